@@ -1,0 +1,124 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
+
+use crate::policy::Severity;
+use crate::report::Format;
+
+/// Says what a change to Kubernetes manifests will do to your PVCs, from git alone.
+#[derive(Parser)]
+#[command(
+    version,
+    args_conflicts_with_subcommands = true,
+    after_help = "Exit status: 0 nothing at or above --fail-on, 1 findings, 2 the check could not be done."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+
+    #[command(flatten)]
+    pub repository: RepositoryArgs,
+
+    #[command(flatten)]
+    pub options: CheckOptions,
+
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value_t = ColorChoice::Auto)]
+    pub color: ColorChoice,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compare two files or folders, with no git
+    Diff {
+        /// What is deployed; `-` for standard input
+        old: PathBuf,
+        /// What is to be deployed; `-` for standard input
+        new: PathBuf,
+        #[command(flatten)]
+        options: CheckOptions,
+    },
+    /// List the rules
+    Rules,
+    /// Show what a rule means and what to do about it
+    Explain {
+        /// A name from `vctlint rules`
+        rule: String,
+    },
+}
+
+#[derive(Args)]
+pub struct RepositoryArgs {
+    /// Check only the deployments at or beneath these paths
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+
+    /// The revision that is deployed [default: the default branch]
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+
+    /// Compare with the base itself, not with its merge base with head
+    #[arg(long)]
+    pub no_merge_base: bool,
+
+    /// Check this revision instead of the work tree
+    #[arg(long, value_name = "REV")]
+    pub head: Option<String>,
+
+    /// Check the index instead of the work tree
+    #[arg(long, conflicts_with = "head")]
+    pub staged: bool,
+}
+
+#[derive(Args)]
+pub struct CheckOptions {
+    /// How to print the report
+    #[arg(long, value_enum, default_value_t = Format::Human)]
+    pub format: Format,
+
+    /// The version that the cluster runs, such as kubernetes=1.30 [default: the newest]
+    #[arg(long = "target", value_name = "NAME=VERSION", value_parser = assignment)]
+    pub targets: Vec<(String, String)>,
+
+    /// A feature gate that differs from its default
+    #[arg(long = "feature-gate", value_name = "NAME=BOOL", value_parser = assignment, value_delimiter = ',')]
+    pub gates: Vec<(String, String)>,
+
+    /// The lowest severity that gives exit status 1
+    #[arg(long, value_enum, value_name = "SEVERITY", default_value_t = FailOn::Error)]
+    pub fail_on: FailOn,
+
+    /// Exit with status 2 if anything is left unchecked
+    #[arg(long)]
+    pub strict: bool,
+
+    /// Read the settings from this file instead of vctlint.toml
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum FailOn {
+    Error,
+    Warning,
+    Note,
+    Never,
+}
+
+impl FailOn {
+    pub fn is_reached_by(self, severity: Severity) -> bool {
+        match self {
+            Self::Error => severity >= Severity::Error,
+            Self::Warning => severity >= Severity::Warning,
+            Self::Note => true,
+            Self::Never => false,
+        }
+    }
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("it needs a name, `=` and a value")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}

@@ -1,0 +1,128 @@
+//! The commands: each gathers its sources and settings, and returns what to print.
+
+use std::path::Path;
+
+use crate::check::{Change, check};
+use crate::cli::{CheckOptions, RepositoryArgs};
+use crate::path::RepoPath;
+use crate::platform::Platform;
+use crate::policy;
+use crate::problem::Problem;
+use crate::report::{Report, Tally};
+use crate::rules::Rule;
+use crate::settings::{self, Settings};
+use crate::source::{self, BaseChoice, Compared, Head, Repository, Snapshot};
+
+pub fn check_repository(args: &RepositoryArgs, options: &CheckOptions) -> Result<Report, Problem> {
+    let flags = settings::platform_from_flags(&options.targets, &options.gates)?;
+    let repository = Repository::open(&match &args.head {
+        Some(revision) => Head::Revision(revision),
+        None if args.staged => Head::Index,
+        None => Head::WorkTree,
+    })?;
+    let own_file = RepoPath::new(settings::FILE_NAME);
+    let (settings, settings_path) = match &options.config {
+        Some(file) => (settings_from_file(file, &flags)?, repository.locate(file)),
+        None => (settings_from(&repository.head, &own_file, &flags)?, Some(own_file)),
+    };
+    let located: Vec<_> = args.paths.iter().map(|path| (path, repository.locate(path))).collect();
+    let (sources, compared) = repository.compare_with(&BaseChoice {
+        revision: args.base.as_deref(),
+        default_branch: settings.default_branch.as_deref(),
+        merge_base: !args.no_merge_base,
+    })?;
+    let scope: Vec<RepoPath> = (located.into_iter())
+        .map(|(typed, path)| {
+            path.filter(|it| sources.exists(it)).ok_or_else(|| no_such_path(typed))
+        })
+        .collect::<Result<_, _>>()?;
+
+    let change = Change::Trees { sources: &sources, scope: &scope };
+    let mut report = report(change, compared, &settings)?;
+    if let Some(path) = settings_path.filter(|path| sources.changed.contains(path)) {
+        // Settings that base could not read hid nothing.
+        let before = settings_from(&sources.base, &path, &flags)
+            .unwrap_or_else(|_| Settings::default().with_flags(&flags));
+        report.softened =
+            policy::softened(check(change, &before)?.verdicts.findings, &report.findings);
+    }
+    Ok(report)
+}
+
+pub fn diff(old: &Path, new: &Path, options: &CheckOptions) -> Result<Report, Problem> {
+    let flags = settings::platform_from_flags(&options.targets, &options.gates)?;
+    let nearby = Some(Path::new(settings::FILE_NAME)).filter(|file| file.is_file());
+    let settings = match options.config.as_deref().or(nearby) {
+        Some(file) => settings_from_file(file, &flags)?,
+        None => Settings::default().with_flags(&flags),
+    };
+    let stdin = Path::new("-");
+    let name = |path: &Path| {
+        if path == stdin { "standard input".to_owned() } else { path.display().to_string() }
+    };
+    let compared = Compared { base_commit: None, base: name(old), head: name(new) };
+    if old.is_dir() && new.is_dir() {
+        let sources = source::compare_folders(old, new)?;
+        return report(Change::Trees { sources: &sources, scope: &[] }, compared, &settings);
+    }
+    if old == stdin && new == stdin {
+        return Err(Problem::new("only one side can be standard input")
+            .help("Save the other to a file, or use `<(command)`."));
+    }
+    let (old, new) = (source::read_stream(old)?, source::read_stream(new)?);
+    report(Change::Files { old: &old, new: &new }, compared, &settings)
+}
+
+pub fn rules() -> String {
+    let width = Rule::ALL.iter().map(|rule| rule.name().len()).max().unwrap_or(0);
+    Rule::ALL.iter().map(|rule| format!("{rule:width$}  {}\n", rule.summary())).collect()
+}
+
+pub fn explain(rule: &str) -> Result<String, Problem> {
+    Ok(Rule::named(rule)?.text().to_owned())
+}
+
+fn report(change: Change<'_>, compared: Compared, settings: &Settings) -> Result<Report, Problem> {
+    let checked = check(change, settings)?;
+    let changed_files = match change {
+        Change::Trees { sources, .. } => sources.changed.len(),
+        Change::Files { old, new } => usize::from(old.bytes()? != new.bytes()?),
+    };
+    Ok(Report {
+        compared,
+        findings: checked.verdicts.findings,
+        softened: vec![],
+        unchecked: checked.unchecked,
+        tally: Tally {
+            changed_files,
+            checked_objects: checked.objects,
+            switched_off: checked.verdicts.switched_off,
+        },
+    })
+}
+
+fn settings_from(
+    snapshot: &Snapshot,
+    path: &RepoPath,
+    flags: &Platform,
+) -> Result<Settings, Problem> {
+    let settings = snapshot.read(path)?.map(|blob| Settings::read(blob)).transpose()?;
+    Ok(settings.unwrap_or_default().with_flags(flags))
+}
+
+fn settings_from_file(file: &Path, flags: &Platform) -> Result<Settings, Problem> {
+    Ok(Settings::read(&*source::read_stream(file)?)?.with_flags(flags))
+}
+
+fn no_such_path(typed: &Path) -> Problem {
+    let typed = typed.to_string_lossy();
+    let help = match crate::problem::nearest(&typed, &["diff", "rules", "explain"]) {
+        Some(command) => {
+            format!("Did you mean the command `vctlint {command}`? It goes before any option.")
+        }
+        None => {
+            "Name a file or folder of this repository. For a revision, use `--base`.".to_owned()
+        }
+    };
+    Problem::new(format!("`{typed}` is in neither base nor head")).help(help)
+}

@@ -1,0 +1,76 @@
+//! Where in a file something is written.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::path::RepoPath;
+
+/// One of the two revisions under comparison.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Side {
+    Base,
+    Head,
+}
+
+/// A decoded file. Spans index `text`, so they are right whatever the encoding on disk was.
+pub struct TextFile {
+    pub path: RepoPath,
+    pub text: String,
+}
+
+impl TextFile {
+    pub fn new(path: RepoPath, text: String) -> Arc<Self> {
+        Arc::new(Self { path, text })
+    }
+}
+
+#[derive(Clone)]
+pub struct Place {
+    pub file: Arc<TextFile>,
+    pub span: Range<usize>,
+}
+
+impl Place {
+    pub fn new(file: &Arc<TextFile>, span: Range<usize>) -> Self {
+        let start = file.text.floor_char_boundary(span.start);
+        let end = file.text.floor_char_boundary(span.end.max(start));
+        Self { file: Arc::clone(file), span: start..end }
+    }
+
+    pub fn path(&self) -> &RepoPath {
+        &self.file.path
+    }
+
+    /// The line, counted from 1.
+    pub fn line(&self) -> usize {
+        memchr::memchr_iter(b'\n', self.text_before().as_bytes()).count() + 1
+    }
+
+    /// The column in characters, counted from 1.
+    pub fn column(&self) -> usize {
+        self.split_line().0.chars().count() + 1
+    }
+
+    /// The first line of this place, cut into what precedes it, the place, and what follows.
+    pub fn split_line(&self) -> (&str, &str, &str) {
+        let before = self.text_before().rsplit('\n').next().unwrap_or_default();
+        let rest = self.file.text.get(self.span.start..).unwrap_or_default();
+        let line = rest.lines().next().unwrap_or_default();
+        let (own, after) = line.split_at_checked(self.span.len()).unwrap_or((line, ""));
+        (before, own, after)
+    }
+
+    fn text_before(&self) -> &str {
+        self.file.text.get(..self.span.start).unwrap_or_default()
+    }
+}
+
+impl fmt::Debug for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.path(), self.line(), self.column())
+    }
+}

@@ -1,0 +1,137 @@
+//! The one type that every report format is drawn from.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::{EffectName, Severity};
+use crate::deployment::Deployed;
+use crate::place::{Place, Side};
+use crate::predict::Prediction;
+use crate::rules::Rule;
+use crate::storage::edit::Edit;
+use crate::storage::names::Claims;
+use crate::storage::pairing::Pair;
+
+const FINGERPRINT_BYTES: usize = 8;
+
+pub struct Finding {
+    pub rule: Rule,
+    pub severity: Severity,
+    pub effects: BTreeSet<EffectName>,
+    pub object: ObjectName,
+    pub deployment: String,
+    pub claims: Vec<Claims>,
+    pub location: Location,
+    pub headline: String,
+    pub causes: Vec<Edit>,
+    pub assumptions: Vec<String>,
+    pub help: String,
+    pub fingerprint: String,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ObjectName {
+    pub api_version: String,
+    pub kind: String,
+    pub namespace: Option<String>,
+    pub name: String,
+}
+
+#[derive(Clone)]
+pub struct Location {
+    pub side: Side,
+    pub place: Place,
+}
+
+impl Location {
+    /// The line that an edit wrote, or in base the one that it removed.
+    fn of(edit: &Edit) -> Option<Self> {
+        let head = edit.new.as_ref().map(|it| Self { side: Side::Head, place: it.place.clone() });
+        head.or_else(|| Some(Self { side: Side::Base, place: edit.old.as_ref()?.place.clone() }))
+    }
+}
+
+impl Finding {
+    pub(super) fn new(
+        pair: &Pair<Deployed<'_>>,
+        prediction: Prediction,
+        severity: Severity,
+    ) -> Self {
+        let Prediction { rule, effects, headline, causes, mut claims, mut assumptions, help } =
+            prediction;
+        let Deployed { deployment, object } = *pair.latest();
+        let effects: BTreeSet<_> = effects.into_iter().filter_map(EffectName::of).collect();
+        let location = causes.iter().find_map(Location::of).unwrap_or_else(|| Location {
+            side: if pair.head().is_some() { Side::Head } else { Side::Base },
+            place: object.place().clone(),
+        });
+        claims.sort_by_key(|claims| claims.names.iter().next());
+        assumptions.insert(0, "base is what is live".to_owned());
+
+        // No line, commit or wording goes in, so that it survives a rebase and an upgrade.
+        let identity = object.identity();
+        let values: BTreeSet<_> = causes.iter().map(|edit| (&edit.field, edit.values())).collect();
+        let covered = json!([
+            rule,
+            effects,
+            deployment.name,
+            [identity.group, identity.kind, identity.namespace, identity.name],
+            values,
+        ]);
+        let digest = Sha256::digest(covered.to_string());
+        Self {
+            rule,
+            severity,
+            effects,
+            object: ObjectName {
+                api_version: object.api_version.clone(),
+                kind: object.kind.clone(),
+                namespace: object.namespace.clone(),
+                name: object.name.clone(),
+            },
+            deployment: deployment.name.clone(),
+            claims,
+            location,
+            headline,
+            causes,
+            assumptions,
+            help,
+            fingerprint: digest
+                .iter()
+                .take(FINGERPRINT_BYTES)
+                .map(|it| format!("{it:02x}"))
+                .collect(),
+        }
+    }
+
+    /// Worst first, then by place.
+    pub(super) fn order(&self) -> impl Ord {
+        let Location { side, place } = &self.location;
+        (
+            Reverse(self.severity),
+            place.path(),
+            place.span.start,
+            *side,
+            &self.deployment,
+            self.rule,
+            &self.object,
+            &self.fingerprint,
+        )
+    }
+
+    /// The consequence, its causes and its assumptions, in one paragraph.
+    pub fn message(&self) -> String {
+        let causes: Vec<String> = self.causes.iter().map(Edit::to_string).collect();
+        format!(
+            "{}. {}. Assumes: {}.",
+            self.headline,
+            causes.join("; "),
+            self.assumptions.join("; ")
+        )
+    }
+}

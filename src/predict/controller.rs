@@ -1,0 +1,60 @@
+//! What a module must provide to teach vctlint a kind.
+
+use super::adoption::{self, Existing};
+use super::outcome::Outcome;
+use super::removal::{self, Removal};
+use crate::deployment::{Deployment, Surroundings};
+use crate::object::{Kind, Object};
+use crate::place::Side;
+use crate::platform::Platform;
+use crate::problem::Problem;
+use crate::storage::model::Model;
+
+/// An object, with all that its controller can see.
+#[derive(Clone)]
+pub struct Scene<'a> {
+    pub object: &'a Object,
+    pub deployment: &'a Deployment,
+    pub side: Side,
+    pub platform: Platform,
+    pub surroundings: &'a dyn Surroundings,
+}
+
+/// An object that its controller has modelled.
+pub struct Subject<'a> {
+    pub scene: Scene<'a>,
+    pub model: Model,
+}
+
+impl<'a> std::ops::Deref for Subject<'a> {
+    type Target = Scene<'a>;
+
+    fn deref(&self) -> &Scene<'a> {
+        &self.scene
+    }
+}
+
+/// A controller says what a plain apply or delete does. Deployers are dealt with afterwards.
+pub trait Controller: Sync {
+    fn kinds(&self) -> &[Kind];
+
+    /// Words of which a file must hold one for its objects to matter.
+    fn words(&self) -> Vec<&str> {
+        self.kinds().iter().map(|kind| kind.name).collect()
+    }
+
+    /// Fails when the manifest is too broken to say which PVCs it has.
+    fn model(&self, scene: &Scene<'_>) -> Result<Model, Problem>;
+
+    /// Called for unchanged objects too, which must come out silent.
+    fn update(&self, base: &Subject<'_>, head: &Subject<'_>) -> Result<Outcome, Problem>;
+
+    /// `existing` holds the PVCs that are already there under the names that `head` wants.
+    fn create(&self, head: &Subject<'_>, existing: &[Existing<'_>]) -> Result<Outcome, Problem> {
+        Ok(adoption::judge(head, existing))
+    }
+
+    fn remove(&self, removal: &Removal<'_>) -> Outcome {
+        removal::judge(removal)
+    }
+}

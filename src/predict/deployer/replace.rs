@@ -1,0 +1,111 @@
+//! A forced replace: the object is deleted and made again, under the retention that base gave it.
+
+use super::conduct::Mark;
+use crate::object::Kind;
+use crate::predict::controller::Subject;
+use crate::predict::ledger::amount;
+use crate::predict::outcome::{Deletion, Effect, Intent, Orphaning, Outcome, Prediction, Restart};
+use crate::predict::pods::{self, Rollout};
+use crate::predict::removal::{leftover_help, orphaning};
+use crate::rules::Rule;
+use crate::storage::claim;
+use crate::storage::edit::Edit;
+use crate::storage::model::{Fate, Volume};
+
+/// `None` where deleting the object does not get it replaced, so the controller's verdict stands.
+pub fn forced(
+    base: &Subject<'_>,
+    head: &Subject<'_>,
+    mark: &Mark,
+    causes: Vec<Edit>,
+) -> Option<Outcome> {
+    let object = head.object;
+    // A bound volume is protected from deletion.
+    if object.is(Kind::VOLUME) {
+        return None;
+    }
+    if !base.model.has_storage() && !object.is(Kind::STATEFUL_SET) {
+        return Some(Outcome::default());
+    }
+    let (deleted, kept): (Vec<&Volume>, Vec<&Volume>) =
+        base.model.volumes.iter().partition(|volume| volume.on_removal.fate == Fate::Deleted);
+    let mut finding = Prediction::new(Rule::ForcedReplace, "").causes(causes.clone());
+    let mut consequences = Vec::new();
+
+    let lost: Vec<_> = deleted.iter().filter_map(|volume| volume.claims()).collect();
+    if let Some(first) = deleted.first().filter(|_| !lost.is_empty()) {
+        consequences.push(format!("{} will be deleted", amount(&lost)));
+        finding = finding.effect(Effect::Deleted(Deletion::Loss)).claims(lost);
+        if let (Some(switch), Some(reason)) = (first.on_removal.switch, first.on_removal.reason()) {
+            finding = finding.help(format!(
+                "In base {reason}. To keep the PVCs, first drop the forced replace, then sync `{}: {}`.",
+                switch.field, switch.keep,
+            ));
+        }
+    }
+    let has_pods =
+        base.model.pods.as_ref().map_or(!object.is(Kind::CLAIM), |pods| pods.are_running);
+    if has_pods {
+        consequences.push(format!(
+            "{} pods will stop at once",
+            if consequences.is_empty() { "All" } else { "all" }
+        ));
+        finding = finding.effect(Effect::Recreated(Restart::Disruptive));
+    }
+    let missed = missed_edits(&kept, head);
+    if !missed.is_empty() {
+        let edits = missed.iter().flat_map(|(_, edits)| edits);
+        consequences.push(format!("the PVCs will keep their old {}", claim::nouns(edits)));
+        finding = finding
+            .effect(Effect::Ignored(Intent::Unintended))
+            .claims(missed.iter().filter_map(|(volume, _)| volume.claims()))
+            .help("A replace does not change existing PVCs: to grow them, patch each one.");
+    }
+
+    let mut outcome = Outcome::releasing(pods::judge(base, head, Rollout::Automatic).releases);
+    outcome
+        .releases
+        .extend(kept.iter().map(|volume| left_behind(volume, base, head).causes(causes.clone())));
+    if !consequences.is_empty() {
+        let headline = format!(
+            "{}: {} deletes {object} and creates it again",
+            crate::words::listed(consequences),
+            mark.title
+        );
+        outcome.predictions.push(Prediction { headline, ..finding }.help(
+            "Remove the mark from the live object first: it still counts in the sync that removes it from git.",
+        ));
+    }
+    Some(outcome)
+}
+
+/// The template edits that the surviving PVCs do not get.
+fn missed_edits<'a>(
+    kept: &[&'a Volume],
+    head: &Subject<'_>,
+) -> Vec<(&'a Volume, Vec<claim::ClaimEdit>)> {
+    let missed = kept.iter().filter_map(|old| {
+        let new =
+            head.model.volumes.iter().find(|new| new.names.shared_with(&old.names).is_some())?;
+        Some((*old, old.claim.edits(&new.claim)))
+    });
+    missed.filter(|(_, edits)| !edits.is_empty()).collect()
+}
+
+/// All of a volume's PVCs: the ledger takes out those that the new object uses.
+fn left_behind(volume: &Volume, base: &Subject<'_>, head: &Subject<'_>) -> Prediction {
+    let has_stem = |subject: &Subject<'_>, stem: &str| {
+        subject.model.volumes.iter().any(|it| it.names.stem() == stem)
+    };
+    let is_replaced = !has_stem(head, volume.names.stem())
+        && head.model.volumes.iter().any(|new| !has_stem(base, new.names.stem()));
+    let (orphaning, story) = if is_replaced {
+        (Orphaning::Replaced, "starts on new, empty volumes")
+    } else {
+        (orphaning(&volume.on_removal), "no longer uses them")
+    };
+    Prediction::new(Rule::ClaimsOrphaned, format!("the recreated {} {story}", head.object))
+        .effect(Effect::Orphaned(orphaning))
+        .claims(volume.claims())
+        .help(leftover_help(&volume.on_removal, true))
+}

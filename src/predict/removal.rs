@@ -1,0 +1,144 @@
+//! An object leaves git and is deleted: its PVCs go by the retention that base gave them.
+
+use super::controller::Subject;
+use super::outcome::{Deletion, Effect, Orphaning, Outcome, Prediction};
+use super::pods;
+use crate::rules::Rule;
+use crate::storage::edit::Edit;
+use crate::storage::model::{Fate, Origin, Retention, Volume};
+
+pub struct Removal<'a> {
+    pub base: &'a Subject<'a>,
+    /// The new object that looks like this one renamed, moved or of another kind.
+    pub successor: Option<&'a Subject<'a>>,
+    /// Whether that object uses none of the PVCs that exist.
+    pub starts_empty: bool,
+}
+
+impl Removal<'_> {
+    /// What the user did, as a clause.
+    pub fn story(&self) -> String {
+        let old = self.base.object;
+        match self.successor.map(|successor| successor.object) {
+            None => format!("{old} is removed"),
+            Some(new) if new.kind != old.kind || new.group() != old.group() => {
+                let group = if new.kind == old.kind {
+                    format!("the {} ", new.group())
+                } else {
+                    String::new()
+                };
+                format!("{old} is replaced by {group}{new}")
+            }
+            Some(new) if new.name == old.name => {
+                format!("{old} moves to namespace {}", new.effective_namespace())
+            }
+            Some(new) => format!("{old} is renamed to {}", new.name),
+        }
+    }
+
+    pub fn causes(&self) -> Vec<Edit> {
+        let old = self.base.object;
+        let edits = self.successor.into_iter().flat_map(|successor| {
+            let new = successor.object;
+            let api_version = (old.group() != new.group()).then_some("apiVersion");
+            let fields =
+                ["kind", "metadata.name", "metadata.namespace"].into_iter().chain(api_version);
+            fields.filter_map(|field| Edit::at(field, &old.root, &new.root))
+        });
+        let edits: Vec<Edit> = edits.collect();
+        if edits.is_empty() { vec![Edit::removal(old)] } else { edits }
+    }
+
+    fn assumptions(&self) -> Option<&'static str> {
+        let (old, new) = (self.base.object, self.successor?.object);
+        (old.namespace.is_none() != new.namespace.is_none())
+            .then_some("an object with no namespace is in `default`")
+    }
+
+    /// The release of one volume's PVCs under `retention`.
+    pub fn release(&self, volume: &Volume, retention: &Retention) -> Prediction {
+        let reason = retention.reason().map(|reason| format!(", and in base {reason}"));
+        let mut story = self.story();
+        let (rule, effect) = match retention.fate {
+            Fate::Deleted => {
+                story += &reason.unwrap_or_default();
+                (Rule::ClaimsDeleted, Effect::Deleted(Deletion::Loss))
+            }
+            Fate::Kept if self.starts_empty && volume.origin == Origin::Generated => {
+                story += ", which starts on empty volumes";
+                (Rule::ClaimsOrphaned, Effect::Orphaned(Orphaning::Replaced))
+            }
+            Fate::Kept => (Rule::ClaimsOrphaned, Effect::Orphaned(orphaning(retention))),
+        };
+        Prediction::new(rule, story)
+            .effect(effect)
+            .causes(self.causes())
+            .claims(volume.claims())
+            .assuming(self.assumptions())
+            .help(self.help(volume, retention, effect))
+    }
+
+    fn help(&self, volume: &Volume, retention: &Retention, effect: Effect) -> String {
+        let undo = match self.successor {
+            Some(_) => {
+                "Keep the old name, namespace and kind, or copy the data to the new PVCs before the switch."
+            }
+            None => "",
+        };
+        let advice = match (effect, retention.switch, volume.origin) {
+            (Effect::Deleted(_), _, Origin::Declared) => {
+                "To keep the data, keep the PVC's manifest, or first sync a mark that stops the \
+                 prune: `argocd.argoproj.io/sync-options: Prune=false`, \
+                 `kustomize.toolkit.fluxcd.io/prune: disabled` or `helm.sh/resource-policy: keep`."
+                    .to_owned()
+            }
+            (Effect::Deleted(_), Some(switch), _) => format!(
+                "To keep the PVCs, first sync `{}: {}` in a commit of its own: the live object \
+                 decides, not this change. Then check that no PVC still has `ownerReferences`.",
+                switch.field, switch.keep,
+            ),
+            (Effect::Deleted(_), None, _) => {
+                "No setting keeps these PVCs: back the data up first.".to_owned()
+            }
+            (Effect::Orphaned(Orphaning::Replaced), ..) => "The old PVCs keep the data.".to_owned(),
+            _ => leftover_help(retention, true),
+        };
+        format!("{undo} {advice}").trim().to_owned()
+    }
+}
+
+pub fn judge(removal: &Removal<'_>) -> Outcome {
+    let Subject { model, scene } = removal.base;
+    let releases = model.volumes.iter().map(|volume| removal.release(volume, &volume.on_removal));
+    let mut outcome = Outcome::releasing(releases);
+    outcome.releases.extend(pods::abandoned_mounts(removal));
+    let is_idle = |it: &Volume| it.names.count() == 0 && it.on_removal.fate == Fate::Deleted;
+    if model.volumes.iter().any(is_idle) {
+        let headline = format!(
+            "PVCs that an earlier scale-down left may be deleted: {} has no replicas, but can still own them",
+            scene.object,
+        );
+        let note = Prediction::new(Rule::DependsOnCluster, headline).causes(removal.causes());
+        outcome.predictions.push(note.help("Before the sync, check the PVCs' `ownerReferences`."));
+    }
+    outcome
+}
+
+/// How PVCs that are kept, with nothing in their place, are to be seen.
+pub fn orphaning(retention: &Retention) -> Orphaning {
+    if retention.written.is_some() { Orphaning::Chosen } else { Orphaning::Undecided }
+}
+
+pub fn leftover_help(retention: &Retention, needs_earlier_sync: bool) -> String {
+    let cost = "The PVCs keep their data, and their cost, until someone deletes them.";
+    match retention.switch.filter(|_| retention.written.is_none()) {
+        Some(switch) => format!(
+            "{cost} Say what you want{} with `{}`: {} or {}.",
+            if needs_earlier_sync { ", in an earlier sync," } else { "" },
+            switch.field,
+            switch.keep,
+            switch.delete,
+        ),
+        None => cost.to_owned(),
+    }
+}

@@ -1,0 +1,187 @@
+//! What every kind of StatefulSet has in common: PVCs by ordinal, and a retention policy.
+
+use super::controller::Subject;
+use super::outcome::{Deletion, Effect, Intent, Orphaning, Prediction};
+use super::removal::{leftover_help, orphaning};
+use crate::object::Object;
+use crate::problem::Problem;
+use crate::rules::Rule;
+use crate::storage::edit::Edit;
+use crate::storage::model::{Fate, Model, Origin, Retention, Switch, Volume};
+use crate::storage::names::{Claims, Names};
+use crate::storage::ordinals::Ordinals;
+use crate::storage::pod::{Mount, Pods, name_of};
+use crate::storage::schema::{Shape, count_at};
+use crate::storage::templates::Templates;
+use crate::yaml::Node;
+
+const POLICY: &str = "persistentVolumeClaimRetentionPolicy";
+const WHEN_DELETED: Switch = Switch {
+    field: "spec.persistentVolumeClaimRetentionPolicy.whenDeleted",
+    keep: "Retain",
+    delete: "Delete",
+};
+const WHEN_SCALED: Switch =
+    Switch { field: "spec.persistentVolumeClaimRetentionPolicy.whenScaled", ..WHEN_DELETED };
+
+const RETAIN_OR_DELETE: Shape = Shape::Choice(&["Retain", "Delete"]);
+pub const POLICY_SHAPE: Shape =
+    Shape::Struct(&[("whenDeleted", RETAIN_OR_DELETE), ("whenScaled", RETAIN_OR_DELETE)]);
+
+/// Which optional fields the target acts on.
+#[derive(Clone, Copy)]
+pub struct Support {
+    pub retention: bool,
+    pub start_ordinal: bool,
+}
+
+pub struct StatefulSpec<'a> {
+    pub object: &'a Object,
+    pub templates: Templates,
+    pub ordinals: Ordinals,
+    pub when_deleted: Retention,
+    pub when_scaled: Retention,
+}
+
+impl<'a> StatefulSpec<'a> {
+    pub fn read(object: &'a Object, support: Support) -> Result<Self, Problem> {
+        let spec = spec_of(object)?;
+        let replicas = count_at(&object.root, "spec.replicas")?.unwrap_or(1);
+        let start =
+            count_at(&object.root, "spec.ordinals.start")?.filter(|_| support.start_ordinal);
+        let retention = |switch: Switch, key: &str| {
+            if support.retention {
+                Retention::read(switch, spec.get(POLICY).and_then(|it| it.get(key)), Fate::Kept)
+            } else {
+                Retention::always(Fate::Kept)
+            }
+        };
+        Ok(Self {
+            object,
+            templates: Templates::read("spec", spec)?,
+            ordinals: Ordinals::counting_from(start.unwrap_or(0), replicas),
+            when_deleted: retention(WHEN_DELETED, "whenDeleted"),
+            when_scaled: retention(WHEN_SCALED, "whenScaled"),
+        })
+    }
+
+    pub fn model(&self) -> Result<Model, Problem> {
+        let volumes = self.templates.effective().map(|template| Volume {
+            names: self.names(&template.name, &self.ordinals),
+            claim: template.clone(),
+            origin: Origin::Generated,
+            on_removal: self.when_deleted.clone(),
+        });
+        let is_displaced = |name: &str| self.templates.named(name).is_some();
+        let are_running = !self.ordinals.is_empty();
+        let pods = Pods::read(&self.object.root, "spec.template.spec", are_running, is_displaced)?;
+        Ok(Model { volumes: volumes.collect(), pods })
+    }
+
+    fn names(&self, template: &str, ordinals: &Ordinals) -> Names {
+        Names::numbered(&format!("{template}-{}", self.object.name), ordinals.clone())
+    }
+
+    /// The PVCs of every template at `ordinals`.
+    pub fn claims(&self, ordinals: &Ordinals) -> Vec<Claims> {
+        let claims = self
+            .templates
+            .effective()
+            .map(|it| Claims { names: self.names(&it.name, ordinals), size: it.size });
+        claims.filter(|claims| claims.names.count() > 0).collect()
+    }
+
+    /// The PVCs of the ordinals that leave the set. Head's `whenScaled` decides their fate.
+    pub fn scale_down(&self, new: &Self) -> Option<Prediction> {
+        let leaving = self.ordinals.without(&new.ordinals);
+        let claims = self.claims(&leaving);
+        if claims.is_empty() {
+            return None;
+        }
+        let (old_root, new_root) = (&self.object.root, &new.object.root);
+        let causes = ["spec.replicas", "spec.ordinals.start", "spec.reserveOrdinals"]
+            .map(|field| Edit::at(field, old_root, new_root));
+        let is_shift = !new.ordinals.without(&self.ordinals).is_empty();
+        let lost_its_count = new_root.at("spec.replicas").is_none() && !is_shift;
+        let (object, from, to) = (new.object, self.ordinals.count(), new.ordinals.count());
+        let story = match (is_shift, lost_its_count) {
+            (true, _) => {
+                format!("{object} moves replicas to other ordinals, which start on empty volumes")
+            }
+            (_, true) => {
+                format!("{object} falls from {from} replicas to {to} without its `replicas` line")
+            }
+            _ => format!("{object} scales down from {from} to {to}"),
+        };
+        let retention = &new.when_scaled;
+        let (effect, help) = match retention.fate {
+            Fate::Deleted => (
+                Effect::Deleted(if is_shift || lost_its_count {
+                    Deletion::Loss
+                } else {
+                    Deletion::Expected
+                }),
+                format!(
+                    "To keep the PVCs, set `{}: Retain`; this same change will do.",
+                    WHEN_SCALED.field
+                ),
+            ),
+            Fate::Kept if is_shift => (
+                Effect::Orphaned(Orphaning::Replaced),
+                "Keep the ordinals as they are, or copy the data to the new ordinals' PVCs first."
+                    .to_owned(),
+            ),
+            Fate::Kept => (
+                Effect::Orphaned(orphaning(retention)),
+                format!("{} Scaling up again reuses them.", leftover_help(retention, false)),
+            ),
+        };
+        let reason = retention.reason().map(|reason| format!(", and {reason}")).unwrap_or_default();
+        let mut release = Prediction::new(Rule::ScaledDown, format!("{story}{reason}"))
+            .effect(effect)
+            .causes(causes.into_iter().flatten())
+            .claims(claims)
+            .help(help);
+        if retention.fate == Fate::Kept && new.when_deleted.fate == Fate::Deleted {
+            release = release.help("They stay owned by the set and will be deleted with it, even if whenDeleted becomes Retain later.");
+        }
+        if lost_its_count {
+            release = release
+                .assuming(["no autoscaler owns `replicas` through server-side apply"])
+                .help("To hand the count to an autoscaler, let it take over the field with server-side apply first.");
+        }
+        Some(release)
+    }
+}
+
+pub fn spec_of(object: &Object) -> Result<&Node, Problem> {
+    object.root.get("spec").filter(|spec| spec.is_map()).ok_or_else(|| {
+        Problem::new(format!("{object} has no `spec`"))
+            .help("Check the indentation. If this file is a patch, list it in a kustomization, or under `exclude` in vctlint.toml.")
+            .at(object.place())
+    })
+}
+
+/// A pod volume that is new or edited under the name of a claim template, which wins over it.
+pub fn displaced_volumes(base: &Subject<'_>, head: &Subject<'_>) -> Option<Prediction> {
+    let (old, new) = (base.model.pods.as_ref()?, head.model.pods.as_ref()?);
+    let earlier = |name: &str| old.spec.items_at("volumes").iter().find(|it| name_of(it) == name);
+    let displaced = new.spec.items_at("volumes").iter().filter(|volume| {
+        let name = name_of(volume);
+        // Naming the template itself as the claim is a common way to document the mount.
+        let is_idiom = Mount::of(volume).is_some_and(|mount| mount.claim == name);
+        new.volume(name).is_none() && earlier(name) != Some(volume) && !is_idiom
+    });
+    let ignored = displaced.map(|volume| {
+        let name = name_of(volume);
+        let headline = format!(
+            "The pods of {} will not get the volume `{name}`: the claim template of that name wins over it",
+            head.object,
+        );
+        Prediction::ignored(Intent::Unintended, headline)
+            .causes([Edit::new(format!("{}.volumes[{name}]", new.field), earlier(name), Some(volume))])
+            .claims(head.model.claims_of(name))
+            .help("Give the pod volume and its mount another name, or copy the data into the template's PVCs.")
+    });
+    ignored.reduce(Prediction::merge)
+}

@@ -1,0 +1,133 @@
+//! Kinds with no controller here. When their storage changes, that is said, not passed over.
+
+use super::adoption::Existing;
+use super::controller::{Controller, Scene, Subject};
+use super::outcome::Outcome;
+use super::removal::Removal;
+use crate::object::{Kind, Object};
+use crate::problem::Problem;
+use crate::storage::edit::{Difference, Route, Step};
+use crate::storage::model::Model;
+use crate::storage::pod::Pods;
+use crate::storage::schema;
+use crate::yaml::{Node, Value};
+
+/// Found in the keys under which operators take a claim template or a PVC spec.
+const CLAIM_KEYS: [&str; 6] = [
+    "olumeClaimTemplate",
+    "olumeClaimSpec",
+    "claimTemplate",
+    "pvcTemplate",
+    "accessModes",
+    "torageClass",
+];
+
+/// Groups whose claims are scratch space, made afresh for each run, or are only described.
+const GROUPS_WITHOUT_LASTING_CLAIMS: [&str; 12] = [
+    "",
+    "apiextensions.k8s.io",
+    "apiextensions.crossplane.io",
+    "argoproj.io",
+    "tekton.dev",
+    "triggers.tekton.dev",
+    "kyverno.io",
+    "constraints.gatekeeper.sh",
+    "kustomize.config.k8s.io",
+    "kustomize.toolkit.fluxcd.io",
+    "actions.github.com",
+    "velero.io",
+];
+
+pub struct UnknownKinds;
+
+impl Controller for UnknownKinds {
+    fn kinds(&self) -> &[Kind] {
+        &[]
+    }
+
+    fn words(&self) -> Vec<&str> {
+        CLAIM_KEYS.to_vec()
+    }
+
+    /// Many kinds embed a pod template. Its mounts keep a PVC from being called unused.
+    fn model(&self, scene: &Scene<'_>) -> Result<Model, Problem> {
+        let pods = Pods::read(&scene.object.root, "spec.template.spec", false, |_| false);
+        Ok(Model { volumes: vec![], pods: pods.ok().flatten() })
+    }
+
+    fn update(&self, base: &Subject<'_>, head: &Subject<'_>) -> Result<Outcome, Problem> {
+        let (Some(old), Some(new)) = (spec(base.object), spec(head.object)) else {
+            return Ok(Outcome::default());
+        };
+        let is_about_storage = |Difference { route, .. }: &Difference| {
+            let (before, after) = (route.follow(old), route.follow(new));
+            let amount = |node: Option<&Node>| schema::quantity(node?).ok().flatten();
+            let is_respelled = amount(before).is_some() && amount(before) == amount(after);
+            let holds = |node: Option<&Node>| node.is_some_and(holds_claim);
+            !is_respelled
+                && (is_in_claim(route, old)
+                    || is_in_claim(route, new)
+                    || holds(before)
+                    || holds(after))
+        };
+        let changed = Difference::between("spec", old, new).into_iter().find(is_about_storage);
+        Ok(changed.map_or_else(Outcome::default, |Difference { edit, .. }| {
+            let place = edit.new.as_ref().map_or(head.object.place(), |new| &new.place);
+            Outcome::without_verdict(
+                not_modelled(head.object, &format!("`{}` changed", edit.field)).at(place),
+            )
+        }))
+    }
+
+    fn create(&self, _: &Subject<'_>, _: &[Existing<'_>]) -> Result<Outcome, Problem> {
+        Ok(Outcome::default())
+    }
+
+    fn remove(&self, removal: &Removal<'_>) -> Outcome {
+        let object = removal.base.object;
+        if spec(object).is_some_and(holds_claim) {
+            Outcome::without_verdict(not_modelled(
+                object,
+                "it has storage and is removed or renamed",
+            ))
+        } else {
+            Outcome::default()
+        }
+    }
+}
+
+fn spec(object: &Object) -> Option<&Node> {
+    object.root.get("spec").filter(|_| !GROUPS_WITHOUT_LASTING_CLAIMS.contains(&object.group()))
+}
+
+fn not_modelled(object: &Object, what: &str) -> Problem {
+    Problem::new(format!("{object} is of a kind that vctlint does not model, and {what}")).help(
+        format!("Look up what the controller of {} does to existing PVCs.", object.api_version),
+    )
+}
+
+fn is_claim_key(key: &str) -> bool {
+    CLAIM_KEYS.iter().any(|word| key.contains(word))
+}
+
+fn holds_claim(node: &Node) -> bool {
+    match &node.value {
+        Value::Map(entries) => {
+            entries.iter().any(|it| is_claim_key(&it.key) || holds_claim(&it.node))
+        }
+        Value::List(items) => items.iter().any(holds_claim),
+        _ => false,
+    }
+}
+
+/// Whether a route passes through a claim, or ends at a size beside a class or access modes.
+fn is_in_claim(route: &Route, root: &Node) -> bool {
+    let is_key = |step: &Step, test: fn(&str) -> bool| matches!(step, Step::Key(key) if test(key));
+    let is_size = |key: &str| matches!(key, "size" | "storage" | "capacity" | "storageSize");
+    let beside_claim_key = (0..route.0.len()).any(|depth| {
+        let parent = Route(route.0.iter().take(depth).cloned().collect());
+        parent.follow(root).is_some_and(|it| it.entries().iter().any(|it| is_claim_key(&it.key)))
+    });
+    route.0.iter().any(|step| is_key(step, is_claim_key))
+        || (route.0.last().is_some_and(|step| is_key(step, is_size)) && beside_claim_key)
+}

@@ -1,0 +1,148 @@
+//! One file's objects, and whether a file that does not parse was meant as a manifest.
+
+use std::sync::Arc;
+
+use crate::object::{Kind, Object};
+use crate::path::RepoPath;
+use crate::place::TextFile;
+use crate::problem::Problem;
+use crate::source::Blob;
+use crate::yaml::{self, Node, Value};
+
+/// How Helm, Jinja, ERB, Terraform and ytt open a directive.
+const TEMPLATE_MARKS: [&str; 6] = ["{{", "{%", "<%", "%{", "${", "#@"];
+const BUILT_IN_GROUPS: [&str; 4] = ["", "apps", "batch", "storage.k8s.io"];
+
+pub fn has_manifest_name(path: &RepoPath) -> bool {
+    path.has_extension(&["yaml", "yml", "json"])
+}
+
+pub struct Manifest {
+    pub file: Arc<TextFile>,
+    pub objects: Vec<Object>,
+    pub problems: Vec<Problem>,
+    /// False when not even the text could be had, so that nothing is known of it.
+    pub is_readable: bool,
+}
+
+impl Manifest {
+    /// Reads a loaded blob. `kinds` are the ones that a misspelling must not hide.
+    pub fn read(blob: &Blob, kinds: &[Kind]) -> Self {
+        let bytes = match blob.bytes() {
+            Ok(bytes) => bytes,
+            Err(problem) => return Self::failed(&blob.path, String::new(), problem, false),
+        };
+        match yaml::decode(&blob.path, bytes) {
+            Ok(file) => Self::parse(file, kinds),
+            Err(problem) => {
+                let text = String::from_utf8_lossy(&yaml::searchable(bytes)).into_owned();
+                Self::failed(&blob.path, text, problem, true)
+            }
+        }
+    }
+
+    pub fn parse(file: Arc<TextFile>, kinds: &[Kind]) -> Self {
+        let mut manifest = Self { file, objects: vec![], problems: vec![], is_readable: true };
+        for document in yaml::documents(&manifest.file) {
+            if let Err(problem) = document.and_then(|root| manifest.add_document(root, kinds)) {
+                manifest.problems.push(problem);
+            }
+        }
+        manifest
+    }
+
+    fn failed(path: &RepoPath, text: String, problem: Problem, is_readable: bool) -> Self {
+        let file = TextFile::new(path.clone(), text);
+        Self { file, objects: vec![], problems: vec![problem], is_readable }
+    }
+
+    /// Whether the text has `apiVersion` and `kind` as keys of a document, in YAML or JSON.
+    pub fn looks_like_one(&self) -> bool {
+        let text = &self.file.text;
+        let has_key = |key: &str| {
+            text.contains(&format!("\"{key}\""))
+                || text.lines().any(|line| {
+                    line.strip_prefix(key).is_some_and(|rest| rest.trim_start().starts_with(':'))
+                })
+        };
+        !self.objects.is_empty() || (has_key("apiVersion") && has_key("kind"))
+    }
+
+    pub fn template_marks(&self) -> usize {
+        TEMPLATE_MARKS.iter().map(|mark| self.file.text.matches(mark).count()).sum()
+    }
+
+    fn add_document(&mut self, root: Node, kinds: &[Kind]) -> Result<(), Problem> {
+        let Some(item_kind) = list_item_kind(&root) else {
+            return self.add_object(&root, root.text_at("apiVersion"), root.text_at("kind"), kinds);
+        };
+        for item in root.items_at("items") {
+            if list_item_kind(item).is_some() {
+                return Err(Problem::new("kubectl cannot apply a List inside a List")
+                    .help("Move its items into the outer List.")
+                    .at(&item.place));
+            }
+            // The items of a typed list, such as StatefulSetList, may leave out their type.
+            let inherited = Some(item_kind).filter(|kind| !kind.is_empty());
+            let version = item.text_at("apiVersion").or(inherited.and(root.text_at("apiVersion")));
+            self.add_object(item, version, item.text_at("kind").or(inherited), kinds)?;
+        }
+        Ok(())
+    }
+
+    fn add_object(
+        &mut self,
+        root: &Node,
+        api_version: Option<&str>,
+        kind: Option<&str>,
+        kinds: &[Kind],
+    ) -> Result<(), Problem> {
+        let name = root.text_at("metadata.name");
+        if let (Some(api_version), Some(kind), Some(name)) = (api_version, kind, name) {
+            let object = Object::new(api_version, kind, name, root.clone());
+            check_spelling(&object, kinds)?;
+            self.objects.push(object);
+            return Ok(());
+        }
+        // Left alone, a storage object that lost one of these lines would seem to be removed.
+        let is_judged = match kind {
+            Some(kind) => kinds.iter().any(|known| known.name == kind),
+            None => api_version.is_some() && name.is_some(),
+        };
+        if !is_judged || root.at("metadata.generateName").is_some() {
+            return Ok(());
+        }
+        let missing = match (api_version, kind) {
+            (None, _) => "apiVersion",
+            (_, None) => "kind",
+            _ => "metadata.name",
+        };
+        Err(Problem::new(format!("the object has no `{missing}`, or it is not a string"))
+            .help("Every object needs `apiVersion`, `kind` and `metadata.name`.")
+            .at(&root.at(missing).or(root.get("kind")).unwrap_or(root).place))
+    }
+}
+
+/// For a list, the kind that its name gives to the items: empty for a plain `List`.
+fn list_item_kind(root: &Node) -> Option<&str> {
+    let item_kind = root.text_at("kind")?.strip_suffix("List")?;
+    matches!(root.get("items")?.value, Value::List(_)).then_some(item_kind)
+}
+
+fn check_spelling(object: &Object, kinds: &[Kind]) -> Result<(), Problem> {
+    let group = object.group();
+    // Custom resources always have a dot in their group.
+    let is_built_in = BUILT_IN_GROUPS.contains(&group) || !group.contains('.');
+    if !is_built_in || kinds.iter().any(|kind| object.is(*kind)) {
+        return Ok(());
+    }
+    let meant = kinds.iter().find(|kind| {
+        BUILT_IN_GROUPS.contains(&kind.group) && kind.name.eq_ignore_ascii_case(&object.kind)
+    });
+    let Some(Kind { group, name }) = meant else { return Ok(()) };
+    let version = if group.is_empty() { "v1".to_owned() } else { format!("{group}/v1") };
+    let wrong = object.root.get(if *name == object.kind { "apiVersion" } else { "kind" });
+    Err(Problem::new(format!("there is no kind `{}` in `{}`", object.kind, object.api_version))
+        .help(format!("Write `apiVersion: {version}` and `kind: {name}`."))
+        .at(&wrong.unwrap_or(&object.root).place))
+}

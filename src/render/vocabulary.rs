@@ -1,0 +1,35 @@
+//! A byte filter that spares parsing the files that cannot matter.
+
+use aho_corasick::AhoCorasick;
+
+use crate::object::Kind;
+use crate::problem::Problem;
+use crate::yaml;
+
+/// Bare words, because quoting and JSON defeat any search for `kind: X`.
+pub struct Vocabulary {
+    pub kinds: Vec<Kind>,
+    storage: AhoCorasick,
+    any_change: AhoCorasick,
+}
+
+impl Vocabulary {
+    /// A file matters if it holds one of `storage_words`. One of `any_change_words` marks an
+    /// object that any change to its deployment can set off.
+    pub fn new(
+        kinds: Vec<Kind>,
+        storage_words: &[&str],
+        any_change_words: &[&str],
+    ) -> Result<Self, Problem> {
+        let build = |words| AhoCorasick::new(words).map_err(|it| Problem::new(it.to_string()));
+        Ok(Self { kinds, storage: build(storage_words)?, any_change: build(any_change_words)? })
+    }
+
+    pub fn mentions_storage(&self, bytes: &[u8]) -> bool {
+        self.storage.is_match(&*yaml::searchable(bytes))
+    }
+
+    pub fn reacts_to_any_change(&self, bytes: &[u8]) -> bool {
+        self.any_change.is_match(&*yaml::searchable(bytes))
+    }
+}

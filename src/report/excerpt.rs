@@ -1,0 +1,82 @@
+//! Lines from several files and revisions as one miette source, so that one diagnostic can show
+//! the head line with the base line beneath it.
+
+use miette::{LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpan, SpanContents};
+
+use super::terminal::printable;
+use crate::place::{Place, Side};
+
+/// The most characters shown on each side of a place, and of the place itself.
+const MARGIN: usize = 60;
+
+#[derive(Default)]
+pub struct Excerpts {
+    lines: Vec<Line>,
+    pub labels: Vec<LabeledSpan>,
+}
+
+struct Line {
+    name: String,
+    text: String,
+    /// Where `text` starts among all the excerpts.
+    offset: usize,
+    number: usize,
+    column: usize,
+}
+
+impl Excerpts {
+    pub fn add(&mut self, side: Side, place: &Place, label: Option<&str>) {
+        let (before, own, after) = place.split_line();
+        let (mut before, own, mut after) = (tail(before), head(own), head(after));
+        // In flow style or JSON, a Secret can share the line.
+        if place.file.text.contains("Secret") && format!("{before}{after}").contains(['{', '}']) {
+            (before, after) = ("… ".to_owned(), " …".to_owned());
+        }
+        let offset = self.lines.last().map_or(0, |last| last.offset + last.text.len() + 2);
+        let span = (offset + before.len(), own.len());
+        self.labels.push(LabeledSpan::new_with_span(label.map(printable), span));
+        let prefix = if side == Side::Base { "base: " } else { "" };
+        self.lines.push(Line {
+            name: format!("{prefix}{}", printable(&place.path().to_string())),
+            text: format!("{before}{own}{after}"),
+            offset,
+            number: place.line(),
+            column: place.column(),
+        });
+    }
+}
+
+fn head(text: &str) -> String {
+    let kept: String = text.chars().take(MARGIN).collect();
+    printable(&kept) + if kept.len() < text.len() { "…" } else { "" }
+}
+
+fn tail(text: &str) -> String {
+    let skipped = text.chars().count().saturating_sub(MARGIN);
+    let kept: String = text.chars().skip(skipped).collect();
+    format!("{}{}", if skipped > 0 { "…" } else { "" }, printable(&kept))
+}
+
+impl SourceCode for Excerpts {
+    /// A span across two excerpts is refused, which keeps miette from joining them.
+    fn read_span<'a>(
+        &'a self,
+        span: &SourceSpan,
+        _: usize,
+        _: usize,
+    ) -> Result<Box<dyn SpanContents<'a> + 'a>, MietteError> {
+        let holds = |line: &&Line| {
+            line.offset <= span.offset()
+                && span.offset() + span.len() <= line.offset + line.text.len()
+        };
+        let line = self.lines.iter().find(holds).ok_or(MietteError::OutOfBounds)?;
+        Ok(Box::new(MietteSpanContents::new_named(
+            line.name.clone(),
+            line.text.as_bytes(),
+            (line.offset, line.text.len()).into(),
+            line.number - 1,
+            line.column - 1,
+            1,
+        )))
+    }
+}

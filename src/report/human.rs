@@ -1,0 +1,208 @@
+//! The report for people: the consequence, the field, both lines, then the safe way.
+
+use std::fmt::{self, Display};
+
+use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, SourceCode};
+
+use super::Report;
+use super::excerpt::Excerpts;
+use super::terminal::{Terminal, defused, printable};
+use crate::place::Side;
+use crate::policy::{Finding, Severity, Softened};
+use crate::problem::{Fault, Problem, Unchecked};
+use crate::storage::names::Claims;
+
+const MOST_CAUSES_DRAWN: usize = 3;
+const MOST_CLAIMS_NAMED: usize = 8;
+/// What miette puts in front of each line of a message, and of help.
+const MESSAGE_MARGIN: usize = 4;
+const HELP_MARGIN: usize = 8;
+
+pub fn render(report: &Report, terminal: Terminal) -> String {
+    let mut blocks: Vec<String> = report.findings.iter().map(|it| finding(it, terminal)).collect();
+    let (fatal, unknowable): (Vec<_>, Vec<_>) =
+        report.unchecked.iter().partition(|it| it.fault == Fault::Fatal);
+    blocks.extend(fatal.iter().map(|it| {
+        let message = match &it.problem.place {
+            Some(_) => it.problem.message.clone(),
+            None => format!("{}: {}", it.path, it.problem.message),
+        };
+        problem("error: could not check", &Problem { message, ..it.problem.clone() }, terminal)
+    }));
+    blocks.extend(list("Not checked:", unknowable.into_iter().map(unchecked), terminal));
+    let softened = report.softened.iter().map(softened);
+    blocks.extend(list(
+        "This change edits the settings, which hides or lowers:",
+        softened,
+        terminal,
+    ));
+    blocks.push(printable(&report.closing_line()) + "\n");
+    defused(&blocks.join("\n"))
+}
+
+/// A problem that left no report to print.
+pub fn render_problem(fatal: &Problem, terminal: Terminal) -> String {
+    defused(&problem("error", fatal, terminal))
+}
+
+fn finding(finding: &Finding, terminal: Terminal) -> String {
+    let mut lines =
+        vec![terminal.wrap(&printable(&format!("{}.", finding.headline)), MESSAGE_MARGIN)];
+    lines.extend(finding.causes.iter().map(|cause| format!("  {}", printable(&cause.to_string()))));
+    lines.extend(claims(&finding.claims).map(|line| format!("  {}", printable(&line))));
+
+    let mut excerpts = Excerpts::default();
+    for cause in finding.causes.iter().take(MOST_CAUSES_DRAWN) {
+        let (old, new) = cause.values();
+        if let Some(written) = &cause.new {
+            let label = match old {
+                None => "added",
+                _ if old == new => "set here",
+                _ => "now",
+            };
+            excerpts.add(Side::Head, &written.place, Some(label));
+        }
+        if let Some(written) = cause.old.as_ref().filter(|_| old != new) {
+            excerpts.add(
+                Side::Base,
+                &written.place,
+                Some(if new.is_some() { "was" } else { "removed" }),
+            );
+        }
+    }
+    let help = format!("{}\nAssumes: {}.", finding.help, finding.assumptions.join("; "));
+    let block = Block {
+        title: format!("{}[{}]", finding.severity, finding.rule),
+        severity: finding.severity,
+        message: lines.join("\n"),
+        help: Some(terminal.wrap(&help, HELP_MARGIN)),
+        excerpts,
+    };
+    block.draw(terminal)
+}
+
+fn claims(claims: &[Claims]) -> Option<String> {
+    let mut names: Vec<String> = claims.iter().flat_map(|claims| claims.names.abridged()).collect();
+    if names.len() > MOST_CLAIMS_NAMED {
+        names.truncate(MOST_CLAIMS_NAMED);
+        names.push(format!("… {} in all", Claims::count(claims)));
+    }
+    let (label, total) =
+        if Claims::count(claims) == 1 { ("PVC", "") } else { ("PVCs", " in total") };
+    let size =
+        Claims::total_size(claims).map(|size| format!(" ({size}{total})")).unwrap_or_default();
+    (!names.is_empty()).then(|| format!("{label}: {}{size}", names.join(", ")))
+}
+
+fn problem(title: &str, problem: &Problem, terminal: Terminal) -> String {
+    let mut excerpts = Excerpts::default();
+    let mut message = problem.message.clone();
+    match &problem.place {
+        // A line that does not parse may be a Secret's.
+        Some(place)
+            if place.file.text.contains("Secret") && !place.path().has_extension(&["toml"]) =>
+        {
+            message = format!("{place:?}: {message}");
+        }
+        Some(place) => excerpts.add(Side::Head, place, None),
+        None => {}
+    }
+    let block = Block {
+        title: title.to_owned(),
+        severity: Severity::Error,
+        message: terminal.wrap(&message, MESSAGE_MARGIN),
+        help: problem.help.as_ref().map(|help| terminal.wrap(help, HELP_MARGIN)),
+        excerpts,
+    };
+    block.draw(terminal)
+}
+
+fn unchecked(Unchecked { path, problem, .. }: &Unchecked) -> String {
+    let line = problem.place.as_ref().map(|place| format!(":{}", place.line())).unwrap_or_default();
+    format!("{path}{line}: {}. {}", problem.message, problem.help.as_deref().unwrap_or_default())
+}
+
+fn softened(Softened { finding, now }: &Softened) -> String {
+    let now = now.map_or("hidden", Severity::name);
+    format!(
+        "{:?}: {}[{}], now {now}: {}.",
+        finding.location.place, finding.severity, finding.rule, finding.headline
+    )
+}
+
+fn list(title: &str, items: impl Iterator<Item = String>, terminal: Terminal) -> Option<String> {
+    let bullet = |item: String| {
+        format!(
+            "  - {}\n",
+            terminal.wrap(printable(&item).trim(), MESSAGE_MARGIN).replace('\n', "\n    ")
+        )
+    };
+    let items: String = items.map(bullet).collect();
+    (!items.is_empty()).then(|| format!("{title}\n{items}"))
+}
+
+/// One miette diagnostic.
+struct Block {
+    title: String,
+    severity: Severity,
+    message: String,
+    help: Option<String>,
+    excerpts: Excerpts,
+}
+
+impl Block {
+    fn draw(&self, terminal: Terminal) -> String {
+        let theme = if terminal.has_colour {
+            GraphicalTheme::unicode()
+        } else {
+            GraphicalTheme::unicode_nocolor()
+        };
+        let handler =
+            GraphicalReportHandler::new_themed(theme).with_wrap_lines(false).with_context_lines(0);
+        let mut text = String::new();
+        match handler.render_report(&mut text, self) {
+            Ok(()) => text.replacen("\n\n", "\n", 1),
+            Err(fmt::Error) => format!("{}: {}\n", self.title, self.message),
+        }
+    }
+}
+
+impl Display for Block {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl fmt::Debug for Block {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Block {}
+
+impl Diagnostic for Block {
+    fn code(&self) -> Option<Box<dyn Display + '_>> {
+        Some(Box::new(&self.title))
+    }
+
+    fn severity(&self) -> Option<miette::Severity> {
+        Some(match self.severity {
+            Severity::Error => miette::Severity::Error,
+            Severity::Warning => miette::Severity::Warning,
+            Severity::Note => miette::Severity::Advice,
+        })
+    }
+
+    fn help(&self) -> Option<Box<dyn Display + '_>> {
+        Some(Box::new(self.help.as_ref()?))
+    }
+
+    fn source_code(&self) -> Option<&dyn SourceCode> {
+        Some(&self.excerpts)
+    }
+
+    fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
+        Some(Box::new(self.excerpts.labels.iter().cloned()))
+    }
+}

@@ -1,0 +1,70 @@
+//! The report for programs. Fields may be added, but never renamed or removed.
+
+use serde_json::{Value, json};
+
+use super::Report;
+use crate::policy::{Finding, Location, Softened};
+use crate::problem::{Fault, Unchecked};
+use crate::storage::names::Claims;
+
+const FORMAT_VERSION: u32 = 1;
+/// A larger group of PVCs is given as one name with `*` for the ordinal.
+const MOST_NAMES_IN_A_GROUP: u64 = 1000;
+
+pub fn render(report: &Report) -> String {
+    let document = json!({
+        "version": FORMAT_VERSION,
+        "base": report.compared.base_commit,
+        "findings": report.findings.iter().map(finding).collect::<Value>(),
+        "unchecked": report.unchecked.iter().map(unchecked).collect::<Value>(),
+        "softened": report.softened.iter().map(softened).collect::<Value>(),
+        "summary": report.tally,
+    });
+    format!("{document:#}\n")
+}
+
+fn finding(finding: &Finding) -> Value {
+    let Location { side, place } = &finding.location;
+    let changes = finding.causes.iter().map(|edit| {
+        let (old, new) = edit.values();
+        json!({ "field": edit.field, "old": old, "new": new })
+    });
+    json!({
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "effects": finding.effects,
+        "object": finding.object,
+        "deployment": finding.deployment,
+        "claims": finding.claims.iter().flat_map(names).collect::<Value>(),
+        "claimCount": Claims::count(&finding.claims),
+        "claimSize": Claims::total_size(&finding.claims).map(|size| size.to_string()),
+        "location": { "side": side, "path": place.path(), "line": place.line(), "column": place.column() },
+        "message": finding.message(),
+        "changes": changes.collect::<Value>(),
+        "assumptions": finding.assumptions,
+        "help": finding.help,
+        "fingerprint": finding.fingerprint,
+    })
+}
+
+fn names(Claims { names, .. }: &Claims) -> Vec<String> {
+    if names.count() > MOST_NAMES_IN_A_GROUP {
+        vec![format!("{}-*", names.stem())]
+    } else {
+        names.iter().collect()
+    }
+}
+
+fn unchecked(Unchecked { path, problem, fault }: &Unchecked) -> Value {
+    json!({
+        "path": path,
+        "line": problem.place.as_ref().map(|place| place.line()),
+        "reason": problem.message,
+        "help": problem.help,
+        "fatal": *fault == Fault::Fatal,
+    })
+}
+
+fn softened(softened: &Softened) -> Value {
+    json!({ "finding": finding(&softened.finding), "now": softened.now })
+}

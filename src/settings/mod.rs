@@ -1,0 +1,57 @@
+//! `vctlint.toml`, and the flags that win over it.
+
+mod file;
+mod patterns;
+mod targets;
+
+use std::collections::BTreeMap;
+
+use self::patterns::Patterns;
+pub use self::targets::platform_from_flags;
+use crate::path::RepoPath;
+use crate::platform::Platform;
+use crate::policy::Level;
+use crate::rules::Rule;
+
+pub const FILE_NAME: &str = "vctlint.toml";
+
+#[derive(Default)]
+pub struct Settings {
+    pub default_branch: Option<String>,
+    exclude: Patterns,
+    /// The whole repository's first, then each `[[override]]`. Later ones win.
+    layers: Vec<Layer>,
+    flags: Platform,
+}
+
+struct Layer {
+    /// `None` for everywhere.
+    paths: Option<Patterns>,
+    platform: Platform,
+    levels: BTreeMap<Rule, Level>,
+}
+
+impl Settings {
+    pub fn with_flags(self, flags: &Platform) -> Self {
+        Self { flags: flags.clone(), ..self }
+    }
+
+    pub fn is_excluded(&self, path: &RepoPath) -> bool {
+        self.exclude.matches(path)
+    }
+
+    pub fn platform(&self, path: &RepoPath) -> Platform {
+        let mut platform = Platform::default();
+        self.layers_at(path).for_each(|layer| platform.extend(&layer.platform));
+        platform.extend(&self.flags);
+        platform
+    }
+
+    pub fn level(&self, rule: Rule, path: &RepoPath) -> Option<Level> {
+        self.layers_at(path).filter_map(|layer| layer.levels.get(&rule)).last().copied()
+    }
+
+    fn layers_at(&self, path: &RepoPath) -> impl Iterator<Item = &Layer> {
+        self.layers.iter().filter(|layer| layer.paths.as_ref().is_none_or(|it| it.matches(path)))
+    }
+}

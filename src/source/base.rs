@@ -1,0 +1,157 @@
+//! Which commit the change is compared with.
+
+use std::env;
+
+use super::git::Git;
+use crate::problem::Problem;
+use crate::words::shell_word;
+
+/// Where CI systems name the branch that a change is headed for, most specific first.
+const CI_BRANCH_VARIABLES: [&str; 5] = [
+    "GITHUB_BASE_REF",
+    "CI_MERGE_REQUEST_TARGET_BRANCH_NAME",
+    "BITBUCKET_PR_DESTINATION_BRANCH",
+    "SYSTEM_PULLREQUEST_TARGETBRANCH",
+    "CI_DEFAULT_BRANCH",
+];
+
+pub struct BaseChoice<'a> {
+    pub revision: Option<&'a str>,
+    pub default_branch: Option<&'a str>,
+    pub merge_base: bool,
+}
+
+pub(super) struct Base {
+    /// `None` before the first commit.
+    pub commit: Option<String>,
+    pub description: String,
+}
+
+/// What the user or the defaults name as base: a branch may be both local and remote.
+struct Named {
+    name: String,
+    commits: Vec<String>,
+}
+
+pub(super) fn resolve(
+    git: Git,
+    choice: &BaseChoice<'_>,
+    head: Option<&str>,
+) -> Result<Base, Problem> {
+    let named = match (choice.revision, head) {
+        (None | Some("HEAD"), None) => {
+            return Ok(Base { commit: None, description: "nothing (no commit yet)".into() });
+        }
+        (Some(revision), _) => {
+            let commit = git.commit(revision)?.ok_or_else(|| missing(git, "base", revision))?;
+            Named { name: revision.to_owned(), commits: vec![commit] }
+        }
+        (None, Some(head)) => default_branch(git, choice.default_branch, head)?,
+    };
+    let commit = match head.filter(|_| choice.merge_base) {
+        Some(head) => Some(merge_base(git, &named, head)?),
+        None => named.commits.first().cloned(),
+    };
+    let short = abbreviated(commit.as_deref().unwrap_or_default());
+    let description = if commit.as_ref().is_some_and(|commit| !named.commits.contains(commit)) {
+        format!("{short} (the merge base with {})", named.name)
+    } else {
+        describe(&named.name, commit.as_deref().unwrap_or_default())
+    };
+    Ok(Base { commit, description })
+}
+
+pub(super) fn describe(revision: &str, commit: &str) -> String {
+    let short = abbreviated(commit);
+    if commit.starts_with(revision) { short.to_owned() } else { format!("{short} ({revision})") }
+}
+
+fn abbreviated(commit: &str) -> &str {
+    commit.get(..8).unwrap_or(commit)
+}
+
+/// With a local and a remote branch, git picks the newer of the two merge bases.
+fn merge_base(git: Git, named: &Named, head: &str) -> Result<String, Problem> {
+    if named.commits.iter().any(|commit| commit == head) {
+        return Ok(head.to_owned());
+    }
+    let mut args = vec!["merge-base", head];
+    args.extend(named.commits.iter().map(String::as_str));
+    if let Some(commit) = git.answer(&args)? {
+        return Ok(commit);
+    }
+    let directly = "or pass `--no-merge-base` to compare the two revisions directly.";
+    let help = if git.is_shallow()? {
+        format!("This clone is shallow. Run `git fetch --unshallow`, {directly}")
+    } else {
+        format!("Name another `--base`, {directly}")
+    };
+    Err(Problem::new(format!("`{}` and head have no common ancestor here", named.name)).help(help))
+}
+
+fn default_branch(git: Git, setting: Option<&str>, head: &str) -> Result<Named, Problem> {
+    let format = "--format=%(refname) %(objectname) %(symref)";
+    let refs = git.output(&["for-each-ref", format, "refs/heads", "refs/remotes/origin"])?;
+    let refs = String::from_utf8_lossy(&refs);
+    let column = |name: &str, column: usize| {
+        let line = refs.lines().find(|line| line.split(' ').next() == Some(name))?;
+        line.split(' ').nth(column)
+    };
+    let branch = |name: &str| {
+        let commits: Vec<String> = ["refs/remotes/origin/", "refs/heads/"]
+            .iter()
+            .filter_map(|prefix| column(&format!("{prefix}{name}"), 1).map(str::to_owned))
+            .collect();
+        (!commits.is_empty()).then(|| Named { name: name.to_owned(), commits })
+    };
+
+    let from_ci = (CI_BRANCH_VARIABLES.iter())
+        .find_map(|variable| env::var(variable).ok().filter(|name| !name.is_empty()));
+    if let Some(name) = setting.or(from_ci.as_deref()) {
+        let name = name.strip_prefix("refs/heads/").unwrap_or(name);
+        return branch(name)
+            .ok_or_else(|| missing(git, "default branch", &format!("origin/{name}")));
+    }
+    let remote_head = column("refs/remotes/origin/HEAD", 2)
+        .and_then(|target| target.strip_prefix("refs/remotes/origin/"));
+    if let Some(named) = remote_head.into_iter().chain(["main", "master"]).find_map(branch) {
+        return Ok(named);
+    }
+    // A lone branch with no remote is the default one, whatever it is called.
+    if refs.lines().count() == 1 && git.output(&["remote"])?.is_empty() {
+        return Ok(Named { name: "HEAD".into(), commits: vec![head.to_owned()] });
+    }
+    Err(Problem::new("cannot tell which branch is the default one").help(
+        "Pass `--base REV`, or set `default-branch` in vctlint.toml. If this clone has only one \
+         branch, fetch the other first: `git fetch origin main:refs/remotes/origin/main`.",
+    ))
+}
+
+/// A revision that this clone lacks, with the command that would bring it.
+pub(super) fn missing(git: Git, role: &str, revision: &str) -> Problem {
+    let shallow = git.is_shallow().unwrap_or(false);
+    let is_hash = revision.len() >= 7 && revision.chars().all(|c| c.is_ascii_hexdigit());
+    let help = match (revision.contains(['~', '^']), shallow) {
+        (true, true) => "This clone is shallow. Run `git fetch --deepen=50`, or `git fetch \
+                         --unshallow`; with actions/checkout, set `fetch-depth: 0`."
+            .to_owned(),
+        (true, false) => "Check the spelling, and that the history goes back that far.".to_owned(),
+        (false, _) if is_hash => format!("Fetch it: `git fetch origin {revision}`."),
+        (false, _) => {
+            let branch = revision.strip_prefix("origin/").unwrap_or(revision);
+            let (local, remote) =
+                (format!("origin/{branch}"), format!("refs/remotes/origin/{branch}"));
+            if git.commit(&remote).is_ok_and(|commit| commit.is_some()) {
+                format!("Did you mean `{local}`?")
+            } else {
+                let deepen = if shallow { " --unshallow" } else { "" };
+                let refspec = format!("{branch}:{remote}");
+                format!(
+                    "Check the spelling, or fetch it as `{local}`: `git fetch{deepen} origin {}`.",
+                    shell_word(&refspec)
+                )
+            }
+        }
+    };
+    Problem::new(format!("the {role} `{revision}` is not in this clone")).help(help)
+}

@@ -1,0 +1,131 @@
+//! One file's content, read at most once and only when asked for.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+
+use super::git::{Git, ObjectName};
+use crate::path::RepoPath;
+use crate::problem::Problem;
+
+pub const MAX_FILE_BYTES: u64 = 64 << 20;
+
+pub struct Blob {
+    /// Where the content is written: for a symbolic link, its target.
+    pub path: RepoPath,
+    /// Git's name for the content, if git knows the file to be unmodified.
+    pub(super) name: Option<ObjectName>,
+    pub(super) disk: Option<PathBuf>,
+    content: OnceLock<Result<Vec<u8>, Unreadable>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Unreadable {
+    TooLarge,
+    LinkLeadsOut(String),
+    Io(String),
+}
+
+impl Blob {
+    pub(super) fn new(
+        path: RepoPath,
+        name: Option<ObjectName>,
+        disk: Option<PathBuf>,
+    ) -> Arc<Self> {
+        Arc::new(Self { path, name, disk, content: OnceLock::new() })
+    }
+
+    pub(super) fn holding(path: RepoPath, content: Result<Vec<u8>, Unreadable>) -> Arc<Self> {
+        Arc::new(Self { path, name: None, disk: None, content: content.into() })
+    }
+
+    /// The content of a blob that its snapshot has loaded.
+    pub fn bytes(&self) -> Result<&[u8], Problem> {
+        match self.content.get() {
+            Some(Ok(bytes)) => Ok(bytes),
+            Some(Err(unreadable)) => Err(unreadable.problem()),
+            None => Err(Problem::new("the file was not read")),
+        }
+    }
+
+    /// Whether two loaded blobs hold the same text. Line ends differ under `core.autocrlf`.
+    pub(super) fn has_content_of(&self, other: &Self) -> bool {
+        fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+            bytes.split(|byte| *byte == b'\n').map(|it| it.strip_suffix(b"\r").unwrap_or(it))
+        }
+        match (self.content.get(), other.content.get()) {
+            (Some(Ok(own)), Some(Ok(other))) => own == other || lines(own).eq(lines(other)),
+            (Some(Err(own @ Unreadable::LinkLeadsOut(_))), Some(Err(other))) => own == other,
+            _ => false,
+        }
+    }
+}
+
+impl Unreadable {
+    fn problem(&self) -> Problem {
+        match self {
+            Self::TooLarge => {
+                Problem::new(format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20))
+                    .help("Split it, or list it under `exclude` in vctlint.toml.")
+            }
+            Self::LinkLeadsOut(target) => Problem::new(format!(
+                "the link to `{target}` leads to no file inside the repository"
+            ))
+            .help("Commit the file itself, or link to a file in the repository."),
+            Self::Io(error) => Problem::new(format!("the file cannot be read: {error}"))
+                .help("Check its permissions."),
+        }
+    }
+}
+
+/// Reads what is not yet read: files in parallel, and git's objects in one batch beside them.
+pub(super) fn load<'a>(
+    git: Option<&Git>,
+    blobs: impl IntoIterator<Item = &'a Arc<Blob>>,
+) -> Result<(), Problem> {
+    let mut on_disk = Vec::new();
+    let mut in_git = Vec::new();
+    for blob in blobs.into_iter().filter(|blob| blob.content.get().is_none()) {
+        match (&blob.disk, &blob.name) {
+            (Some(path), _) => on_disk.push((blob, path)),
+            (None, Some(name)) => in_git.push((blob, name)),
+            (None, None) => {}
+        }
+    }
+    let names: Vec<&ObjectName> = in_git.iter().map(|(_, name)| *name).collect();
+    let (contents, ()) = rayon::join(
+        || git.map_or(Ok(vec![]), |git| git.read_blobs(&names)),
+        || {
+            on_disk.par_iter().for_each(|(blob, path)| {
+                blob.content.get_or_init(|| read_file(path));
+            });
+        },
+    );
+    for ((blob, _), content) in in_git.iter().zip(contents?) {
+        blob.content.get_or_init(|| content);
+    }
+    Ok(())
+}
+
+pub(super) fn read_file(path: &Path) -> Result<Vec<u8>, Unreadable> {
+    let file = File::open(path)?;
+    match file.metadata()?.len() {
+        size if size > MAX_FILE_BYTES => Err(Unreadable::TooLarge),
+        size => read_limited(file, size),
+    }
+}
+
+pub(super) fn read_limited(reader: impl Read, expected: u64) -> Result<Vec<u8>, Unreadable> {
+    let mut bytes = Vec::with_capacity(expected.try_into().unwrap_or(0));
+    let read = reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    if read as u64 > MAX_FILE_BYTES { Err(Unreadable::TooLarge) } else { Ok(bytes) }
+}
+
+impl From<io::Error> for Unreadable {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error.to_string())
+    }
+}

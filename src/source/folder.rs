@@ -1,0 +1,52 @@
+//! Sources with no git: two folders, or single files and standard input.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use walkdir::WalkDir;
+
+use super::{Blob, Snapshot, Sources, blob};
+use crate::path::RepoPath;
+use crate::problem::Problem;
+
+pub fn compare_folders(old: &Path, new: &Path) -> Result<Sources, Problem> {
+    Sources::compare(walk(old)?, walk(new)?)
+}
+
+/// A file that the user named, or standard input for `-`.
+pub fn read_stream(path: &Path) -> Result<Arc<Blob>, Problem> {
+    let (name, content) = if path == Path::new("-") {
+        ("<stdin>".into(), blob::read_limited(std::io::stdin().lock(), 0))
+    } else {
+        (path.to_string_lossy(), blob::read_file(path))
+    };
+    let blob = Blob::holding(RepoPath::new(&name), content);
+    match blob.bytes() {
+        Ok(_) => Ok(blob),
+        Err(_) if !path.exists() && name != "<stdin>" => {
+            Err(Problem::new(format!("`{name}` does not exist")).help("Check the path."))
+        }
+        Err(_) if path.is_dir() => Err(Problem::new(format!("`{name}` is a folder, not a file"))
+            .help("`vctlint diff` takes two files or two folders.")),
+        Err(problem) => Err(Problem { message: format!("{name}: {}", problem.message), ..problem }),
+    }
+}
+
+fn walk(root: &Path) -> Result<Snapshot, Problem> {
+    let mut snapshot = Snapshot::default();
+    let entries = WalkDir::new(root).min_depth(1).into_iter();
+    for entry in entries.filter_entry(|entry| entry.file_name() != ".git") {
+        let entry =
+            entry.map_err(|error| Problem::new(format!("cannot list a folder: {error}")))?;
+        if let Some(path) = relative(entry.path(), root) {
+            snapshot.add_from_disk(path, entry.into_path());
+        }
+    }
+    snapshot.follow_links()
+}
+
+pub(super) fn relative(path: &Path, root: &Path) -> Option<RepoPath> {
+    let parts: Vec<_> =
+        path.strip_prefix(root).ok()?.iter().map(|it| it.to_string_lossy()).collect();
+    RepoPath::default().join(&parts.join("/"))
+}

@@ -1,0 +1,75 @@
+//! Symbolic links, followed inside the snapshot and never on disk, so that none can lead out.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::blob::{Blob, Unreadable};
+use super::snapshot::Snapshot;
+use crate::path::RepoPath;
+use crate::problem::Problem;
+
+/// The kernel's own limit on links in one path.
+const MAX_HOPS: usize = 40;
+const MAX_LINKED_FILES: usize = 1_000_000;
+
+type Targets = BTreeMap<RepoPath, String>;
+
+impl Snapshot {
+    /// Replaces each link by the file, or the files of the folder, that it leads to.
+    pub(super) fn follow_links(mut self) -> Result<Self, Problem> {
+        let links = std::mem::take(&mut self.links);
+        self.load(links.values())?;
+        let target = |blob: &Blob| String::from_utf8_lossy(blob.bytes().unwrap_or(b"/")).into();
+        let targets: Targets = links.iter().map(|(path, it)| (path.clone(), target(it))).collect();
+
+        let mut folders = Vec::new();
+        for (link, written) in &targets {
+            let real = resolve(link, &targets);
+            let blob = match real.as_ref().and_then(|real| self.get(real)) {
+                Some(blob) => Arc::clone(blob),
+                None => {
+                    if let Some(folder) = real.filter(|real| self.is_folder(real)) {
+                        folders.push((link, folder));
+                        continue;
+                    }
+                    Blob::holding(link.clone(), Err(Unreadable::LinkLeadsOut(written.clone())))
+                }
+            };
+            self.files.insert(link.clone(), blob);
+        }
+
+        let mut linked = Vec::new();
+        for (link, folder) in folders.iter().filter(|(link, folder)| !link.is_within(folder)) {
+            linked.extend(self.beneath(folder).filter_map(|(path, blob)| {
+                Some((link.join(path.below(folder)?)?, Arc::clone(blob)))
+            }));
+            if linked.len() > MAX_LINKED_FILES {
+                return Err(Problem::new(format!(
+                    "links such as `{link}` lead to more than {MAX_LINKED_FILES} files"
+                ))
+                .help("Remove some of the links to folders."));
+            }
+        }
+        self.files.extend(linked);
+        Ok(self)
+    }
+}
+
+/// The path with no link left in it. `None` if it leaves the repository or goes in circles.
+fn resolve(link: &RepoPath, targets: &Targets) -> Option<RepoPath> {
+    let mut pending: Vec<&str> = link.parts().rev().collect();
+    let mut reached = RepoPath::default();
+    let mut hops = 0;
+    while let Some(part) = pending.pop() {
+        let next = reached.join(part)?;
+        match targets.get(&next) {
+            Some(target) if hops == MAX_HOPS || target.starts_with('/') => return None,
+            Some(target) => {
+                hops += 1;
+                pending.extend(target.rsplit('/'));
+            }
+            None => reached = next,
+        }
+    }
+    Some(reached)
+}

@@ -1,0 +1,59 @@
+//! The first stage: two snapshots of files and the paths that differ. Knows nothing of YAML.
+
+mod base;
+mod blob;
+mod folder;
+mod git;
+mod links;
+mod repository;
+mod snapshot;
+
+use std::collections::BTreeSet;
+
+pub use base::BaseChoice;
+pub use blob::Blob;
+pub use folder::{compare_folders, read_stream};
+pub use repository::{Head, Repository};
+pub use snapshot::Snapshot;
+
+use crate::path::RepoPath;
+use crate::place::Side;
+use crate::problem::Problem;
+
+pub struct Sources {
+    pub base: Snapshot,
+    pub head: Snapshot,
+    /// Files that were added, removed or edited.
+    pub changed: BTreeSet<RepoPath>,
+    /// Submodules that point to another commit. Their files are in neither snapshot.
+    pub changed_submodules: BTreeSet<RepoPath>,
+}
+
+/// What was compared with what, for the report.
+#[derive(Clone, Debug)]
+pub struct Compared {
+    pub base_commit: Option<String>,
+    pub base: String,
+    pub head: String,
+}
+
+impl Sources {
+    fn compare(mut base: Snapshot, head: Snapshot) -> Result<Self, Problem> {
+        let changed = base.share_unchanged_with(&head)?;
+        let changed_submodules = (base.submodules.symmetric_difference(&head.submodules))
+            .map(|(path, _)| path.clone())
+            .collect();
+        Ok(Self { base, head, changed, changed_submodules })
+    }
+
+    pub fn side(&self, side: Side) -> &Snapshot {
+        match side {
+            Side::Base => &self.base,
+            Side::Head => &self.head,
+        }
+    }
+
+    pub fn exists(&self, path: &RepoPath) -> bool {
+        [&self.base, &self.head].iter().any(|it| it.get(path).is_some() || it.is_folder(path))
+    }
+}

@@ -1,0 +1,99 @@
+//! The files of one revision.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::blob::{self, Blob};
+use super::git::{Git, ObjectName};
+use crate::path::RepoPath;
+use crate::problem::Problem;
+
+pub type File<'a> = (&'a RepoPath, &'a Arc<Blob>);
+
+#[derive(Default)]
+pub struct Snapshot {
+    pub(super) files: BTreeMap<RepoPath, Arc<Blob>>,
+    /// Symbolic links that are still to be followed; each blob holds its target's path.
+    pub(super) links: BTreeMap<RepoPath, Arc<Blob>>,
+    pub(super) submodules: BTreeSet<(RepoPath, ObjectName)>,
+    pub(super) git: Option<Git>,
+}
+
+impl Snapshot {
+    pub fn get(&self, path: &RepoPath) -> Option<&Arc<Blob>> {
+        self.files.get(path)
+    }
+
+    /// Every file beneath `folder`, in path order.
+    pub fn beneath<'a>(&'a self, folder: &RepoPath) -> impl Iterator<Item = File<'a>> + use<'a> {
+        let prefix = if folder.is_root() { String::new() } else { format!("{folder}/") };
+        self.files
+            .range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded))
+            .take_while(move |(path, _)| path.as_str().starts_with(&prefix))
+    }
+
+    /// The files directly in `folder`.
+    pub fn inside<'a>(&'a self, folder: &RepoPath) -> impl Iterator<Item = File<'a>> + use<'a> {
+        let own = folder.clone();
+        self.beneath(folder)
+            .filter(move |(path, _)| path.below(&own).is_some_and(|rest| !rest.contains('/')))
+    }
+
+    pub fn is_folder(&self, path: &RepoPath) -> bool {
+        path.is_root() || self.beneath(path).next().is_some()
+    }
+
+    /// Makes the content of `blobs` available. Batch the calls: each may start a program.
+    pub fn load<'a>(&self, blobs: impl IntoIterator<Item = &'a Arc<Blob>>) -> Result<(), Problem> {
+        blob::load(self.git.as_ref(), blobs)
+    }
+
+    /// One file, loaded.
+    pub fn read(&self, path: &RepoPath) -> Result<Option<&Arc<Blob>>, Problem> {
+        self.load(self.get(path))?;
+        Ok(self.get(path))
+    }
+
+    /// Adds whatever lies at `disk`, without following a link.
+    pub(super) fn add_from_disk(&mut self, path: RepoPath, disk: PathBuf) {
+        self.files.remove(&path);
+        self.links.remove(&path);
+        match disk.symlink_metadata() {
+            Ok(metadata) if metadata.is_symlink() => {
+                let target = disk.read_link().map_err(Into::into);
+                let target = target.map(|it| it.into_os_string().into_encoded_bytes());
+                self.links.insert(path.clone(), Blob::holding(path, target));
+            }
+            Ok(metadata) if !metadata.is_file() => {}
+            // A file that cannot be looked at stays listed, so that reading it reports why.
+            _ => drop(self.files.insert(path.clone(), Blob::new(path, None, Some(disk)))),
+        }
+    }
+
+    /// Returns the paths that differ, and takes `head`'s blob for all others: an unchanged file is
+    /// then read once, and reads the same on both sides even under a smudge filter.
+    pub(super) fn share_unchanged_with(
+        &mut self,
+        head: &Self,
+    ) -> Result<BTreeSet<RepoPath>, Problem> {
+        // Git calls a file modified when only its timestamp moved, so content decides.
+        let in_doubt = self.files.iter().filter_map(|(path, own)| Some([own, head.get(path)?]));
+        self.load(in_doubt.filter(|pair| pair.iter().any(|it| it.name.is_none())).flatten())?;
+
+        let added = head.files.keys().filter(|path| !self.files.contains_key(*path));
+        let mut changed: BTreeSet<RepoPath> = added.cloned().collect();
+        for (path, own) in &mut self.files {
+            let same = head.get(path).filter(|new| match (&own.name, &new.name) {
+                (Some(own), Some(new)) => own == new,
+                _ => own.has_content_of(new),
+            });
+            match same {
+                Some(new) => *own = Arc::clone(new),
+                None => drop(changed.insert(path.clone())),
+            }
+        }
+        Ok(changed)
+    }
+}

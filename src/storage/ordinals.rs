@@ -1,0 +1,88 @@
+//! Sets of replica ordinals, held as ranges so that two billion replicas cost nothing.
+
+use std::ops::Range;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Ordinals(
+    /// Sorted, not empty, and not touching each other.
+    Vec<Range<u64>>,
+);
+
+impl Ordinals {
+    pub fn counting_from(start: u64, count: u64) -> Self {
+        Self::from_iter(std::iter::once(start..start.saturating_add(count)))
+    }
+
+    pub fn ranges(&self) -> &[Range<u64>] {
+        &self.0
+    }
+
+    pub fn count(&self) -> u64 {
+        self.0.iter().map(|range| range.end - range.start).sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = u64> {
+        self.0.iter().cloned().flatten()
+    }
+
+    pub fn without(&self, other: &Self) -> Self {
+        let mut kept = Vec::new();
+        for range in &self.0 {
+            let mut start = range.start;
+            let overlapping =
+                other.0.iter().filter(|it| it.end > range.start && it.start < range.end);
+            for hole in overlapping {
+                kept.push(start..hole.start);
+                start = hole.end;
+            }
+            kept.push(start..range.end);
+        }
+        kept.into_iter().collect()
+    }
+}
+
+impl FromIterator<Range<u64>> for Ordinals {
+    fn from_iter<I: IntoIterator<Item = Range<u64>>>(ranges: I) -> Self {
+        let mut ranges: Vec<_> = ranges.into_iter().filter(|range| !range.is_empty()).collect();
+        ranges.sort_by_key(|range| range.start);
+        ranges.dedup_by(|next, last| {
+            let touches = next.start <= last.end;
+            if touches {
+                last.end = last.end.max(next.end);
+            }
+            touches
+        });
+        Self(ranges)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::seeded;
+
+    fn ranges() -> impl Strategy<Value = Vec<Range<u64>>> {
+        prop::collection::vec((0_u64..20, 0_u64..20).prop_map(|(a, b)| a..b), 0..4)
+    }
+
+    proptest! {
+        #![proptest_config(seeded(512))]
+
+        #[test]
+        fn ranges_behave_as_plain_sets(a in ranges(), b in ranges()) {
+            let set = |ranges: &[Range<u64>]| ranges.iter().cloned().flatten().collect::<BTreeSet<_>>();
+            let expected = Vec::from_iter(&set(&a) - &set(&b));
+            let rest = Ordinals::from_iter(a).without(&Ordinals::from_iter(b));
+            prop_assert_eq!(rest.count(), expected.len() as u64);
+            prop_assert_eq!(rest.iter().collect::<Vec<_>>(), expected);
+        }
+    }
+}

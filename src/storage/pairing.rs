@@ -1,0 +1,153 @@
+//! Pairs base objects with head objects, once, by identity and never by file alone.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use crate::deployment::{Deployed, Deployment};
+use crate::object::Identity;
+use crate::path::RepoPath;
+
+#[derive(Clone, Copy)]
+pub enum Pair<T> {
+    Added(T),
+    Removed(T),
+    Kept { base: T, head: T },
+}
+
+impl<T> Pair<T> {
+    pub fn base(&self) -> Option<&T> {
+        match self {
+            Self::Removed(base) | Self::Kept { base, .. } => Some(base),
+            Self::Added(_) => None,
+        }
+    }
+
+    pub fn head(&self) -> Option<&T> {
+        match self {
+            Self::Added(head) | Self::Kept { head, .. } => Some(head),
+            Self::Removed(_) => None,
+        }
+    }
+
+    /// Head if there is one, else base.
+    pub fn latest(&self) -> &T {
+        match self {
+            Self::Added(it) | Self::Removed(it) | Self::Kept { head: it, .. } => it,
+        }
+    }
+
+    pub fn sides(&self) -> impl Iterator<Item = &T> {
+        self.base().into_iter().chain(self.head())
+    }
+}
+
+impl Pair<Deployed<'_>> {
+    pub fn is_changed(&self) -> bool {
+        !matches!(self, Self::Kept { base, head } if base.object.root == head.object.root)
+    }
+}
+
+/// Every copy of one object, on both sides.
+#[derive(Default)]
+struct Copies<'a> {
+    base: Vec<Deployed<'a>>,
+    head: Vec<Deployed<'a>>,
+}
+
+pub fn pair<'a>(base: &'a [Deployment], head: &'a [Deployment]) -> Vec<Pair<Deployed<'a>>> {
+    let mut by_identity: BTreeMap<Identity<'_>, BTreeMap<&str, Copies<'_>>> = BTreeMap::new();
+    for (deployments, is_head) in [(base, false), (head, true)] {
+        for deployment in deployments {
+            for object in &deployment.objects {
+                let by_deployment = by_identity.entry(object.identity()).or_default();
+                let copies = by_deployment.entry(&deployment.name).or_default();
+                let side = if is_head { &mut copies.head } else { &mut copies.base };
+                side.push(Deployed { deployment, object });
+            }
+        }
+    }
+    let mut pairs = Vec::new();
+    for by_deployment in by_identity.into_values() {
+        let mut moved = Copies::default();
+        for copies in by_deployment.into_values() {
+            pair_in_deployment(copies, &mut pairs, &mut moved);
+        }
+        pair_alike(&mut moved, &mut pairs);
+        let removed = moved.base.into_iter().filter(|base| !may_be_unread(base, head));
+        pairs.extend(removed.map(Pair::Removed));
+        pairs.extend(moved.head.into_iter().map(Pair::Added));
+    }
+    pairs
+}
+
+fn pair_in_deployment<'a>(
+    copies: Copies<'a>,
+    pairs: &mut Vec<Pair<Deployed<'a>>>,
+    moved: &mut Copies<'a>,
+) {
+    match (copies.base.as_slice(), copies.head.as_slice()) {
+        (&[base], &[head]) => return pairs.push(Pair::Kept { base, head }),
+        ([], head) => return moved.head.extend(head),
+        (base, []) => return moved.base.extend(base),
+        _ => {}
+    }
+    // One folder holds the object more than once. Files are alternatives, so the file decides.
+    let mut by_file: BTreeMap<&RepoPath, Copies<'_>> = BTreeMap::new();
+    for base in copies.base {
+        by_file.entry(base.object.root.place.path()).or_default().base.push(base);
+    }
+    for head in copies.head {
+        by_file.entry(head.object.root.place.path()).or_default().head.push(head);
+    }
+    let mut rest = Copies::default();
+    for file in by_file.into_values() {
+        match file.base.last() {
+            Some(_) if file.head.is_empty() => rest.base.extend(file.base),
+            // Within a file they are applied in order, each over what is live.
+            Some(last) => pairs.extend(file.head.iter().enumerate().map(|(index, head)| {
+                Pair::Kept { base: *file.base.get(index).unwrap_or(last), head: *head }
+            })),
+            None => rest.head.extend(file.head),
+        }
+    }
+    pair_alike(&mut rest, pairs);
+    // An alternative that is dropped removes nothing: the folder still holds the object.
+    pairs.extend(rest.head.into_iter().map(Pair::Added));
+}
+
+/// Pairs leftovers one to one, the most alike first, and leaves the surplus in `copies`.
+fn pair_alike<'a>(copies: &mut Copies<'a>, pairs: &mut Vec<Pair<Deployed<'a>>>) {
+    let mut candidates = Vec::new();
+    for (b, base) in copies.base.iter().enumerate() {
+        for (h, head) in copies.head.iter().enumerate() {
+            let is_same = base.object.root == head.object.root;
+            candidates.push((Reverse((base.path().nearness(head.path()), is_same)), b, h));
+        }
+    }
+    candidates.sort_unstable();
+    let mut bases: Vec<_> = copies.base.drain(..).map(Some).collect();
+    let mut heads: Vec<_> = copies.head.drain(..).map(Some).collect();
+    for (_, b, h) in candidates {
+        if let (Some(old), Some(new)) = (bases.get_mut(b), heads.get_mut(h))
+            && let (Some(base), Some(head)) = (*old, *new)
+        {
+            pairs.push(Pair::Kept { base, head });
+            (*old, *new) = (None, None);
+        }
+    }
+    copies.base.extend(bases.into_iter().flatten());
+    copies.head.extend(heads.into_iter().flatten());
+}
+
+/// Whether an object that seems removed may be in a head file that could not be read.
+fn may_be_unread(base: &Deployed<'_>, head: &[Deployment]) -> bool {
+    let Deployed { object, .. } = base;
+    head.iter().any(|deployment| {
+        deployment.unread.iter().any(|file| {
+            let could_be_anything = file.text.is_empty() && deployment.name == base.deployment.name;
+            could_be_anything
+                || file.path == *object.root.place.path()
+                || (file.text.contains(&object.kind) && file.text.contains(&object.name))
+        })
+    })
+}

@@ -1,0 +1,148 @@
+//! The tree. Cloning a node is cheap, and an alias shares the node that it names.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::place::Place;
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub value: Value,
+    /// A scalar's own text. For a collection or an empty value under a key, that key.
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    Null,
+    Bool(bool),
+    Int(i128),
+    Float(f64),
+    Text(Arc<str>),
+    List(Arc<[Node]>),
+    /// Sorted by key, with no key twice.
+    Map(Arc<[Entry]>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: Arc<str>,
+    pub key_place: Place,
+    pub node: Node,
+}
+
+impl Value {
+    /// A map of `entries`; of two with one key, the later wins.
+    pub fn map(mut entries: Vec<Entry>) -> Self {
+        entries.reverse();
+        entries.sort_by(|a, b| a.key.cmp(&b.key));
+        entries.dedup_by(|a, b| a.key == b.key);
+        Self::Map(entries.into())
+    }
+}
+
+impl Node {
+    pub fn entry(&self, key: &str) -> Option<&Entry> {
+        let entries = self.entries();
+        entries.get(entries.binary_search_by(|entry| (*entry.key).cmp(key)).ok()?)
+    }
+
+    /// The value under `key`. Null counts as absent, as it does for the API server.
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        self.entry(key).map(|entry| &entry.node).filter(|node| !node.is_null())
+    }
+
+    /// The value at a dotted path such as `spec.template.spec`.
+    pub fn at(&self, path: &str) -> Option<&Self> {
+        path.split('.').try_fold(self, Self::get)
+    }
+
+    pub fn text_at(&self, path: &str) -> Option<&str> {
+        self.at(path)?.text()
+    }
+
+    pub fn items_at(&self, path: &str) -> &[Self] {
+        self.at(path).map_or(&[], Self::items)
+    }
+
+    pub fn is_true_at(&self, path: &str) -> bool {
+        self.at(path).is_some_and(|node| node.value == Value::Bool(true))
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.value == Value::Null
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.value, Value::Map(_))
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        match &self.value {
+            Value::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn int(&self) -> Option<i128> {
+        match self.value {
+            Value::Int(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    pub fn items(&self) -> &[Self] {
+        match &self.value {
+            Value::List(items) => items,
+            _ => &[],
+        }
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        match &self.value {
+            Value::Map(entries) => entries,
+            _ => &[],
+        }
+    }
+
+    /// Whether this is text that another tool replaces before it is applied.
+    pub fn is_placeholder(&self) -> bool {
+        self.text().is_some_and(super::scalar::is_placeholder)
+    }
+}
+
+/// Nodes are equal by value, wherever they are written.
+impl PartialEq for Node {
+    fn eq(&self, other: &Self) -> bool {
+        self.value == other.value
+    }
+}
+
+impl PartialEq for Entry {
+    fn eq(&self, other: &Self) -> bool {
+        self.key == other.key && self.node == other.node
+    }
+}
+
+/// One line of flow YAML, for people.
+impl fmt::Display for Node {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.value {
+            Value::Null => f.write_str("null"),
+            Value::Bool(value) => value.fmt(f),
+            Value::Int(value) => value.fmt(f),
+            Value::Float(value) => value.fmt(f),
+            Value::Text(text) if text.is_empty() => f.write_str("\"\""),
+            Value::Text(text) => f.write_str(text),
+            Value::List(items) => {
+                let items: Vec<String> = items.iter().map(Self::to_string).collect();
+                write!(f, "[{}]", items.join(", "))
+            }
+            Value::Map(entries) => {
+                let entries: Vec<String> =
+                    entries.iter().map(|entry| format!("{}: {}", entry.key, entry.node)).collect();
+                write!(f, "{{{}}}", entries.join(", "))
+            }
+        }
+    }
+}

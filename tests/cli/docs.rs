@@ -1,0 +1,87 @@
+//! The docs against the product. `UPDATE_DOCS=1 cargo test` rewrites the generated pages.
+
+use std::fs;
+
+use crate::support::{Repo, files, project, vctlint};
+
+const SECTIONS: [&str; 6] = ["What happens", "Why", "Example", "Remedy", "Versions", "Source"];
+
+fn read(path: &str) -> String {
+    fs::read_to_string(project(path)).unwrap()
+}
+
+fn output(args: &[&str]) -> String {
+    vctlint(&project(""), args).stdout
+}
+
+/// Each rule's name and summary.
+fn rules() -> Vec<(String, String)> {
+    let split = |line: &str| line.split_once(' ').map(|(a, b)| (a.to_owned(), b.trim().to_owned()));
+    output(&["rules"]).lines().map(|line| split(line).unwrap()).collect()
+}
+
+fn assert_generated(path: &str, expected: &str) {
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        fs::write(project(path), expected).unwrap();
+    }
+    assert!(read(path) == expected, "{path} is out of date: run `UPDATE_DOCS=1 cargo test`");
+}
+
+/// The code blocks of one language in a page.
+pub fn blocks(page: &str, language: &str) -> Vec<String> {
+    let page = read(page);
+    let opened =
+        page.split(&format!("```{language}\n")).skip(1).map(str::to_owned).collect::<Vec<_>>();
+    opened.iter().map(|rest| rest.split("```").next().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn every_rule_has_one_text_with_all_sections() {
+    let mut names: Vec<String> =
+        rules().into_iter().map(|(name, _)| format!("{name}.md")).collect();
+    names.sort();
+    let texts = files(&project("rules")).into_iter().map(|(path, _)| path.display().to_string());
+    assert_eq!(names, texts.filter(|it| it.ends_with(".md")).collect::<Vec<_>>());
+    for (name, summary) in rules() {
+        let text = output(&["explain", &name]);
+        assert!(text.starts_with(&format!("# {name}\n\n{summary}\n\n")) && summary.ends_with('.'));
+        assert_eq!(
+            text.lines().filter_map(|it| it.strip_prefix("## ")).collect::<Vec<_>>(),
+            SECTIONS
+        );
+    }
+    vctlint(&project(""), &["explain", "scale-down"])
+        .assert_fails_with(&["Did you mean `scaled-down`?"]);
+}
+
+#[test]
+fn the_rule_reference_is_made_from_the_rule_texts() {
+    let mut page =
+        "<!-- Generated from rules/*.md by `UPDATE_DOCS=1 cargo test`. -->\n\n# Rules\n\n\
+                    | Rule | Meaning |\n| --- | --- |\n"
+            .to_owned();
+    for (name, summary) in rules() {
+        page += &format!("| [{name}](#{name}) | {summary} |\n");
+    }
+    for (name, _) in rules() {
+        page += &format!("\n#{}", output(&["explain", &name]).replace("\n## ", "\n### "));
+    }
+    assert_generated("docs/rules.md", &page);
+}
+
+#[test]
+fn the_readme_shows_the_real_output() {
+    let example =
+        output(&["diff", "examples/grow-a-volume/before", "examples/grow-a-volume/after"]);
+    let diagnostic = example.split("\nCompared").next().unwrap();
+    assert_eq!(blocks("README.md", "text")[0], diagnostic);
+}
+
+#[test]
+fn the_settings_in_the_docs_are_valid() {
+    let examples = blocks("docs/settings.md", "toml");
+    assert!(!examples.is_empty());
+    for settings in examples {
+        Repo::with(&[("vctlint.toml", &settings)]).check(&[]).assert_silent();
+    }
+}

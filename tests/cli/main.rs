@@ -1,0 +1,11 @@
+//! The command line, tested through the real binary.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod bad_input;
+mod docs;
+mod git;
+mod output;
+mod respelling;
+mod settings;

@@ -1,0 +1,235 @@
+//! Scratch repositories, and the real binary run inside them.
+
+// Each test program uses its own part of this.
+#![allow(dead_code)]
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+use walkdir::WalkDir;
+
+pub const ORIGIN: &str = "https://git.example.com/platform/gitops.git";
+pub const BINARY: &str = env!("CARGO_BIN_EXE_vctlint");
+
+pub fn project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// A command that sees nothing of the developer's git setup, hook or CI system.
+pub fn command(program: impl AsRef<OsStr>, folder: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(folder).env_clear().stdin(Stdio::null());
+    for kept in ["PATH", "TMPDIR", "SYSTEMROOT"] {
+        command.envs(std::env::var_os(kept).map(|value| (kept, value)));
+    }
+    command.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CEILING_DIRECTORIES", std::env::temp_dir());
+    for role in ["AUTHOR", "COMMITTER"] {
+        command.env(format!("GIT_{role}_NAME"), "test");
+        command.env(format!("GIT_{role}_EMAIL"), "test@example.com");
+        command.env(format!("GIT_{role}_DATE"), "2026-01-01T00:00:00Z");
+    }
+    command
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Run {
+    pub fn of(command: &mut Command) -> Self {
+        Self::from(command.output().unwrap())
+    }
+
+    pub fn fed(command: &mut Command, input: &str) -> Self {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        Self::from(child.wait_with_output().unwrap())
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no JSON report: {self:#?}"))
+    }
+
+    pub fn list(&self, key: &str) -> Vec<Value> {
+        self.json()[key].as_array().unwrap().clone()
+    }
+
+    /// Each finding as `severity rule`.
+    pub fn findings(&self) -> Vec<String> {
+        let name = |it: &Value| format!("{} {}", text(&it["severity"]), text(&it["rule"]));
+        self.list("findings").iter().map(name).collect()
+    }
+
+    /// Each unchecked item as `path:line: reason`.
+    pub fn unchecked(&self) -> Vec<String> {
+        let line =
+            |it: &Value| format!("{}:{}: {}", text(&it["path"]), it["line"], text(&it["reason"]));
+        self.list("unchecked").iter().map(line).collect()
+    }
+
+    #[track_caller]
+    pub fn assert_silent(&self) {
+        assert_eq!((self.status, self.findings(), self.unchecked()), (0, vec![], vec![]));
+    }
+
+    #[track_caller]
+    pub fn assert_rejected(&self) {
+        assert_eq!(self.findings(), ["error update-rejected"]);
+        assert_eq!((self.status, self.unchecked()), (1, vec![]));
+    }
+
+    /// Exit 2 with no report, and a message that holds each of `parts`.
+    #[track_caller]
+    pub fn assert_fails_with(&self, parts: &[&str]) {
+        let message = self.stderr.replace('│', "").split_whitespace().collect::<Vec<_>>().join(" ");
+        assert_eq!((self.status, &*self.stdout), (2, ""), "{self:#?}");
+        for part in parts {
+            assert!(message.contains(part), "no `{part}` in:\n{}", self.stderr);
+        }
+    }
+}
+
+impl From<std::process::Output> for Run {
+    fn from(output: std::process::Output) -> Self {
+        Self {
+            status: output.status.code().expect("ended by a signal"),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+        }
+    }
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("not a string: {value}"))
+}
+
+pub fn vctlint(folder: &Path, args: &[&str]) -> Run {
+    Run::of(command(BINARY, folder).args(args))
+}
+
+pub struct Repo(TempDir);
+
+impl Repo {
+    /// An empty folder, with no git.
+    pub fn folder() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn new() -> Self {
+        let repo = Self::folder();
+        repo.git(&["init", "-q", "-b", "main", "--template="]);
+        repo
+    }
+
+    /// One commit on main that holds `files`.
+    pub fn with(files: &[(&str, &str)]) -> Self {
+        let repo = Self::new();
+        for (path, content) in files {
+            repo.write(path, content);
+        }
+        repo.commit();
+        repo
+    }
+
+    /// A fixture as two commits.
+    pub fn of_fixture(fixture: &Path) -> Self {
+        let repo = Self::new();
+        repo.git(&["remote", "add", "origin", ORIGIN]);
+        for side in ["base", "head"] {
+            repo.git(&["rm", "-rq", "--ignore-unmatch", "."]);
+            for (path, file) in files(&fixture.join(side)) {
+                repo.write(path, fs::read(file).unwrap());
+            }
+            repo.commit();
+        }
+        repo
+    }
+
+    pub fn cloned(&self, options: &[&str]) -> Self {
+        let clone = Self::folder();
+        let url = format!("file://{}", self.path().display());
+        clone.git(&[&["clone", "-q"], options, &[&url, "."]].concat());
+        clone
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> &Self {
+        let file = self.path().join(path);
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(file, content).unwrap();
+        self
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.path().join(path)).unwrap()
+    }
+
+    /// Replaces text that must be there.
+    pub fn edit(&self, path: &str, old: &str, new: &str) -> &Self {
+        let content = self.read(path);
+        assert!(content.contains(old), "no `{old}` in {path}");
+        self.write(path, content.replace(old, new))
+    }
+
+    pub fn remove(&self, path: &str) -> &Self {
+        fs::remove_file(self.path().join(path)).unwrap();
+        self
+    }
+
+    pub fn git(&self, args: &[&str]) -> String {
+        let run = Run::of(command("git", self.path()).args(args));
+        assert_eq!(run.status, 0, "git {args:?}: {}", run.stderr);
+        run.stdout.trim().to_owned()
+    }
+
+    pub fn commit(&self) -> &Self {
+        self.git(&["add", "-Af"]);
+        self.git(&["commit", "-q", "--allow-empty", "-m", "change"]);
+        self
+    }
+
+    pub fn run(&self, args: &[&str]) -> Run {
+        vctlint(self.path(), args)
+    }
+
+    /// Runs with JSON output.
+    pub fn check(&self, args: &[&str]) -> Run {
+        self.run(&[args, &["--format", "json"]].concat())
+    }
+}
+
+/// The files beneath `folder`, as relative and as full paths. A missing folder is empty.
+pub fn files(folder: &Path) -> Vec<(PathBuf, PathBuf)> {
+    let entries = WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    entries
+        .filter(|entry| entry.file_type().is_file())
+        .map(|entry| (entry.path().strip_prefix(folder).unwrap().to_owned(), entry.into_path()))
+        .collect()
+}
+
+/// The StatefulSet `shop/db`, with two PVCs of 100Gi. The size is on line 31.
+pub fn statefulset() -> String {
+    let example = fs::read_to_string(project("examples/grow-a-volume/before/db.yaml")).unwrap();
+    example.split("---\n").next().unwrap().to_owned()
+}
+
+/// A PVC of 1Gi on the class `ssd`.
+pub fn claim(name: &str) -> String {
+    format!(
+        "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata:\n  name: {name}\nspec:\n  \
+         accessModes: [ReadWriteOnce]\n  storageClassName: ssd\n  resources:\n    requests:\n      \
+         storage: 1Gi\n"
+    )
+}
