@@ -45,7 +45,7 @@ pub fn check(change: Change<'_>, settings: &Settings) -> Result<Checked, Problem
     };
 
     let pairs = pairing::pair(&rendered.base, &rendered.head);
-    let search = Search::new(inputs);
+    let search = Search::new(inputs, &rendered);
     let platform_of = |it: Deployed<'_>| settings.platform(it.path());
     let mut forecasts = predict::predict(&pairs, &platform_of, &search);
     search.finish()?;

@@ -39,6 +39,9 @@ impl Deployed<'_> {
 
 /// The rest of the repository. It is searched only when a verdict depends on it.
 pub trait Surroundings {
+    /// A deployment that the change reaches.
+    fn reached(&self, side: Side, name: &str) -> Option<&Deployment>;
+
     /// Every object of `kind`, as written.
     fn declared(&self, side: Side, kind: Kind) -> Arc<[Object]>;
 

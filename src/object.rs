@@ -21,8 +21,15 @@ impl Kind {
     pub const STORAGE_CLASS: Self = Self::new("storage.k8s.io", "StorageClass");
     pub const ATTRIBUTES_CLASS: Self = Self::new("storage.k8s.io", "VolumeAttributesClass");
 
-    const CLUSTER_SCOPED: [Self; 4] =
-        [Self::VOLUME, Self::NAMESPACE, Self::STORAGE_CLASS, Self::ATTRIBUTES_CLASS];
+    pub const SIDECAR_SET: Self = Self::new("apps.kruise.io", "SidecarSet");
+
+    const CLUSTER_SCOPED: [Self; 5] = [
+        Self::VOLUME,
+        Self::NAMESPACE,
+        Self::STORAGE_CLASS,
+        Self::ATTRIBUTES_CLASS,
+        Self::SIDECAR_SET,
+    ];
 
     pub const fn new(group: &'static str, name: &'static str) -> Self {
         Self { group, name }
@@ -73,6 +80,10 @@ impl Object {
         }
     }
 
+    pub fn version(&self) -> &str {
+        self.api_version.rsplit('/').next().unwrap_or_default()
+    }
+
     pub fn is(&self, kind: Kind) -> bool {
         self.kind == kind.name && self.group() == kind.group
     }
@@ -105,6 +116,14 @@ impl Object {
     /// The line that names the object.
     pub fn place(&self) -> &Place {
         &self.root.at("metadata.name").unwrap_or(&self.root).place
+    }
+
+    /// The kind as kubectl takes it. Kruise has a StatefulSet too, so other groups are spelled out.
+    pub fn resource(&self) -> String {
+        let kind = self.kind.to_lowercase();
+        let full =
+            if self.group().contains('.') { format!("{kind}.{}", self.group()) } else { kind };
+        shell_word(&full).into_owned()
     }
 
     /// The start of a kubectl command in this object's namespace.

@@ -112,7 +112,12 @@ impl Platform {
     }
 
     pub fn version(&self, product: &Product) -> Version {
-        self.versions.get(product.name).copied().unwrap_or(product.newest)
+        self.chosen_version(product).unwrap_or(product.newest)
+    }
+
+    /// The version, if the user named one.
+    pub fn chosen_version(&self, product: &Product) -> Option<Version> {
+        self.versions.get(product.name).copied()
     }
 
     pub fn is_on(&self, product: &Product, gate: &Gate) -> bool {
@@ -134,7 +139,12 @@ impl Platform {
             })
             .collect();
         let with = if states.is_empty() { "" } else { " with " };
-        format!("{} {version}{with}{}", product.title, crate::words::listed(states))
+        let is_wanted = |gate: &&&Gate| self.gates.contains_key(&(product.name, gate.name));
+        let absent = gates.iter().filter(is_wanted).filter(|gate| gate.stage(version).is_none());
+        let absent: String = absent
+            .map(|gate| format!(" ({} {version} has no {})", product.title, gate.name))
+            .collect();
+        format!("{} {version}{with}{}{absent}", product.title, crate::words::listed(states))
     }
 }
 

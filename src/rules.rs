@@ -35,6 +35,7 @@ macro_rules! rules {
 
 rules! {
     UpdateRejected = "update-rejected",
+    RolloutStalled = "rollout-stalled",
     ChangeIgnored = "change-ignored",
     PodsRecreated = "pods-recreated",
     ForcedReplace = "forced-replace",

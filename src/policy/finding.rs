@@ -62,8 +62,9 @@ impl Finding {
         prediction: Prediction,
         severity: Severity,
     ) -> Self {
-        let Prediction { rule, effects, headline, causes, mut claims, mut assumptions, help } =
-            prediction;
+        let Prediction {
+            rule, effects, headline, causes, mut claims, mut assumptions, help, ..
+        } = prediction;
         let Deployed { deployment, object } = *pair.latest();
         let effects: BTreeSet<_> = effects.into_iter().filter_map(EffectName::of).collect();
         let location = causes.iter().find_map(Location::of).unwrap_or_else(|| Location {

@@ -27,6 +27,7 @@ pub enum Level {
 #[serde(rename_all = "lowercase")]
 pub enum EffectName {
     Rejected,
+    Stalled,
     Ignored,
     Recreated,
     Orphaned,
@@ -38,16 +39,19 @@ pub enum EffectName {
 pub fn of(effects: &[Effect]) -> Severity {
     let severity = |effect: &Effect| match effect {
         Effect::Rejected(_)
+        | Effect::Stalled(Intent::Unintended)
         | Effect::Ignored(Intent::Unintended)
         | Effect::Orphaned(Orphaning::Replaced)
         | Effect::Deleted(Deletion::Loss) => Severity::Error,
-        Effect::Ignored(Intent::Deferred)
+        Effect::Stalled(Intent::Deferred)
+        | Effect::Ignored(Intent::Deferred)
         | Effect::Recreated(Restart::Disruptive)
         | Effect::Orphaned(Orphaning::Undecided)
         | Effect::Deleted(Deletion::Expected)
         | Effect::Hazard => Severity::Warning,
         Effect::Recreated(Restart::Ephemeral)
         | Effect::Orphaned(Orphaning::Chosen)
+        | Effect::Deleted(Deletion::Routine)
         | Effect::Resized => Severity::Note,
     };
     effects.iter().map(severity).max().unwrap_or(Severity::Note)
@@ -57,6 +61,7 @@ impl EffectName {
     pub fn of(effect: Effect) -> Option<Self> {
         match effect {
             Effect::Rejected(_) => Some(Self::Rejected),
+            Effect::Stalled(_) => Some(Self::Stalled),
             Effect::Ignored(_) => Some(Self::Ignored),
             Effect::Recreated(_) => Some(Self::Recreated),
             Effect::Orphaned(_) => Some(Self::Orphaned),

@@ -1,7 +1,9 @@
 //! Which StorageClass a claim has, and whether it can expand.
 
 use super::controller::Scene;
+use super::kubernetes::fixed_refusal;
 use crate::object::{Kind, Object};
+use crate::place::Side;
 use crate::storage::claim::Claim;
 
 const DEFAULT_MARKS: [&str; 2] = [
@@ -29,12 +31,12 @@ pub enum Expansion {
 
 impl Class {
     /// The class of a live claim, as it is once the sync has applied head's classes.
-    pub fn of(claim: &Claim, base: &Scene<'_>, head: &Scene<'_>) -> Self {
-        let name = claim.class().map(str::to_owned).or_else(|| default_name(base, head));
+    pub fn of(claim: &Claim, head: &Scene<'_>) -> Self {
+        let name = claim.class().map(str::to_owned).or_else(|| default_name(head));
         let expansion = match name.as_deref() {
             None => Expansion::Assumed,
             Some("") => Expansion::NoClass,
-            Some(name) => expansion(name, base, head),
+            Some(name) => expansion(name, head),
         };
         Self { name, expansion }
     }
@@ -76,39 +78,41 @@ impl Class {
 }
 
 /// The default class. Base goes first, because a claim got its class when it was made.
-pub fn default_name(base: &Scene<'_>, head: &Scene<'_>) -> Option<String> {
+pub fn default_name(head: &Scene<'_>) -> Option<String> {
     let is_default = |class: &Object| {
         DEFAULT_MARKS
             .iter()
             .any(|mark| class.annotation(mark).and_then(|it| it.text()) == Some("true"))
     };
     let configured = head.platform.classes.iter().find(|(_, class)| class.is_default);
-    let declared = || find([base, head], is_default).map(|class| class.name);
+    let declared = || {
+        [Side::Base, Side::Head]
+            .into_iter()
+            .find_map(|side| find(side, head, is_default))
+            .map(|class| class.name)
+    };
     configured.map(|(name, _)| name.clone()).or_else(declared)
 }
 
-fn expansion(name: &str, base: &Scene<'_>, head: &Scene<'_>) -> Expansion {
+fn expansion(name: &str, head: &Scene<'_>) -> Expansion {
     let written = |expands| if expands { Expansion::Allowed } else { Expansion::Refused };
     if let Some(class) = head.platform.classes.get(name) {
         return written(class.expands);
     }
-    match find([head, base], |class| class.name == name) {
+    let [old, new] =
+        [Side::Base, Side::Head].map(|side| find(side, head, |class| class.name == name));
+    // A class whose own update is refused stays as it was.
+    let is_refused = old
+        .as_ref()
+        .zip(new.as_ref())
+        .is_some_and(|(old, new)| fixed_refusal(old, new).is_ok_and(|it| it.is_some()));
+    match new.filter(|_| !is_refused).or(old) {
         None => Expansion::Assumed,
         Some(class) if class.root.get("allowVolumeExpansion").is_none() => Expansion::Omitted,
         Some(class) => written(class.root.is_true_at("allowVolumeExpansion")),
     }
 }
 
-/// A matching class: the deployment's own, else the one nearest to it in the repository.
-fn find(scenes: [&Scene<'_>; 2], matches: impl Fn(&Object) -> bool) -> Option<Object> {
-    let own = |scene: &Scene<'_>| {
-        let mut classes = scene.deployment.objects.iter().filter(|it| it.is(Kind::STORAGE_CLASS));
-        classes.rfind(|class| matches(class)).cloned()
-    };
-    let nearest = |scene: &Scene<'_>| {
-        let classes = scene.surroundings.declared(scene.side, Kind::STORAGE_CLASS);
-        let nearness = |class: &&Object| class.place().path().nearness(&scene.deployment.path);
-        classes.iter().filter(|class| matches(class)).max_by_key(nearness).cloned()
-    };
-    scenes.into_iter().find_map(|scene| own(scene).or_else(|| nearest(scene)))
+fn find(side: Side, scene: &Scene<'_>, matches: impl Fn(&Object) -> bool) -> Option<Object> {
+    scene.nearby(side, Kind::STORAGE_CLASS).into_iter().find(matches)
 }

@@ -1,5 +1,8 @@
 //! What a module must provide to teach vctlint a kind.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
 use super::adoption::{self, Existing};
 use super::outcome::Outcome;
 use super::removal::{self, Removal};
@@ -18,6 +21,29 @@ pub struct Scene<'a> {
     pub side: Side,
     pub platform: Platform,
     pub surroundings: &'a dyn Surroundings,
+}
+
+impl<'a> Scene<'a> {
+    /// The objects of `kind` that this one shares a cluster with, in one revision. Of several with
+    /// one name, it is the deployment's own, else the one in the most similar path.
+    pub fn nearby(&self, side: Side, kind: Kind) -> Vec<Object> {
+        let declared = self.surroundings.declared(side, kind);
+        let mut others: Vec<&Object> = declared.iter().collect();
+        others.sort_by_key(|it| Reverse(it.place().path().nearness(self.object.place().path())));
+        let own = self.surroundings.reached(side, &self.deployment.name).into_iter();
+        let own =
+            own.flat_map(|deployment| deployment.objects.iter().rev()).filter(|it| it.is(kind));
+        let mut seen = HashSet::new();
+        own.chain(others).filter(|it| seen.insert(it.identity())).cloned().collect()
+    }
+
+    /// Another object in the same surroundings.
+    pub fn about<'b>(&self, object: &'b Object, side: Side) -> Scene<'b>
+    where
+        'a: 'b,
+    {
+        Scene { object, side, ..self.clone() }
+    }
 }
 
 /// An object that its controller has modelled.

@@ -1,6 +1,6 @@
 //! Follows PVCs by name across objects: who had them, who takes them over, and who still uses them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::adoption::Existing;
 use super::controller::{Scene, Subject};
@@ -8,6 +8,7 @@ use super::outcome::{Effect, Orphaning, Outcome, Prediction};
 use super::registry;
 use super::removal::Removal;
 use crate::place::Side;
+use crate::rules::Rule;
 use crate::storage::model::{Origin, Volume};
 use crate::storage::names::{Claims, Names};
 use crate::storage::pairing::Pair;
@@ -90,10 +91,14 @@ impl<'a> Ledger<'a> {
         }
         let is_nearby = share_deployment(removed, added);
         let runs_the_same = match (&old.model.pods, &new.model.pods) {
-            (Some(old), Some(new)) => old.image_names().any(|a| new.image_names().any(|b| a == b)),
+            (Some(old), Some(new)) => old
+                .image_names()
+                .any(|a| new.image_names().any(|b| a.starts_with(b) || b.starts_with(a))),
             _ => is_same_kind && is_nearby && self.is_only_one_of_kind(removed, added),
         };
         let is_same_name = old.object.name == new.object.name;
+        let is_same_namespace =
+            old.object.namespace.is_some() && old.object.namespace == new.object.namespace;
         let is_renamed_folder = || {
             let all_in = |list: &[&Entry<'_>], it: &Subject<'_>| {
                 let count =
@@ -103,7 +108,7 @@ impl<'a> Ledger<'a> {
             all_in(&self.removed, old) && all_in(&self.added, new)
         };
         (is_same_name && (is_nearby || runs_the_same))
-            || (runs_the_same && (is_nearby || is_renamed_folder()))
+            || (runs_the_same && (is_nearby || is_same_namespace || is_renamed_folder()))
     }
 
     fn is_only_one_of_kind(&self, removed: &Entry<'_>, added: &Entry<'_>) -> bool {
@@ -158,10 +163,15 @@ impl<'a> Ledger<'a> {
             }
         }
         releases.sort_by_key(|(_, entry, release)| precedence(entry, release));
+        let mut settled: BTreeMap<(usize, Rule, String), Prediction> = BTreeMap::new();
         for (index, entry, mut release) in releases {
             for Claims { names, .. } in release.claims.clone() {
                 let earlier = reported.get(names.stem()).into_iter().flatten();
-                for known in earlier.filter(|known| covers(known.by, entry)) {
+                // Generated names of one object are other PVCs each time.
+                let is_same = |by: &Entry<'_>| {
+                    covers(by, entry) && !(names.is_generated() && std::ptr::eq(by, entry))
+                };
+                for known in earlier.filter(|known| is_same(known.by)) {
                     Claims::remove(&mut release.claims, &known.names);
                 }
                 if !release.deletes() {
@@ -170,10 +180,17 @@ impl<'a> Ledger<'a> {
                     }
                 }
             }
-            if let Some(outcome) = outcomes.get_mut(index).filter(|_| !release.claims.is_empty()) {
+            if !release.claims.is_empty() {
                 record(&mut reported, entry, &release);
-                release.headline = format!("{}: {}", consequence(&release), release.headline);
-                outcome.predictions.push(release);
+                let key = (index, release.rule, release.headline.clone());
+                let merged =
+                    settled.remove(&key).into_iter().chain([release]).reduce(Prediction::merge);
+                settled.extend(merged.map(|merged| (key, merged)));
+            }
+        }
+        for ((index, ..), release) in settled {
+            if let Some(outcome) = outcomes.get_mut(index) {
+                outcome.predictions.push(told(release));
             }
         }
     }
@@ -192,12 +209,7 @@ impl<'a> Ledger<'a> {
         let mut used: Vec<Names> =
             users.filter_map(after_sync).flat_map(|it| it.model.used()).collect();
         let own = entry.base().unwrap_or(entry.latest());
-        let is_generated = own
-            .model
-            .volumes
-            .iter()
-            .any(|it| it.origin == Origin::Generated && it.names.stem() == names.stem());
-        if !is_generated && !used.iter().any(|it| names.without(it).is_none()) {
+        if !used.iter().any(|it| names.without(it).is_none()) {
             used.extend(used_in_other_deployments(own, names));
         }
         used
@@ -275,9 +287,11 @@ fn precedence(entry: &Entry<'_>, release: &Prediction) -> (bool, bool, bool, boo
     )
 }
 
-fn consequence(release: &Prediction) -> String {
+/// A release as a prediction: the consequence, then the reason.
+pub fn told(release: Prediction) -> Prediction {
     let fate = if release.deletes() { "will be deleted" } else { "will be left behind unused" };
-    format!("{} {fate}", amount(&release.claims))
+    let headline = format!("{} {fate}: {}", amount(&release.claims), release.headline);
+    Prediction { headline, ..release }
 }
 
 /// `3 PVCs (30Gi)`.

@@ -3,13 +3,16 @@
 
 mod adoption;
 mod classes;
+mod clickhouse;
 mod controller;
 mod deployer;
 mod hazards;
+mod kruise;
 mod kubernetes;
 mod ledger;
 mod outcome;
 mod pods;
+mod reception;
 mod refusal;
 mod registry;
 mod removal;
@@ -116,7 +119,11 @@ fn judge(subjects: &[Pair<Subject<'_>>], syncs: &deployer::Syncs<'_>) -> Vec<Out
                 }
                 Pair::Removed(base) => {
                     let removal = ledger.removal(pair, base);
-                    deployer::adjust_removal(&removal, controller.remove(&removal))
+                    let refusal =
+                        kruise::deletion_refusal(base).map(|it| it.causes(removal.causes()));
+                    let outcome =
+                        refusal.map_or_else(|| controller.remove(&removal), |it| Outcome::of([it]));
+                    deployer::adjust_removal(&removal, outcome)
                 }
                 Pair::Added(_) => Outcome::default(),
             }
@@ -150,6 +157,10 @@ fn forecast<'a>(
     let mut unknown = outcome.unknown;
     let mut by_rule = BTreeMap::new();
     for prediction in outcome.predictions {
+        if let Some(node) = &prediction.placeholder {
+            unknown.push(placeholder(&node.to_string(), Some(node.place.clone())));
+            continue;
+        }
         match prediction.causes.first() {
             Some(first) if prediction.causes.iter().all(Edit::has_placeholder) => {
                 let place = first.new.as_ref().map(|new| new.place.clone());

@@ -3,13 +3,16 @@
 use crate::problem::Problem;
 use crate::rules::Rule;
 use crate::storage::edit::Edit;
+use crate::storage::model::Retention;
 use crate::storage::names::Claims;
 use crate::words::extend_unique;
+use crate::yaml::Node;
 
 /// Each effect carries the circumstance that its severity depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     Rejected(Refusal),
+    Stalled(Intent),
     Ignored(Intent),
     Recreated(Restart),
     Orphaned(Orphaning),
@@ -58,6 +61,8 @@ pub enum Deletion {
     Loss,
     /// What the workload is set up to do, as in a scale-down under a Delete policy.
     Expected,
+    /// What happens at every rollout of this workload, as for a CloneSet under ReCreate.
+    Routine,
 }
 
 #[derive(Clone, Debug)]
@@ -72,16 +77,31 @@ pub struct Prediction {
     pub assumptions: Vec<String>,
     /// The safe way. A line that starts with two spaces is a command.
     pub help: String,
+    /// A placeholder that the verdict depends on, so that there is none.
+    pub placeholder: Option<Node>,
 }
 
 impl Prediction {
     pub fn new(rule: Rule, headline: impl Into<String>) -> Self {
         let (effects, causes, claims, assumptions, help) = Default::default();
-        Self { rule, effects, headline: headline.into(), causes, claims, assumptions, help }
+        Self {
+            rule,
+            effects,
+            headline: headline.into(),
+            causes,
+            claims,
+            assumptions,
+            help,
+            placeholder: None,
+        }
     }
 
     pub fn rejected(refusal: Refusal, headline: impl Into<String>) -> Self {
         Self::new(Rule::UpdateRejected, headline).effect(Effect::Rejected(refusal))
+    }
+
+    pub fn stalled(intent: Intent, headline: impl Into<String>) -> Self {
+        Self::new(Rule::RolloutStalled, headline).effect(Effect::Stalled(intent))
     }
 
     pub fn ignored(intent: Intent, headline: impl Into<String>) -> Self {
@@ -112,6 +132,12 @@ impl Prediction {
 
     pub fn assuming(mut self, assumptions: impl IntoIterator<Item = impl Into<String>>) -> Self {
         extend_unique(&mut self.assumptions, assumptions.into_iter().map(Into::into));
+        self
+    }
+
+    pub fn decided_by(mut self, retention: &Retention) -> Self {
+        self.placeholder =
+            self.placeholder.or(retention.written.clone().filter(Node::is_placeholder));
         self
     }
 
@@ -161,6 +187,13 @@ impl Outcome {
 
     pub fn without_verdict(problem: Problem) -> Self {
         Self { unknown: vec![problem], ..Self::default() }
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.predictions.extend(other.predictions);
+        self.releases.extend(other.releases);
+        self.unknown.extend(other.unknown);
+        self.is_withheld |= other.is_withheld;
     }
 
     pub fn all_mut(&mut self) -> impl Iterator<Item = &mut Prediction> {

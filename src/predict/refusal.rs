@@ -11,6 +11,16 @@ pub fn refused(object: &Object, refusal: Refusal, reason: &str) -> Prediction {
     Prediction::rejected(refusal, format!("The API server will refuse {object}: {reason}"))
 }
 
+/// `The webhook of Kruise will refuse CloneSet web: <reason>`.
+pub fn refused_by_webhook(
+    owner: &str,
+    object: &Object,
+    refusal: Refusal,
+    reason: &str,
+) -> Prediction {
+    Prediction::rejected(refusal, format!("The webhook of {owner} will refuse {object}: {reason}"))
+}
+
 /// Head's flaws, less those of base: if base is live, its deployer does not mind them.
 pub fn malformed<'a>(
     object: &Object,

@@ -1,20 +1,26 @@
 //! The table of controllers and of the products that `--target` can name.
 
 use super::controller::{Controller, Subject};
-use super::{kubernetes, unknown};
+use super::{clickhouse, kruise, kubernetes, unknown};
 use crate::object::{Kind, Object};
 use crate::platform::Product;
 
-static CONTROLLERS: [&dyn Controller; 5] = [
+static CONTROLLERS: [&dyn Controller; 11] = [
     &kubernetes::StatefulSets,
     &kubernetes::Claims,
     &kubernetes::FixedObjects,
     &kubernetes::Namespaces,
     &kubernetes::Workloads,
+    &kruise::CloneSets,
+    &kruise::AdvancedStatefulSets,
+    &kruise::SidecarSets,
+    &kruise::UnitedDeployments,
+    &clickhouse::Installations,
+    &clickhouse::SharedTemplates,
 ];
 
 pub fn products() -> Vec<&'static Product> {
-    vec![&kubernetes::KUBERNETES]
+    vec![&kubernetes::KUBERNETES, &kruise::KRUISE, &clickhouse::OPERATOR]
 }
 
 pub fn kinds() -> Vec<Kind> {
@@ -32,6 +38,10 @@ fn known_controller(object: &Object) -> Option<&'static dyn Controller> {
 
 pub fn controller_of(object: &Object) -> &'static dyn Controller {
     known_controller(object).unwrap_or(&unknown::UnknownKinds)
+}
+
+pub fn holds_unmodelled_storage(object: &Object) -> bool {
+    known_controller(object).is_none() && unknown::has_storage(object)
 }
 
 /// Whether an object counts among those checked: a Service or a stateless Deployment does not.

@@ -3,9 +3,13 @@
 use super::controller::Subject;
 use super::outcome::{Deletion, Effect, Orphaning, Outcome, Prediction};
 use super::pods;
+use crate::object::Object;
 use crate::rules::Rule;
 use crate::storage::edit::Edit;
-use crate::storage::model::{Fate, Origin, Retention, Volume};
+use crate::storage::model::{Fate, Model, Origin, Retention, Volume};
+
+pub const STOP_THE_PRUNE: &str = "first sync your deployer's mark against pruning: \
+    `argocd.argoproj.io/sync-options: Prune=false` or `kustomize.toolkit.fluxcd.io/prune: disabled`";
 
 pub struct Removal<'a> {
     pub base: &'a Subject<'a>,
@@ -74,6 +78,7 @@ impl Removal<'_> {
             .effect(effect)
             .causes(self.causes())
             .claims(volume.claims())
+            .decided_by(retention)
             .assuming(self.assumptions())
             .help(self.help(volume, retention, effect))
     }
@@ -87,10 +92,9 @@ impl Removal<'_> {
         };
         let advice = match (effect, retention.switch, volume.origin) {
             (Effect::Deleted(_), _, Origin::Declared) => {
-                "To keep the data, keep the PVC's manifest, or first sync a mark that stops the \
-                 prune: `argocd.argoproj.io/sync-options: Prune=false`, \
-                 `kustomize.toolkit.fluxcd.io/prune: disabled` or `helm.sh/resource-policy: keep`."
-                    .to_owned()
+                format!(
+                    "To keep the data, keep the PVC's manifest, or {STOP_THE_PRUNE}. `helm.sh/resource-policy: keep` stops only Helm itself, not Argo CD."
+                )
             }
             (Effect::Deleted(_), Some(switch), _) => format!(
                 "To keep the PVCs, first sync `{}: {}` in a commit of its own: the live object \
@@ -112,16 +116,21 @@ pub fn judge(removal: &Removal<'_>) -> Outcome {
     let releases = model.volumes.iter().map(|volume| removal.release(volume, &volume.on_removal));
     let mut outcome = Outcome::releasing(releases);
     outcome.releases.extend(pods::abandoned_mounts(removal));
-    let is_idle = |it: &Volume| it.names.count() == 0 && it.on_removal.fate == Fate::Deleted;
-    if model.volumes.iter().any(is_idle) {
-        let headline = format!(
-            "PVCs that an earlier scale-down left may be deleted: {} has no replicas, but can still own them",
-            scene.object,
-        );
-        let note = Prediction::new(Rule::DependsOnCluster, headline).causes(removal.causes());
-        outcome.predictions.push(note.help("Before the sync, check the PVCs' `ownerReferences`."));
-    }
+    let deletes = model.volumes.iter().any(|it| it.on_removal.fate == Fate::Deleted);
+    let parked =
+        parked_claims(scene.object, model).filter(|_| deletes || removal.successor.is_some());
+    outcome.predictions.extend(parked.map(|note| note.causes(removal.causes())));
     outcome
+}
+
+/// A workload with no replicas shows no PVCs in git, but an earlier scale-down may have left some.
+pub fn parked_claims(object: &Object, model: &Model) -> Option<Prediction> {
+    let is_parked =
+        model.volumes.iter().any(|it| !it.names.is_generated()) && model.claims().is_empty();
+    is_parked.then(|| {
+let headline = format!("PVCs from an earlier scale-down may be lost: {object} has no replicas in base, so git does not show them");
+Prediction::new(Rule::DependsOnCluster, headline).help("Before the sync, look for them:").help(format!("  {} get pvc", object.kubectl()))
+})
 }
 
 /// How PVCs that are kept, with nothing in their place, are to be seen.

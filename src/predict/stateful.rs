@@ -1,17 +1,20 @@
 //! What every kind of StatefulSet has in common: PVCs by ordinal, and a retention policy.
 
-use super::controller::Subject;
+use super::controller::{Scene, Subject};
+use super::kubernetes::selector_edits;
 use super::outcome::{Deletion, Effect, Intent, Orphaning, Prediction};
 use super::removal::{leftover_help, orphaning};
 use crate::object::Object;
+use crate::platform::{Gate, Product};
 use crate::problem::Problem;
 use crate::rules::Rule;
+use crate::storage::claim::Claim;
 use crate::storage::edit::Edit;
 use crate::storage::model::{Fate, Model, Origin, Retention, Switch, Volume};
 use crate::storage::names::{Claims, Names};
 use crate::storage::ordinals::Ordinals;
 use crate::storage::pod::{Mount, Pods, name_of};
-use crate::storage::schema::{Shape, count_at};
+use crate::storage::schema::{Decoded, Flaw, Shape, count_at};
 use crate::storage::templates::Templates;
 use crate::yaml::Node;
 
@@ -82,13 +85,15 @@ impl<'a> StatefulSpec<'a> {
         Names::numbered(&format!("{template}-{}", self.object.name), ordinals.clone())
     }
 
+    /// The PVCs of one template at `ordinals`.
+    pub fn claims_of(&self, template: &Claim, ordinals: &Ordinals) -> Vec<Claims> {
+        let claims = Claims { names: self.names(&template.name, ordinals), size: template.size };
+        Vec::from_iter((!ordinals.is_empty()).then_some(claims))
+    }
+
     /// The PVCs of every template at `ordinals`.
     pub fn claims(&self, ordinals: &Ordinals) -> Vec<Claims> {
-        let claims = self
-            .templates
-            .effective()
-            .map(|it| Claims { names: self.names(&it.name, ordinals), size: it.size });
-        claims.filter(|claims| claims.names.count() > 0).collect()
+        self.templates.effective().flat_map(|template| self.claims_of(template, ordinals)).collect()
     }
 
     /// The PVCs of the ordinals that leave the set. Head's `whenScaled` decides their fate.
@@ -141,6 +146,7 @@ impl<'a> StatefulSpec<'a> {
             .effect(effect)
             .causes(causes.into_iter().flatten())
             .claims(claims)
+            .decided_by(retention)
             .help(help);
         if retention.fate == Fate::Kept && new.when_deleted.fate == Fate::Deleted {
             release = release.help("They stay owned by the set and will be deleted with it, even if whenDeleted becomes Retain later.");
@@ -159,6 +165,42 @@ pub fn spec_of(object: &Object) -> Result<&Node, Problem> {
         Problem::new(format!("{object} has no `spec`"))
             .help("Check the indentation. If this file is a patch, list it in a kustomization, or under `exclude` in vctlint.toml.")
             .at(object.place())
+    })
+}
+
+/// The edits of the three fields that no kind of StatefulSet lets change.
+pub fn identity_edits(old: &Object, new: &Object) -> Vec<Edit> {
+    let mut edits = selector_edits(old, new);
+    for (field, default) in [("spec.serviceName", ""), ("spec.podManagementPolicy", "OrderedReady")]
+    {
+        let [before, after] = [old, new]
+            .map(|it| it.root.text_at(field).filter(|it| !it.is_empty()).unwrap_or(default));
+        edits.extend(Edit::at(field, &old.root, &new.root).filter(|_| before != after));
+    }
+    edits
+}
+
+pub fn policy_flaws(object: &Object) -> Vec<Flaw> {
+    let field = format!("spec.{POLICY}");
+    let policy = object.root.at(&field).and_then(|it| Decoded::new(&field, it, POLICY_SHAPE).ok());
+    policy.map(|it| it.flaws).unwrap_or_default()
+}
+
+/// A new `ordinals.start` that does nothing while `gate` is off.
+pub fn unused_start_ordinal(
+    base: &Scene<'_>,
+    head: &Scene<'_>,
+    product: &Product,
+    gate: &Gate,
+) -> Option<Prediction> {
+    let edit = Edit::at("spec.ordinals.start", &base.object.root, &head.object.root)?;
+    let is_unused = !head.platform.is_on(product, gate)
+        && edit.new.as_ref().is_some_and(|start| start.value != "0");
+    is_unused.then(|| {
+        let headline = format!("{} will keep its ordinals: `ordinals.start` does nothing while {} is off", head.object, gate.name);
+        Prediction::ignored(Intent::Unintended, headline)
+            .causes([edit])
+            .help("Remove the field. With the gate on, the ordinals that leave the set give up their PVCs.")
     })
 }
 

@@ -85,7 +85,7 @@ impl Controller for UnknownKinds {
 
     fn remove(&self, removal: &Removal<'_>) -> Outcome {
         let object = removal.base.object;
-        if spec(object).is_some_and(holds_claim) {
+        if has_storage(object) {
             Outcome::without_verdict(not_modelled(
                 object,
                 "it has storage and is removed or renamed",
@@ -94,6 +94,10 @@ impl Controller for UnknownKinds {
             Outcome::default()
         }
     }
+}
+
+pub fn has_storage(object: &Object) -> bool {
+    spec(object).is_some_and(holds_claim)
 }
 
 fn spec(object: &Object) -> Option<&Node> {

@@ -10,7 +10,7 @@ use crate::source::Blob;
 use crate::yaml::{self, Node, Value};
 
 /// How Helm, Jinja, ERB, Terraform and ytt open a directive.
-const TEMPLATE_MARKS: [&str; 6] = ["{{", "{%", "<%", "%{", "${", "#@"];
+const TEMPLATE_MARKS: [&str; 5] = ["{{", "{%", "<%", "%{", "#@"];
 const BUILT_IN_GROUPS: [&str; 4] = ["", "apps", "batch", "storage.k8s.io"];
 
 pub fn has_manifest_name(path: &RepoPath) -> bool {
@@ -68,8 +68,21 @@ impl Manifest {
         !self.objects.is_empty() || (has_key("apiVersion") && has_key("kind"))
     }
 
+    /// How many lines open with a template directive, or fail to parse at one outside quotes. Marks
+    /// elsewhere are common in sound manifests: in scripts and alert rules.
     pub fn template_marks(&self) -> usize {
-        TEMPLATE_MARKS.iter().map(|mark| self.file.text.matches(mark).count()).sum()
+        let opens =
+            |line: &&str| TEMPLATE_MARKS.iter().any(|mark| line.trim_start().starts_with(mark));
+        let fails_at_one = |problem: &&Problem| {
+            problem.place.as_ref().is_some_and(|place| {
+                let (before, own, after) = place.split_line();
+                let line = [before, own, after].concat();
+                let unquoted = line.split(['"', '\'']).next().unwrap_or_default();
+                TEMPLATE_MARKS.iter().any(|mark| unquoted.contains(mark))
+            })
+        };
+        self.file.text.lines().filter(opens).count()
+            + self.problems.iter().filter(fails_at_one).count()
     }
 
     fn add_document(&mut self, root: Node, kinds: &[Kind]) -> Result<(), Problem> {
@@ -137,7 +150,11 @@ fn check_spelling(object: &Object, kinds: &[Kind]) -> Result<(), Problem> {
         return Ok(());
     }
     let meant = kinds.iter().find(|kind| {
-        BUILT_IN_GROUPS.contains(&kind.group) && kind.name.eq_ignore_ascii_case(&object.kind)
+        // Short kinds such as Pod and Node are too alike to allow for a slip.
+        let slips = if kind.name.len() > 8 { 2 } else { 0 };
+        let distance =
+            strsim::damerau_levenshtein(&kind.name.to_lowercase(), &object.kind.to_lowercase());
+        BUILT_IN_GROUPS.contains(&kind.group) && distance <= slips
     });
     let Some(Kind { group, name }) = meant else { return Ok(()) };
     let version = if group.is_empty() { "v1".to_owned() } else { format!("{group}/v1") };

@@ -11,6 +11,7 @@ pub use vocabulary::Vocabulary;
 
 use crate::deployment::Deployment;
 use crate::path::RepoPath;
+use crate::place::Side;
 use crate::problem::{Problem, Unchecked};
 use crate::source::Sources;
 
@@ -19,6 +20,15 @@ pub struct Rendered {
     pub base: Vec<Deployment>,
     pub head: Vec<Deployment>,
     pub unchecked: Vec<Unchecked>,
+}
+
+impl Rendered {
+    fn side(&self, side: Side) -> &[Deployment] {
+        match side {
+            Side::Base => &self.base,
+            Side::Head => &self.head,
+        }
+    }
 }
 
 /// What the renderers work from.

@@ -10,7 +10,8 @@ use super::{Inputs, Rendered, Vocabulary};
 use crate::deployment::Deployment;
 use crate::path::RepoPath;
 use crate::problem::{Problem, Unchecked};
-use crate::source::{Blob, Snapshot};
+use crate::source::{Blob, STDIN_NAME, Snapshot};
+use crate::yaml;
 
 const RENDERER_FILES: [&str; 4] =
     ["kustomization.yaml", "kustomization.yml", "Kustomization", "Chart.yaml"];
@@ -85,10 +86,18 @@ pub fn render_streams(old: &Blob, new: &Blob, vocabulary: &Vocabulary) -> Render
     let mut unchecked: Vec<Unchecked> = (base.problems.iter().chain(&head.problems))
         .map(|problem| Unchecked::fatal(&new.path, problem.clone()))
         .collect();
-    if base.objects.is_empty() && head.objects.is_empty() && unchecked.is_empty() {
-        let problem = Problem::new("neither side holds a Kubernetes object")
-            .help("Pass manifests, or the output of `helm template` or `kustomize build`.");
-        unchecked.push(Unchecked::unknowable(&new.path, problem));
+    for (side, is_head) in [(&base, false), (&head, true)] {
+        if side.objects.is_empty() && side.problems.is_empty() {
+            let problem = Problem::new("it holds no Kubernetes object")
+                .help("If it is a renderer's output, check that the renderer succeeded.");
+            match yaml::documents(&side.file).is_empty() {
+                false => unchecked.push(Unchecked::fatal(&side.file.path, problem)),
+                true if is_head || old.path.as_str() == STDIN_NAME => {
+                    unchecked.push(Unchecked::unknowable(&side.file.path, problem))
+                }
+                true => {}
+            }
+        }
     }
     let [base, head] = [base, head].map(|manifest| {
         let mut deployment = Deployment::folder(&new.path);
@@ -161,7 +170,7 @@ fn review(base: Option<&Manifest>, head: Option<&Manifest>, holds_storage: bool)
         return Vec::from_iter(first.map(|it| Unchecked::broken_in_base(&broken.file.path, it)));
     }
     let Some(head) = head.filter(|head| !head.problems.is_empty()) else { return vec![] };
-    // Sound manifests hold such marks too, in alert rules and scripts, so only new ones count.
+
     if head.template_marks() > sound_base.map_or(0, Manifest::template_marks) {
         let problem = Problem::new("the manifest became a template, so its objects are unknown")
             .help("Render it and compare the results with `vctlint diff OLD NEW`.");

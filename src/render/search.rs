@@ -7,9 +7,9 @@ use std::sync::Arc;
 use memchr::memmem::Finder;
 use rayon::prelude::*;
 
-use super::Inputs;
 use super::manifest::{Manifest, has_manifest_name};
 use super::plain::rendered_root;
+use super::{Inputs, Rendered};
 use crate::deployment::{Deployment, Surroundings};
 use crate::object::{Kind, Object};
 use crate::path::RepoPath;
@@ -22,15 +22,16 @@ type Cache<K, V> = RefCell<HashMap<(Side, K), Arc<[V]>>>;
 pub struct Search<'a> {
     /// `None` when two single files are compared, and there is nothing else to search.
     inputs: Option<Inputs<'a>>,
+    rendered: &'a Rendered,
     by_kind: Cache<Kind, Object>,
     by_word: Cache<String, Deployment>,
     failure: RefCell<Option<Problem>>,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(inputs: Option<Inputs<'a>>) -> Self {
+    pub fn new(inputs: Option<Inputs<'a>>, rendered: &'a Rendered) -> Self {
         let (by_kind, by_word, failure) = Default::default();
-        Self { inputs, by_kind, by_word, failure }
+        Self { inputs, rendered, by_kind, by_word, failure }
     }
 
     /// Fails if a search did, as the verdicts then rest on an empty answer.
@@ -59,6 +60,10 @@ impl<'a> Search<'a> {
 }
 
 impl Surroundings for Search<'_> {
+    fn reached(&self, side: Side, name: &str) -> Option<&Deployment> {
+        self.rendered.side(side).iter().find(|deployment| deployment.name == name)
+    }
+
     fn declared(&self, side: Side, kind: Kind) -> Arc<[Object]> {
         let search = || {
             let objects = self.files_with(side, kind.name).into_iter().flat_map(|file| file.1);

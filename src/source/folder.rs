@@ -9,6 +9,8 @@ use super::{Blob, Snapshot, Sources, blob};
 use crate::path::RepoPath;
 use crate::problem::Problem;
 
+pub const STDIN_NAME: &str = "<stdin>";
+
 pub fn compare_folders(old: &Path, new: &Path) -> Result<Sources, Problem> {
     Sources::compare(walk(old)?, walk(new)?)
 }
@@ -16,14 +18,14 @@ pub fn compare_folders(old: &Path, new: &Path) -> Result<Sources, Problem> {
 /// A file that the user named, or standard input for `-`.
 pub fn read_stream(path: &Path) -> Result<Arc<Blob>, Problem> {
     let (name, content) = if path == Path::new("-") {
-        ("<stdin>".into(), blob::read_limited(std::io::stdin().lock(), 0))
+        (STDIN_NAME.into(), blob::read_limited(std::io::stdin().lock(), 0))
     } else {
         (path.to_string_lossy(), blob::read_file(path))
     };
     let blob = Blob::holding(RepoPath::new(&name), content);
     match blob.bytes() {
         Ok(_) => Ok(blob),
-        Err(_) if !path.exists() && name != "<stdin>" => {
+        Err(_) if !path.exists() && name != STDIN_NAME => {
             Err(Problem::new(format!("`{name}` does not exist")).help("Check the path."))
         }
         Err(_) if path.is_dir() => Err(Problem::new(format!("`{name}` is a folder, not a file"))

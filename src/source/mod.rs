@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 
 pub use base::BaseChoice;
 pub use blob::Blob;
-pub use folder::{compare_folders, read_stream};
+pub use folder::{STDIN_NAME, compare_folders, read_stream};
 pub use repository::{Head, Repository};
 pub use snapshot::Snapshot;
 

@@ -152,6 +152,10 @@ impl Claim {
 }
 
 impl Aspect {
+    pub fn is_size(self) -> bool {
+        matches!(self, Self::Grown | Self::Shrunk | Self::Size)
+    }
+
     pub fn is_spec(self) -> bool {
         !matches!(self, Self::Tag | Self::Other)
     }

@@ -1,5 +1,6 @@
 //! Differences between two trees, each with its field, both values and both places.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -92,6 +93,8 @@ impl fmt::Display for Edit {
 pub enum Step {
     Key(Arc<str>),
     Index(usize),
+    /// The list item of this name.
+    Named(Arc<str>),
 }
 
 /// A way down from some node.
@@ -104,15 +107,22 @@ impl Route {
         let mut steps = self.0.iter();
         path.split('.').all(|wanted| match steps.next() {
             Some(Step::Key(key)) => wanted == "*" || **key == *wanted,
-            Some(Step::Index(_)) => wanted == "*",
+            Some(_) => wanted == "*",
             None => false,
+        })
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|step| match step {
+            Step::Key(key) => Some(&**key),
+            _ => None,
         })
     }
 
     pub fn last_key(&self) -> Option<&str> {
         match self.0.last()? {
             Step::Key(key) => Some(key),
-            Step::Index(_) => None,
+            _ => None,
         }
     }
 
@@ -126,11 +136,12 @@ impl Route {
         let mut node = Some(root);
         for step in &self.0 {
             node = node.and_then(|node| step.follow(node));
-            let name = node.and_then(|it| it.text_at("name").or(it.text_at("metadata.name")));
+            let name = node.and_then(item_name);
             field = match (step, name) {
                 (Step::Key(key), _) if key.contains(['.', '/']) => format!("{field}[\"{key}\"]"),
                 (Step::Key(key), _) if field.is_empty() => key.to_string(),
                 (Step::Key(key), _) => format!("{field}.{key}"),
+                (Step::Named(name), _) => format!("{field}[{name}]"),
                 (Step::Index(_), Some(name)) => format!("{field}[{name}]"),
                 (Step::Index(index), None) => format!("{field}[{index}]"),
             };
@@ -144,6 +155,7 @@ impl Step {
         match self {
             Self::Key(key) => node.entry(key).map(|entry| &entry.node),
             Self::Index(index) => node.items().get(*index),
+            Self::Named(name) => node.items().iter().find(|it| item_name(it) == Some(name)),
         }
     }
 }
@@ -200,6 +212,7 @@ fn descend(old: Option<&Node>, new: Option<&Node>, route: &mut Route, found: &mu
         {
             (0..a.len()).map(Step::Index).collect()
         }
+        (Some(Value::List(a)), Some(Value::List(b))) => named_steps(a, b).unwrap_or_default(),
         _ => vec![],
     };
     if steps.is_empty() {
@@ -211,6 +224,19 @@ fn descend(old: Option<&Node>, new: Option<&Node>, route: &mut Route, found: &mu
         descend(old, new, route, found);
         route.0.pop();
     }
+}
+
+fn item_name(item: &Node) -> Option<&str> {
+    item.text_at("name").or(item.text_at("metadata.name"))
+}
+
+/// For two lists in which every item has a name of its own, a step to each name.
+fn named_steps(a: &[Node], b: &[Node]) -> Option<Vec<Step>> {
+    let [a, b] = [a, b].map(|list| {
+        let names = list.iter().map(item_name).collect::<Option<BTreeSet<_>>>()?;
+        (names.len() == list.len()).then_some(names)
+    });
+    Some(a?.union(&b?).map(|name| Step::Named((*name).into())).collect())
 }
 
 #[cfg(test)]

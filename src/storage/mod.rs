@@ -1,6 +1,7 @@
 //! The third stage: one model of storage for every kind, and base paired with head.
 
 pub mod claim;
+pub mod defaults;
 pub mod edit;
 pub mod model;
 pub mod names;

@@ -6,8 +6,17 @@ use crate::quantity::Quantity;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Names {
     stem: String,
-    /// What follows the stem and a dash. `None` when the stem is the whole name.
-    ordinals: Option<Ordinals>,
+    tail: Tail,
+}
+
+/// What follows the stem and a dash.
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Tail {
+    /// Nothing: the stem is the whole name.
+    None,
+    Ordinals(Ordinals),
+    /// This many random suffixes.
+    Generated(u64),
 }
 
 impl Names {
@@ -16,11 +25,15 @@ impl Names {
             let ordinal = tail.parse::<u32>().ok().filter(|it| it.to_string() == tail)?;
             Some(Self::numbered(stem, Ordinals::counting_from(ordinal.into(), 1)))
         });
-        numbered.unwrap_or_else(|| Self { stem: name.to_owned(), ordinals: None })
+        numbered.unwrap_or_else(|| Self { stem: name.to_owned(), tail: Tail::None })
     }
 
     pub fn numbered(stem: &str, ordinals: Ordinals) -> Self {
-        Self { stem: stem.to_owned(), ordinals: Some(ordinals) }
+        Self { stem: stem.to_owned(), tail: Tail::Ordinals(ordinals) }
+    }
+
+    pub fn generated(stem: &str, count: u64) -> Self {
+        Self { stem: stem.to_owned(), tail: Tail::Generated(count) }
     }
 
     /// What all names that could overlap with these have in common.
@@ -28,16 +41,30 @@ impl Names {
         &self.stem
     }
 
+    /// Whether the names are random, so that a PVC is never found again once its pod is gone.
+    pub fn is_generated(&self) -> bool {
+        matches!(self.tail, Tail::Generated(_))
+    }
+
     pub fn count(&self) -> u64 {
-        self.ordinals.as_ref().map_or(1, Ordinals::count)
+        match &self.tail {
+            Tail::None => 1,
+            Tail::Ordinals(ordinals) => ordinals.count(),
+            Tail::Generated(count) => *count,
+        }
     }
 
     /// `None` when no name is left.
     pub fn without(&self, other: &Self) -> Option<Self> {
-        let rest = match (&self.ordinals, &other.ordinals) {
+        let rest = match (&self.tail, &other.tail) {
             _ if self.stem != other.stem => self.clone(),
-            (Some(own), Some(other)) => Self::numbered(&self.stem, own.without(other)),
-            (None, None) => return None,
+            (Tail::None, Tail::None) => return None,
+            (Tail::Ordinals(own), Tail::Ordinals(other)) => {
+                Self::numbered(&self.stem, own.without(other))
+            }
+            (Tail::Generated(own), Tail::Generated(other)) => {
+                Self::generated(&self.stem, own.saturating_sub(*other))
+            }
             _ => self.clone(),
         };
         (rest.count() > 0).then_some(rest)
@@ -50,22 +77,30 @@ impl Names {
         }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = String> {
-        let whole = self.ordinals.is_none().then(|| self.stem.clone());
-        let numbered = self.ordinals.iter().flat_map(Ordinals::iter);
-        whole.into_iter().chain(numbered.map(|ordinal| format!("{}-{ordinal}", self.stem)))
+    /// Each name; generated ones as one pattern.
+    pub fn iter(&self) -> Box<dyn Iterator<Item = String> + '_> {
+        match &self.tail {
+            Tail::None => Box::new(std::iter::once(self.stem.clone())),
+            Tail::Ordinals(ordinals) => {
+                Box::new(ordinals.iter().map(|it| format!("{}-{it}", self.stem)))
+            }
+            Tail::Generated(_) => Box::new(std::iter::once(format!("{}-*", self.stem))),
+        }
     }
 
     /// Each name, or `first to last` for a run of more than three.
     pub fn abridged(&self) -> Vec<String> {
-        let Some(ordinals) = &self.ordinals else { return vec![self.stem.clone()] };
         let name = |ordinal: u64| format!("{}-{ordinal}", self.stem);
-        (ordinals.ranges().iter())
-            .flat_map(|run| match run.end - run.start {
-                ..=3 => run.clone().map(name).collect(),
-                _ => vec![format!("{} to {}", name(run.start), name(run.end - 1))],
-            })
-            .collect()
+        match &self.tail {
+            Tail::None => vec![self.stem.clone()],
+            Tail::Generated(count) => vec![format!("{count} of {}-*", self.stem)],
+            Tail::Ordinals(ordinals) => (ordinals.ranges().iter())
+                .flat_map(|run| match run.end - run.start {
+                    ..=3 => run.clone().map(name).collect(),
+                    _ => vec![format!("{} to {}", name(run.start), name(run.end - 1))],
+                })
+                .collect(),
+        }
     }
 }
 
@@ -90,7 +125,8 @@ impl Claims {
     /// Takes `names` out of `all`.
     pub fn remove(all: &mut Vec<Self>, names: &Names) {
         all.retain_mut(|claims| {
-            claims.names.without(names).map(|rest| claims.names = rest).is_some()
+            claims.names.stem != names.stem
+                || claims.names.without(names).map(|rest| claims.names = rest).is_some()
         });
     }
 }

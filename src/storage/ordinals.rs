@@ -29,6 +29,20 @@ impl Ordinals {
         self.0.iter().cloned().flatten()
     }
 
+    pub fn shared_with(&self, other: &Self) -> Self {
+        self.without(&self.without(other))
+    }
+
+    /// The `count` lowest.
+    pub fn first(&self, mut count: u64) -> Self {
+        let take = |range: &Range<u64>| {
+            let taken = count.min(range.end - range.start);
+            count -= taken;
+            range.start..range.start + taken
+        };
+        self.0.iter().map(take).collect()
+    }
+
     pub fn without(&self, other: &Self) -> Self {
         let mut kept = Vec::new();
         for range in &self.0 {
@@ -74,15 +88,16 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(seeded(512))]
+            #![proptest_config(seeded(512))]
 
-        #[test]
-        fn ranges_behave_as_plain_sets(a in ranges(), b in ranges()) {
-            let set = |ranges: &[Range<u64>]| ranges.iter().cloned().flatten().collect::<BTreeSet<_>>();
-            let expected = Vec::from_iter(&set(&a) - &set(&b));
-            let rest = Ordinals::from_iter(a).without(&Ordinals::from_iter(b));
-            prop_assert_eq!(rest.count(), expected.len() as u64);
-            prop_assert_eq!(rest.iter().collect::<Vec<_>>(), expected);
+            #[test]
+            fn ranges_behave_as_plain_sets(a in ranges(), b in ranges()) {
+                let set = |ranges: &[Range<u64>]| ranges.iter().cloned().flatten().collect::<BTreeSet<_>>();
+                let expected = Vec::from_iter(&set(&a) - &set(&b));
+                let rest = Ordinals::from_iter(a).without(&Ordinals::from_iter(b));
+                prop_assert!(rest.first(3).iter().eq(expected.iter().copied().take(3)));
+    prop_assert_eq!(rest.count(), expected.len() as u64);
+                prop_assert_eq!(rest.iter().collect::<Vec<_>>(), expected);
+            }
         }
-    }
 }

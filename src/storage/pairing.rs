@@ -1,7 +1,7 @@
 //! Pairs base objects with head objects, once, by identity and never by file alone.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::deployment::{Deployed, Deployment};
 use crate::object::Identity;
@@ -72,7 +72,7 @@ pub fn pair<'a>(base: &'a [Deployment], head: &'a [Deployment]) -> Vec<Pair<Depl
         for copies in by_deployment.into_values() {
             pair_in_deployment(copies, &mut pairs, &mut moved);
         }
-        pair_alike(&mut moved, &mut pairs);
+        pair_alike(&mut moved, &mut pairs, |_, _| true);
         let removed = moved.base.into_iter().filter(|base| !may_be_unread(base, head));
         pairs.extend(removed.map(Pair::Removed));
         pairs.extend(moved.head.into_iter().map(Pair::Added));
@@ -110,16 +110,20 @@ fn pair_in_deployment<'a>(
             None => rest.head.extend(file.head),
         }
     }
-    pair_alike(&mut rest, pairs);
+    pair_alike(&mut rest, pairs, is_renamed_file);
     // An alternative that is dropped removes nothing: the folder still holds the object.
     pairs.extend(rest.head.into_iter().map(Pair::Added));
 }
 
 /// Pairs leftovers one to one, the most alike first, and leaves the surplus in `copies`.
-fn pair_alike<'a>(copies: &mut Copies<'a>, pairs: &mut Vec<Pair<Deployed<'a>>>) {
+fn pair_alike<'a>(
+    copies: &mut Copies<'a>,
+    pairs: &mut Vec<Pair<Deployed<'a>>>,
+    may_pair: impl Fn(&Deployed<'_>, &Deployed<'_>) -> bool,
+) {
     let mut candidates = Vec::new();
     for (b, base) in copies.base.iter().enumerate() {
-        for (h, head) in copies.head.iter().enumerate() {
+        for (h, head) in copies.head.iter().enumerate().filter(|(_, head)| may_pair(base, head)) {
             let is_same = base.object.root == head.object.root;
             candidates.push((Reverse((base.path().nearness(head.path()), is_same)), b, h));
         }
@@ -137,6 +141,13 @@ fn pair_alike<'a>(copies: &mut Copies<'a>, pairs: &mut Vec<Pair<Deployed<'a>>>) 
     }
     copies.base.extend(bases.into_iter().flatten());
     copies.head.extend(heads.into_iter().flatten());
+}
+
+/// Git's own test: at least half of the lines are the same.
+fn is_renamed_file(base: &Deployed<'_>, head: &Deployed<'_>) -> bool {
+    let [old, new] =
+        [base, head].map(|it| it.object.root.place.file.text.lines().collect::<BTreeSet<_>>());
+    old.intersection(&new).count() * 2 >= old.len().max(new.len())
 }
 
 /// Whether an object that seems removed may be in a head file that could not be read.

@@ -1,6 +1,7 @@
 //! The storage side of a pod template.
 
 use super::claim::Claim;
+use super::templates::Templates;
 use crate::problem::Problem;
 use crate::yaml::Node;
 
@@ -58,6 +59,16 @@ impl Pods {
 
     pub fn volume(&self, name: &str) -> Option<&Node> {
         self.volumes.iter().find(|volume| name_of(volume) == name)
+    }
+
+    /// The containers' mounts that name neither a volume nor one of `templates`.
+    pub fn dangling_mounts(&self, templates: &Templates) -> Vec<&Node> {
+        let containers =
+            ["containers", "initContainers"].into_iter().flat_map(|it| self.spec.items_at(it));
+        let mounts = containers.flat_map(|container| container.items_at("volumeMounts"));
+        let is_dangling =
+            |name: &str| self.volume(name).is_none() && templates.named(name).is_none();
+        mounts.filter(|mount| is_dangling(name_of(mount))).collect()
     }
 
     /// The containers' images, less tag and digest.

@@ -46,6 +46,12 @@ pub struct Flaw {
     pub reason: String,
 }
 
+impl Flaw {
+    pub fn new(field: &str, node: &Node, reason: impl Into<String>) -> Self {
+        Self { edit: Edit::new(field, None, Some(node)), reason: reason.into() }
+    }
+}
+
 /// A tree both as written and as the server holds it.
 #[derive(Clone, Debug)]
 pub struct Decoded {

@@ -125,6 +125,12 @@ impl<'a> TemplateChange<'a> {
     }
 }
 
+/// The changes that matter to a controller that goes by name, not by position.
+pub fn without_reordering(mut changes: Vec<TemplateChange<'_>>) -> Vec<TemplateChange<'_>> {
+    changes.retain(|change| !matches!(change, TemplateChange::Reordered(_)));
+    changes
+}
+
 pub fn causes(changes: &[TemplateChange<'_>]) -> Vec<Edit> {
     changes.iter().flat_map(TemplateChange::causes).collect()
 }

@@ -69,6 +69,23 @@ impl Node {
         self.at(path).is_some_and(|node| node.value == Value::Bool(true))
     }
 
+    /// Another value in the same place.
+    pub fn with_value(&self, value: Value) -> Self {
+        Self { value, place: self.place.clone() }
+    }
+
+    /// This map with `key` set to `node`, or taken out.
+    pub fn with(&self, key: &str, node: Option<Self>) -> Self {
+        let mut entries: Vec<Entry> =
+            self.entries().iter().filter(|it| *it.key != *key).cloned().collect();
+        entries.extend(node.map(|node| Entry {
+            key: key.into(),
+            key_place: node.place.clone(),
+            node,
+        }));
+        self.with_value(Value::map(entries))
+    }
+
     pub fn is_null(&self) -> bool {
         self.value == Value::Null
     }

@@ -21,6 +21,7 @@ fn a_broken_manifest_is_exit_2_and_other_findings_are_still_printed() {
         ("replicas: 2", "replicas: two", "db.yaml:8: `spec.replicas` must be a whole number"),
         ("replicas: 2", "replicas: -1", "db.yaml:8: `spec.replicas` must be a whole number"),
         ("kind: StatefulSet", "kind: Statefulset", "db.yaml:2: there is no kind"),
+        ("kind: StatefulSet", "kind: StatefulSets", "db.yaml:2: there is no kind"),
         ("apps/v1", "v1", "db.yaml:1: there is no kind"),
         ("apiVersion: apps/v1\n", "", "db.yaml:1: the object has no `apiVersion`"),
         ("kind: StatefulSet\n", "", "db.yaml:1: the object has no `kind`"),
@@ -131,4 +132,12 @@ fn a_secrets_value_is_never_printed() {
     let broken = repo.edit("all.json", r#"hunter2""#, "hunter2").run(&[]);
     assert_eq!((refused.status, broken.status), (1, 2));
     assert!(!format!("{refused:?}{broken:?}").contains("hunter2"));
+}
+
+#[test]
+fn a_shell_variable_does_not_make_a_template() {
+    let script = "image: postgres:17\n           args: ['echo ${HOME} {{ x }}']";
+    let broken = statefulset().replace("image: postgres:17", script);
+    assert_lists(&repo().write("db.yaml", &broken).check(&[]), 2, "db.yaml:20: invalid YAML");
+    assert_lists(&repo().write("new.yaml", &broken).check(&[]), 2, "new.yaml:20: invalid YAML");
 }

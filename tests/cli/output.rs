@@ -27,6 +27,13 @@ fn main_diagnostics() {
         "pvc/grown",
         "pvc/grown-without-expansion",
         "pvc/renamed",
+        "cloneset/reported-size-and-image",
+        "advanced-statefulset/add-claim-with-mount",
+        "sidecarset/reported-image-and-cpu",
+        "uniteddeployment/cloneset-size-recreate",
+        "clickhouse/grow-default-provisioner",
+        "clickhouse/shard-removed",
+        "clickhouse/shared-template-grown-alone",
     ] {
         insta::assert_snapshot!(name.replace('/', "-"), diff_fixture(name, &[]));
     }
@@ -54,7 +61,8 @@ fn diff_reads_files_and_standard_input() {
     let run = feed(&statefulset().replace("100Gi", "1Ti"));
     run.assert_rejected();
     assert_eq!(run.list("findings")[0]["location"]["path"], "<stdin>");
-    assert_eq!(feed("Error: chart not found: [").status, 2);
+    assert_eq!(feed("Error: chart not found").status, 2);
+    assert_eq!(feed("").unchecked(), ["<stdin>:null: it holds no Kubernetes object"]);
     folder.run(&["diff", "-", "-"]).assert_fails_with(&["only one side"]);
     folder.run(&["diff", "old.txt", "."]).assert_fails_with(&["two files or two folders"]);
 }

@@ -59,11 +59,15 @@ pub fn write(base: &Scene<'_>, head: &Scene<'_>) -> Write {
 pub fn prune_stopper(base: &Scene<'_>) -> Option<Mark> {
     let live = base.object;
     let flux = [("prune", "disabled"), ("reconcile", "disabled"), ("ssa", "Ignore")];
-    // Argo CD prunes in spite of Helm's mark.
-    let helm = live.annotation(HELM_POLICY).filter(|policy| {
-        policy.text().is_some_and(|it| it.trim() == "keep")
-            && live.annotation(ARGO_OPTIONS).is_none()
-    });
+    // Argo CD and Flux's Kustomizations prune in spite of Helm's mark.
+    let tags =
+        ["metadata.annotations", "metadata.labels"].into_iter().filter_map(|it| live.root.at(it));
+    let mut keys = tags.flat_map(Node::entries).map(|entry| &entry.key);
+    let is_helms =
+        !keys.any(|key| key.starts_with("argocd.argoproj.io/") || key.starts_with(FLUX_PREFIX));
+    let helm = live
+        .annotation(HELM_POLICY)
+        .filter(|it| is_helms && it.text().map(str::trim) == Some("keep"));
     argo_option(live, "Prune=false")
         .or_else(|| flux.into_iter().find_map(|(key, value)| flux_mark(live, key, value)))
         .or_else(|| Some(mark(format!("`{HELM_POLICY}: keep`"), HELM_POLICY, helm?)))

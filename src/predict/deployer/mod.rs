@@ -147,4 +147,5 @@ pub fn adjust_removal(removal: &Removal<'_>, outcome: Outcome) -> Outcome {
         adjusted.predictions.push(note.help("Nothing manages it any more. Check what becomes of its PVCs before you delete it by hand."));
     }
     Outcome { is_withheld: true, ..adjusted }
+        .assuming(&format!("its deployer is the one that reads {}", mark.title))
 }

@@ -3,14 +3,17 @@
 use super::conduct::Mark;
 use crate::object::Kind;
 use crate::predict::controller::Subject;
+use crate::predict::kruise;
 use crate::predict::ledger::amount;
 use crate::predict::outcome::{Deletion, Effect, Intent, Orphaning, Outcome, Prediction, Restart};
 use crate::predict::pods::{self, Rollout};
-use crate::predict::removal::{leftover_help, orphaning};
+use crate::predict::removal::{leftover_help, orphaning, parked_claims};
 use crate::rules::Rule;
 use crate::storage::claim;
 use crate::storage::edit::Edit;
 use crate::storage::model::{Fate, Volume};
+use crate::storage::names::Claims;
+use crate::words::shell_word;
 
 /// `None` where deleting the object does not get it replaced, so the controller's verdict stands.
 pub fn forced(
@@ -27,9 +30,15 @@ pub fn forced(
     if !base.model.has_storage() && !object.is(Kind::STATEFUL_SET) {
         return Some(Outcome::default());
     }
+    if let Some(refusal) = kruise::deletion_refusal(base) {
+        return Some(Outcome::of([refusal.causes(causes)]));
+    }
     let (deleted, kept): (Vec<&Volume>, Vec<&Volume>) =
         base.model.volumes.iter().partition(|volume| volume.on_removal.fate == Fate::Deleted);
     let mut finding = Prediction::new(Rule::ForcedReplace, "").causes(causes.clone());
+    finding = finding
+.help("Taking the mark out of git is not enough: the live one still acts in that sync. Remove it from both, the live object first:")
+.help(format!("  {} {} {}/{} {}-", object.kubectl(), if object.label(&mark.edit.field).is_some() { "label" } else { "annotate" }, object.resource(), shell_word(&object.name), mark.edit.field));
     let mut consequences = Vec::new();
 
     let lost: Vec<_> = deleted.iter().filter_map(|volume| volume.claims()).collect();
@@ -38,7 +47,7 @@ pub fn forced(
         finding = finding.effect(Effect::Deleted(Deletion::Loss)).claims(lost);
         if let (Some(switch), Some(reason)) = (first.on_removal.switch, first.on_removal.reason()) {
             finding = finding.help(format!(
-                "In base {reason}. To keep the PVCs, first drop the forced replace, then sync `{}: {}`.",
+                "In base {reason}. With `{}: {}` synced, a later replace keeps the PVCs.",
                 switch.field, switch.keep,
             ));
         }
@@ -72,10 +81,10 @@ pub fn forced(
             crate::words::listed(consequences),
             mark.title
         );
-        outcome.predictions.push(Prediction { headline, ..finding }.help(
-            "Remove the mark from the live object first: it still counts in the sync that removes it from git.",
-        ));
+        outcome.predictions.push(Prediction { headline, ..finding });
     }
+    let parked = parked_claims(object, &base.model).filter(|_| !deleted.is_empty());
+    outcome.predictions.extend(parked.map(|note| note.causes(causes)));
     Some(outcome)
 }
 
@@ -94,11 +103,9 @@ fn missed_edits<'a>(
 
 /// All of a volume's PVCs: the ledger takes out those that the new object uses.
 fn left_behind(volume: &Volume, base: &Subject<'_>, head: &Subject<'_>) -> Prediction {
-    let has_stem = |subject: &Subject<'_>, stem: &str| {
-        subject.model.volumes.iter().any(|it| it.names.stem() == stem)
-    };
-    let is_replaced = !has_stem(head, volume.names.stem())
-        && head.model.volumes.iter().any(|new| !has_stem(base, new.names.stem()));
+    let mut fresh = head.model.claims();
+    base.model.volumes.iter().for_each(|old| Claims::remove(&mut fresh, &old.names));
+    let is_replaced = !fresh.is_empty();
     let (orphaning, story) = if is_replaced {
         (Orphaning::Replaced, "starts on new, empty volumes")
     } else {
@@ -107,5 +114,6 @@ fn left_behind(volume: &Volume, base: &Subject<'_>, head: &Subject<'_>) -> Predi
     Prediction::new(Rule::ClaimsOrphaned, format!("the recreated {} {story}", head.object))
         .effect(Effect::Orphaned(orphaning))
         .claims(volume.claims())
+        .decided_by(&volume.on_removal)
         .help(leftover_help(&volume.on_removal, true))
 }

@@ -1,7 +1,9 @@
 //! A PersistentVolumeClaim with a manifest of its own. It is taken to be bound.
 
+use super::StatefulSets;
 use super::versions::{ATTRIBUTES_CLASS, KUBERNETES};
-use crate::object::Kind;
+use crate::object::{Kind, Object};
+use crate::place::Side;
 use crate::predict::adoption::Existing;
 use crate::predict::classes::{self, Class};
 use crate::predict::controller::{Controller, Scene, Subject};
@@ -53,7 +55,7 @@ impl Controller for Claims {
         let (old, new) = (&old.claim, &new.claim);
         Ok(match malformed(head.object, &old.tree.flaws, &new.tree.flaws) {
             Some(refusal) => Outcome::of([refusal]),
-            None => Update { base, head, old, new }.judge(&old.edits(new)),
+            None => Update { head, old, new }.judge(&old.edits(new)),
         })
     }
 
@@ -63,17 +65,37 @@ impl Controller for Claims {
         if let Some(refusal) = malformed(head.object, [], flaws) {
             return Ok(Outcome::of([refusal]));
         }
-        let Some(existing) = existing.first() else { return Ok(Outcome::default()) };
-        let (old, new) = (&existing.volume.claim, &existing.wanted.claim);
+        let Some(wanted) = head.model.volumes.first() else { return Ok(Outcome::default()) };
+        let nearby = existing.first().map(|it| (it.volume.claim.clone(), it.owner.to_string()));
+        let Some((old, owner)) = nearby.or_else(|| generated_elsewhere(head, &wanted.names)) else {
+            return Ok(Outcome::default());
+        };
+        let (old, new) = (&old, &wanted.claim);
         // A first apply leaves alone what the manifest does not mention.
         let edits: Vec<_> = old.edits(new).into_iter().filter(|it| it.edit.new.is_some()).collect();
-        let outcome = Update { base: head, head, old, new }.judge(&edits);
-        Ok(outcome.assuming(&format!("{} has already made this PVC", existing.owner)))
+        let outcome = Update { head, old, new }.judge(&edits);
+        Ok(outcome.assuming(&format!("{owner} has already made this PVC")))
     }
 }
 
+/// The template and owner of a PVC of this name that another deployment's StatefulSet has made.
+fn generated_elsewhere(head: &Scene<'_>, names: &Names) -> Option<(Claim, String)> {
+    if names.stem() == head.object.name {
+        return None;
+    }
+    let is_own =
+        |set: &Object| head.deployment.objects.iter().any(|it| it.identity() == set.identity());
+    head.nearby(Side::Base, Kind::STATEFUL_SET).into_iter().find_map(|set| {
+        let is_candidate =
+            set.effective_namespace() == head.object.effective_namespace() && !is_own(&set);
+        let model =
+            StatefulSets.model(&head.about(&set, Side::Base)).ok().filter(|_| is_candidate)?;
+        let volume = model.volumes.into_iter().find(|it| it.names.shared_with(names).is_some())?;
+        Some((volume.claim, set.to_string()))
+    })
+}
+
 struct Update<'a> {
-    base: &'a Subject<'a>,
     head: &'a Subject<'a>,
     old: &'a Claim,
     new: &'a Claim,
@@ -159,7 +181,7 @@ impl Update<'_> {
         if !is_field || !is_set || self.old.class().is_some() {
             return Verdict::Immutable;
         }
-        match classes::default_name(self.base, self.head) {
+        match classes::default_name(self.head) {
             None => Verdict::IfFilledIn,
             Some(default) if Some(&*default) == self.new.class() => Verdict::Harmless,
             Some(_) => Verdict::Immutable,
@@ -179,7 +201,7 @@ impl Update<'_> {
             Verdict::Shrinks => refused(object, Refusal::Immutable, "a PVC cannot shrink")
                 .help(format!("Keep the old size. To really shrink it, {migrate}.")),
             Verdict::Grows => {
-                let class = Class::of(self.old, self.base, self.head);
+                let class = Class::of(self.old, self.head);
                 if class.can_expand() {
                     Prediction::resized(format!("{object} will be expanded in place"))
                         .assuming(class.assumption())

@@ -3,7 +3,7 @@
 use crate::object::{Kind, Object};
 use crate::predict::adoption::Existing;
 use crate::predict::controller::{Controller, Scene, Subject};
-use crate::predict::outcome::{Outcome, Refusal};
+use crate::predict::outcome::{Outcome, Prediction, Refusal};
 use crate::predict::refusal::{field_names, malformed, refused};
 use crate::problem::Problem;
 use crate::storage::edit::{self, Difference, Edit};
@@ -68,32 +68,35 @@ impl Controller for FixedObjects {
     }
 
     fn update(&self, base: &Subject<'_>, head: &Subject<'_>) -> Result<Outcome, Problem> {
-        let object = head.object;
-        let (old, new) = (decode(base.object)?, decode(object)?);
-        if let Some(refusal) = malformed(object, &old.flaws, &new.flaws) {
-            return Ok(Outcome::of([refusal]));
-        }
-        let differences = old.differences(&new).into_iter();
-        let (edits, help) = if object.is(Kind::VOLUME) {
-            let help = "Revert this, or add a PersistentVolume and a PVC under new names and switch the workload to them.";
-            (edit::edits(differences.filter(|it| is_fixed_in_volume(it, &old, &new))), help)
-        } else {
-            let mut edits =
-                edit::edits(differences.filter(|it| !it.route.is_under("allowVolumeExpansion")));
-            edits.extend(emptied_parameters(base.object, object));
-            (
-                edits,
-                "Add a class under a new name, or delete this one before the sync. Existing volumes are not changed either way.",
-            )
-        };
-        let reason = format!("its {} cannot change", field_names(&edits));
-        let refusal = (!edits.is_empty()).then(|| refused(object, Refusal::Immutable, &reason));
-        Ok(Outcome::of(refusal.map(|refusal| refusal.causes(edits).help(help))))
+        Ok(Outcome::of(fixed_refusal(base.object, head.object)?))
     }
 
     fn create(&self, head: &Subject<'_>, _: &[Existing<'_>]) -> Result<Outcome, Problem> {
         Ok(Outcome::of(malformed(head.object, [], &decode(head.object)?.flaws)))
     }
+}
+
+pub fn fixed_refusal(base: &Object, object: &Object) -> Result<Option<Prediction>, Problem> {
+    let (old, new) = (decode(base)?, decode(object)?);
+    if let Some(refusal) = malformed(object, &old.flaws, &new.flaws) {
+        return Ok(Some(refusal));
+    }
+    let differences = old.differences(&new).into_iter();
+    let (edits, help) = if object.is(Kind::VOLUME) {
+        let help = "Revert this, or add a PersistentVolume and a PVC under new names and switch the workload to them.";
+        (edit::edits(differences.filter(|it| is_fixed_in_volume(it, &old, &new))), help)
+    } else {
+        let mut edits =
+            edit::edits(differences.filter(|it| !it.route.is_under("allowVolumeExpansion")));
+        edits.extend(emptied_parameters(base, object));
+        (
+            edits,
+            "Add a class under a new name, or delete this one before the sync. Existing volumes are not changed either way.",
+        )
+    };
+    let reason = format!("its {} cannot change", field_names(&edits));
+    let refusal = (!edits.is_empty()).then(|| refused(object, Refusal::Immutable, &reason));
+    Ok(refusal.map(|refusal| refusal.causes(edits).help(help)))
 }
 
 fn decode(object: &Object) -> Result<Decoded, Problem> {

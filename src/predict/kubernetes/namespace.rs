@@ -5,8 +5,8 @@ use crate::object::Kind;
 use crate::place::Side;
 use crate::predict::controller::{Controller, Scene, Subject};
 use crate::predict::outcome::{Deletion, Effect, Outcome, Prediction};
-use crate::predict::registry::controller_of;
-use crate::predict::removal::Removal;
+use crate::predict::registry::{controller_of, holds_unmodelled_storage};
+use crate::predict::removal::{Removal, STOP_THE_PRUNE, parked_claims};
 use crate::problem::Problem;
 use crate::rules::Rule;
 use crate::storage::model::Model;
@@ -36,33 +36,53 @@ impl Controller for Namespaces {
         if PERMANENT.contains(&&**name) {
             return Outcome::default();
         }
-        // If another deployment still declares it, that is another cluster, or keeps it alive.
-        let declared = scene.surroundings.declared(Side::Head, Kind::NAMESPACE);
-        let is_declared_elsewhere = declared.iter().any(|namespace| namespace.name == *name);
-        let others =
-            (!is_declared_elsewhere).then(|| scene.surroundings.mentioning(Side::Base, name));
-        let deployments = others.iter().flat_map(|it| it.iter()).chain([scene.deployment]);
-        let release = Prediction::new(Rule::ClaimsDeleted, format!("{}, which deletes all that is in it", removal.story()))
-            .effect(Effect::Deleted(Deletion::Loss))
-            .causes(removal.causes())
-            .claims(deployments.flat_map(|deployment| claims_in(name, deployment, scene)))
-            .help(
-                "No retention policy protects against this. Keep the Namespace's manifest, or first sync \
-                 a mark that stops the prune: `argocd.argoproj.io/sync-options: Prune=false` or \
-                 `kustomize.toolkit.fluxcd.io/prune: disabled`.",
-            );
-        Outcome::releasing([release])
+        let others = scene.surroundings.mentioning(Side::Base, name);
+        let others = others
+            .iter()
+            .filter(|it| it.name != scene.deployment.name && is_in_same_cluster(it, scene));
+        let mut outcome = Outcome::default();
+        let mut claims = Vec::new();
+        for deployment in others.chain([scene.deployment]) {
+            for object in deployment.objects.iter().filter(|it| it.namespace.as_ref() == Some(name))
+            {
+                match controller_of(object).model(&Scene { object, deployment, ..scene.clone() }) {
+                    Ok(model) if !holds_unmodelled_storage(object) => {
+                        let parked =
+                            parked_claims(object, &model).map(|note| note.causes(removal.causes()));
+                        outcome.predictions.extend(parked);
+                        // A PVC's own manifest knows the size, so it goes last and replaces the mounts.
+                        claims
+                            .splice(..0, model.mounted().map(|names| Claims { names, size: None }));
+                        claims.extend(model.claims());
+                    }
+                    _ => outcome.unknown.push(
+                        Problem::new(format!(
+                            "{} is removed, which deletes whatever PVCs {object} has",
+                            scene.object
+                        ))
+                        .help("Back them up, or keep the Namespace's manifest.")
+                        .at(object.place()),
+                    ),
+                }
+            }
+        }
+        let story = format!("{}, which deletes all that is in it", removal.story());
+        outcome.releases.push(Prediction::new(Rule::ClaimsDeleted, story)
+    .effect(Effect::Deleted(Deletion::Loss))
+    .causes(removal.causes())
+    .claims(claims)
+    .help(format!("No retention policy protects against this. Keep the Namespace's manifest, or {STOP_THE_PRUNE}.")));
+        outcome
     }
 }
 
-fn claims_in(namespace: &str, deployment: &Deployment, scene: &Scene<'_>) -> Vec<Claims> {
-    let models: Vec<Model> = (deployment.objects.iter())
-        .filter(|object| object.namespace.as_deref() == Some(namespace))
-        .filter_map(|object| {
-            controller_of(object).model(&Scene { object, deployment, ..scene.clone() }).ok()
-        })
-        .collect();
-    // Mounts go first, so that a PVC's own manifest, which knows the size, replaces them.
-    let mounted = models.iter().flat_map(Model::mounted).map(|names| Claims { names, size: None });
-    mounted.chain(models.iter().flat_map(Model::claims)).collect()
+/// Where several folders declare the Namespace, each is an environment, and a deployment belongs
+/// to the one whose path is most like its own.
+fn is_in_same_cluster(deployment: &Deployment, namespace: &Scene<'_>) -> bool {
+    let own = namespace.deployment.path.nearness(&deployment.path);
+    let declared = namespace.surroundings.declared(Side::Head, Kind::NAMESPACE);
+    let mut rivals = declared.iter().filter(|it| it.name == namespace.object.name);
+    let declares_it =
+        deployment.objects.iter().any(|it| it.identity() == namespace.object.identity());
+    !declares_it && rivals.all(|rival| rival.place().path().nearness(&deployment.path) <= own)
 }

@@ -1,32 +1,33 @@
 //! The safe way to make a change that a StatefulSet refuses.
 
 use crate::object::Object;
-use crate::predict::classes::Class;
+use crate::predict::classes::{Class, Expansion};
 use crate::predict::controller::Subject;
 use crate::predict::outcome::Prediction;
 use crate::storage::claim::{Aspect, Claim};
 use crate::storage::edit::Edit;
+use crate::storage::names::Claims;
 use crate::storage::templates::TemplateChange;
 use crate::words::shell_word;
 
 /// A line of help that holds one kubectl command on `object`.
 pub fn command(object: &Object, verb: &str, rest: &str) -> String {
-    let kind = object.kind.to_lowercase();
+    let kind = object.resource();
     format!("  {} {verb} {kind} {} {rest}", object.kubectl(), shell_word(&object.name))
 }
 
-/// The command that grows the PVCs made from `template` to its size.
-pub fn grow_command(base: &Subject<'_>, template: &Claim) -> Option<String> {
+/// The command that grows `claims` to the size of `template`, if their names are known.
+pub fn grow_command(owner: &Object, claims: &[Claims], template: &Claim) -> Option<String> {
     const MOST_NAMED: usize = 5;
-    let claims = base.model.claims_of(&template.name);
+
     let names = claims.iter().flat_map(|claims| claims.names.iter()).take(MOST_NAMED + 1);
     let mut names: Vec<String> = names.map(|name| shell_word(&name).into_owned()).collect();
     let more = if names.len() > MOST_NAMED { "  # and so on for the others" } else { "" };
     names.truncate(MOST_NAMED);
     let patch =
         format!(r#"{{"spec":{{"resources":{{"requests":{{"storage":"{}"}}}}}}}}"#, template.size?);
-    let kubectl = base.object.kubectl();
-    (!names.is_empty())
+    let kubectl = owner.kubectl();
+    (!names.is_empty() && names.iter().all(|name| !name.contains('*')))
         .then(|| format!("  {kubectl} patch pvc {} -p '{patch}'{more}", names.join(" ")))
 }
 
@@ -62,7 +63,7 @@ pub fn for_statefulset(
     let lead = if refusal.help.is_empty() { "Revert this, or delete" } else { "Then delete" };
     refusal = refusal
         .help(format!(
-            "{lead} the set alone, leaving its pods and PVCs, and sync with the same `replicas`:"
+            "{lead} the set alone, leaving its pods and PVCs, and sync with `replicas` as it is live:"
         ))
         .help(command(head.object, "delete", "--cascade=orphan"));
     afterwards.into_iter().fold(refusal, Prediction::help)
@@ -75,19 +76,23 @@ fn grow(
     old: &Claim,
     new: &Claim,
 ) -> Prediction {
-    let Some(command) = grow_command(base, new) else { return refusal };
-    let class = Class::of(old, base, head);
-    let refusal = if class.can_expand() {
-        refusal
-    } else {
-        refusal.help(format!(
-            "The PVCs cannot grow as they are: {}. {}",
+    let Some(command) = grow_command(base.object, &base.model.claims_of(&old.name), new) else {
+        return refusal;
+    };
+    let class = Class::of(old, head);
+    let lead = match class.expansion {
+        Expansion::NoClass => {
+            return refusal.help("PVCs with no storage class cannot grow: keep the size, unless it is meant for new replicas only.");
+        }
+        _ if class.can_expand() => "Grow the PVCs themselves".to_owned(),
+        _ => format!(
+            "The PVCs cannot grow yet: {}. {}\nOnce it does, grow the PVCs",
             class.obstacle(),
             class.remedy()
-        ))
+        ),
     };
     refusal
-        .help("Grow the PVCs themselves, and wait until `status.capacity` shows the new size:")
+        .help(format!("{lead}, and wait until `status.capacity` shows the new size:"))
         .help(command)
         .assuming(class.assumption())
 }

@@ -1,20 +1,21 @@
 //! The apps/v1 StatefulSet. One refused field refuses the whole update.
 
-use super::remedy;
 use super::versions::{
-    KUBERNETES, MUTABLE_REVISION_HISTORY_LIMIT, RETENTION_POLICY, START_ORDINAL,
+    CLAIM_UPDATES, KUBERNETES, MUTABLE_REVISION_HISTORY_LIMIT, RETENTION_POLICY, START_ORDINAL,
 };
-use super::workload::selector_edits;
+use super::{claim_updates, remedy};
+
 use crate::object::Kind;
 use crate::predict::adoption::{self, Existing};
 use crate::predict::controller::{Controller, Scene, Subject};
-use crate::predict::outcome::{Intent, Outcome, Prediction, Refusal};
+use crate::predict::ledger;
+use crate::predict::outcome::{Outcome, Prediction, Refusal};
 use crate::predict::pods::{self, Rollout};
 use crate::predict::refusal::{field_names, malformed, refused};
 use crate::predict::removal::{self, Removal};
 use crate::predict::stateful::{self, POLICY_SHAPE, StatefulSpec, Support, spec_of};
 use crate::problem::Problem;
-use crate::storage::edit::{self, Edit};
+use crate::storage::edit::Edit;
 use crate::storage::model::Model;
 use crate::storage::schema::{Decoded, Flaw, LABEL_SELECTOR, Shape, count_at};
 use crate::storage::templates::{self, TemplateChange};
@@ -34,6 +35,9 @@ const SPEC: Shape = Shape::Struct(&[
     ("template", Shape::Skipped),
     ("updateStrategy", Shape::Skipped),
     ("volumeClaimTemplates", Shape::Skipped),
+    // KEP-4650 has messages of its own for these.
+    ("volumeClaimUpdateStrategy", Shape::Skipped),
+    ("volumeClaimUpdatePolicy", Shape::Skipped),
 ]);
 
 pub struct StatefulSets;
@@ -57,16 +61,31 @@ impl Controller for StatefulSets {
     fn update(&self, base: &Subject<'_>, head: &Subject<'_>) -> Result<Outcome, Problem> {
         let (old, new) = (Set::read(base)?, Set::read(head)?);
         let changes = old.spec.templates.changes(&new.spec.templates);
+        let (accepted, changes) = claim_updates::split(head, changes);
         let refusal = malformed(head.object, &old.flaws(), &new.flaws())
-            .or_else(|| immutable(base, head, old.immutable_edits(&new), &changes))
+            .or_else(|| {
+                immutable(
+                    base,
+                    head,
+                    old.immutable_edits(&new),
+                    &changes,
+                    old.spec.scale_down(&new.spec),
+                )
+            })
             .or_else(|| old.leftover_rolling_update(&new));
         let outcome = match refusal {
             Some(refusal) => Outcome::of([refusal]),
             None => {
                 let mut outcome = pods::judge(base, head, new.rollout());
+                outcome.extend(claim_updates::judge(head, &old.spec, &new.spec, &accepted));
                 outcome.releases.extend(old.spec.scale_down(&new.spec));
                 outcome.predictions.extend(stateful::displaced_volumes(base, head));
-                outcome.predictions.extend(old.dropped_start_ordinal(&new));
+                outcome.predictions.extend(stateful::unused_start_ordinal(
+                    base,
+                    head,
+                    &KUBERNETES,
+                    &START_ORDINAL,
+                ));
                 outcome
             }
         };
@@ -86,7 +105,10 @@ impl Controller for StatefulSets {
 }
 
 fn assumption(scene: &Scene<'_>) -> String {
-    scene.platform.describe(&KUBERNETES, &[&RETENTION_POLICY])
+    let unreleased = Some(&CLAIM_UPDATES).filter(|gate| scene.platform.is_on(&KUBERNETES, gate));
+    scene
+        .platform
+        .describe(&KUBERNETES, &Vec::from_iter(unreleased.into_iter().chain([&RETENTION_POLICY])))
 }
 
 impl<'a> Set<'a> {
@@ -103,9 +125,12 @@ impl<'a> Set<'a> {
         let version = self.scene.platform.version(&KUBERNETES);
         let too_new =
             self.fields.written.get("ordinals").filter(|_| START_ORDINAL.stage(version).is_none());
-        let too_new = too_new.map(|node| Flaw {
-            edit: Edit::new("spec.ordinals", None, Some(node)),
-            reason: format!("`ordinals` is an unknown field in Kubernetes {version}"),
+        let too_new = too_new.map(|node| {
+            Flaw::new(
+                "spec.ordinals",
+                node,
+                format!("`ordinals` is an unknown field in Kubernetes {version}"),
+            )
         });
         self.fields
             .flaws
@@ -113,17 +138,14 @@ impl<'a> Set<'a> {
             .chain(self.spec.templates.flaws())
             .cloned()
             .chain(too_new)
+            .chain(claim_updates::flaws(self.scene))
             .collect()
     }
 
     /// The edits of immutable fields other than the claim templates.
     fn immutable_edits(&self, new: &Self) -> Vec<Edit> {
         let (old_root, new_root) = (&self.scene.object.root, &new.scene.object.root);
-        let differences = self.fields.differences(&new.fields).into_iter();
-        let mut edits = selector_edits(self.scene.object, new.scene.object);
-        edits.extend(edit::edits(differences.filter(|it| {
-            it.route.is_under("serviceName") || it.route.is_under("podManagementPolicy")
-        })));
+        let mut edits = stateful::identity_edits(self.scene.object, new.scene.object);
         let field = "spec.revisionHistoryLimit";
         let limit =
             |root| count_at(root, field).ok().flatten().unwrap_or(DEFAULT_REVISION_HISTORY_LIMIT);
@@ -154,25 +176,6 @@ impl<'a> Set<'a> {
                 .help(remedy::command(object, "patch", r#"--type merge -p '{"spec":{"updateStrategy":{"type":"OnDelete","rollingUpdate":null}}}'"#))
         })
     }
-
-    fn dropped_start_ordinal(&self, new: &Self) -> Option<Prediction> {
-        let edit =
-            Edit::at("spec.ordinals.start", &self.scene.object.root, &new.scene.object.root)?;
-        let platform = &new.scene.platform;
-        let is_dropped = !platform.is_on(&KUBERNETES, &START_ORDINAL)
-            && edit.new.as_ref().is_some_and(|start| start.value != "0");
-        is_dropped.then(|| {
-            let headline =
-                format!("{} will keep its ordinals: the server drops `ordinals`", new.scene.object);
-            Prediction::ignored(Intent::Unintended, headline)
-                .causes([edit])
-                .assuming([platform.describe(&KUBERNETES, &[&START_ORDINAL])])
-                .help(format!(
-                    "Turn on the feature gate {}, or remove the field.",
-                    START_ORDINAL.name
-                ))
-        })
-    }
 }
 
 fn immutable(
@@ -180,6 +183,7 @@ fn immutable(
     head: &Subject<'_>,
     fields: Vec<Edit>,
     changes: &[TemplateChange<'_>],
+    scale_down: Option<Prediction>,
 ) -> Option<Prediction> {
     if fields.is_empty() && changes.is_empty() {
         return None;
@@ -192,5 +196,13 @@ fn immutable(
     let refusal = refused(head.object, Refusal::Immutable, &reason)
         .causes(templates::causes(changes))
         .claims(concerned.flat_map(|template| base.model.claims_of(&template.name)));
+    let refusal = match scale_down {
+        // The steps below would get this change applied, and its scale-down with it.
+        Some(release) => refusal.help(format!(
+            "First move the change of replicas or ordinals to a later commit. Once applied, {}.",
+            ledger::told(release).headline,
+        )),
+        None => refusal,
+    };
     Some(remedy::for_statefulset(refusal, base, head, &fields, changes).causes(fields))
 }

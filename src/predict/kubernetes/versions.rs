@@ -11,7 +11,7 @@ pub static KUBERNETES: Product = Product {
     name: "kubernetes",
     title: "Kubernetes",
     newest: Version::newest_of(1, 37),
-    gates: &[&RETENTION_POLICY, &START_ORDINAL, &ATTRIBUTES_CLASS],
+    gates: &[&RETENTION_POLICY, &START_ORDINAL, &ATTRIBUTES_CLASS, &CLAIM_UPDATES],
 };
 
 /// KEP-1847.
@@ -29,5 +29,8 @@ pub static START_ORDINAL: Gate = Gate {
 /// KEP-3751.
 pub static ATTRIBUTES_CLASS: Gate =
     Gate { name: "VolumeAttributesClass", stages: &[(v1(29), Off), (v1(34), On)] };
+
+/// KEP-4650, which is in no release.
+pub static CLAIM_UPDATES: Gate = Gate { name: "StatefulSetUpdateVolumeClaimTemplate", stages: &[] };
 
 pub const MUTABLE_REVISION_HISTORY_LIMIT: Version = v1(33);

@@ -1,0 +1,117 @@
+//! The Altinity clickhouse-operator. It has no webhook: a change is accepted, and the operator
+//! then purges every PVC that no host mounts. docs/clickhouse.md holds the decision tables.
+
+mod departures;
+mod installation;
+mod layout;
+mod merge;
+mod reconcile;
+mod schema;
+mod shared;
+mod versions;
+
+pub use shared::SharedTemplates;
+pub use versions::OPERATOR;
+
+use self::installation::Installation;
+use super::adoption::{self, Existing};
+use super::controller::{Controller, Scene, Subject};
+use super::outcome::{Intent, Outcome, Prediction};
+use super::refusal::malformed;
+use super::removal::{self, Removal};
+use crate::object::Kind;
+use crate::problem::Problem;
+use crate::storage::model::Model;
+
+const INSTALLATION: Kind = Kind::new("clickhouse.altinity.com", "ClickHouseInstallation");
+const TEMPLATE: Kind = Kind::new("clickhouse.altinity.com", "ClickHouseInstallationTemplate");
+const KEEPER: Kind = Kind::new("clickhouse-keeper.altinity.com", "ClickHouseKeeperInstallation");
+
+/// ClickHouse and Keeper installations.
+pub struct Installations;
+
+impl Controller for Installations {
+    fn kinds(&self) -> &[Kind] {
+        &[INSTALLATION, KEEPER]
+    }
+
+    fn model(&self, scene: &Scene<'_>) -> Result<Model, Problem> {
+        Ok(Installation::read(scene)?.model())
+    }
+
+    fn update(&self, base: &Subject<'_>, head: &Subject<'_>) -> Result<Outcome, Problem> {
+        if base.object.root == head.object.root {
+            return Ok(Outcome::default());
+        }
+        let outcome = match malformed(
+            head.object,
+            &schema::flaws(base.object),
+            &schema::flaws(head.object),
+        ) {
+            Some(refusal) => Outcome::of([refusal]),
+            None => {
+                let (old, new) = (Installation::read(base)?, Installation::read(head)?);
+                let outcome = reconcile::judge(&old, &new);
+                if new.is_suspended() {
+                    let reason = format!("Nothing will happen while {} is suspended", head.object);
+                    postponed(
+                        outcome,
+                        Intent::Deferred,
+                        &reason,
+                        "Review this now: the change that resumes it will not show it.",
+                    )
+                } else {
+                    outcome
+                }
+            }
+        };
+        Ok(outcome.assuming(&assumption(head)))
+    }
+
+    fn create(&self, head: &Subject<'_>, existing: &[Existing<'_>]) -> Result<Outcome, Problem> {
+        let refusal = malformed(head.object, [], &schema::flaws(head.object))
+            .filter(|_| head.model.has_storage());
+        Ok(refusal
+            .map_or_else(|| adoption::judge(head, existing), |it| Outcome::of([it]))
+            .assuming(&assumption(head)))
+    }
+
+    fn remove(&self, removal: &Removal<'_>) -> Outcome {
+        let base = removal.base;
+        let hangs = base.object.is(INSTALLATION)
+            && base.model.has_storage()
+            && Installation::read(base).is_ok_and(|it| it.is_suspended());
+        let outcome = if hangs {
+            let headline = format!(
+                "The deletion of {} will hang on its finalizer, because it is suspended",
+                base.object
+            );
+            let stalled = Prediction::stalled(Intent::Unintended, headline)
+                .causes(removal.causes())
+                .claims(base.model.claims())
+                .help("Resume it in an earlier sync. Its PVCs are then deleted with it, unless `reclaimPolicy` is Retain.");
+            Outcome { is_withheld: true, ..Outcome::of([stalled]) }
+        } else {
+            removal::judge(removal)
+        };
+        outcome.assuming(&assumption(base))
+    }
+}
+
+fn assumption(scene: &Scene<'_>) -> String {
+    format!("{} with its shipped configuration", scene.platform.describe(&OPERATOR, &[]))
+}
+
+/// An outcome that waits for a later reconcile: for now it is all ignored.
+fn postponed(outcome: Outcome, intent: Intent, reason: &str, help: &str) -> Outcome {
+    let releases = outcome.releases.into_iter().map(super::ledger::told);
+    let pending = releases.chain(outcome.predictions).filter(|it| !it.effects.is_empty());
+    let ignored = pending.reduce(Prediction::merge).map(|later| {
+        Prediction::ignored(intent, format!("{reason}. Then: {}", later.headline))
+            .causes(later.causes)
+            .claims(later.claims)
+            .assuming(later.assumptions)
+            .help(help)
+    });
+    Outcome { is_withheld: true, ..Outcome::of(ignored) }
+}

@@ -1,0 +1,294 @@
+//! One reconcile. The operator copies a few fields to existing PVCs, and answers a StatefulSet
+//! that refuses an update by deleting it and creating it again.
+
+use super::departures::{self, naming_edits};
+use super::installation::{self, Host, Installation, Provisioner, TEMPLATES, Template};
+use super::versions::{
+    ACTIVE_REPLICAS_SPARED, ATTRIBUTES_CLASS, NEW_CLAIM_IS_DATA_LOSS, RECREATE_POLICY,
+    SHRINK_IS_SKIPPED,
+};
+use crate::predict::classes::Class;
+use crate::predict::outcome::{Deletion, Effect, Intent, Outcome, Prediction, Restart};
+use crate::predict::reception::{Receivers, Reception};
+use crate::rules::Rule;
+use crate::storage::claim::{self, Aspect, ClaimEdit};
+use crate::storage::edit::{self, Difference, Edit};
+use crate::storage::model::Fate;
+use crate::storage::pod::name_of;
+use crate::words::{counted, extend_unique};
+
+const MIGRATE: &str = "To really change it, add replicas on a new template, let them sync, and remove the old ones. \
+                       Do not rename the template: that deletes its PVCs.";
+
+pub fn judge(old: &Installation<'_>, new: &Installation<'_>) -> Outcome {
+    let reconcile = Reconcile { old, new };
+    let mut outcome = Outcome::releasing(departures::judge(old, new));
+    for (name, before) in &old.templates {
+        if let Some(after) = new.templates.get(name) {
+            outcome.predictions.extend(reconcile.template_edited(before, after));
+        }
+    }
+    let has_pods = !old.is_on("stop") && !new.is_on("stop") && !new.is_plain_keeper();
+    if has_pods {
+        outcome.predictions.extend(reconcile.restart());
+        outcome.extend(reconcile.dangling());
+    }
+    outcome
+}
+
+struct Reconcile<'a> {
+    old: &'a Installation<'a>,
+    new: &'a Installation<'a>,
+}
+
+/// The operator forces `volumeMode` and sets the rest of the metadata itself.
+fn edits(before: &Template, after: &Template) -> Vec<ClaimEdit> {
+    let mut edits = before.claim.edits(&after.claim);
+    edits.retain(|edit| !matches!(edit.aspect, Aspect::VolumeMode | Aspect::Other));
+    edits
+}
+
+impl Reconcile<'_> {
+    fn staying_hosts(&self) -> impl Iterator<Item = (&str, &Host, &Host)> {
+        self.old
+            .hosts
+            .iter()
+            .filter_map(|(pod, before)| Some((pod.as_str(), before, self.new.hosts.get(pod)?)))
+    }
+
+    fn template_edited(&self, before: &Template, after: &Template) -> Vec<Prediction> {
+        let name = &before.claim.name;
+        let staying = self
+            .old
+            .hosts
+            .keys()
+            .filter(|pod| self.old.has_pvc(pod, name) && self.new.has_pvc(pod, name));
+        let claims = staying.map(|pod| before.claims(pod)).collect();
+        let receivers = Receivers { object: self.new.scene.object, new: &after.claim, claims };
+        let mut predictions = receivers
+            .predict(&edits(before, after), |edit| Some(self.receive(edit, before, &receivers)));
+        predictions.extend(receivers.predict(&self.shadowed_edits(after), |_| {
+            let reason = "a ClickHouseInstallationTemplate sets the same field, and wins";
+            Some(Reception::ignored(
+                Intent::Unintended,
+                reason,
+                "Edit the shared template, or leave the field out of it.",
+            ))
+        }));
+        predictions.extend(
+            misplaced_setting(before, after)
+                .filter(|_| !receivers.claims.is_empty())
+                .map(|it| it.claims(receivers.claims)),
+        );
+        predictions
+    }
+
+    fn receive(
+        &self,
+        ClaimEdit { aspect, edit, .. }: &ClaimEdit,
+        before: &Template,
+        receivers: &Receivers<'_>,
+    ) -> Reception {
+        let ignored =
+            |reason: &str, help: &str| Reception::ignored(Intent::Unintended, reason, help);
+        let purges_failures = before.retention.fate == Fate::Deleted
+            && self.new.spec.text_at("reconcile.cleanup.reconcileFailedObjects.pvc")
+                == Some("Delete");
+        let failed = |reason: &str, help: &str| match purges_failures {
+            true => Reception::deleted(
+                format!(
+                    "{reason}, and `reconcileFailedObjects.pvc: Delete` purges a PVC whose update fails"
+                ),
+                "Remove that cleanup setting first.",
+            ),
+            false => ignored(&format!("{reason}, and the operator only logs the failure"), help),
+        };
+        let version = self.new.version;
+        match aspect {
+            _ if self.new.is_plain_keeper() => ignored(
+                "before 0.24, the operator never updates a Keeper's PVCs",
+                &receivers.by_hand(*aspect),
+            ),
+            Aspect::Grown | Aspect::Size => match Class::of(&before.claim, self.new.scene) {
+                class if class.can_expand() => Reception::applied(class.assumption()),
+                class => failed(
+                    &class.obstacle(),
+                    &format!("{} To retry, change `spec.taskID`.", class.remedy()),
+                ),
+            },
+            Aspect::Shrunk if version < SHRINK_IS_SKIPPED => failed("PVCs cannot shrink", MIGRATE),
+            Aspect::Shrunk => ignored("PVCs cannot shrink", MIGRATE),
+            Aspect::Tag | Aspect::AttributesClass if edit.new.is_none() => {
+                ignored("the operator never clears it", "Remove it from the PVCs by hand.")
+            }
+            Aspect::AttributesClass if version < ATTRIBUTES_CLASS => ignored(
+                "the operator copies it only from 0.25.5",
+                "Upgrade the operator, or patch the PVCs yourself.",
+            ),
+            Aspect::Tag | Aspect::AttributesClass => Reception::applied(None),
+            _ => ignored("only new PVCs get it", MIGRATE),
+        }
+    }
+
+    /// The installation's own edits that do not survive the merge.
+    fn shadowed_edits(&self, merged: &Template) -> Vec<ClaimEdit> {
+        let [before, after] = [self.old, self.new].map(|it| {
+            let own = it
+                .scene
+                .object
+                .root
+                .items_at(TEMPLATES)
+                .iter()
+                .find(|it| name_of(it) == merged.claim.name);
+            installation::claim(own?).ok()
+        });
+        let (Some(before), Some(after)) = (before, after) else { return vec![] };
+        let lost = after.edits(&merged.claim);
+        let mut edits = before.edits(&after);
+        edits
+            .retain(|edit| edit.edit.new.is_some() && lost.iter().any(|it| it.route == edit.route));
+        edits
+    }
+
+    /// The hosts whose StatefulSet has to be made again, and why.
+    fn restart(&self) -> Option<Prediction> {
+        let (old_object, object) = (self.old.scene.object, self.new.scene.object);
+        let differences = Difference::between("", &old_object.root, &object.root).into_iter();
+        let tags = edit::edits(differences.filter(|it| {
+            (it.route.is_under("metadata.labels") || it.route.is_under("metadata.annotations"))
+                && it.route.last_key() != Some("kubectl.kubernetes.io/last-applied-configuration")
+        }));
+        let (mut hosts, mut causes, mut has_new_claim, mut is_relisted, mut is_edited) =
+            (0, Vec::new(), false, false, false);
+        for (_, before, after) in self.staying_hosts() {
+            let (old_list, new_list) =
+                (in_statefulset(self.old, before), in_statefulset(self.new, after));
+            let is_same_list = old_list
+                .iter()
+                .map(|it| &it.claim.name)
+                .eq(new_list.iter().map(|it| &it.claim.name));
+            let pairs = old_list.iter().filter_map(|old| {
+                Some((*old, *new_list.iter().find(|it| it.claim.name == old.claim.name)?))
+            });
+            let spec_edits: Vec<_> = pairs
+                .flat_map(|(old, new)| edits(old, new))
+                .filter(|it| it.aspect.is_spec())
+                .collect();
+            let only_gains = after.templates.len() > before.templates.len()
+                && before.templates.iter().all(|it| after.templates.contains(it));
+            let counts_as_loss =
+                only_gains && self.new.version >= NEW_CLAIM_IS_DATA_LOSS && !self.new.is_keeper();
+            let is_tagged = !tags.is_empty() && !new_list.is_empty();
+            if !is_same_list || counts_as_loss || is_tagged || !spec_edits.is_empty() {
+                hosts += 1;
+                has_new_claim |= counts_as_loss;
+                is_relisted |= !is_same_list || counts_as_loss;
+                is_edited |= !spec_edits.is_empty();
+                extend_unique(&mut causes, claim::causes(&spec_edits));
+            }
+        }
+        if hosts == 0 {
+            return None;
+        }
+        if is_relisted {
+            let differences =
+                Difference::between("spec", &self.old.spec, &self.new.spec).into_iter();
+            causes.extend(edit::edits(differences.filter(|it| {
+                it.route.keys().any(|key| matches!(key, "provisioner" | "storageManagement"))
+            })));
+            causes.extend(naming_edits(self.old, self.new));
+        }
+        let reason = if is_relisted || is_edited {
+            "its claim templates change"
+        } else {
+            "the installation's labels and annotations are copied into its claim templates"
+        };
+        let mut help =
+            vec!["Replicas restart one at a time, so a shard with only one is down meanwhile."];
+        if is_edited && !is_relisted {
+            help.push(
+                "With `provisioner: Operator` this needs no restart; the switch itself costs one.",
+            );
+        } else if !is_relisted {
+            help.push("It happens at the next reconcile. List keys that change in the operator's `label.exclude` or `annotation.exclude`, or use `provisioner: Operator`.");
+        }
+        if has_new_claim && self.new.version < ACTIVE_REPLICAS_SPARED {
+            help.push("Before 0.25.5 the operator takes the new, missing PVC for lost data and drops the replica from Keeper: upgrade first.");
+        }
+        let aborts = self.new.version >= RECREATE_POLICY
+            && self.new.spec.text_at("reconcile.statefulSet.recreate.onUpdateFailure")
+                == Some("abort");
+        let prediction = if aborts {
+            Prediction::stalled(Intent::Unintended, format!("The reconcile of {object} will abort: each StatefulSet must be made again, because {reason}"))
+                .help("Set `onUpdateFailure: recreate` for this change.")
+        } else {
+            let headline = format!(
+                "{} of {object} will restart: each StatefulSet is deleted and made again, because {reason}",
+                counted(hosts, "host")
+            );
+            Prediction::new(Rule::PodsRecreated, headline)
+                .effect(Effect::Recreated(Restart::Disruptive))
+        };
+        Some(prediction.causes(causes).causes(tags).help(help.join(" ")))
+    }
+
+    /// A binding that newly names no template leaves the host with a mount and no volume.
+    fn dangling(&self) -> Outcome {
+        let purges_host =
+            self.new.spec.text_at("reconcile.statefulSet.create.onFailure") == Some("delete");
+        let object = self.new.scene.object;
+        let mut outcome = Outcome::default();
+        for (pod, before, after) in self.staying_hosts() {
+            let Some(binding) = after.dangling.iter().find(|it| !before.dangling.contains(it))
+            else {
+                continue;
+            };
+            let causes = [Edit::new("the claim template's name", Some(binding), Some(binding))];
+            let headline = format!(
+                "Hosts of {object} will stay down: they mount `{binding}`, and there is no claim template of that name"
+            );
+            let stalled = Prediction::stalled(Intent::Unintended, headline)
+                .help("Define the template, or correct the reference.");
+            outcome.predictions.push(stalled.causes(causes.clone()));
+            let doomed = before.templates.iter().filter_map(|name| self.old.templates.get(name));
+            let doomed = doomed.filter(|it| purges_host && it.retention.fate == Fate::Deleted);
+            outcome.releases.extend(doomed.map(|template| {
+                Prediction::new(
+                    Rule::ClaimsDeleted,
+                    format!(
+                        "`onFailure: delete` removes each host of {object} that does not start"
+                    ),
+                )
+                .effect(Effect::Deleted(Deletion::Loss))
+                .causes(causes.clone())
+                .claims([template.claims(pod)])
+                .help("Correct the reference, and remove that setting.")
+            }));
+        }
+        outcome
+    }
+}
+
+/// The templates that are part of a host's StatefulSet, in order.
+fn in_statefulset<'a>(installation: &'a Installation<'_>, host: &Host) -> Vec<&'a Template> {
+    let templates = host.templates.iter().filter_map(|name| installation.templates.get(name));
+    templates.filter(|it| it.provisioner == Provisioner::StatefulSet).collect()
+}
+
+/// `reclaimPolicy` or `provisioner`, newly written inside the claim's spec, where it does nothing.
+fn misplaced_setting(before: &Template, after: &Template) -> Option<Prediction> {
+    let (old, new) = (&before.claim.tree.written, &after.claim.tree.written);
+    let edit = ["spec.reclaimPolicy", "spec.provisioner"]
+        .into_iter()
+        .find_map(|it| Edit::at(it, old, new).filter(|it| it.new.is_some()))?;
+    let headline = format!(
+        "The operator will not read `{}` in the claim template `{}`",
+        edit.field, after.claim.name
+    );
+    let edit = Edit { field: format!("{}.{}", after.claim.tree.field, edit.field), ..edit };
+    Some(
+        Prediction::ignored(Intent::Unintended, headline)
+            .causes([edit])
+            .help("Move it out of `spec`, beside `name`."),
+    )
+}

@@ -1,0 +1,240 @@
+//! The CloneSet. It deletes a pod's PVCs whenever it deletes the pod, and never changes a PVC.
+
+use super::pod_template::PodEdits;
+use super::versions::{CLONESET_RECREATE, KRUISE, VERTICAL_SCALING, WORKLOADS_V1BETA1};
+use super::{GROUP, cloneset_rollout, denied, scaled, unserved_version};
+use crate::object::{Kind, Object};
+use crate::predict::controller::{Controller, Scene, Subject};
+use crate::predict::kubernetes::selector_edits;
+use crate::predict::outcome::{Deletion, Effect, Outcome, Prediction, Refusal};
+use crate::predict::pods::{self, Rollout};
+use crate::predict::refusal::{malformed, refused_by_webhook};
+use crate::predict::removal::{self, Removal};
+use crate::predict::stateful::spec_of;
+use crate::problem::Problem;
+use crate::rules::Rule;
+use crate::storage::claim::Claim;
+use crate::storage::edit::Edit;
+use crate::storage::model::{Fate, Model, Origin, Retention, Volume};
+use crate::storage::names::{Claims, Names};
+use crate::storage::pod::{Pods, name_of};
+use crate::storage::schema::{Flaw, count_at};
+use crate::storage::templates::{self, Templates};
+
+pub const KIND: Kind = Kind::new(GROUP, "CloneSet");
+
+pub struct CloneSets;
+
+pub struct CloneSet<'a> {
+    pub object: &'a Object,
+    pub templates: Templates,
+    pub replicas: u64,
+    pub method: Method,
+    pub is_paused: bool,
+    /// How many pods keep their revision.
+    pub partition: u64,
+    pub surge: u64,
+    pods: Option<Pods>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Method {
+    ReCreate,
+    InPlaceIfPossible,
+    InPlaceOnly,
+    OnDelete,
+}
+
+impl Controller for CloneSets {
+    fn kinds(&self) -> &[Kind] {
+        &[KIND]
+    }
+
+    fn model(&self, scene: &Scene<'_>) -> Result<Model, Problem> {
+        Ok(CloneSet::read(scene.object)?.model())
+    }
+
+    fn update(&self, base: &Subject<'_>, head: &Subject<'_>) -> Result<Outcome, Problem> {
+        if !base.model.has_storage() && !head.model.has_storage() {
+            return Ok(Outcome::default());
+        }
+        let (old, new) = (CloneSet::read(base.object)?, CloneSet::read(head.object)?);
+        let mut outcome = match unserved_version(base.object, head, WORKLOADS_V1BETA1) {
+            Some(refusal) => Outcome::of([refusal]),
+            None => old.judge(&new, head, vec![]),
+        };
+        if outcome.is_applied() {
+            let is_manual = new.is_paused || new.method == Method::OnDelete;
+            outcome.extend(pods::judge(
+                base,
+                head,
+                if is_manual { Rollout::Manual } else { Rollout::Automatic },
+            ));
+        }
+        Ok(outcome.assuming(&assumption(head)))
+    }
+
+    fn remove(&self, removal: &Removal<'_>) -> Outcome {
+        removal::judge(removal).assuming(&super::protection::assumption(removal.base))
+    }
+}
+
+pub fn assumption(scene: &Scene<'_>) -> String {
+    scene.platform.describe(&KRUISE, &[&CLONESET_RECREATE, &VERTICAL_SCALING])
+}
+
+impl<'a> CloneSet<'a> {
+    pub fn read(object: &'a Object) -> Result<Self, Problem> {
+        let root = &object.root;
+        let templates = Templates::read("spec", spec_of(object)?)?;
+        let replicas = count_at(root, "spec.replicas")?.unwrap_or(1);
+        // v1beta1 moves the settings one level down, and the method into a field of its own.
+        let (settings, method_field) = match object.version() {
+            "v1alpha1" => (root.at("spec.updateStrategy"), "type"),
+            _ => (root.at("spec.updateStrategy.rollingUpdate"), "podUpdatePolicy"),
+        };
+        let method = match settings.and_then(|it| it.text_at(method_field)) {
+            _ if root.text_at("spec.updateStrategy.type") == Some("OnDelete") => Method::OnDelete,
+            Some("InPlaceIfPossible") => Method::InPlaceIfPossible,
+            Some("InPlaceOnly") => Method::InPlaceOnly,
+            _ => Method::ReCreate,
+        };
+        let setting = |key: &str| settings?.get(key);
+        let count =
+            |key: &str| scaled(setting(key)?, replicas, |hundredths| hundredths.div_ceil(100));
+        let mut partition = count("partition").unwrap_or(0).min(replicas);
+        // A percentage below 100 always leaves one of several pods to update.
+        let is_partial =
+            setting("partition").and_then(|it| it.text()).is_some_and(|it| it != "100%");
+        if is_partial && replicas > 1 {
+            partition = partition.min(replicas - 1);
+        }
+        let pods = Pods::read(root, "spec.template.spec", replicas > 0, |name| {
+            templates.named(name).is_some()
+        })?;
+        Ok(Self {
+            object,
+            replicas,
+            method,
+            is_paused: settings.is_some_and(|it| it.is_true_at("paused")),
+            partition,
+            surge: count("maxSurge").unwrap_or(0),
+            pods,
+            templates,
+        })
+    }
+
+    pub fn model(&self) -> Model {
+        let volumes = self.templates.effective().map(|template| Volume {
+            names: self.names(template, self.replicas),
+            claim: template.clone(),
+            origin: Origin::Generated,
+            on_removal: Retention::always(Fate::Deleted),
+        });
+        Model { volumes: volumes.collect(), pods: self.pods.clone() }
+    }
+
+    fn names(&self, template: &Claim, pods: u64) -> Names {
+        Names::generated(&format!("{}-{}", template.name, self.object.name), pods)
+    }
+
+    /// The PVCs that `pods` of its pods have from one template.
+    pub fn claims_of(&self, template: &Claim, pods: u64) -> Vec<Claims> {
+        Vec::from_iter(
+            (pods > 0).then(|| Claims { names: self.names(template, pods), size: template.size }),
+        )
+    }
+
+    pub fn claims(&self, pods: u64) -> Vec<Claims> {
+        self.templates.effective().flat_map(|template| self.claims_of(template, pods)).collect()
+    }
+
+    /// `relabelling` holds edits that change only a revision label on the pods, as any edit of a
+    /// UnitedDeployment's template does.
+    pub fn judge(&self, new: &Self, head: &Scene<'_>, relabelling: Vec<Edit>) -> Outcome {
+        let mut edits = PodEdits::between(self.object, new.object);
+        if let Some(refusal) = self.refusal(new, &edits) {
+            return Outcome::of([refusal]);
+        }
+        let is_relabelled_only = edits.all().is_empty() && !relabelling.is_empty();
+        if is_relabelled_only {
+            edits.in_place = relabelling;
+        }
+        let rollout = cloneset_rollout::Rollout {
+            old: self,
+            new,
+            owner: head.object,
+            platform: &head.platform,
+            edits,
+            is_relabelled_only,
+        };
+        let mut outcome = rollout.judge();
+        outcome.releases.extend(self.scale_down(new));
+        outcome
+    }
+
+    fn refusal(&self, new: &Self, edits: &PodEdits) -> Option<Prediction> {
+        let object = new.object;
+        let selector = selector_edits(self.object, object);
+        let immutable = (!selector.is_empty()).then(|| {
+            denied(object, "its selector cannot change")
+                .causes(selector)
+                .help("Revert this. A new CloneSet would start on empty PVCs.")
+        });
+        malformed(object, &self.flaws(), &new.flaws())
+            .or(immutable)
+            .or_else(|| self.dangling_mount(new))
+            .or_else(|| {
+                edits
+                    .refusal_when_in_place_only(object)
+                    .filter(|_| new.method == Method::InPlaceOnly)
+            })
+    }
+
+    fn flaws(&self) -> Vec<Flaw> {
+        const FIELD: &str = "spec.updateStrategy.type";
+        let allowed: &[&str] = match self.object.version() {
+            "v1alpha1" => &["ReCreate", "InPlaceIfPossible", "InPlaceOnly"],
+            _ => &["RollingUpdate", "OnDelete"],
+        };
+        let wrong = self
+            .object
+            .root
+            .at(FIELD)
+            .filter(|it| it.text().is_none_or(|it| !it.is_empty() && !allowed.contains(&it)));
+        let reason = format!(
+            "in {}, the update strategy must be one of {}",
+            self.object.version(),
+            allowed.join(", ")
+        );
+        self.templates
+            .flaws()
+            .cloned()
+            .chain(wrong.map(|node| Flaw::new(FIELD, node, reason)))
+            .collect()
+    }
+
+    fn dangling_mount(&self, new: &Self) -> Option<Prediction> {
+        let mounts = new.pods.as_ref()?.dangling_mounts(&new.templates);
+        let name =
+            mounts.into_iter().map(name_of).find(|name| self.templates.named(name).is_some())?;
+        let reason = format!("a container still mounts `{name}`, whose claim template is gone");
+        let refusal = refused_by_webhook(KRUISE.title, new.object, Refusal::Malformed, &reason);
+        Some(refusal
+            .causes(templates::causes(&self.templates.changes(&new.templates)))
+            .help("Keep the template. Removing the mount too is accepted, but replaces the pods and deletes all their PVCs."))
+    }
+
+    fn scale_down(&self, new: &Self) -> Option<Prediction> {
+        let claims = self.claims(self.replicas.saturating_sub(new.replicas));
+        let story =
+            format!("{} scales down from {} to {}", new.object, self.replicas, new.replicas);
+        (!claims.is_empty()).then(|| {
+            Prediction::new(Rule::ScaledDown, story)
+                .effect(Effect::Deleted(Deletion::Expected))
+                .causes(Edit::at("spec.replicas", &self.object.root, &new.object.root))
+                .claims(claims)
+                .help("A CloneSet has no setting that keeps PVCs. Back up what you need first.")
+        })
+    }
+}

@@ -1,0 +1,290 @@
+//! The UnitedDeployment. Each subset is a workload with a generated name, and is judged by the
+//! model of its kind. A subset that comes back never finds its old PVCs.
+
+use super::cloneset::{self, CloneSet};
+use super::subsets::{Allocation, SUBSETS, allocate};
+use super::versions::{KRUISE, SUBSET_RETENTION, WORKLOADS_V1BETA1};
+use super::{GROUP, advanced, denied, protection, unserved_version};
+use crate::object::{Kind, Object};
+use crate::predict::controller::{Controller, Scene, Subject};
+use crate::predict::kubernetes::{KUBERNETES, RETENTION_POLICY};
+use crate::predict::ledger::told;
+use crate::predict::outcome::{Deletion, Effect, Orphaning, Outcome, Prediction};
+use crate::predict::removal::{self, Removal, orphaning};
+use crate::predict::stateful::{self, StatefulSpec, Support};
+use crate::problem::Problem;
+use crate::rules::Rule;
+use crate::storage::defaults::{PullDefault, reduced};
+use crate::storage::edit::{self, Difference, Edit};
+use crate::storage::model::{Fate, Model, Volume};
+use crate::storage::pod::name_of;
+use crate::storage::templates::{self, Templates};
+use crate::yaml::{Node, Value};
+
+pub const KIND: Kind = Kind::new(GROUP, "UnitedDeployment");
+
+pub struct UnitedDeployments;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Nested {
+    StatefulSet,
+    Advanced,
+    CloneSet,
+}
+
+/// A UnitedDeployment whose template can have claims.
+struct United<'a> {
+    scene: &'a Scene<'a>,
+    nested: Nested,
+    template: &'a Node,
+    allocation: Allocation,
+}
+
+impl Controller for UnitedDeployments {
+    fn kinds(&self) -> &[Kind] {
+        &[KIND]
+    }
+
+    fn model(&self, scene: &Scene<'_>) -> Result<Model, Problem> {
+        let Some(united) = United::read(scene, &Allocation::new())? else {
+            return Ok(Model::default());
+        };
+        let mut model = Model::default();
+        for name in united.allocation.keys() {
+            let Model { volumes, pods } = united.model_of(name)?;
+            model.volumes.extend(volumes);
+            model.pods = model.pods.filter(|it| it.are_running).or(pods);
+        }
+        Ok(model)
+    }
+
+    fn update(&self, base: &Subject<'_>, head: &Subject<'_>) -> Result<Outcome, Problem> {
+        let Some(old) = United::read(base, &Allocation::new())? else {
+            return Ok(Outcome::default());
+        };
+        let new = United::read(head, &old.allocation)?.filter(|new| new.nested == old.nested);
+        if old.nested == Nested::CloneSet && !base.model.has_storage() && !head.model.has_storage()
+        {
+            return Ok(Outcome::default());
+        }
+        let refusal = unserved_version(base.object, head, WORKLOADS_V1BETA1)
+            .or_else(|| moved_subsets(base.object, head.object));
+        let refusal =
+            refusal.or(new.as_ref().map(|new| old.immutable_template(new)).transpose()?.flatten());
+        let outcome = match refusal {
+            Some(refusal) => Outcome::of([refusal]),
+            None => old.judge(new.as_ref(), head)?,
+        };
+        Ok(outcome.assuming(&cloneset::assumption(head)))
+    }
+
+    fn remove(&self, removal: &Removal<'_>) -> Outcome {
+        removal::judge(removal).assuming(&protection::assumption(removal.base))
+    }
+}
+
+impl Nested {
+    fn field(self) -> &'static str {
+        match self {
+            Self::StatefulSet => "spec.template.statefulSetTemplate",
+            Self::Advanced => "spec.template.advancedStatefulSetTemplate",
+            Self::CloneSet => "spec.template.cloneSetTemplate",
+        }
+    }
+}
+
+impl<'a> United<'a> {
+    fn read(scene: &'a Scene<'a>, current: &Allocation) -> Result<Option<Self>, Problem> {
+        let kinds = [Nested::StatefulSet, Nested::Advanced, Nested::CloneSet];
+        let found = kinds.into_iter().find_map(|it| Some((it, scene.object.root.at(it.field())?)));
+        let Some((nested, template)) = found else { return Ok(None) };
+        Ok(Some(Self { scene, nested, template, allocation: allocate(scene.object, current)? }))
+    }
+
+    /// The workload that Kruise makes for a subset.
+    fn workload(&self, subset: &str) -> Object {
+        let owner = self.scene.object;
+        let replicas = self.allocation.get(subset).copied().unwrap_or(0);
+        let replicas = self.template.with_value(Value::Int(replicas.into()));
+        let spec = self.template.get("spec").map(|spec| spec.with("replicas", Some(replicas)));
+        let kind =
+            if self.nested == Nested::CloneSet { cloneset::KIND } else { Kind::STATEFUL_SET };
+        Object {
+            kind: kind.name.to_owned(),
+            name: format!("{}-{subset}-*", owner.name),
+            root: self.template.with("spec", spec),
+            ..owner.clone()
+        }
+    }
+
+    fn stateful<'b>(&'b self, workload: &'b Object) -> Result<StatefulSpec<'b>, Problem> {
+        let platform = &self.scene.platform;
+        if self.nested == Nested::Advanced {
+            return advanced::read(&self.scene.about(workload, self.scene.side));
+        }
+        let retention = platform.version(&KRUISE) >= SUBSET_RETENTION
+            && platform.is_on(&KUBERNETES, &RETENTION_POLICY);
+        StatefulSpec::read(workload, Support { retention, start_ordinal: false })
+    }
+
+    fn model_of(&self, subset: &str) -> Result<Model, Problem> {
+        let workload = self.workload(subset);
+        match self.nested {
+            Nested::CloneSet => Ok(CloneSet::read(&workload)?.model()),
+            _ => self.stateful(&workload)?.model(),
+        }
+    }
+
+    /// The edits of the template after defaulting, with fields named from the template down.
+    fn template_edits(&self, new: &Self) -> Vec<Difference> {
+        match [self, new].map(|it| reduced("", it.template, PullDefault::Always)) {
+            [Some(old), Some(new)] => Difference::between("", &old, &new),
+            _ => vec![],
+        }
+    }
+
+    fn immutable_template(&self, new: &Self) -> Result<Option<Prediction>, Problem> {
+        const JUDGED_APART: [&str; 7] = [
+            "template",
+            "updateStrategy",
+            "replicas",
+            "volumeClaimTemplates",
+            "selector",
+            "serviceName",
+            "podManagementPolicy",
+        ];
+        if self.nested == Nested::CloneSet {
+            return Ok(None);
+        }
+        let [old_set, new_set] = [self, new].map(|it| it.workload(""));
+        let templates = |set: &Object| Templates::read("spec", stateful::spec_of(set)?);
+        let mut edits = templates::causes(&templates(&old_set)?.changes(&templates(&new_set)?));
+        edits.extend(stateful::identity_edits(&old_set, &new_set));
+        edits.extend(edit::edits(self.template_edits(new).into_iter().filter(|it| {
+            it.route.is_under("spec")
+                && it.route.keys().nth(1).is_some_and(|key| !JUDGED_APART.contains(&key))
+        })));
+        Ok((!edits.is_empty()).then(|| {
+            denied(new.scene.object, "in a StatefulSet template, only `template` and `updateStrategy` may change")
+                .causes(edits.into_iter().map(|edit| self.in_template(edit)))
+                .help("Patch the PVCs and leave the template alone, or add a new UnitedDeployment and copy the data.")
+        }))
+    }
+
+    fn in_template(&self, edit: Edit) -> Edit {
+        Edit { field: format!("{}.{}", self.nested.field(), edit.field), ..edit }
+    }
+
+    /// `new` is `None` when the template is now of another kind.
+    fn judge(&self, new: Option<&Self>, head: &Scene<'_>) -> Result<Outcome, Problem> {
+        let (old_root, new_root) = (&self.scene.object.root, &head.object.root);
+        let differences = Difference::between("", old_root, new_root).into_iter();
+        let (patches, layout): (Vec<_>, Vec<_>) = differences
+            .filter(|it| it.route.is_under("spec.replicas") || it.route.is_under(SUBSETS))
+            .partition(|it| it.route.is_under("spec.topology.subsets.*.patch"));
+        let layout = edit::edits(layout);
+        let mut outcome = Outcome::default();
+        for name in self.allocation.keys() {
+            let Some(new) = new.filter(|new| new.allocation.contains_key(name)) else {
+                let switch =
+                    Edit::at(self.nested.field(), old_root, new_root).filter(|_| new.is_none());
+                let causes = switch.map_or_else(|| layout.clone(), |switch| vec![switch]);
+                outcome
+                    .predictions
+                    .extend(self.subset_removed(name, new)?.map(|it| it.causes(causes)));
+                continue;
+            };
+            let mut updated = self.subset_updated(name, new)?;
+            for prediction in updated.all_mut() {
+                let is_scaling =
+                    matches!(prediction.rule, Rule::ScaledDown | Rule::DependsOnCluster);
+                let own = prediction.causes.drain(..).map(|it| self.in_template(it)).collect();
+                prediction.causes =
+                    if is_scaling && !layout.is_empty() { layout.clone() } else { own };
+            }
+            outcome.extend(updated);
+        }
+        if let Some(patch) = patches.first().filter(|_| self.nested == Nested::CloneSet) {
+            let problem = Problem::new(format!(
+                "`{}` of {} changes, which may replace pods and delete their PVCs",
+                patch.edit.field, head.object
+            ));
+            outcome.unknown.push(
+                problem
+                    .help("Only images, labels and annotations change in place.")
+                    .at(head.object.place()),
+            );
+        }
+        if !outcome.is_applied() {
+            outcome = Outcome::of(
+                outcome.predictions.into_iter().filter(|it| it.rule == Rule::UpdateRejected),
+            );
+        }
+        Ok(outcome)
+    }
+
+    fn subset_updated(&self, name: &str, new: &Self) -> Result<Outcome, Problem> {
+        let (old_set, new_set) = (self.workload(name), new.workload(name));
+        if self.nested == Nested::CloneSet {
+            let relabelling = edit::edits(self.template_edits(new));
+            return Ok(CloneSet::read(&old_set)?.judge(
+                &CloneSet::read(&new_set)?,
+                new.scene,
+                relabelling,
+            ));
+        }
+        Ok(Outcome::releasing(self.stateful(&old_set)?.scale_down(&new.stateful(&new_set)?)))
+    }
+
+    fn subset_removed(
+        &self,
+        name: &str,
+        new: Option<&Self>,
+    ) -> Result<Option<Prediction>, Problem> {
+        let volumes = self.model_of(name)?.volumes;
+        let claims: Vec<_> = volumes.iter().filter_map(Volume::claims).collect();
+        let Some(retention) =
+            volumes.first().map(|it| &it.on_removal).filter(|_| !claims.is_empty())
+        else {
+            return Ok(None);
+        };
+        let object = self.scene.object;
+        let story = match new {
+            Some(_) => format!("{object} loses the subset `{name}`"),
+            None => format!("{object} replaces the subset `{name}` by a workload of another kind"),
+        };
+        let is_replaced =
+            new.is_none_or(|new| new.allocation.keys().any(|it| !self.allocation.contains_key(it)));
+        let (rule, effect) = match retention.fate {
+            Fate::Deleted => (Rule::ClaimsDeleted, Effect::Deleted(Deletion::Loss)),
+            Fate::Kept if is_replaced => {
+                (Rule::ClaimsOrphaned, Effect::Orphaned(Orphaning::Replaced))
+            }
+            Fate::Kept => (Rule::ClaimsOrphaned, Effect::Orphaned(orphaning(retention))),
+        };
+        let help = "Copy the data first. A subset's workload has a generated name, so no later one finds these PVCs.";
+        Ok(Some(told(Prediction::new(rule, story).effect(effect).claims(claims).help(help))))
+    }
+}
+
+fn moved_subsets(old: &Object, new: &Object) -> Option<Prediction> {
+    let mut edits = Vec::new();
+    for subset in new.root.items_at(SUBSETS) {
+        let name = name_of(subset);
+        let Some(before) = old.root.items_at(SUBSETS).iter().find(|it| name_of(it) == name) else {
+            continue;
+        };
+        for key in ["nodeSelectorTerm", "tolerations"] {
+            let [a, b] = [before, subset].map(|it| reduced(key, it.get(key)?, PullDefault::Always));
+            edits
+                .extend((a != b).then(|| {
+                    Edit::new(format!("{SUBSETS}[{name}].{key}"), a.as_ref(), b.as_ref())
+                }));
+        }
+    }
+    (!edits.is_empty()).then(|| {
+        denied(new, "the `nodeSelectorTerm` and `tolerations` of a subset cannot change")
+            .causes(edits)
+            .help("Add a subset under a new name and copy the data: it starts on empty PVCs.")
+    })
+}
