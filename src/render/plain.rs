@@ -134,7 +134,8 @@ fn read_folder(folder: &RepoPath, files: &[Versions<'_>], vocabulary: &Vocabular
         let head = read(file.head.filter(|_| matters || file.is_changed()));
         let is_broken = head.as_ref().is_some_and(|head| !head.problems.is_empty());
         let base = read(file.base.filter(|_| matters || is_broken));
-        let unchecked = review(base.as_ref(), head.as_ref(), matters);
+        let unchecked =
+            if file.is_changed() { review(base.as_ref(), head.as_ref(), matters) } else { vec![] };
         (base.filter(|_| matters), head.filter(|_| matters), unchecked)
     };
     let [mut base, mut head] = [folder, folder].map(Deployment::folder);

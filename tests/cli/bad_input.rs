@@ -53,7 +53,7 @@ fn a_broken_manifest_with_no_storage_is_exit_2_too() {
 fn what_base_had_broken_fails_nobody() {
     for broken in ["1GB", "[100Gi"] {
         let repo = Repo::with(&[("db.yaml", &statefulset().replace("100Gi", broken))]);
-        repo.write("notes.yaml", "a: 1").check(&[]).assert_silent();
+        repo.write("files.yaml", claim("files")).check(&[]).assert_silent();
         repo.edit("db.yaml", broken, "100Gi");
         assert_lists(&repo.check(&[]), 0, "db.yaml:null: already broken in base (line 31)");
         assert_eq!(repo.check(&["--strict"]).status, 2);

@@ -15,7 +15,7 @@ pub fn merged_spec(scene: &Scene<'_>) -> Node {
     let (object, version) = (scene.object, scene.platform.version(&OPERATOR));
     let own =
         object.root.get("spec").cloned().unwrap_or_else(|| object.root.with_value(Value::Null));
-    let shared = shared_templates(scene, version);
+    let shared = shared_templates(scene);
     let layers: Vec<&Object> = shared.iter().chain([object]).collect();
     let last_wins = |section: &dyn Fn(&Object) -> Option<&Node>| {
         layers
@@ -54,8 +54,8 @@ fn reconcile_section(layer: &Object, version: Version) -> Option<&Node> {
 }
 
 /// The automatic ones by namespace and name, then those of `useTemplates`. A missing one is skipped.
-fn shared_templates(scene: &Scene<'_>, version: Version) -> Vec<Object> {
-    let object = scene.object;
+pub fn shared_templates(scene: &Scene<'_>) -> Vec<Object> {
+    let (object, version) = (scene.object, scene.platform.version(&OPERATOR));
     if !object.is(INSTALLATION) {
         return vec![];
     }
@@ -75,10 +75,21 @@ fn shared_templates(scene: &Scene<'_>, version: Version) -> Vec<Object> {
         version < INSTALLATION_SELECTOR
             || selector.iter().all(|it| object.label(&it.key) == Some(&it.node))
     };
-    all.iter().filter(|it| is_automatic(it)).chain(used).filter(selects).cloned().collect()
+    all.iter()
+        .filter(|it| is_automatic(it) && is_deployed_with(it, object))
+        .chain(used)
+        .filter(selects)
+        .cloned()
+        .collect()
 }
 
-pub fn is_automatic(template: &Object) -> bool {
+/// A template with no namespace, far from the installation, is an example or a test's.
+fn is_deployed_with(template: &Object, installation: &Object) -> bool {
+    let around = template.place().path().parent().parent();
+    template.namespace.is_some() || installation.place().path().is_within(&around)
+}
+
+fn is_automatic(template: &Object) -> bool {
     template
         .root
         .text_at("spec.templating.policy")
@@ -118,4 +129,17 @@ fn fill(winner: &Node, other: &Node) -> Node {
         _ if winner.is_null() || winner.text() == Some("") => other.clone(),
         _ => winner.clone(),
     }
+}
+
+/// Whether a shared template says anything that could decide about PVCs.
+pub fn bears_on_storage(template: &Object) -> bool {
+    let has = |path: &str| template.root.at(path).is_some();
+    let mounts = |it: &Node| {
+        it.items_at("spec.containers").iter().any(|it| it.get("volumeMounts").is_some())
+    };
+    let pods = template.root.items_at("spec.templates.podTemplates");
+    ["spec.templates.volumeClaimTemplates", "spec.defaults", "spec.configuration.clusters"]
+        .into_iter()
+        .any(has)
+        || pods.iter().any(|it| it.get("generateName").is_some() || mounts(it))
 }

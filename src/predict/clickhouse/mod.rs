@@ -22,6 +22,7 @@ use super::removal::{self, Removal};
 use crate::object::Kind;
 use crate::problem::Problem;
 use crate::storage::model::Model;
+use crate::words::listed;
 
 const INSTALLATION: Kind = Kind::new("clickhouse.altinity.com", "ClickHouseInstallation");
 const TEMPLATE: Kind = Kind::new("clickhouse.altinity.com", "ClickHouseInstallationTemplate");
@@ -99,15 +100,26 @@ impl Controller for Installations {
 }
 
 fn assumption(scene: &Scene<'_>) -> String {
-    format!("{} with its shipped configuration", scene.platform.describe(&OPERATOR, &[]))
+    let operator =
+        format!("{} with its shipped configuration", scene.platform.describe(&OPERATOR, &[]));
+    let shared = merge::shared_templates(scene).into_iter().filter(merge::bears_on_storage);
+    match listed(shared.map(|it| format!("{} ({})", it.name, it.place().path()))) {
+        names if names.is_empty() => operator,
+        names => format!("{operator}, merging in {names}"),
+    }
 }
 
 /// An outcome that waits for a later reconcile: for now it is all ignored.
 fn postponed(outcome: Outcome, intent: Intent, reason: &str, help: &str) -> Outcome {
+    const MOST_TOLD: usize = 3;
     let releases = outcome.releases.into_iter().map(super::ledger::told);
     let pending = releases.chain(outcome.predictions).filter(|it| !it.effects.is_empty());
-    let ignored = pending.reduce(Prediction::merge).map(|later| {
-        Prediction::ignored(intent, format!("{reason}. Then: {}", later.headline))
+    let pending: Vec<Prediction> = pending.collect();
+    let mut then: Vec<&str> = pending.iter().take(MOST_TOLD).map(|it| &*it.headline).collect();
+    then.extend((pending.len() > MOST_TOLD).then_some("And more of the kind"));
+    let headline = format!("{reason}. Then: {}", then.join(". "));
+    let ignored = pending.into_iter().reduce(Prediction::merge).map(|later| {
+        Prediction::ignored(intent, headline)
             .causes(later.causes)
             .claims(later.claims)
             .assuming(later.assumptions)

@@ -2,7 +2,7 @@
 //! for each installation's next reconcile, deletions included.
 
 use super::installation::{Installation, TEMPLATES, claim};
-use super::{INSTALLATION, TEMPLATE, assumption, postponed, reconcile, schema};
+use super::{INSTALLATION, TEMPLATE, assumption, merge, postponed, reconcile, schema};
 use crate::object::{Kind, Object};
 use crate::place::Side;
 use crate::predict::adoption::Existing;
@@ -32,57 +32,66 @@ impl Controller for SharedTemplates {
         }
         Ok(match malformed(head.object, &schema::flaws(base.object), &schema::flaws(head.object)) {
             Some(refusal) => Outcome::of([refusal]),
-            None => pending(head, Some(base.object), None),
+            None => pending(head, None),
         })
     }
 
     fn create(&self, head: &Subject<'_>, _: &[Existing<'_>]) -> Result<Outcome, Problem> {
-        Ok(pending(head, None, Some(Edit::addition(head.object))))
+        Ok(pending(head, Some(Edit::addition(head.object))))
     }
 
     fn remove(&self, removal: &Removal<'_>) -> Outcome {
-        pending(removal.base, None, removal.causes().into_iter().next())
+        pending(removal.base, removal.causes().into_iter().next())
     }
 }
 
 /// What the next reconcile will do to each installation that uses the template and does not change
 /// itself. One that does change is reconciled now, and has findings of its own.
-fn pending(template: &Scene<'_>, earlier: Option<&Object>, cause: Option<Edit>) -> Outcome {
+fn pending(template: &Scene<'_>, cause: Option<Edit>) -> Outcome {
     let before = template.nearby(Side::Base, INSTALLATION);
-    let mut outcome = Outcome::default();
+    let mut pending = Outcome::default();
+    let mut waiting = Vec::new();
     for object in template.nearby(Side::Head, INSTALLATION) {
+        let [base, head] = [Side::Base, Side::Head].map(|side| template.about(&object, side));
         let is_unchanged =
             before.iter().any(|it| it.identity() == object.identity() && it.root == object.root);
-        if !is_unchanged
-            || ![Some(template.object), earlier]
-                .into_iter()
-                .flatten()
-                .any(|it| may_apply(it, &object))
+        if is_unchanged
+            && is_first_to_change(template.object, &base, &head)
+            && let (Ok(old), Ok(new)) = (Installation::read(&base), Installation::read(&head))
         {
-            continue;
-        }
-        let [base, head] = [Side::Base, Side::Head].map(|side| template.about(&object, side));
-        if let (Ok(old), Ok(new)) = (Installation::read(&base), Installation::read(&head)) {
-            let reason = format!("Nothing will happen until {object} is next reconciled");
-            let help = "Once the template is synced, change the installation's `spec.taskID` to apply it. \
-                        Otherwise it comes with whatever change is next.";
-            outcome.predictions.extend(
-                postponed(reconcile::judge(&old, &new), Intent::Unintended, &reason, help)
-                    .predictions,
-            );
+            let outcome = reconcile::judge(&old, &new);
+            if !outcome.predictions.is_empty() || !outcome.releases.is_empty() {
+                waiting.push(object.to_string());
+            }
+            pending.extend(outcome);
         }
     }
+    let reason = match waiting.as_slice() {
+        [one] => format!("Nothing will happen until {one} is next reconciled"),
+        many => format!(
+            "Nothing will happen until each of {} installations is next reconciled",
+            many.len()
+        ),
+    };
+    let help = "Once the template is synced, change each installation's `spec.taskID` to apply it. \
+    Otherwise it comes with whatever change is next.";
+    let mut outcome = postponed(pending, Intent::Unintended, &reason, help);
     for prediction in &mut outcome.predictions {
         prediction.causes.splice(..0, cause.clone());
     }
-    outcome.assuming(&assumption(template))
+    Outcome { is_withheld: false, ..outcome }.assuming(&assumption(template))
 }
 
-fn may_apply(template: &Object, installation: &Object) -> bool {
-    super::merge::is_automatic(template)
-        || installation
-            .root
-            .items_at("spec.useTemplates")
-            .iter()
-            .any(|it| it.text_at("name") == Some(&template.name))
+/// When several of an installation's templates change at once, one of them reports for all.
+fn is_first_to_change(template: &Object, base: &Scene<'_>, head: &Scene<'_>) -> bool {
+    let [old, new] = [base, head].map(merge::shared_templates);
+    let is_in = |list: &[Object], it: &Object| {
+        list.iter().any(|other| other.identity() == it.identity() && other.root == it.root)
+    };
+    let changed =
+        new.iter().filter(|it| !is_in(&old, it)).chain(old.iter().filter(|it| !is_in(&new, it)));
+    changed
+        .into_iter()
+        .find(|it| merge::bears_on_storage(it))
+        .is_some_and(|it| it.identity() == template.identity())
 }
