@@ -1,11 +1,11 @@
 //! The way through the stages, from sources to findings.
 
-use crate::deployment::Deployed;
+use crate::deployment::{Deployed, Surroundings};
 use crate::path::RepoPath;
 use crate::policy::{self, Verdicts};
 use crate::predict;
 use crate::problem::{Problem, Unchecked};
-use crate::render::{self, Inputs, Search, Vocabulary};
+use crate::render::{self, Inputs, Programs, Rendered, Vocabulary};
 use crate::settings::Settings;
 use crate::source::{Blob, Sources};
 use crate::storage::pairing;
@@ -30,31 +30,45 @@ pub struct Checked {
     pub objects: usize,
 }
 
-pub fn check(change: Change<'_>, settings: &Settings) -> Result<Checked, Problem> {
-    let vocabulary =
-        Vocabulary::new(predict::kinds(), &predict::storage_words(), &predict::ANY_CHANGE_WORDS)?;
-    let is_excluded = |path: &RepoPath| settings.is_excluded(path);
-    let (rendered, inputs, scope) = match change {
+pub fn check(
+    change: Change<'_>,
+    settings: &Settings,
+    programs: &Programs,
+) -> Result<Checked, Problem> {
+    let words = [predict::storage_words(), render::DEPLOYER_WORDS.to_vec()].concat();
+    let vocabulary = Vocabulary::new(predict::kinds(), &words, &predict::ANY_CHANGE_WORDS)?;
+    match change {
         Change::Trees { sources, scope } => {
-            let inputs = Inputs { sources, vocabulary: &vocabulary, is_excluded: &is_excluded };
-            (render::render(inputs)?, Some(inputs), scope)
+            let inputs = Inputs { sources, vocabulary: &vocabulary, settings, programs };
+            render::with_trees(inputs, |rendered, rest| judge(rendered, rest, settings, scope))
         }
         Change::Files { old, new } => {
-            (render::render_streams(old, new, &vocabulary), None, &[][..])
+            Ok(render::with_streams(old, new, &vocabulary, |rendered, rest| {
+                judge(rendered, rest, settings, &[])
+            }))
         }
-    };
+    }
+}
 
+fn judge(
+    rendered: &Rendered,
+    rest: &dyn Surroundings,
+    settings: &Settings,
+    scope: &[RepoPath],
+) -> Checked {
     let pairs = pairing::pair(&rendered.base, &rendered.head);
-    let search = Search::new(inputs, &rendered);
-    let platform_of = |it: Deployed<'_>| settings.platform(it.path());
-    let mut forecasts = predict::predict(&pairs, &platform_of, &search);
-    search.finish()?;
+    let mut forecasts = predict::predict(&pairs, &|it| settings.platform(it.path()), rest);
 
     // Narrowing comes after pairing, so that an object that moves out of scope is not "removed".
     let is_in_scope = |path: &RepoPath| {
         scope.is_empty() || scope.iter().any(|it| path.is_within(it) || it.is_within(path))
     };
-    forecasts.retain(|forecast| forecast.pair.sides().any(|it| is_in_scope(it.path())));
+    let is_wanted = |it: &Deployed<'_>| {
+        let edited = it.deployment.changes.iter().filter(|_| it.object.root.place.file.is_rendered);
+        is_in_scope(it.path())
+            || edited.into_iter().any(|file| file.distance < 2 && is_in_scope(&file.path))
+    };
+    forecasts.retain(|forecast| forecast.pair.sides().any(is_wanted));
     let mut unchecked: Vec<Unchecked> =
         rendered.unchecked.iter().filter(|it| is_in_scope(&it.path)).cloned().collect();
     unchecked.extend(forecasts.iter_mut().flat_map(|forecast| forecast.unchecked.drain(..)));
@@ -70,5 +84,5 @@ pub fn check(change: Change<'_>, settings: &Settings) -> Result<Checked, Problem
     unchecked.dedup_by_key(|it| order(it));
 
     let objects = forecasts.iter().filter(|forecast| forecast.is_checked).count();
-    Ok(Checked { verdicts: policy::weigh(forecasts, settings), unchecked, objects })
+    Checked { verdicts: policy::weigh(forecasts, settings), unchecked, objects }
 }

@@ -94,6 +94,22 @@ pub struct CheckOptions {
     #[arg(long)]
     pub strict: bool,
 
+    /// Download remote charts and Kustomize bases, so that they are checked too
+    #[arg(long)]
+    pub fetch: bool,
+
+    /// The helm program [default: from PATH]
+    #[arg(long, value_name = "PROGRAM", env = "VCTLINT_HELM")]
+    pub helm: Option<PathBuf>,
+
+    /// The kustomize or kubectl program [default: from PATH]
+    #[arg(long, value_name = "PROGRAM", env = "VCTLINT_KUSTOMIZE")]
+    pub kustomize: Option<PathBuf>,
+
+    /// The time limit for one run of helm or kustomize
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    pub render_timeout: u64,
+
     /// Read the settings from this file instead of vctlint.toml
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,

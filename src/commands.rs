@@ -1,6 +1,8 @@
 //! The commands: each gathers its sources and settings, and returns what to print.
 
 use std::path::Path;
+use std::sync::OnceLock;
+use std::time::Duration;
 
 use crate::check::{Change, check};
 use crate::cli::{CheckOptions, RepositoryArgs};
@@ -8,6 +10,7 @@ use crate::path::RepoPath;
 use crate::platform::Platform;
 use crate::policy;
 use crate::problem::Problem;
+use crate::render::Programs;
 use crate::report::{Report, Tally};
 use crate::rules::Rule;
 use crate::settings::{self, Settings};
@@ -37,14 +40,23 @@ pub fn check_repository(args: &RepositoryArgs, options: &CheckOptions) -> Result
         })
         .collect::<Result<_, _>>()?;
 
+    if let Some(missing) = settings.deployments.iter().find(|it| !sources.exists(&it.path)) {
+        let problem = Problem::new(format!(
+            "the deployment `{}` has the path `{}`, which is in neither base nor head",
+            missing.name, missing.path
+        ));
+        return Err(problem.help("Correct it in the settings, or remove the deployment."));
+    }
     let change = Change::Trees { sources: &sources, scope: &scope };
-    let mut report = report(change, compared, &settings)?;
+    let mut report = report(change, compared, &settings, options)?;
     if let Some(path) = settings_path.filter(|path| sources.changed.contains(path)) {
         // Settings that base could not read hid nothing.
         let before = settings_from(&sources.base, &path, &flags)
             .unwrap_or_else(|_| Settings::default().with_flags(&flags));
-        report.softened =
-            policy::softened(check(change, &before)?.verdicts.findings, &report.findings);
+        report.softened = policy::softened(
+            check(change, &before, &programs(options))?.verdicts.findings,
+            &report.findings,
+        );
     }
     Ok(report)
 }
@@ -63,14 +75,19 @@ pub fn diff(old: &Path, new: &Path, options: &CheckOptions) -> Result<Report, Pr
     let compared = Compared { base_commit: None, base: name(old), head: name(new) };
     if old.is_dir() && new.is_dir() {
         let sources = source::compare_folders(old, new)?;
-        return report(Change::Trees { sources: &sources, scope: &[] }, compared, &settings);
+        return report(
+            Change::Trees { sources: &sources, scope: &[] },
+            compared,
+            &settings,
+            options,
+        );
     }
     if old == stdin && new == stdin {
         return Err(Problem::new("only one side can be standard input")
             .help("Save the other to a file, or use `<(command)`."));
     }
     let (old, new) = (source::read_stream(old)?, source::read_stream(new)?);
-    report(Change::Files { old: &old, new: &new }, compared, &settings)
+    report(Change::Files { old: &old, new: &new }, compared, &settings, options)
 }
 
 pub fn rules() -> String {
@@ -82,8 +99,13 @@ pub fn explain(rule: &str) -> Result<String, Problem> {
     Ok(Rule::named(rule)?.text().to_owned())
 }
 
-fn report(change: Change<'_>, compared: Compared, settings: &Settings) -> Result<Report, Problem> {
-    let checked = check(change, settings)?;
+fn report(
+    change: Change<'_>,
+    compared: Compared,
+    settings: &Settings,
+    options: &CheckOptions,
+) -> Result<Report, Problem> {
+    let checked = check(change, settings, &programs(options))?;
     let changed_files = match change {
         Change::Trees { sources, .. } => sources.changed.len(),
         Change::Files { old, new } => usize::from(old.bytes()? != new.bytes()?),
@@ -99,6 +121,16 @@ fn report(change: Change<'_>, compared: Compared, settings: &Settings) -> Result
             switched_off: checked.verdicts.switched_off,
         },
     })
+}
+
+fn programs(options: &CheckOptions) -> Programs {
+    Programs {
+        helm: options.helm.clone(),
+        kustomize: options.kustomize.clone(),
+        time_limit: Duration::from_secs(options.render_timeout),
+        may_fetch: options.fetch,
+        skips_schemas: OnceLock::new(),
+    }
 }
 
 fn settings_from(

@@ -2,24 +2,66 @@
 
 use std::sync::Arc;
 
+use crate::deployer::{Deployer, Ending};
 use crate::object::{Kind, Object};
 use crate::path::RepoPath;
 use crate::place::{Side, TextFile};
 
-/// Objects that one sync applies: here, the manifests of a folder.
+/// What stands for a value that differs between renders.
+pub const RANDOM: &str = "(random)";
+
+/// Objects that one sync applies: a folder, an overlay, a release, or what a deployer names.
 pub struct Deployment {
     pub name: String,
     pub path: RepoPath,
-    /// Only those that can matter to storage, unless any change at all sets something off.
+    /// `None` when nothing in the repository says where it goes.
+    pub cluster: Option<String>,
+    pub deployer: Deployer,
+    pub ending: Ending,
+    /// Of a plain folder, only those that can matter to storage.
     pub objects: Vec<Object>,
     /// Files that could not be read in full. An object that seems to be gone may be in one.
-    /// The text is empty if the file could not be read at all.
+    /// The text is empty if nothing at all is known of it.
     pub unread: Vec<Arc<TextFile>>,
+    /// The changed files that went into it, nearest first.
+    pub changes: Vec<ChangedFile>,
+    /// Whether it is made from a chart whose templates the change leaves alone.
+    pub has_known_templates: bool,
+}
+
+#[derive(Clone)]
+pub struct ChangedFile {
+    pub path: RepoPath,
+    pub old: Option<Arc<TextFile>>,
+    pub new: Option<Arc<TextFile>>,
+    /// 0 for the deployment's own inputs, more for those of its owners.
+    pub distance: usize,
 }
 
 impl Deployment {
     pub fn folder(path: &RepoPath) -> Self {
-        Self { name: path.to_string(), path: path.clone(), objects: vec![], unread: vec![] }
+        let (cluster, deployer, ending, objects, unread, changes) = Default::default();
+        Self {
+            name: path.to_string(),
+            path: path.clone(),
+            cluster,
+            deployer,
+            ending,
+            objects,
+            unread,
+            changes,
+            has_known_templates: false,
+        }
+    }
+
+    /// False only for two known clusters that differ.
+    pub fn may_share_cluster(&self, other: &Self) -> bool {
+        self.cluster.as_ref().zip(other.cluster.as_ref()).is_none_or(|(own, other)| own == other)
+    }
+
+    /// Whether these are one deployment, in either revision.
+    pub fn is(&self, other: &Self) -> bool {
+        self.name == other.name && self.may_share_cluster(other)
     }
 }
 
@@ -39,8 +81,8 @@ impl Deployed<'_> {
 
 /// The rest of the repository. It is searched only when a verdict depends on it.
 pub trait Surroundings {
-    /// A deployment that the change reaches.
-    fn reached(&self, side: Side, name: &str) -> Option<&Deployment>;
+    /// The deployments that the change reaches.
+    fn reached(&self, side: Side) -> &[Deployment];
 
     /// Every object of `kind`, as written.
     fn declared(&self, side: Side, kind: Kind) -> Arc<[Object]>;

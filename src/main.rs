@@ -18,6 +18,7 @@
 mod check;
 mod cli;
 mod commands;
+mod deployer;
 mod deployment;
 mod object;
 mod path;

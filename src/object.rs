@@ -23,6 +23,9 @@ impl Kind {
 
     pub const SIDECAR_SET: Self = Self::new("apps.kruise.io", "SidecarSet");
 
+    /// A stand-in for the objects of a chart that was not fetched. It holds the values.
+    pub const UNFETCHED_RELEASE: Self = Self::new("helm.sh", "Release");
+
     const CLUSTER_SCOPED: [Self; 5] = [
         Self::VOLUME,
         Self::NAMESPACE,
@@ -90,6 +93,16 @@ impl Object {
 
     pub fn is_namespaced(&self) -> bool {
         !Kind::CLUSTER_SCOPED.iter().any(|kind| self.is(*kind))
+    }
+
+    /// Gives an object that names no namespace the one that its deployer chose.
+    pub fn default_namespace(&mut self, namespace: &Node) {
+        if self.namespace.is_none() && self.is_namespaced() {
+            self.namespace = Some(namespace.to_string());
+            let metadata =
+                self.root.get("metadata").map(|it| it.with("namespace", Some(namespace.clone())));
+            self.root = self.root.with("metadata", metadata);
+        }
     }
 
     pub fn effective_namespace(&self) -> &str {

@@ -20,11 +20,17 @@ pub enum Side {
 pub struct TextFile {
     pub path: RepoPath,
     pub text: String,
+    /// A renderer's output, or something made up: `path` is then that of its deployment.
+    pub is_rendered: bool,
 }
 
 impl TextFile {
     pub fn new(path: RepoPath, text: String) -> Arc<Self> {
-        Arc::new(Self { path, text })
+        Arc::new(Self { path, text, is_rendered: false })
+    }
+
+    pub fn rendered(path: RepoPath, text: String) -> Arc<Self> {
+        Arc::new(Self { path, text, is_rendered: true })
     }
 }
 

@@ -71,7 +71,9 @@ pub enum Fault {
 }
 
 impl Unchecked {
-    pub fn new(fault: Fault, path: &RepoPath, problem: Problem) -> Self {
+    pub fn new(fault: Fault, path: &RepoPath, mut problem: Problem) -> Self {
+        // A line of rendered output is of no use to anyone.
+        problem.place = problem.place.filter(|it| !it.file.is_rendered);
         let path = problem.place.as_ref().map_or(path, Place::path).clone();
         Self { path, problem, fault }
     }
@@ -86,7 +88,11 @@ impl Unchecked {
 
     /// What base could not deploy says nothing about what is live.
     pub fn broken_in_base(path: &RepoPath, problem: &Problem) -> Self {
-        let line = problem.place.as_ref().map(|place| format!(" (line {})", place.line()));
+        let line = problem
+            .place
+            .as_ref()
+            .filter(|it| !it.file.is_rendered)
+            .map(|place| format!(" (line {})", place.line()));
         let message =
             format!("already broken in base{}: {}", line.unwrap_or_default(), problem.message);
         let help = "Compare with the last revision that was deployed, using `--base`.";

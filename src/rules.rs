@@ -46,6 +46,7 @@ rules! {
     LeftUnpruned = "left-unpruned",
     DeletePolicyAdded = "delete-policy-added",
     VolatileClaimTemplate = "volatile-claim-template",
+    UnfetchedStorageChange = "unfetched-storage-change",
     DependsOnCluster = "depends-on-cluster",
 }
 

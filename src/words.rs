@@ -26,6 +26,10 @@ pub fn extend_unique<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<I
     }
 }
 
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// `word` as one argument of a POSIX shell command.
 pub fn shell_word(word: &str) -> Cow<'_, str> {
     let plain = |c: char| c.is_ascii_alphanumeric() || "-_./=:@".contains(c);

@@ -7,14 +7,17 @@ use serde::Serialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use super::blame::blame;
 use super::{EffectName, Severity};
-use crate::deployment::Deployed;
+use crate::deployer::Tool;
+use crate::deployment::{ChangedFile, Deployed};
 use crate::place::{Place, Side};
 use crate::predict::Prediction;
 use crate::rules::Rule;
 use crate::storage::edit::Edit;
 use crate::storage::names::Claims;
 use crate::storage::pairing::Pair;
+use crate::words::hex;
 
 const FINGERPRINT_BYTES: usize = 8;
 
@@ -26,6 +29,8 @@ pub struct Finding {
     pub deployment: String,
     pub claims: Vec<Claims>,
     pub location: Location,
+    /// Whether the line at `location` is to be printed apart from those of the causes.
+    pub shows_location: bool,
     pub headline: String,
     pub causes: Vec<Edit>,
     pub assumptions: Vec<String>,
@@ -71,6 +76,17 @@ impl Finding {
             side: if pair.head().is_some() { Side::Head } else { Side::Base },
             place: object.place().clone(),
         });
+        // The line is the user's own edit only if it is in a changed file.
+        let changes = pair.sides().map(|it| &it.deployment.changes).find(|it| !it.is_empty());
+        let is_edited = |it: &ChangedFile| {
+            it.old.iter().chain(&it.new).any(|file| file.path == *location.place.path())
+        };
+        let is_direct = !location.place.file.is_rendered
+            && (deployment.deployer.tool == Tool::Unknown
+                || changes.is_some_and(|it| it.iter().any(is_edited)));
+        let blamed = changes.filter(|_| !is_direct).and_then(|it| blame(it, &causes));
+        let shows_location = blamed.as_ref().is_some_and(|it| it.is_certain);
+        let location = blamed.map_or(location, |it| it.location);
         claims.sort_by_key(|claims| claims.names.iter().next());
         assumptions.insert(0, "base is what is live".to_owned());
 
@@ -98,15 +114,12 @@ impl Finding {
             deployment: deployment.name.clone(),
             claims,
             location,
+            shows_location,
             headline,
             causes,
             assumptions,
             help,
-            fingerprint: digest
-                .iter()
-                .take(FINGERPRINT_BYTES)
-                .map(|it| format!("{it:02x}"))
-                .collect(),
+            fingerprint: hex(digest.get(..FINGERPRINT_BYTES).unwrap_or_default()),
         }
     }
 
@@ -123,6 +136,16 @@ impl Finding {
             &self.object,
             &self.fingerprint,
         )
+    }
+
+    /// Whether one edit has this same result in another deployment.
+    pub fn repeats(&self, other: &Self) -> bool {
+        let essence =
+            |it: &Self| (it.rule, it.severity, it.location.side, it.location.place.span.start);
+        essence(self) == essence(other)
+            && self.location.place.path() == other.location.place.path()
+            && (&self.effects, &self.object.kind) == (&other.effects, &other.object.kind)
+            && self.deployment != other.deployment
     }
 
     /// The consequence, its causes and its assumptions, in one paragraph.

@@ -1,5 +1,6 @@
 //! The fifth stage: from predictions to findings, each with its severity.
 
+mod blame;
 mod finding;
 mod severity;
 

@@ -30,7 +30,11 @@ impl<'a> Scene<'a> {
         let declared = self.surroundings.declared(side, kind);
         let mut others: Vec<&Object> = declared.iter().collect();
         others.sort_by_key(|it| Reverse(it.place().path().nearness(self.object.place().path())));
-        let own = self.surroundings.reached(side, &self.deployment.name).into_iter();
+        let reached = self.surroundings.reached(side).iter();
+        let neighbours = reached
+            .clone()
+            .filter(|it| it.cluster.is_some() && it.cluster == self.deployment.cluster);
+        let own = reached.filter(|it| it.is(self.deployment)).chain(neighbours);
         let own =
             own.flat_map(|deployment| deployment.objects.iter().rev()).filter(|it| it.is(kind));
         let mut seen = HashSet::new();

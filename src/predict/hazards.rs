@@ -3,6 +3,7 @@
 use super::controller::Subject;
 use super::deployer;
 use super::outcome::{Effect, Prediction};
+use crate::deployment::RANDOM;
 use crate::object::Kind;
 use crate::rules::Rule;
 use crate::storage::edit::Edit;
@@ -19,7 +20,9 @@ const VERSION_KEYS: [&str; 5] = [
 ];
 
 pub fn judge(base: Option<&Subject<'_>>, head: &Subject<'_>) -> Vec<Prediction> {
-    let volatile = base.is_none().then(|| volatile_template(head)).flatten();
+    let volatile = (base.is_none() && !head.deployment.has_known_templates)
+        .then(|| volatile_template(head))
+        .flatten();
     volatile.into_iter().chain(delete_policy(base, head)).collect()
 }
 
@@ -28,7 +31,9 @@ fn volatile_template(head: &Subject<'_>) -> Option<Prediction> {
     let is_volatile = |entry: &&Entry| {
         let has_digit = entry.node.to_string().contains(|c: char| c.is_ascii_digit());
         // kubectl drops a null label on creation, but sends it with every later apply.
-        entry.node.is_null() || (VERSION_KEYS.contains(&&*entry.key) && has_digit)
+        entry.node.is_null()
+            || entry.node.text() == Some(RANDOM)
+            || (VERSION_KEYS.contains(&&*entry.key) && has_digit)
     };
     let mut causes = Vec::new();
     for Volume { claim, .. } in
@@ -79,7 +84,7 @@ fn delete_policy(base: Option<&Subject<'_>>, head: &Subject<'_>) -> Option<Predi
             ),
         )
         .effect(Effect::Hazard)
-        .causes(if had_policy { [mark.edit, policy] } else { [policy, mark.edit] })
+        .causes(if had_policy { [mark.edit(), policy] } else { [policy, mark.edit()] })
         .help(format!("Drop the forced replace, or set `{}: {}`.", switch.field, switch.keep)),
         None if had_policy || base.is_none() => return None,
         None => Prediction::new(

@@ -86,7 +86,7 @@ impl<'a> Ledger<'a> {
                 || it.model.volumes.iter().any(|it| it.origin == Origin::Generated)
         };
         let are_comparable = is_same_kind || (is_workload(old) && is_workload(new));
-        if !are_comparable {
+        if !are_comparable || !old.deployment.may_share_cluster(new.deployment) {
             return false;
         }
         let is_nearby = share_deployment(removed, added);
@@ -228,7 +228,8 @@ fn used_in_other_deployments(own: &Subject<'_>, names: &Names) -> Vec<Names> {
                     && Names::one(&object.name) == *names
                     && own.deployment.objects.iter().any(|it| it.identity() == object.identity()))
         });
-        if deployment.name == own.deployment.name || is_twin {
+        if deployment.is(own.deployment) || is_twin || !deployment.may_share_cluster(own.deployment)
+        {
             continue;
         }
         let namespace = own.object.effective_namespace();
@@ -248,14 +249,18 @@ fn overlaps(subject: &Subject<'_>, names: &Names) -> bool {
 }
 
 fn share_deployment(a: &Entry<'_>, b: &Entry<'_>) -> bool {
-    a.sides().any(|a| b.sides().any(|b| a.deployment.name == b.deployment.name))
+    a.sides().any(|a| b.sides().any(|b| a.deployment.is(b.deployment)))
 }
 
-/// Whether two objects are in one cluster: they are synced together, or one leaves as the other
+/// Whether two objects are in one cluster: they are known to be, or one leaves as the other
 /// arrives.
 fn meet(a: &Entry<'_>, b: &Entry<'_>) -> bool {
+    let (own, other) = (a.latest().deployment, b.latest().deployment);
+    let is_handover =
+        matches!((a, b), (Pair::Added(_), Pair::Removed(_)) | (Pair::Removed(_), Pair::Added(_)));
     share_deployment(a, b)
-        || matches!((a, b), (Pair::Added(_), Pair::Removed(_)) | (Pair::Removed(_), Pair::Added(_)))
+        || (own.may_share_cluster(other)
+            && (is_handover || (own.cluster.is_some() && other.cluster.is_some())))
 }
 
 /// Whether what is reported for `reporter` concerns the PVCs of `entry`.
@@ -263,9 +268,11 @@ fn covers(reporter: &Entry<'_>, entry: &Entry<'_>) -> bool {
     let (by, object) = (reporter.latest().object, entry.latest().object);
     let in_namespace = |name: &str| name == object.effective_namespace();
     if by.is_namespaced() {
-        in_namespace(by.effective_namespace()) && share_deployment(reporter, entry)
+        in_namespace(by.effective_namespace()) && meet(reporter, entry)
     } else {
-        object.is_namespaced() && in_namespace(&by.name)
+        object.is_namespaced()
+            && in_namespace(&by.name)
+            && reporter.latest().deployment.may_share_cluster(entry.latest().deployment)
     }
 }
 

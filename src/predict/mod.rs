@@ -17,6 +17,7 @@ mod refusal;
 mod registry;
 mod removal;
 mod stateful;
+mod unfetched;
 mod unknown;
 
 use std::collections::BTreeMap;
@@ -68,7 +69,7 @@ pub fn predict<'a>(
             Err(_) => {}
         }
     }
-    let outcomes = judge(&subjects, &deployer::Syncs::new(pairs));
+    let outcomes = judge(&subjects, deployer::Syncs::new(pairs));
     let judged = modelled.into_iter().zip(&subjects).zip(outcomes);
     forecasts.extend(judged.map(|((pair, subjects), outcome)| forecast(pair, subjects, outcome)));
     forecasts
@@ -106,29 +107,30 @@ fn model<'a>(
     })
 }
 
-fn judge(subjects: &[Pair<Subject<'_>>], syncs: &deployer::Syncs<'_>) -> Vec<Outcome> {
+fn judge(subjects: &[Pair<Subject<'_>>], mut syncs: deployer::Syncs<'_>) -> Vec<Outcome> {
     let ledger = Ledger::new(subjects);
-    let mut outcomes: Vec<Outcome> = (subjects.iter())
-        .map(|pair| {
-            let controller = registry::controller_of(pair.latest().object);
-            match pair {
-                Pair::Kept { base, head } => {
-                    let outcome =
-                        controller.update(base, head).unwrap_or_else(Outcome::without_verdict);
-                    deployer::adjust_update(base, head, outcome, syncs)
-                }
-                Pair::Removed(base) => {
-                    let removal = ledger.removal(pair, base);
-                    let refusal =
-                        kruise::deletion_refusal(base).map(|it| it.causes(removal.causes()));
-                    let outcome =
-                        refusal.map_or_else(|| controller.remove(&removal), |it| Outcome::of([it]));
-                    deployer::adjust_removal(&removal, outcome)
-                }
-                Pair::Added(_) => Outcome::default(),
+    let mut outcomes: Vec<Outcome> = subjects.iter().map(|_| Outcome::default()).collect();
+    // One refusal can change how the rest of a deployment is synced, so all updates come first.
+    for (pair, outcome) in subjects.iter().zip(&mut outcomes) {
+        if let Pair::Kept { base, head } = pair {
+            *outcome = registry::controller_of(head.object)
+                .update(base, head)
+                .unwrap_or_else(Outcome::without_verdict);
+            syncs.note(head, outcome);
+        }
+    }
+    for (pair, outcome) in subjects.iter().zip(&mut outcomes) {
+        match pair {
+            Pair::Kept { base, head } => {
+                *outcome = deployer::adjust_update(base, head, std::mem::take(outcome), &syncs)
             }
-        })
-        .collect();
+            Pair::Removed(base) => {
+                let removal = ledger.removal(pair, base);
+                *outcome = deployer::adjust_removal(&removal, registry::remove(&removal), &syncs);
+            }
+            Pair::Added(_) => {}
+        }
+    }
 
     // New objects come last: which PVCs they find depends on what the others delete.
     for (index, pair) in subjects.iter().enumerate() {

@@ -23,7 +23,7 @@ const CLAIM_KEYS: [&str; 6] = [
 ];
 
 /// Groups whose claims are scratch space, made afresh for each run, or are only described.
-const GROUPS_WITHOUT_LASTING_CLAIMS: [&str; 12] = [
+const GROUPS_WITHOUT_LASTING_CLAIMS: [&str; 13] = [
     "",
     "apiextensions.k8s.io",
     "apiextensions.crossplane.io",
@@ -34,6 +34,7 @@ const GROUPS_WITHOUT_LASTING_CLAIMS: [&str; 12] = [
     "constraints.gatekeeper.sh",
     "kustomize.config.k8s.io",
     "kustomize.toolkit.fluxcd.io",
+    "helm.toolkit.fluxcd.io",
     "actions.github.com",
     "velero.io",
 ];

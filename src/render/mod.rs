@@ -1,18 +1,38 @@
 //! The second stage: from two snapshots to the deployments that the change reaches.
+//!
+//! `owners` and `unowned` make plans, `graph` says which files each one reads, `explore` renders
+//! those that are needed with `build`, and `assemble` turns the results into deployments.
 
+mod assemble;
+mod build;
+mod chart;
+mod explore;
+mod graph;
+mod kustomization;
 mod manifest;
-mod plain;
+mod owners;
+mod plan;
+mod review;
 mod search;
+mod streams;
+mod tree;
+mod unowned;
 mod vocabulary;
+mod volatile;
 
-pub use plain::render_streams;
-pub use search::Search;
+pub use build::Programs;
+pub use owners::WORDS as DEPLOYER_WORDS;
+pub use streams::with_streams;
 pub use vocabulary::Vocabulary;
 
-use crate::deployment::Deployment;
+use self::assemble::Assembler;
+use self::search::Search;
+use self::tree::Tree;
+use crate::deployment::{Deployment, Surroundings};
 use crate::path::RepoPath;
 use crate::place::Side;
 use crate::problem::{Problem, Unchecked};
+use crate::settings::Settings;
 use crate::source::Sources;
 
 #[derive(Default)]
@@ -36,15 +56,39 @@ impl Rendered {
 pub struct Inputs<'a> {
     pub sources: &'a Sources,
     pub vocabulary: &'a Vocabulary,
-    pub is_excluded: &'a (dyn Fn(&RepoPath) -> bool + Sync),
+    pub settings: &'a Settings,
+    pub programs: &'a Programs,
 }
 
-pub fn render(inputs: Inputs<'_>) -> Result<Rendered, Problem> {
-    let mut rendered = plain::render(inputs)?;
-    for path in inputs.sources.changed_submodules.iter().filter(|it| !(inputs.is_excluded)(it)) {
-        let problem = Problem::new("the submodule points to another commit, and is not read")
-            .help("Run vctlint inside the submodule, with `--base` set to the old commit.");
-        rendered.unchecked.push(Unchecked::unknowable(path, problem));
+impl Inputs<'_> {
+    fn is_excluded(&self, path: &RepoPath) -> bool {
+        self.settings.is_excluded(path)
     }
-    Ok(rendered)
+
+    fn kubernetes_version(&self, path: &RepoPath) -> Option<String> {
+        self.settings.platform(path).versions.get("kubernetes").map(ToString::to_string)
+    }
+}
+
+/// Renders what the change reaches, and lends it to `judge` with the rest of the repository.
+pub fn with_trees<T>(
+    inputs: Inputs<'_>,
+    judge: impl FnOnce(&Rendered, &dyn Surroundings) -> T,
+) -> Result<T, Problem> {
+    let mut rendered =
+        Rendered { unchecked: review::unreadable_changes(inputs)?, ..Rendered::default() };
+    if inputs.sources.changed.is_empty() {
+        return Ok(judge(&rendered, &Search::new(&rendered, None)));
+    }
+    // Head goes first: its files are on disk, and base shares most of them.
+    let head = Tree::new(inputs, Side::Head)?;
+    let trees = [Tree::new(inputs, Side::Base)?, head];
+    let (table, claims) = explore::explore(&trees);
+    let assembler = Assembler::new(&trees, &table);
+    let unreadable = rendered.unchecked;
+    rendered = assembler.assemble();
+    rendered.unchecked.extend(unreadable);
+    let repository =
+        search::Repository { trees: &trees, table: &table, claims: &claims, assembler: &assembler };
+    Ok(judge(&rendered, &Search::new(&rendered, Some(repository))))
 }

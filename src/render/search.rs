@@ -1,92 +1,123 @@
-//! Searches the files that the change does not reach, for the few verdicts that depend on them.
+//! Searches what the change does not reach, for the few verdicts that depend on it.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use memchr::memmem::Finder;
 use rayon::prelude::*;
 
-use super::manifest::{Manifest, has_manifest_name};
-use super::plain::rendered_root;
-use super::{Inputs, Rendered};
+use super::assemble::Assembler;
+use super::explore::{Sides, Table, holds_storage};
+use super::plan::{FolderRecipe, Plan, Recipe};
+use super::tree::{Memo, Tree};
+use super::unowned::Claims;
+use super::{Rendered, build};
 use crate::deployment::{Deployment, Surroundings};
 use crate::object::{Kind, Object};
 use crate::path::RepoPath;
-use crate::place::Side;
-use crate::problem::Problem;
-use crate::yaml;
+use crate::place::{Side, TextFile};
 
-type Cache<K, V> = RefCell<HashMap<(Side, K), Arc<[V]>>>;
+/// The most deployments that one question may cause to be rendered.
+const MOST_RENDERED: usize = 100;
+
+pub struct Repository<'a> {
+    pub trees: &'a Sides<Tree<'a>>,
+    pub table: &'a Table,
+    pub claims: &'a Claims,
+    pub assembler: &'a Assembler<'a>,
+}
 
 pub struct Search<'a> {
-    /// `None` when two single files are compared, and there is nothing else to search.
-    inputs: Option<Inputs<'a>>,
     rendered: &'a Rendered,
-    by_kind: Cache<Kind, Object>,
-    by_word: Cache<String, Deployment>,
-    failure: RefCell<Option<Problem>>,
+    /// `None` when two single files are compared, and there is nothing else to search.
+    repository: Option<Repository<'a>>,
+    by_kind: Memo<(Side, Kind), Arc<[Object]>>,
+    by_word: Memo<(Side, String), Arc<[Deployment]>>,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(inputs: Option<Inputs<'a>>, rendered: &'a Rendered) -> Self {
-        let (by_kind, by_word, failure) = Default::default();
-        Self { inputs, rendered, by_kind, by_word, failure }
-    }
-
-    /// Fails if a search did, as the verdicts then rest on an empty answer.
-    pub fn finish(self) -> Result<(), Problem> {
-        self.failure.into_inner().map_or(Ok(()), Err)
-    }
-
-    fn files_with(&self, side: Side, word: &str) -> Vec<(RepoPath, Vec<Object>)> {
-        let Some(Inputs { sources, vocabulary, is_excluded }) = self.inputs else { return vec![] };
-        let snapshot = sources.side(side);
-        let files: Vec<_> = (snapshot.beneath(&RepoPath::default()))
-            .filter(|(path, _)| has_manifest_name(path) && !is_excluded(path))
-            .collect();
-        if let Err(problem) = snapshot.load(files.iter().map(|(_, blob)| *blob)) {
-            self.failure.replace(Some(problem));
-        }
-        let finder = Finder::new(word);
-        let has_word = |bytes: &[u8]| {
-            finder.find(&yaml::searchable(bytes)).is_some() && vocabulary.mentions_storage(bytes)
-        };
-        (files.into_par_iter())
-            .filter(|(_, blob)| blob.bytes().is_ok_and(has_word))
-            .map(|(path, blob)| (path.clone(), Manifest::read(blob, &vocabulary.kinds).objects))
-            .collect()
+    pub fn new(rendered: &'a Rendered, repository: Option<Repository<'a>>) -> Self {
+        Self { rendered, repository, by_kind: Memo::default(), by_word: Memo::default() }
     }
 }
 
 impl Surroundings for Search<'_> {
-    fn reached(&self, side: Side, name: &str) -> Option<&Deployment> {
-        self.rendered.side(side).iter().find(|deployment| deployment.name == name)
+    fn reached(&self, side: Side) -> &[Deployment] {
+        self.rendered.side(side)
     }
 
     fn declared(&self, side: Side, kind: Kind) -> Arc<[Object]> {
-        let search = || {
-            let objects = self.files_with(side, kind.name).into_iter().flat_map(|file| file.1);
-            objects.filter(|object| object.is(kind)).collect()
-        };
-        Arc::clone(self.by_kind.borrow_mut().entry((side, kind)).or_insert_with(search))
+        self.by_kind.get(&(side, kind), || {
+            let written = self
+                .repository
+                .iter()
+                .flat_map(|it| it.tree(side).objects_with(kind.name, "apiVersion"));
+            // A class with no provisioner is a patch of one.
+            let is_whole =
+                |it: &Object| kind != Kind::STORAGE_CLASS || it.root.get("provisioner").is_some();
+            written.filter(|it| it.is(kind) && is_whole(it)).collect()
+        })
     }
 
     fn mentioning(&self, side: Side, word: &str) -> Arc<[Deployment]> {
-        let search = || {
-            let mut folders = BTreeMap::new();
-            for (path, objects) in self.files_with(side, word) {
-                let folder = path.parent();
-                if self
-                    .inputs
-                    .is_some_and(|it| rendered_root(it.sources.side(side), &folder).is_none())
-                {
-                    let deployment = folders.entry(folder).or_insert_with_key(Deployment::folder);
-                    deployment.objects.extend(objects);
+        self.by_word.get(&(side, word.to_owned()), || {
+            self.repository.iter().flat_map(|it| it.mentioning(side, word)).collect()
+        })
+    }
+}
+
+impl<'a> Repository<'a> {
+    fn tree(&self, side: Side) -> &'a Tree<'a> {
+        let [base, head] = self.trees;
+        if side == Side::Base { base } else { head }
+    }
+
+    fn mentioning(&self, side: Side, word: &str) -> Vec<Deployment> {
+        let tree = self.tree(side);
+        let files: BTreeSet<RepoPath> = tree.files_with(word).iter().cloned().collect();
+        let sites = self
+            .table
+            .values()
+            .filter_map(|[base, head]| if side == Side::Base { base } else { head }.as_ref());
+        let planned: Vec<_> = sites
+            .filter(|site| {
+                let is_named =
+                    site.plan.owner.as_ref().is_some_and(|it| it.root.to_string().contains(word));
+                (is_named || !site.reach.files.is_disjoint(&files))
+                    && holds_storage(tree, site, |_| true)
+            })
+            .collect();
+        let mut found: Vec<Deployment> = (planned.par_iter().enumerate())
+            .map(|(rank, site)| {
+                let fresh = || {
+                    (rank < MOST_RENDERED)
+                        .then(|| Arc::new(build::build(tree, &site.plan, &site.reach)))
+                };
+                match site.output.clone().or_else(fresh).as_deref() {
+                    Some(Ok(built)) => self.assembler.deployment(site, built),
+                    _ => {
+                        let unread = vec![TextFile::new(site.plan.path.clone(), String::new())];
+                        self.assembler
+                            .deployment(site, &build::Built { unread, ..Default::default() })
+                    }
                 }
+            })
+            .collect();
+
+        let folders: BTreeSet<RepoPath> =
+            files.iter().filter(|it| !tree.is_rendered(it)).map(RepoPath::parent).collect();
+        for path in folders {
+            let plan = Plan::unowned(
+                path.to_string(),
+                Recipe::Folder(FolderRecipe { path, ..Default::default() }),
+            );
+            if !self.claims.covers(&plan) && !self.table.contains_key(&plan.id) {
+                let own = files.iter().filter(|it| it.parent() == plan.path);
+                found.push(Deployment {
+                    objects: own.flat_map(|it| tree.objects(it).to_vec()).collect(),
+                    ..Deployment::folder(&plan.path)
+                });
             }
-            folders.into_values().collect()
-        };
-        Arc::clone(self.by_word.borrow_mut().entry((side, word.to_owned())).or_insert_with(search))
+        }
+        found
     }
 }

@@ -26,6 +26,9 @@ struct Line {
 
 impl Excerpts {
     pub fn add(&mut self, side: Side, place: &Place, label: Option<&str>) {
+        if place.file.is_rendered && place.span.is_empty() {
+            return;
+        }
         let (before, own, after) = place.split_line();
         let (mut before, own, mut after) = (tail(before), head(own), head(after));
         // In flow style or JSON, a Secret can share the line.
@@ -35,7 +38,12 @@ impl Excerpts {
         let offset = self.lines.last().map_or(0, |last| last.offset + last.text.len() + 2);
         let span = (offset + before.len(), own.len());
         self.labels.push(LabeledSpan::new_with_span(label.map(printable), span));
-        let prefix = if side == Side::Base { "base: " } else { "" };
+        let prefix = match (side, place.file.is_rendered) {
+            (Side::Head, false) => "",
+            (Side::Base, false) => "base: ",
+            (Side::Head, true) => "rendered: ",
+            (Side::Base, true) => "rendered base: ",
+        };
         self.lines.push(Line {
             name: format!("{prefix}{}", printable(&place.path().to_string())),
             text: format!("{before}{own}{after}"),

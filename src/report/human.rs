@@ -8,9 +8,11 @@ use super::Report;
 use super::excerpt::Excerpts;
 use super::terminal::{Terminal, defused, printable};
 use crate::place::Side;
-use crate::policy::{Finding, Severity, Softened};
+use crate::policy::{Finding, Location, Severity, Softened};
 use crate::problem::{Fault, Problem, Unchecked};
+use crate::storage::edit::Written;
 use crate::storage::names::Claims;
+use crate::words::listed;
 
 const MOST_CAUSES_DRAWN: usize = 3;
 const MOST_CLAIMS_NAMED: usize = 8;
@@ -19,7 +21,8 @@ const MESSAGE_MARGIN: usize = 4;
 const HELP_MARGIN: usize = 8;
 
 pub fn render(report: &Report, terminal: Terminal) -> String {
-    let mut blocks: Vec<String> = report.findings.iter().map(|it| finding(it, terminal)).collect();
+    let mut blocks: Vec<String> =
+        report.groups().iter().map(|(first, repeats)| finding(first, repeats, terminal)).collect();
     let (fatal, unknowable): (Vec<_>, Vec<_>) =
         report.unchecked.iter().partition(|it| it.fault == Fault::Fatal);
     blocks.extend(fatal.iter().map(|it| {
@@ -45,13 +48,40 @@ pub fn render_problem(fatal: &Problem, terminal: Terminal) -> String {
     defused(&problem("error", fatal, terminal))
 }
 
-fn finding(finding: &Finding, terminal: Terminal) -> String {
+fn finding(finding: &Finding, repeats: &[&Finding], terminal: Terminal) -> String {
     let mut lines =
         vec![terminal.wrap(&printable(&format!("{}.", finding.headline)), MESSAGE_MARGIN)];
     lines.extend(finding.causes.iter().map(|cause| format!("  {}", printable(&cause.to_string()))));
     lines.extend(claims(&finding.claims).map(|line| format!("  {}", printable(&line))));
 
+    let Location { side, place } = &finding.location;
+    let is_own_line = |it: &Written| {
+        it.place.path() == place.path()
+            && it.place.line() == place.line()
+            && !it.place.file.is_rendered
+    };
+    let is_indirect =
+        !finding.causes.iter().flat_map(|it| it.old.iter().chain(&it.new)).any(is_own_line);
     let mut excerpts = Excerpts::default();
+    if is_indirect && finding.shows_location {
+        excerpts.add(
+            *side,
+            place,
+            Some(if *side == Side::Head { "this edit" } else { "this removal" }),
+        );
+    } else if is_indirect {
+        lines.push(printable(&format!("  probably from {place:?}")));
+    }
+    if is_indirect || !repeats.is_empty() {
+        lines.push(
+            terminal
+                .wrap(&printable(&deployments(finding, repeats)), MESSAGE_MARGIN + 2)
+                .lines()
+                .map(|it| format!("  {it}"))
+                .collect::<Vec<_>>()
+                .join("\n"),
+        );
+    }
     for cause in finding.causes.iter().take(MOST_CAUSES_DRAWN) {
         let (old, new) = cause.values();
         if let Some(written) = &cause.new {
@@ -79,6 +109,22 @@ fn finding(finding: &Finding, terminal: Terminal) -> String {
         excerpts,
     };
     block.draw(terminal)
+}
+
+/// `in a`, or `in 3 deployments: a, b and c`, with the object where it is another.
+fn deployments(first: &Finding, repeats: &[&Finding]) -> String {
+    let name = |it: &&Finding| match it.object.name == first.object.name {
+        true => it.deployment.clone(),
+        false => format!("{} ({})", it.deployment, it.object.name),
+    };
+    match repeats.len() {
+        0 => format!("in {}", first.deployment),
+        more => format!(
+            "in {} deployments: {}",
+            more + 1,
+            listed([first].iter().chain(repeats).map(name))
+        ),
+    }
 }
 
 fn claims(claims: &[Claims]) -> Option<String> {

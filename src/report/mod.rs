@@ -43,6 +43,22 @@ impl Report {
         }
     }
 
+    /// Each finding, with those that repeat it in other deployments.
+    fn groups(&self) -> Vec<(&Finding, Vec<&Finding>)> {
+        let mut groups: Vec<(&Finding, Vec<&Finding>)> = Vec::new();
+        for finding in &self.findings {
+            let is_open = |(first, repeats): &&mut (&Finding, Vec<&Finding>)| {
+                first.repeats(finding)
+                    && repeats.iter().all(|it| it.deployment != finding.deployment)
+            };
+            match groups.iter_mut().find(is_open) {
+                Some((_, repeats)) => repeats.push(finding),
+                None => groups.push((finding, vec![])),
+            }
+        }
+        groups
+    }
+
     /// What was compared with what, and with what result, so that a pass is visibly a pass.
     fn closing_line(&self) -> String {
         let Tally { changed_files, checked_objects, switched_off } = self.tally;

@@ -9,7 +9,8 @@ use toml::de::{DeTable, DeValue};
 
 use super::patterns::Patterns;
 use super::targets::{set_gate, set_target};
-use super::{Layer, Settings};
+use super::{Declared, Layer, Settings};
+use crate::path::RepoPath;
 use crate::place::{Place, TextFile};
 use crate::platform::{OutsideClass, Platform};
 use crate::policy::Level;
@@ -20,7 +21,7 @@ use crate::yaml;
 
 const FORMAT_VERSION: &str = "1";
 const LAYER_KEYS: [&str; 4] = ["targets", "feature-gates", "storage-classes", "rules"];
-const TOP_KEYS: [&str; 4] = ["version", "default-branch", "exclude", "override"];
+const TOP_KEYS: [&str; 5] = ["version", "default-branch", "exclude", "override", "deployment"];
 
 /// A value in the file, with its key.
 #[derive(Clone)]
@@ -64,7 +65,21 @@ impl Settings {
             })?;
             layers.push(table.layer(&["paths"], Some(paths.patterns()?))?);
         }
+        let declared = root
+            .get("deployment")
+            .map_or(Ok(vec![]), |it| it.list("a list of tables: write `[[deployment]]`"))?;
+        let mut deployments: Vec<Declared> = Vec::new();
+        for table in declared {
+            let deployment = table.deployment()?;
+            if deployments.iter().any(|it| it.name == deployment.name) {
+                let problem =
+                    Problem::new(format!("two deployments are named `{}`", deployment.name));
+                return Err(problem.help("Give each a `name` of its own.").at(&table.place()));
+            }
+            deployments.push(deployment);
+        }
         Ok(Self {
+            deployments,
             default_branch: root
                 .get("default-branch")
                 .map(|it| it.text().map(str::to_owned))
@@ -104,6 +119,34 @@ impl<'a> Item<'a> {
             layer.levels.insert(Rule::named(rule.key).map_err(|it| rule.blame_key(it))?, level);
         }
         Ok(layer)
+    }
+
+    fn deployment(&self) -> Result<Declared, Problem> {
+        self.allow_only(&["name", "path", "cluster", "namespace", "release", "values"])?;
+        let text = |key| self.get(key).map(|it| it.text().map(str::to_owned)).transpose();
+        let path = self
+            .get("path")
+            .ok_or_else(|| {
+                Problem::new("a deployment has no `path`")
+                    .help("Add `path = \"folder\"`.")
+                    .at(&self.place())
+            })?
+            .path()?;
+        let values = self.get("values").map_or(Ok(vec![]), |it| it.list("a list of files"))?;
+        Ok(Declared {
+            name: text("name")?.unwrap_or_else(|| path.to_string()),
+            path,
+            cluster: text("cluster")?,
+            namespace: text("namespace")?,
+            release: text("release")?,
+            values: values.iter().map(Self::path).collect::<Result<_, _>>()?,
+        })
+    }
+
+    fn path(&self) -> Result<RepoPath, Problem> {
+        RepoPath::default()
+            .join(self.text()?)
+            .ok_or_else(|| self.expected("a path from the repository's root"))
     }
 
     fn class(&self) -> Result<OutsideClass, Problem> {

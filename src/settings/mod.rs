@@ -18,10 +18,21 @@ pub const FILE_NAME: &str = "vctlint.toml";
 #[derive(Default)]
 pub struct Settings {
     pub default_branch: Option<String>,
+    pub deployments: Vec<Declared>,
     exclude: Patterns,
     /// The whole repository's first, then each `[[override]]`. Later ones win.
     layers: Vec<Layer>,
     flags: Platform,
+}
+
+/// A deployment that nothing in the repository names.
+pub struct Declared {
+    pub name: String,
+    pub path: RepoPath,
+    pub cluster: Option<String>,
+    pub namespace: Option<String>,
+    pub release: Option<String>,
+    pub values: Vec<RepoPath>,
 }
 
 struct Layer {

@@ -105,8 +105,7 @@ fn default_branch(git: Git, setting: Option<&str>, head: &str) -> Result<Named, 
         (!commits.is_empty()).then(|| Named { name: name.to_owned(), commits })
     };
 
-    let from_ci = (CI_BRANCH_VARIABLES.iter())
-        .find_map(|variable| env::var(variable).ok().filter(|name| !name.is_empty()));
+    let from_ci = ci_branch();
     if let Some(name) = setting.or(from_ci.as_deref()) {
         let name = name.strip_prefix("refs/heads/").unwrap_or(name);
         return branch(name)
@@ -125,6 +124,17 @@ fn default_branch(git: Git, setting: Option<&str>, head: &str) -> Result<Named, 
         "Pass `--base REV`, or set `default-branch` in vctlint.toml. If this clone has only one \
          branch, fetch the other first: `git fetch origin main:refs/remotes/origin/main`.",
     ))
+}
+
+pub(super) fn ci_branch() -> Option<String> {
+    CI_BRANCH_VARIABLES
+        .iter()
+        .find_map(|variable| env::var(variable).ok().filter(|name| !name.is_empty()))
+}
+
+pub(super) fn origin_head(git: Git) -> Option<String> {
+    let target = git.answer(&["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"]).ok()??;
+    Some(target.strip_prefix("refs/remotes/origin/")?.to_owned())
 }
 
 /// A revision that this clone lacks, with the command that would bring it.

@@ -4,11 +4,13 @@ mod base;
 mod blob;
 mod folder;
 mod git;
+mod identity;
 mod links;
 mod repository;
 mod snapshot;
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 pub use base::BaseChoice;
 pub use blob::Blob;
@@ -16,6 +18,7 @@ pub use folder::{STDIN_NAME, compare_folders, read_stream};
 pub use repository::{Head, Repository};
 pub use snapshot::Snapshot;
 
+use self::identity::Identity;
 use crate::path::RepoPath;
 use crate::place::Side;
 use crate::problem::Problem;
@@ -27,6 +30,9 @@ pub struct Sources {
     pub changed: BTreeSet<RepoPath>,
     /// Submodules that point to another commit. Their files are in neither snapshot.
     pub changed_submodules: BTreeSet<RepoPath>,
+    /// The default branch from the settings, and the base.
+    named_branches: Vec<String>,
+    identity: OnceLock<Identity>,
 }
 
 /// What was compared with what, for the report.
@@ -43,7 +49,20 @@ impl Sources {
         let changed_submodules = (base.submodules.symmetric_difference(&head.submodules))
             .map(|(path, _)| path.clone())
             .collect();
-        Ok(Self { base, head, changed, changed_submodules })
+        Ok(Self {
+            base,
+            head,
+            changed,
+            changed_submodules,
+            named_branches: vec![],
+            identity: OnceLock::new(),
+        })
+    }
+
+    pub fn identity(&self) -> &Identity {
+        self.identity.get_or_init(|| {
+            self.head.git.map(|git| Identity::of(git, &self.named_branches)).unwrap_or_default()
+        })
     }
 
     pub fn side(&self, side: Side) -> &Snapshot {

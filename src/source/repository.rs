@@ -78,7 +78,18 @@ impl Repository {
             base: base.description,
             head: self.head_description,
         };
-        Ok((Sources::compare(snapshot, self.head)?, compared))
+        // A base that is a tag or a commit is no branch that a deployer follows.
+        let is_branch = |it: &&str| {
+            !it.contains(['~', '^']) && !it.chars().any(|c| c.is_ascii_digit())
+                || it.starts_with("origin/")
+        };
+        let named_branches = choice
+            .default_branch
+            .into_iter()
+            .chain(choice.revision.filter(is_branch))
+            .map(str::to_owned)
+            .collect();
+        Ok((Sources { named_branches, ..Sources::compare(snapshot, self.head)? }, compared))
     }
 }
 

@@ -34,11 +34,8 @@ impl Snapshot {
             .take_while(move |(path, _)| path.as_str().starts_with(&prefix))
     }
 
-    /// The files directly in `folder`.
-    pub fn inside<'a>(&'a self, folder: &RepoPath) -> impl Iterator<Item = File<'a>> + use<'a> {
-        let own = folder.clone();
-        self.beneath(folder)
-            .filter(move |(path, _)| path.below(&own).is_some_and(|rest| !rest.contains('/')))
+    pub fn submodule_holding(&self, path: &RepoPath) -> Option<&RepoPath> {
+        self.submodules.iter().map(|it| &it.0).find(|submodule| path.is_within(submodule))
     }
 
     pub fn is_folder(&self, path: &RepoPath) -> bool {

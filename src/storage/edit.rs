@@ -130,6 +130,28 @@ impl Route {
         self.0.iter().try_fold(root, |node, step| step.follow(node))
     }
 
+    /// `root` with the node at this route replaced or taken out.
+    pub fn replace(&self, root: &Node, node: Option<Node>) -> Node {
+        let Some((step, rest)) = self.0.split_first() else {
+            return node.unwrap_or_else(|| root.with_value(Value::Null));
+        };
+        let inner = match step.follow(root) {
+            Some(child) if !rest.is_empty() => Some(Self(rest.to_vec()).replace(child, node)),
+            None if !rest.is_empty() => return root.clone(),
+            _ => node,
+        };
+        match step {
+            Step::Key(key) if root.is_map() => root.with(key, inner),
+            Step::Key(_) => root.clone(),
+            _ => {
+                let Some(old) = step.follow(root) else { return root.clone() };
+                root.with_items(root.items().iter().filter_map(|it| {
+                    if std::ptr::eq(it, old) { inner.clone() } else { Some(it.clone()) }
+                }))
+            }
+        }
+    }
+
     /// The field's name for people: list items go by their own name where they have one.
     pub fn describe(&self, prefix: &str, root: &Node) -> String {
         let mut field = prefix.to_owned();

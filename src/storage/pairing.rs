@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::deployer::Tool;
 use crate::deployment::{Deployed, Deployment};
 use crate::object::Identity;
 use crate::path::RepoPath;
@@ -55,12 +56,15 @@ struct Copies<'a> {
 }
 
 pub fn pair<'a>(base: &'a [Deployment], head: &'a [Deployment]) -> Vec<Pair<Deployed<'a>>> {
-    let mut by_identity: BTreeMap<Identity<'_>, BTreeMap<&str, Copies<'_>>> = BTreeMap::new();
+    let mut by_identity: BTreeMap<Identity<'_>, BTreeMap<(&str, Option<&str>), Copies<'_>>> =
+        BTreeMap::new();
     for (deployments, is_head) in [(base, false), (head, true)] {
         for deployment in deployments {
             for object in &deployment.objects {
                 let by_deployment = by_identity.entry(object.identity()).or_default();
-                let copies = by_deployment.entry(&deployment.name).or_default();
+                let copies = by_deployment
+                    .entry((&deployment.name, deployment.cluster.as_deref()))
+                    .or_default();
                 let side = if is_head { &mut copies.head } else { &mut copies.base };
                 side.push(Deployed { deployment, object });
             }
@@ -72,7 +76,9 @@ pub fn pair<'a>(base: &'a [Deployment], head: &'a [Deployment]) -> Vec<Pair<Depl
         for copies in by_deployment.into_values() {
             pair_in_deployment(copies, &mut pairs, &mut moved);
         }
-        pair_alike(&mut moved, &mut pairs, |_, _| true);
+        pair_alike(&mut moved, &mut pairs, |base, head| {
+            base.deployment.may_share_cluster(head.deployment)
+        });
         let removed = moved.base.into_iter().filter(|base| !may_be_unread(base, head));
         pairs.extend(removed.map(Pair::Removed));
         pairs.extend(moved.head.into_iter().map(Pair::Added));
@@ -86,6 +92,10 @@ fn pair_in_deployment<'a>(
     moved: &mut Copies<'a>,
 ) {
     match (copies.base.as_slice(), copies.head.as_slice()) {
+        // Of a deployer's duplicates, the last wins.
+        (&[.., base], &[.., head]) if head.deployment.deployer.tool != Tool::Unknown => {
+            return pairs.push(Pair::Kept { base, head });
+        }
         (&[base], &[head]) => return pairs.push(Pair::Kept { base, head }),
         ([], head) => return moved.head.extend(head),
         (base, []) => return moved.base.extend(base),

@@ -9,7 +9,7 @@ mod tree;
 pub use encoding::{decode, searchable};
 pub use node::{Entry, Node, Value};
 pub use scalar::is_placeholder;
-pub use stream::documents;
+pub use stream::{documents, embedded};
 
 #[cfg(test)]
 mod tests;

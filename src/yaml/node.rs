@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::place::Place;
+use crate::path::RepoPath;
+use crate::place::{Place, TextFile};
 
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -72,6 +73,56 @@ impl Node {
     /// Another value in the same place.
     pub fn with_value(&self, value: Value) -> Self {
         Self { value, place: self.place.clone() }
+    }
+
+    /// An empty map that is written nowhere.
+    pub fn synthetic(near: &RepoPath) -> Self {
+        Self {
+            value: Value::map(vec![]),
+            place: Place::new(&TextFile::rendered(near.clone(), String::new()), 0..0),
+        }
+    }
+
+    pub fn with_text(&self, text: &str) -> Self {
+        self.with_value(Value::Text(text.into()))
+    }
+
+    pub fn with_items(&self, items: impl IntoIterator<Item = Self>) -> Self {
+        self.with_value(Value::List(items.into_iter().collect()))
+    }
+
+    /// A map of just these keys.
+    pub fn only(&self, keys: &[&str]) -> Self {
+        self.with_value(Value::Map(
+            self.entries().iter().filter(|it| keys.contains(&&*it.key)).cloned().collect(),
+        ))
+    }
+
+    /// Maps merge, and anything else in `other` replaces what is here.
+    pub fn overlaid_with(&self, other: &Self) -> Self {
+        if !self.is_map() || !other.is_map() {
+            return other.clone();
+        }
+        let merged = other.entries().iter().map(|entry| match self.get(&entry.key) {
+            Some(own) => Entry { node: own.overlaid_with(&entry.node), ..entry.clone() },
+            None => entry.clone(),
+        });
+        self.with_value(Value::map(self.entries().iter().cloned().chain(merged).collect()))
+    }
+
+    pub fn to_json(&self) -> serde_json::Value {
+        match &self.value {
+            Value::Null => serde_json::Value::Null,
+            Value::Bool(value) => (*value).into(),
+            Value::Int(value) => serde_json::Number::from_i128(*value)
+                .map_or_else(|| value.to_string().into(), Into::into),
+            Value::Float(value) => (*value).into(),
+            Value::Text(text) => (**text).into(),
+            Value::List(items) => items.iter().map(Self::to_json).collect(),
+            Value::Map(entries) => {
+                entries.iter().map(|it| (it.key.to_string(), it.node.to_json())).collect()
+            }
+        }
     }
 
     /// This map with `key` set to `node`, or taken out.

@@ -23,6 +23,14 @@ pub fn documents(file: &Arc<TextFile>) -> Vec<Result<Node, Problem>> {
         .collect()
 }
 
+/// The documents in a string, such as inline Helm values.
+pub fn embedded(node: &Node) -> Vec<Result<Node, Problem>> {
+    documents(&TextFile::rendered(
+        node.place.path().clone(),
+        node.text().unwrap_or_default().to_owned(),
+    ))
+}
+
 /// The objects of a JSON stream, which follow each other with no separator.
 fn json_pieces(text: &str) -> Option<Vec<Range<usize>>> {
     if !text.trim_start().starts_with('{') {

@@ -1,32 +1,63 @@
-//! How the deployer changes a controller's verdict: it may force, skip or not prune.
+//! How the deployer changes a controller's verdict: it may force, skip, reinstall or not prune.
 
 mod conduct;
+mod ignoring;
+mod jq;
+mod pruning;
 mod replace;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use self::conduct::{Mark, Write};
+pub use pruning::adjust_removal;
+
+use self::conduct::Write;
+use self::replace::Replace;
 use super::controller::Subject;
 use super::outcome::{Intent, Outcome, Prediction, Refusal};
 use super::refusal::refused;
-use super::removal::Removal;
+use crate::deployer::{Ending, Mark, Tool};
 use crate::deployment::Deployed;
 use crate::object::{Kind, Object};
-use crate::rules::Rule;
+use crate::platform::{Product, Version};
 use crate::storage::edit::{Difference, Edit, edits};
-use crate::storage::model::{Fate, Origin, Retention};
 use crate::storage::pairing::Pair;
 
 /// Marks an object that every sync of its deployment replaces, whatever changed.
 pub const ANY_CHANGE_WORDS: [&str; 1] = ["Force=true"];
 
-/// For each deployment, a changed object that starts a sync.
-pub struct Syncs<'a>(HashMap<&'a str, &'a Object>);
+pub static ARGO_CD: Product =
+    Product { name: "argo-cd", title: "Argo CD", newest: Version::newest_of(3, 5), gates: &[] };
+
+/// What each deployment's sync as a whole does.
+pub struct Syncs<'a> {
+    /// A changed object that starts the sync.
+    triggers: HashMap<&'a str, &'a Object>,
+    /// What a refusal in the sync is about.
+    refusals: HashMap<String, Vec<Edit>>,
+    emptied: HashSet<&'a str>,
+}
 
 impl<'a> Syncs<'a> {
     pub fn new(pairs: &[Pair<Deployed<'a>>]) -> Self {
+        let name = |it: &Deployed<'a>| it.deployment.name.as_str();
         let changed = pairs.iter().rev().filter(|pair| pair.is_changed()).map(Pair::latest);
-        Self(changed.map(|it| (it.deployment.name.as_str(), it.object)).collect())
+        let filled: HashSet<&str> = pairs.iter().filter_map(Pair::head).map(name).collect();
+        Self {
+            triggers: changed.map(|it| (name(it), it.object)).collect(),
+            refusals: HashMap::new(),
+            emptied: pairs
+                .iter()
+                .filter_map(Pair::base)
+                .map(name)
+                .filter(|it| !filled.contains(it))
+                .collect(),
+        }
+    }
+
+    pub fn note(&mut self, head: &Subject<'_>, outcome: &Outcome) {
+        if outcome.refusals().next().is_some() {
+            self.refusals.entry(head.deployment.name.clone()).or_insert_with(|| causes(outcome));
+        }
     }
 }
 
@@ -34,8 +65,12 @@ impl<'a> Syncs<'a> {
 pub fn forcing_mark(subject: &Subject<'_>) -> Option<Mark> {
     match conduct::write(subject, subject) {
         Write::ForceWhenRefused(mark) | Write::AlwaysReplace(mark) => Some(mark),
-        _ => None,
+        _ => subject.deployment.deployer.uninstall.clone(),
     }
+}
+
+fn causes(outcome: &Outcome) -> Vec<Edit> {
+    outcome.predictions.iter().chain(&outcome.releases).flat_map(|it| it.causes.clone()).collect()
 }
 
 pub fn adjust_update(
@@ -44,27 +79,32 @@ pub fn adjust_update(
     outcome: Outcome,
     syncs: &Syncs<'_>,
 ) -> Outcome {
+    let write = conduct::write(base, head);
+    if let Some(reinstall) =
+        reinstall(base, head, syncs).filter(|_| !matches!(write, Write::Skip(Intent::Deferred, _)))
+    {
+        return reinstall.judge(base, head).unwrap_or(outcome);
+    }
+    let outcome = ignoring::adjust(base, head, outcome);
+    let deployer = &head.deployment.deployer;
     let is_changed = base.object.root != head.object.root;
-    let causes: Vec<Edit> = outcome
-        .predictions
-        .iter()
-        .chain(&outcome.releases)
-        .flat_map(|it| it.causes.clone())
-        .collect();
     let is_refused_for = |refusal| outcome.refusals().any(|it| it == refusal);
-    match conduct::write(base, head) {
-        Write::Apply => outcome,
-        Write::Skip(mark) => skipped(head, &mark, outcome),
+    match write {
+        Write::Skip(intent, reason) => skipped(intent, &reason, outcome),
         _ if is_refused_for(Refusal::Malformed) => outcome,
         Write::ForceWhenRefused(mark) if is_refused_for(Refusal::Immutable) => {
-            replace::forced(base, head, &mark, causes).unwrap_or(outcome)
+            Replace::forced(head, &mark, causes(&outcome)).judge(base, head).unwrap_or(outcome)
         }
-        Write::ForceWhenRefused(_) => outcome,
+        Write::AlwaysReplace(_)
+            if !is_changed && deployer.argo_option("ApplyOutOfSyncOnly=true").is_some() =>
+        {
+            outcome
+        }
         Write::AlwaysReplace(mark) => {
-            let Some(trigger) = syncs.0.get(&*head.deployment.name) else { return outcome };
-            let causes =
-                if causes.is_empty() { changes_or(base, head, trigger, &mark) } else { causes };
-            replace::forced(base, head, &mark, causes).unwrap_or(outcome)
+            let Some(trigger) = syncs.triggers.get(&*head.deployment.name) else { return outcome };
+            let own = Some(causes(&outcome)).filter(|it| !it.is_empty());
+            let causes = own.unwrap_or_else(|| changes_or(base, head, trigger, &mark));
+            Replace::forced(head, &mark, causes).judge(base, head).unwrap_or(outcome)
         }
         Write::Put(mark)
             if is_changed && outcome.is_applied() && clears_volume_name(head.object) =>
@@ -72,13 +112,44 @@ pub fn adjust_update(
             let reason =
                 format!("{} sends it whole, which would clear its `volumeName`", mark.title);
             Outcome::of([refused(head.object, Refusal::Immutable, &reason)
-                .causes(causes)
-                .causes([mark.edit])
+                .causes(causes(&outcome))
+                .causes([mark.edit()])
                 .claims(base.model.claims())
                 .help("Do not sync a PVC with `Replace=true`, or write out its `volumeName` and class.")])
         }
-        Write::Put(_) => outcome,
+        _ if deployer.tool == Tool::Flux && outcome.refusals().next().is_some() => {
+            let blocks =
+                "Until then, Flux applies nothing else in this stage of the Kustomization either.";
+            Outcome::of(outcome.predictions.into_iter().map(|it| it.help(blocks)))
+        }
+        _ => outcome,
     }
+}
+
+/// The object is in both revisions, but its owner deletes it on the way from one to the other.
+fn reinstall(base: &Subject<'_>, head: &Subject<'_>, syncs: &Syncs<'_>) -> Option<Replace> {
+    let object = head.object;
+    if base.deployment.deployer.spares_from_cascade(base.object).is_some() {
+        return None;
+    }
+    if let Ending::Deleted { story, cause } = &base.deployment.ending {
+        return Some(Replace {
+            story: format!("{story}, so {object} is deleted and made again"),
+            causes: vec![cause.clone()],
+            way_out: "Keep the old name, or first sync a change that stops the old owner from deleting: no finalizer, `prune: false`, or a keep mark on the object.".to_owned(),
+        });
+    }
+    let mark = head.deployment.deployer.uninstall.as_ref()?;
+    Some(Replace {
+        story: format!(
+            "{} deletes the whole release with {object}, and installs it again",
+            mark.title
+        ),
+        causes: syncs.refusals.get(&head.deployment.name)?.clone(),
+        way_out:
+            "Set the remediation strategy to `rollback`, then make the refused change the safe way."
+                .to_owned(),
+    })
 }
 
 fn clears_volume_name(object: &Object) -> bool {
@@ -91,61 +162,35 @@ fn changes_or(base: &Subject<'_>, head: &Subject<'_>, trigger: &Object, mark: &M
     let own = Difference::between("", &base.object.root, &head.object.root);
     if own.is_empty() {
         // The other object may be a Secret, so only its name is told.
-        vec![Edit {
-            field: format!("{trigger} changes, and {}", mark.edit.field),
-            ..mark.edit.clone()
-        }]
+        vec![Edit { field: format!("{trigger} changes, and {}", mark.key), ..mark.edit() }]
     } else {
         edits(own.into_iter().take(MOST_SHOWN))
     }
 }
 
-fn skipped(head: &Subject<'_>, mark: &Mark, outcome: Outcome) -> Outcome {
+fn skipped(intent: Intent, reason: &str, outcome: Outcome) -> Outcome {
+    let (when, help) = match intent {
+        Intent::Unintended => (
+            "will never be sent",
+            "Make the change on the live object too, or revert it so that git tells the truth.",
+        ),
+        Intent::Deferred => {
+            ("is not sent yet", "Review it now: the change that lets it through may not show it.")
+        }
+    };
+    let releases = outcome
+        .releases
+        .into_iter()
+        .filter(|it| it.deletes() && !it.claims.is_empty())
+        .map(super::ledger::told);
     let withheld =
-        outcome.predictions.into_iter().chain(outcome.releases).filter(|it| !it.effects.is_empty());
+        outcome.predictions.into_iter().chain(releases).filter(|it| !it.effects.is_empty());
     let ignored = withheld.map(|prediction| {
-        let headline = format!(
-            "This change will never be sent: {} keeps {} as it is",
-            mark.title, head.object
-        );
-        Prediction::ignored(Intent::Unintended, headline)
+        Prediction::ignored(intent, format!("This change {when}: {reason}"))
             .causes(prediction.causes)
             .claims(prediction.claims)
-            .help(
-                "Make the change on the live object too, or revert it so that git tells the truth.",
-            )
+            .help(help)
+            .help(format!("If it were sent: {}.", prediction.headline))
     });
     Outcome { is_withheld: true, ..Outcome::of(ignored) }
-}
-
-pub fn adjust_removal(removal: &Removal<'_>, outcome: Outcome) -> Outcome {
-    let Subject { scene, model } = removal.base;
-    let Some(mark) = conduct::prune_stopper(removal.base) else {
-        return outcome.assuming("the deployer prunes what leaves git");
-    };
-    // An unpruned workload goes on using its PVCs. An unpruned PVC may be left with no user.
-    let kept = Retention { written: Some(mark.node.clone()), ..Retention::always(Fate::Kept) };
-    let declared = model.volumes.iter().filter(|volume| volume.origin == Origin::Declared);
-    let mut adjusted = Outcome::releasing(declared.map(|volume| {
-        let release = removal.release(volume, &kept);
-        Prediction {
-            headline: format!("{}, but {} keeps it", release.headline, mark.title),
-            ..release
-        }
-    }));
-    let spared: Vec<_> = outcome.releases.into_iter().flat_map(|release| release.claims).collect();
-    if adjusted.releases.is_empty() && !spared.is_empty() {
-        let headline = format!(
-            "{} will stay in the cluster with its PVCs: {} keeps it",
-            scene.object, mark.title
-        );
-        let mut note =
-            Prediction::new(Rule::LeftUnpruned, headline).causes(removal.causes()).claims(spared);
-        if removal.starts_empty {
-            note = note.help("Its replacement starts beside it, on empty volumes.");
-        }
-        adjusted.predictions.push(note.help("Nothing manages it any more. Check what becomes of its PVCs before you delete it by hand."));
-    }
-    Outcome { is_withheld: true, ..adjusted }
-        .assuming(&format!("its deployer is the one that reads {}", mark.title))
 }

@@ -1,13 +1,15 @@
 //! A forced replace: the object is deleted and made again, under the retention that base gave it.
 
-use super::conduct::Mark;
+use crate::deployer::Mark;
 use crate::object::Kind;
 use crate::predict::controller::Subject;
 use crate::predict::kruise;
 use crate::predict::ledger::amount;
 use crate::predict::outcome::{Deletion, Effect, Intent, Orphaning, Outcome, Prediction, Restart};
 use crate::predict::pods::{self, Rollout};
-use crate::predict::removal::{leftover_help, orphaning, parked_claims};
+use crate::predict::registry;
+use crate::predict::removal::{Removal, leftover_help, orphaning, parked_claims};
+use crate::problem::Problem;
 use crate::rules::Rule;
 use crate::storage::claim;
 use crate::storage::edit::Edit;
@@ -15,77 +17,112 @@ use crate::storage::model::{Fate, Volume};
 use crate::storage::names::Claims;
 use crate::words::shell_word;
 
-/// `None` where deleting the object does not get it replaced, so the controller's verdict stands.
-pub fn forced(
-    base: &Subject<'_>,
-    head: &Subject<'_>,
-    mark: &Mark,
-    causes: Vec<Edit>,
-) -> Option<Outcome> {
-    let object = head.object;
-    // A bound volume is protected from deletion.
-    if object.is(Kind::VOLUME) {
-        return None;
-    }
-    if !base.model.has_storage() && !object.is(Kind::STATEFUL_SET) {
-        return Some(Outcome::default());
-    }
-    if let Some(refusal) = kruise::deletion_refusal(base) {
-        return Some(Outcome::of([refusal.causes(causes)]));
-    }
-    let (deleted, kept): (Vec<&Volume>, Vec<&Volume>) =
-        base.model.volumes.iter().partition(|volume| volume.on_removal.fate == Fate::Deleted);
-    let mut finding = Prediction::new(Rule::ForcedReplace, "").causes(causes.clone());
-    finding = finding
-.help("Taking the mark out of git is not enough: the live one still acts in that sync. Remove it from both, the live object first:")
-.help(format!("  {} {} {}/{} {}-", object.kubectl(), if object.label(&mark.edit.field).is_some() { "label" } else { "annotate" }, object.resource(), shell_word(&object.name), mark.edit.field));
-    let mut consequences = Vec::new();
+pub struct Replace {
+    /// Who deletes the object and why, as a clause.
+    pub story: String,
+    pub causes: Vec<Edit>,
+    pub way_out: String,
+}
 
-    let lost: Vec<_> = deleted.iter().filter_map(|volume| volume.claims()).collect();
-    if let Some(first) = deleted.first().filter(|_| !lost.is_empty()) {
-        consequences.push(format!("{} will be deleted", amount(&lost)));
-        finding = finding.effect(Effect::Deleted(Deletion::Loss)).claims(lost);
-        if let (Some(switch), Some(reason)) = (first.on_removal.switch, first.on_removal.reason()) {
-            finding = finding.help(format!(
-                "In base {reason}. With `{}: {}` synced, a later replace keeps the PVCs.",
-                switch.field, switch.keep,
-            ));
+impl Replace {
+    pub fn forced(head: &Subject<'_>, mark: &Mark, causes: Vec<Edit>) -> Self {
+        let object = head.object;
+        let verb = if object.label(&mark.key).is_some() { "label" } else { "annotate" };
+        let way_out = if mark.key.contains('/') {
+            format!(
+                "Taking the mark out of git is not enough: the live one still acts in that sync. Remove it from both, the live object first:\n  {} {verb} {}/{} {}-",
+                object.kubectl(),
+                object.resource(),
+                shell_word(&object.name),
+                mark.key,
+            )
+        } else {
+            format!("Remove `{}` in an earlier sync, then make the change the safe way.", mark.key)
+        };
+        Self {
+            story: format!("{} deletes {object} and creates it again", mark.title),
+            causes,
+            way_out,
         }
     }
-    let has_pods =
-        base.model.pods.as_ref().map_or(!object.is(Kind::CLAIM), |pods| pods.are_running);
-    if has_pods {
-        consequences.push(format!(
-            "{} pods will stop at once",
-            if consequences.is_empty() { "All" } else { "all" }
-        ));
-        finding = finding.effect(Effect::Recreated(Restart::Disruptive));
-    }
-    let missed = missed_edits(&kept, head);
-    if !missed.is_empty() {
-        let edits = missed.iter().flat_map(|(_, edits)| edits);
-        consequences.push(format!("the PVCs will keep their old {}", claim::nouns(edits)));
-        finding = finding
-            .effect(Effect::Ignored(Intent::Unintended))
-            .claims(missed.iter().filter_map(|(volume, _)| volume.claims()))
-            .help("A replace does not change existing PVCs: to grow them, patch each one.");
-    }
 
-    let mut outcome = Outcome::releasing(pods::judge(base, head, Rollout::Automatic).releases);
-    outcome
-        .releases
-        .extend(kept.iter().map(|volume| left_behind(volume, base, head).causes(causes.clone())));
-    if !consequences.is_empty() {
-        let headline = format!(
-            "{}: {} deletes {object} and creates it again",
-            crate::words::listed(consequences),
-            mark.title
+    /// `None` where deleting the object does not get it replaced, so the controller's verdict stands.
+    pub fn judge(self, base: &Subject<'_>, head: &Subject<'_>) -> Option<Outcome> {
+        let Self { story, causes, way_out } = self;
+        let object = head.object;
+        // A bound volume is protected from deletion.
+        if object.is(Kind::VOLUME) {
+            return None;
+        }
+        if object.is(Kind::NAMESPACE) {
+            let mut outcome =
+                registry::remove(&Removal { base, successor: None, starts_empty: false });
+            outcome
+                .all_mut()
+                .for_each(|it| (it.headline, it.causes) = (story.clone(), causes.clone()));
+            return Some(outcome);
+        }
+        if registry::holds_unmodelled_storage(object) {
+            return Some(Outcome::without_verdict(
+                Problem::new(story).help("Look up what that does to its PVCs."),
+            ));
+        }
+        if !base.model.has_storage() && !object.is(Kind::STATEFUL_SET) {
+            return Some(Outcome::default());
+        }
+        if let Some(refusal) = kruise::deletion_refusal(base) {
+            return Some(Outcome::of([refusal.causes(causes)]));
+        }
+        let (deleted, kept): (Vec<&Volume>, Vec<&Volume>) =
+            base.model.volumes.iter().partition(|volume| volume.on_removal.fate == Fate::Deleted);
+        let mut finding = Prediction::new(Rule::ForcedReplace, "").causes(causes.clone());
+        finding = finding.help(way_out);
+        let mut consequences = Vec::new();
+
+        let lost: Vec<_> = deleted.iter().filter_map(|volume| volume.claims()).collect();
+        if let Some(first) = deleted.first().filter(|_| !lost.is_empty()) {
+            consequences.push(format!("{} will be deleted", amount(&lost)));
+            finding = finding.effect(Effect::Deleted(Deletion::Loss)).claims(lost);
+            if let (Some(switch), Some(reason)) =
+                (first.on_removal.switch, first.on_removal.reason())
+            {
+                finding = finding.help(format!(
+                    "In base {reason}. With `{}: {}` synced, a later replace keeps the PVCs.",
+                    switch.field, switch.keep,
+                ));
+            }
+        }
+        let has_pods =
+            base.model.pods.as_ref().map_or(!object.is(Kind::CLAIM), |pods| pods.are_running);
+        if has_pods {
+            consequences.push(format!(
+                "{} pods will stop at once",
+                if consequences.is_empty() { "All" } else { "all" }
+            ));
+            finding = finding.effect(Effect::Recreated(Restart::Disruptive));
+        }
+        let missed = missed_edits(&kept, head);
+        if !missed.is_empty() {
+            let edits = missed.iter().flat_map(|(_, edits)| edits);
+            consequences.push(format!("the PVCs will keep their old {}", claim::nouns(edits)));
+            finding = finding
+                .effect(Effect::Ignored(Intent::Unintended))
+                .claims(missed.iter().filter_map(|(volume, _)| volume.claims()))
+                .help("A replace does not change existing PVCs: to grow them, patch each one.");
+        }
+
+        let mut outcome = Outcome::releasing(pods::judge(base, head, Rollout::Automatic).releases);
+        outcome.releases.extend(
+            kept.iter().map(|volume| left_behind(volume, base, head).causes(causes.clone())),
         );
-        outcome.predictions.push(Prediction { headline, ..finding });
+        if !consequences.is_empty() {
+            let headline = format!("{}: {story}", crate::words::listed(consequences));
+            outcome.predictions.push(Prediction { headline, ..finding });
+        }
+        let parked = parked_claims(object, &base.model).filter(|_| !deleted.is_empty());
+        outcome.predictions.extend(parked.map(|note| note.causes(causes)));
+        Some(outcome)
     }
-    let parked = parked_claims(object, &base.model).filter(|_| !deleted.is_empty());
-    outcome.predictions.extend(parked.map(|note| note.causes(causes)));
-    Some(outcome)
 }
 
 /// The template edits that the surviving PVCs do not get.

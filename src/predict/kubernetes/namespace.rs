@@ -43,6 +43,13 @@ impl Controller for Namespaces {
         let mut outcome = Outcome::default();
         let mut claims = Vec::new();
         for deployment in others.chain([scene.deployment]) {
+            if !deployment.unread.is_empty() {
+                let problem = Problem::new(format!(
+                    "{} is removed, and it is not known what {} has in it",
+                    scene.object, deployment.name
+                ));
+                outcome.unknown.push(problem.help("Look for PVCs there before the sync."));
+            }
             for object in deployment.objects.iter().filter(|it| it.namespace.as_ref() == Some(name))
             {
                 match controller_of(object).model(&Scene { object, deployment, ..scene.clone() }) {
@@ -79,6 +86,9 @@ impl Controller for Namespaces {
 /// Where several folders declare the Namespace, each is an environment, and a deployment belongs
 /// to the one whose path is most like its own.
 fn is_in_same_cluster(deployment: &Deployment, namespace: &Scene<'_>) -> bool {
+    if let (Some(own), Some(other)) = (&namespace.deployment.cluster, &deployment.cluster) {
+        return own == other;
+    }
     let own = namespace.deployment.path.nearness(&deployment.path);
     let declared = namespace.surroundings.declared(Side::Head, Kind::NAMESPACE);
     let mut rivals = declared.iter().filter(|it| it.name == namespace.object.name);

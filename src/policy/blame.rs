@@ -1,0 +1,164 @@
+//! Finds the line that the user edited, for a change that is seen in rendered output. A renderer
+//! keeps no positions, so the changed lines of its inputs are ranked by how well they match.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
+
+use super::Location;
+use crate::deployment::ChangedFile;
+use crate::place::{Place, Side, TextFile};
+use crate::storage::edit::Edit;
+
+/// Past this, the diff of one file is coarser, but still right.
+const DIFF_TIME: Duration = Duration::from_secs(2);
+const TELLING_WORDS: [&str; 12] = [
+    "storage", "persist", "claim", "volume", "size", "replica", "name", "label", "version",
+    "prefix", "suffix", "enabled",
+];
+
+pub struct Blamed {
+    pub location: Location,
+    /// Whether the line plainly is the cause. A mere guess is not printed: it could hold a secret.
+    pub is_certain: bool,
+}
+
+/// A line that is in one revision only.
+struct Line<'a> {
+    side: Side,
+    file: &'a Arc<TextFile>,
+    start: usize,
+    text: &'a str,
+    /// The lines that it takes the place of, or that take its place.
+    counterparts: Vec<&'a str>,
+    distance: usize,
+}
+
+pub fn blame(changes: &[ChangedFile], causes: &[Edit]) -> Option<Blamed> {
+    let lines = changes.iter().flat_map(changed_lines);
+    // Of equals the first wins, and `max_by_key` takes the last.
+    let ranked: Vec<_> = lines.map(|line| (line.rank(causes), line)).collect();
+    let ((matches, ..), best) = ranked.into_iter().rev().max_by_key(|(rank, _)| *rank)?;
+    let value = value_of(best.text);
+    let start = best.start
+        + best
+            .text
+            .rfind(value)
+            .filter(|_| !value.is_empty())
+            .unwrap_or(best.text.len() - best.text.trim_start().len());
+    let length = if value.is_empty() { best.text.trim().len() } else { value.len() };
+    let is_secret = best.file.text.contains("kind: Secret")
+        || best.file.path.file_name().to_lowercase().contains("secret");
+    Some(Blamed {
+        location: Location { side: best.side, place: Place::new(best.file, start..start + length) },
+        is_certain: (matches > 0 || best.is_telling()) && !is_secret,
+    })
+}
+
+fn changed_lines(change: &ChangedFile) -> Vec<Line<'_>> {
+    let split = |file| -> Vec<(usize, &str)> {
+        let Some(TextFile { text, .. }) = Option::as_deref(file) else { return vec![] };
+        text.split_inclusive('\n')
+            .scan(0, |offset, line| {
+                Some((std::mem::replace(offset, *offset + line.len()), line.trim_end()))
+            })
+            .collect()
+    };
+    let (old, new) = (split(&change.old), split(&change.new));
+    let [old_texts, new_texts] =
+        [&old, &new].map(|lines| lines.iter().map(|it| it.1).collect::<Vec<_>>());
+    let operations = capture_diff_slices_deadline(
+        Algorithm::Patience,
+        &old_texts,
+        &new_texts,
+        Some(Instant::now() + DIFF_TIME),
+    );
+    let mut lines = Vec::new();
+    for (_, removed, added) in
+        operations.iter().map(|it| it.as_tag_tuple()).filter(|it| it.0 != DiffTag::Equal)
+    {
+        let (removed, added) =
+            (old.get(removed).unwrap_or_default(), new.get(added).unwrap_or_default());
+        for (side, file, own, others) in
+            [(Side::Head, &change.new, added, removed), (Side::Base, &change.old, removed, added)]
+        {
+            let Some(file) = file else { continue };
+            lines.extend(own.iter().filter(|it| !it.1.trim().is_empty()).map(|&(start, text)| {
+                let counterparts = others
+                    .iter()
+                    .map(|it| it.1)
+                    .filter(|it| key_of(it) == key_of(text))
+                    .take(4)
+                    .collect();
+                Line { side, file, start, text, counterparts, distance: change.distance }
+            }));
+        }
+    }
+    lines
+}
+
+fn key_of(line: &str) -> &str {
+    line.trim_start_matches([' ', '-'])
+        .split([':', '='])
+        .next()
+        .unwrap_or_default()
+        .trim_matches(['"', ' '])
+}
+
+/// What follows the key, without quotes or a comment.
+fn value_of(line: &str) -> &str {
+    let line = line.split(" #").next().unwrap_or_default().trim_start_matches([' ', '-']);
+    line.split_once(": ")
+        .or(line.split_once('='))
+        .map_or(line, |it| it.1)
+        .trim()
+        .trim_matches(['"', '\'', ','])
+}
+
+/// 2 if the line holds just this value, 1 if one is part of the other.
+fn likeness(line: &str, value: Option<&str>) -> u32 {
+    let (own, value) = (value_of(line), value.unwrap_or_default());
+    let holds = |whole: &str, part: &str| part.len() > 2 && whole.contains(part);
+    match () {
+        () if value.is_empty() => 0,
+        () if own == value => 2,
+        () => u32::from(holds(line, value) || holds(value, own)),
+    }
+}
+
+impl Line<'_> {
+    fn rank(&self, causes: &[Edit]) -> (u32, bool, std::cmp::Reverse<usize>, bool, bool) {
+        let score = |cause: &Edit| {
+            let (old, new) = cause.values();
+            let (own, other) = if self.side == Side::Head { (new, old) } else { (old, new) };
+            let across = self.counterparts.iter().map(|it| likeness(it, other)).max().unwrap_or(0);
+            let key = key_of(self.text);
+            let has_key = key.len() > 2 && cause.field.trim_end_matches(['"', ']']).ends_with(key);
+            let value = likeness(self.text, own) + across;
+            // A removed line is the cause only if nothing takes its place.
+            if self.side == Side::Base && !self.counterparts.is_empty() {
+                0
+            } else {
+                2 * value + u32::from(has_key && value > 0)
+            }
+        };
+        let is_comment = self.text.trim_start().starts_with('#');
+        let matches = causes.iter().map(score).max().filter(|_| !is_comment).unwrap_or(0);
+        (
+            matches,
+            !is_comment,
+            std::cmp::Reverse(self.distance),
+            self.is_telling(),
+            self.side == Side::Head,
+        )
+    }
+
+    fn is_telling(&self) -> bool {
+        let key = key_of(self.text).to_lowercase();
+        let is_listed_file = self.file.path.file_name().starts_with("kustomization")
+            && !self.text.contains([':', '=']);
+        is_listed_file
+            || (TELLING_WORDS.iter().any(|word| key.contains(word)) && !key.contains("user"))
+    }
+}

@@ -1,0 +1,140 @@
+//! A chart that was not fetched. Its values say that storage changes, but not how: the same key
+//! feeds a claim template in one chart and a PVC in another.
+
+use super::controller::{Controller, Scene, Subject};
+use super::outcome::{Effect, Outcome, Prediction};
+use super::removal::Removal;
+use crate::object::Kind;
+use crate::problem::Problem;
+use crate::rules::Rule;
+use crate::storage::edit::{Edit, Route, Step};
+use crate::storage::model::Model;
+use crate::storage::schema;
+use crate::yaml::{Node, Value};
+
+/// Keys that are about a PVC wherever they stand.
+const CLAIM_KEYS: [&str; 6] = [
+    "storageclass",
+    "storageclassname",
+    "accessmode",
+    "accessmodes",
+    "existingclaim",
+    "storagesize",
+];
+/// Keys that are about one beneath a section whose name holds one of `SECTIONS`.
+const SECTION_KEYS: [&str; 4] = ["size", "storage", "enabled", "class"];
+const SECTIONS: [&str; 5] = ["persistence", "persistentvolume", "volumeclaim", "pvc", "storage"];
+/// Under `persistence`, common charts also mount things that are no PVC.
+const OTHER_VOLUMES: [&str; 8] =
+    ["emptydir", "configmap", "secret", "nfs", "hostpath", "custom", "image", "ephemeral"];
+
+pub struct UnfetchedReleases;
+
+impl Controller for UnfetchedReleases {
+    fn kinds(&self) -> &[Kind] {
+        &[Kind::UNFETCHED_RELEASE]
+    }
+
+    fn words(&self) -> Vec<&str> {
+        vec![]
+    }
+
+    fn model(&self, _: &Scene<'_>) -> Result<Model, Problem> {
+        Ok(Model::default())
+    }
+
+    fn update(&self, base: &Subject<'_>, head: &Subject<'_>) -> Result<Outcome, Problem> {
+        let (Some(old), Some(new)) =
+            (base.object.root.get("values"), head.object.root.get("values"))
+        else {
+            return Ok(Outcome::default());
+        };
+        let (before, after) = (storage_values(old), storage_values(new));
+        let mut fields: Vec<&String> = before.iter().chain(&after).map(|it| &it.0).collect();
+        fields.sort();
+        fields.dedup();
+        let edit = |field: &String| {
+            let [old, new] =
+                [&before, &after].map(|all| all.iter().find(|it| it.0 == *field).map(|it| it.1));
+            let amount = |node: Option<&Node>| schema::quantity(node?).ok().flatten();
+            let is_same = old == new || (amount(old).is_some() && amount(old) == amount(new));
+            // A further mount, or a feature that is spelled out as off, changes no PVC.
+            let is_new_entry =
+                old.is_none() && new.is_some() && is_in_new_entry(field, &before, base);
+            let is_off = [old, new].iter().all(|it| it.is_none_or(|it| it.text() == Some("")));
+            (!is_same && !is_new_entry && !is_off).then(|| Edit::new(field, old, new))
+        };
+        let causes: Vec<Edit> = fields.into_iter().filter_map(edit).collect();
+        let headline = format!(
+            "A storage value of the release {} changes, and its chart was not fetched",
+            head.object.name
+        );
+        Ok(Outcome::of((!causes.is_empty()).then(|| {
+            Prediction::new(Rule::UnfetchedStorageChange, headline).effect(Effect::Hazard).causes(causes).help(
+                "Run with `--fetch` for a verdict. In a claim template this is refused; for a PVC, only growth is accepted, \
+                 and switching persistence off or to another claim deletes it.",
+            )
+        })))
+    }
+
+    fn remove(&self, _: &Removal<'_>) -> Outcome {
+        Outcome::default()
+    }
+}
+
+/// Whether the field is in an entry such as `persistence.cache` that base did not have, beside
+/// other named entries.
+fn is_in_new_entry(field: &str, before: &[(String, &Node)], base: &Subject<'_>) -> bool {
+    let Some((entry, _)) = field.rsplit_once('.') else { return false };
+    let is_named_entry =
+        entry.rsplit_once('.').is_some_and(|(section, _)| section == "persistence");
+    is_named_entry
+        && before.iter().all(|it| !it.0.starts_with(entry))
+        && base.object.root.get("values").is_some_and(|it| it.at(entry).is_none())
+}
+
+pub fn has_storage(values: &Node) -> bool {
+    !storage_values(values).is_empty()
+}
+
+fn storage_values(values: &Node) -> Vec<(String, &Node)> {
+    let mut found = Vec::new();
+    collect(values, &mut Route::default(), &mut found);
+    found.into_iter().map(|(route, node)| (route.describe("", values), node)).collect()
+}
+
+fn collect<'a>(node: &'a Node, route: &mut Route, found: &mut Vec<(Route, &'a Node)>) {
+    if node.text_at("type").is_some_and(|it| OTHER_VOLUMES.contains(&&*it.to_lowercase())) {
+        return;
+    }
+    let keys: Vec<String> = route.keys().map(str::to_lowercase).collect();
+    let is_leaf = !node.is_map() && !node.items().iter().any(Node::is_map);
+    if let Some((key, sections)) =
+        keys.split_last().filter(|_| is_leaf && node.value != Value::Null)
+    {
+        let is_section = |name: &String| SECTIONS.iter().any(|it| name.contains(it));
+        let is_about_claims = match &**key {
+            // `storage.enabled` and the like switch many other things.
+            "enabled" => sections.last().is_some_and(|it| {
+                is_section(it) && !it.contains("storage") && !it.contains("retention")
+            }),
+            "class" => sections.last().is_some_and(is_section),
+            key => {
+                CLAIM_KEYS.contains(&key)
+                    || (SECTION_KEYS.contains(&key)
+                        && sections.iter().any(is_section)
+                        && schema::quantity(node).is_ok())
+            }
+        };
+        found.extend(is_about_claims.then(|| (route.clone(), node)));
+        return;
+    }
+    let entries = node.entries().iter().map(|it| (Step::Key(it.key.clone()), &it.node));
+    for (step, child) in
+        entries.chain(node.items().iter().enumerate().map(|(index, it)| (Step::Index(index), it)))
+    {
+        route.0.push(step);
+        collect(child, route, found);
+        route.0.pop();
+    }
+}

@@ -1,0 +1,210 @@
+//! Renders one plan on one side, with the real programs, in a temporary copy.
+
+mod fetch;
+mod helm;
+mod kustomize;
+mod process;
+mod progress;
+mod staging;
+mod substitute;
+mod unfetched;
+
+use std::sync::Arc;
+
+pub use process::Programs;
+pub use progress::Progress;
+
+use self::process::Workspace;
+use super::graph::{Reach, folder_files};
+use super::manifest::Manifest;
+use super::plan::{FolderRecipe, Plan, Recipe};
+use super::tree::Tree;
+use super::volatile::{self, Volatile};
+use crate::object::{Kind, Object};
+use crate::place::TextFile;
+use crate::problem::Problem;
+
+const SKIP_FILE: &str = "+argocd:skip-file-rendering";
+const HOOK_MARKS: [&str; 2] = ["helm.sh/hook", "argocd.argoproj.io/hook"];
+
+#[derive(Default)]
+pub struct Built {
+    pub objects: Vec<Object>,
+    pub unread: Vec<Arc<TextFile>>,
+    pub gaps: Vec<Gap>,
+    pub volatile: Vec<Volatile>,
+}
+
+/// A part that is left out of a render.
+#[derive(Clone, PartialEq)]
+pub struct Gap {
+    /// What is missing, without its version.
+    pub subject: String,
+    pub reason: String,
+    pub help: &'static str,
+    pub may_hold_objects: bool,
+}
+
+#[derive(Clone)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub problem: Problem,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FailureKind {
+    /// The manifests are at fault.
+    Broken,
+    /// It may be only for want of a part that was left out.
+    Incomplete,
+    /// A missing program, a full disk, a failed download or an interrupt.
+    Environment,
+}
+
+impl From<Problem> for Failure {
+    fn from(problem: Problem) -> Self {
+        Self { kind: FailureKind::Broken, problem }
+    }
+}
+
+impl From<std::io::Error> for Failure {
+    fn from(error: std::io::Error) -> Self {
+        let problem = Problem::new(format!("cannot use a temporary folder: {error}"));
+        Self {
+            kind: FailureKind::Environment,
+            problem: problem.help("Free some space, or set TMPDIR."),
+        }
+    }
+}
+
+/// One render in the making.
+struct Job<'a> {
+    tree: &'a Tree<'a>,
+    plan: &'a Plan,
+    built: Built,
+    /// Whether a template uses a function whose result is not the same twice.
+    may_vary: bool,
+    is_repeat: bool,
+}
+
+pub fn build(tree: &Tree<'_>, plan: &Plan, reach: &Reach) -> Result<Built, Failure> {
+    let environment = |problem| Failure { kind: FailureKind::Environment, problem };
+    tree.snapshot
+        .load(reach.files.iter().filter_map(|it| tree.snapshot.get(it)))
+        .map_err(environment)?;
+    let (mut built, may_vary) = Job::run(tree, plan, false)?;
+    let is_judged = |it: &Object| tree.inputs.vocabulary.kinds.iter().any(|kind| it.is(*kind));
+    if may_vary && built.objects.iter().any(is_judged) {
+        built.volatile = volatile::find(&mut built.objects, &Job::run(tree, plan, true)?.0.objects);
+    }
+    Ok(built)
+}
+
+impl<'a> Job<'a> {
+    fn run(tree: &'a Tree<'a>, plan: &'a Plan, is_repeat: bool) -> Result<(Built, bool), Failure> {
+        let mut job = Self { tree, plan, built: Built::default(), may_vary: false, is_repeat };
+        for recipe in &plan.recipes {
+            job.add(recipe).map_err(|failure| job.excused(failure))?;
+        }
+        let Self { mut built, may_vary, .. } = job;
+        // Hooks come and go with each sync.
+        let lasts = |it: &Object| {
+            it.is(Kind::CLAIM)
+                || it.is(Kind::STATEFUL_SET)
+                || HOOK_MARKS.iter().all(|mark| it.annotation(mark).is_none())
+        };
+        built
+            .objects
+            .retain(|it| plan.owner.is_none() && !it.root.place.file.is_rendered || lasts(it));
+        if let Some(namespace) = &plan.namespace {
+            built.objects.iter_mut().for_each(|object| object.default_namespace(namespace));
+        }
+        Ok((built, may_vary))
+    }
+
+    fn add(&mut self, recipe: &Recipe) -> Result<(), Failure> {
+        let text = match recipe {
+            Recipe::Folder(folder) => return self.read_folder(folder),
+            Recipe::Opaque { reason, help, source, .. } => {
+                let subject = source.text_at("repoURL").unwrap_or(reason).to_owned();
+                self.built.gaps.push(Gap {
+                    subject,
+                    reason: reason.clone(),
+                    help,
+                    may_hold_objects: true,
+                });
+                return Ok(());
+            }
+            Recipe::Helm(recipe) => helm::render(self, recipe, &Workspace::new()?)?,
+            Recipe::Kustomize(recipe) => {
+                let text = kustomize::render(self, recipe, &Workspace::new()?)?;
+                recipe
+                    .variables
+                    .as_ref()
+                    .map(|variables| substitute::apply(&text, variables))
+                    .unwrap_or(text)
+            }
+        };
+        let manifest = Manifest::parse(
+            TextFile::rendered(self.plan.path.clone(), text),
+            &self.tree.inputs.vocabulary.kinds,
+        );
+        if let Some(problem) = manifest.problems.into_iter().next() {
+            return Err(Problem {
+                message: format!("in its output, {}", problem.message),
+                place: None,
+                ..problem
+            }
+            .into());
+        }
+        self.built.objects.extend(manifest.objects);
+        Ok(())
+    }
+
+    fn read_folder(&mut self, recipe: &FolderRecipe) -> Result<(), Failure> {
+        let Tree { inputs, snapshot, .. } = self.tree;
+        let is_owned = self.plan.owner.is_some();
+        if is_owned && !snapshot.is_folder(&recipe.path) {
+            return Err(missing_path(&recipe.path));
+        }
+        let files = folder_files(self.tree, recipe);
+        let files = files.iter().filter(|it| !(is_owned && self.tree.holds(it, SKIP_FILE)));
+        let blobs: Vec<_> = files.filter_map(|it| snapshot.get(it)).collect();
+        let reads_all = is_owned
+            || blobs
+                .iter()
+                .any(|it| it.bytes().is_ok_and(|it| inputs.vocabulary.reacts_to_any_change(it)));
+        for blob in blobs.into_iter().filter(|it| {
+            reads_all || it.bytes().ok().is_none_or(|it| inputs.vocabulary.mentions_storage(it))
+        }) {
+            let manifest = Manifest::read(blob, &inputs.vocabulary.kinds);
+            self.built.objects.extend(manifest.objects);
+            self.built.unread.extend((!manifest.problems.is_empty()).then_some(manifest.file));
+        }
+        Ok(())
+    }
+
+    fn excused(&self, failure: Failure) -> Failure {
+        match self.built.gaps.iter().find(|gap| gap.may_hold_objects) {
+            Some(gap) if failure.kind == FailureKind::Broken => Failure {
+                kind: FailureKind::Incomplete,
+                problem: Problem::new(format!(
+                    "{}, and without it: {}",
+                    gap.reason, failure.problem.message
+                ))
+                .help(gap.help),
+            },
+            _ => failure,
+        }
+    }
+
+    fn leave_out(&mut self, gap: Gap) {
+        crate::words::extend_unique(&mut self.built.gaps, [gap]);
+    }
+}
+
+fn missing_path(path: &crate::path::RepoPath) -> Failure {
+    Problem::new(format!("`{path}` does not exist"))
+        .help("Correct the path, or remove what names it.")
+        .into()
+}

@@ -1,0 +1,347 @@
+//! Finds every deployment by rendering from the outermost ones in, since a deployer may exist only
+//! as another's output. Both sides go in step, and only what holds a deployer or is reached by the
+//! change is rendered.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::build::{self, Built, Failure, Progress};
+use super::graph::Reach;
+use super::owners::{self, Context};
+use super::plan::{Plan, PlanId, Recipe};
+use super::tree::Tree;
+use super::unowned::{self, Claims};
+use crate::object::Object;
+use crate::path::RepoPath;
+
+/// A deployment with no storage in it is built only to see whether the change broke it. When a
+/// change reaches more of them than this, their changed files are parsed instead.
+const MOST_BUILT_WITHOUT_STORAGE: usize = 24;
+const MAX_NESTING: usize = 16;
+
+pub type Output = Arc<Result<Built, Failure>>;
+
+/// A plan on one side.
+pub struct Site {
+    pub plan: Plan,
+    pub reach: Reach,
+    pub output: Option<Output>,
+}
+
+/// Base, then head.
+pub type Sides<T> = [T; 2];
+pub type Table = BTreeMap<PlanId, Sides<Option<Site>>>;
+
+pub struct Explorer<'a> {
+    trees: &'a Sides<Tree<'a>>,
+    /// The files that may hold a deployer that names a path of this repository.
+    owner_files: Sides<BTreeSet<RepoPath>>,
+    progress: Progress,
+}
+
+pub fn explore<'a>(trees: &'a Sides<Tree<'a>>) -> (Table, Claims) {
+    let explorer = Explorer {
+        trees,
+        owner_files: trees.each_ref().map(|it| owners::files(it, trees)),
+        progress: Progress::new(),
+    };
+    let mut claims = Claims::default();
+    let mut roots: Sides<Vec<Plan>> = Default::default();
+    let [included_in_base, included_in_head] = trees.each_ref().map(unowned::included);
+    // What a kustomization drops from its list is removed, not a new deployment of its own.
+    let included = [included_in_base.clone(), &included_in_base | &included_in_head];
+    let mut unowned_plans: Sides<Vec<Plan>> = Default::default();
+    for ((((tree, files), included), roots), unowned_plans) in trees
+        .iter()
+        .zip(&explorer.owner_files)
+        .zip(&included)
+        .zip(&mut roots)
+        .zip(&mut unowned_plans)
+    {
+        *roots = tree
+            .inputs
+            .settings
+            .deployments
+            .iter()
+            .filter_map(|it| unowned::declared(tree, it))
+            .collect();
+        roots.iter().for_each(|plan| claims.add(tree, plan));
+        for (file, mut plan) in written_owners(tree, files) {
+            claims.add(tree, &plan);
+            // A deployer that deploys its own file is where a cluster starts.
+            if plan.recipes.iter().filter_map(Recipe::path).any(|it| file.is_within(it))
+                && Reach::of(tree, &plan.recipes).files.contains(&file)
+            {
+                plan.id.root = plan.path.to_string();
+                roots.push(plan);
+            }
+        }
+        let all_files =
+            tree.inputs.sources.changed.iter().chain(explorer.owner_files.iter().flatten());
+        *unowned_plans = unowned::plans(tree, included, all_files);
+    }
+
+    let mut earlier = Table::new();
+    loop {
+        unowned_plans.iter_mut().for_each(|plans| plans.retain(|plan| !claims.covers(plan)));
+        let table = explorer.descend(&roots, &unowned_plans, &earlier);
+        // A rendered deployer can name a path that was taken for unowned. Then start again.
+        for sides in table.values() {
+            for (tree, site) in trees.iter().zip(sides) {
+                site.iter()
+                    .filter(|it| it.plan.parent.is_some())
+                    .for_each(|it| claims.add(tree, &it.plan));
+            }
+        }
+        let claimed: BTreeSet<&str> = unowned_plans
+            .iter()
+            .flatten()
+            .filter(|it| claims.covers(it))
+            .map(|it| &*it.id.root)
+            .collect();
+        if claimed.is_empty() {
+            return (table, claims);
+        }
+        for (side, roots) in roots.iter_mut().enumerate() {
+            let sites = table.values().filter_map(|sides| sides.get(side)?.as_ref());
+            let deploy_their_root = sites.filter(|it| {
+                let root = unowned_plans.iter().flatten().find(|root| {
+                    root.id.root == it.plan.id.root && claimed.contains(&*root.id.root)
+                });
+                it.plan.parent.is_some()
+                    && root.is_some_and(|root| {
+                        it.reach.kustomizations.contains(&root.path)
+                            || it.plan.recipes.iter().any(|it| it.path() == Some(&root.path))
+                    })
+            });
+            roots.extend(deploy_their_root.map(|it| Plan { parent: None, ..it.plan.clone() }));
+        }
+        earlier = table;
+    }
+}
+
+/// The plans of the deployers as they are written, each with its file.
+fn written_owners(tree: &Tree<'_>, files: &BTreeSet<RepoPath>) -> Vec<(RepoPath, Plan)> {
+    let plans = |file: &RepoPath| {
+        let objects = tree.objects(file);
+        let context = Context { tree, root: "", nearby: vec![&objects] };
+        objects
+            .iter()
+            .flat_map(|it| owners::plans(it, &context))
+            .map(|plan| (file.clone(), plan))
+            .collect::<Vec<_>>()
+    };
+    files.iter().filter(|file| !tree.is_in_chart(file)).flat_map(plans).collect()
+}
+
+impl Explorer<'_> {
+    fn descend(
+        &self,
+        roots: &Sides<Vec<Plan>>,
+        unowned: &Sides<Vec<Plan>>,
+        earlier: &Table,
+    ) -> Table {
+        let mut table = Table::new();
+        let mut arriving: Sides<Vec<Plan>> = roots.clone();
+        arriving.iter_mut().zip(unowned).for_each(|(all, more)| all.extend_from_slice(more));
+        for _ in 0..MAX_NESTING {
+            let ids = self.enter(&mut table, std::mem::take(&mut arriving));
+            let wanted = self.select(&table, ids);
+            self.progress.expect(wanted.len());
+            let outputs: Vec<_> = wanted
+                .par_iter()
+                .filter_map(|id| Some(self.render(table.get(id)?, earlier.get(id))))
+                .collect();
+            for (id, outputs) in wanted.iter().zip(outputs) {
+                for (site, output) in table.get_mut(id).into_iter().flatten().zip(outputs) {
+                    site.iter_mut().for_each(|site| site.output.clone_from(&output));
+                }
+            }
+            for (side, (tree, arriving)) in self.trees.iter().zip(&mut arriving).enumerate() {
+                arriving.extend(wanted.iter().flat_map(|id| children(tree, &table, id, side)));
+            }
+            if arriving.iter().all(Vec::is_empty) {
+                break;
+            }
+        }
+        table
+    }
+
+    /// Adds the plans that are new, and returns their ids.
+    fn enter(&self, table: &mut Table, arriving: Sides<Vec<Plan>>) -> BTreeSet<PlanId> {
+        let mut ids = BTreeSet::new();
+        for (side, (tree, plans)) in self.trees.iter().zip(arriving).enumerate() {
+            let sites: Vec<Site> = plans
+                .into_par_iter()
+                .map(|plan| Site { reach: Reach::of(tree, &plan.recipes), plan, output: None })
+                .collect();
+            for site in sites {
+                if let Some(slot @ None) =
+                    table.entry(site.plan.id.clone()).or_default().get_mut(side)
+                {
+                    ids.insert(site.plan.id.clone());
+                    *slot = Some(site);
+                }
+            }
+        }
+        ids
+    }
+
+    fn select(&self, table: &Table, ids: BTreeSet<PlanId>) -> Vec<PlanId> {
+        let (mut wanted, mut storage_free) = (Vec::new(), Vec::new());
+        for (id, sides) in ids.into_iter().filter_map(|id| table.get(&id).map(|sides| (id, sides)))
+        {
+            let holds_owners = sides.iter().zip(&self.owner_files).any(|(site, files)| {
+                site.as_ref().is_some_and(|it| !it.reach.files.is_disjoint(files))
+            });
+            if holds_owners {
+                wanted.push(id);
+            } else if is_reached(sides, self.trees) {
+                if self.may_matter(sides) {
+                    wanted.push(id);
+                } else if sides
+                    .iter()
+                    .flatten()
+                    .any(|it| it.reach.manifests.len() < it.reach.files.len())
+                {
+                    storage_free.push(id);
+                }
+            }
+        }
+        if storage_free.len() <= MOST_BUILT_WITHOUT_STORAGE {
+            wanted.extend(storage_free);
+        }
+        wanted
+    }
+
+    fn may_matter(&self, sides: &Sides<Option<Site>>) -> bool {
+        let has_same_plan =
+            matches!(sides, [Some(old), Some(new)] if old.plan.syncs_like(&new.plan));
+        self.trees.iter().zip(sides).any(|(tree, site)| {
+            site.as_ref().is_some_and(|site| {
+                // Plain manifests do not act on each other, so only the changed ones count.
+                let is_plain = has_same_plan
+                    && site.reach.manifests.len() == site.reach.files.len()
+                    && !site.reach.is_open;
+                let changed = &tree.inputs.sources.changed;
+                holds_storage(tree, site, |file| !is_plain || changed.contains(file))
+            })
+        })
+    }
+
+    fn render(
+        &self,
+        sides: &Sides<Option<Site>>,
+        earlier: Option<&Sides<Option<Site>>>,
+    ) -> Sides<Option<Output>> {
+        let known = |side: usize, site: &Site| {
+            let before = [Some(sides), earlier]
+                .into_iter()
+                .flatten()
+                .filter_map(|it| it.get(side)?.as_ref());
+            before.filter(|it| it.plan.renders_like(&site.plan)).find_map(|it| it.output.clone())
+        };
+        let [base_tree, head_tree] = self.trees;
+        let render = |side: usize, tree: &Tree<'_>, site: &Option<Site>| {
+            site.as_ref().map(|site| {
+                known(side, site)
+                    .unwrap_or_else(|| Arc::new(build::build(tree, &site.plan, &site.reach)))
+            })
+        };
+        let [base, head] = sides;
+        let outputs = if is_reached(sides, self.trees) {
+            rayon::join(|| render(0, base_tree, base), || render(1, head_tree, head)).into()
+        } else {
+            let output = render(1, head_tree, head);
+            [output.clone(), output]
+        };
+        self.progress.advance();
+        outputs
+    }
+}
+
+/// Whether a site's files, of those that `counts`, could put storage or a deployer into its output.
+pub fn holds_storage(tree: &Tree<'_>, site: &Site, counts: impl Fn(&RepoPath) -> bool) -> bool {
+    let vocabulary = tree.inputs.vocabulary;
+    let is_loaded =
+        tree.snapshot.load(site.reach.files.iter().filter_map(|it| tree.snapshot.get(it))).is_ok();
+    let matters = |file: &RepoPath| {
+        tree.bytes(file).is_some_and(|bytes| {
+            bytes.ok().is_none_or(|it| {
+                vocabulary.reacts_to_any_change(it)
+                    || (counts(file) && vocabulary.mentions_storage(it))
+            })
+        })
+    };
+    site.reach.is_open
+        || !is_loaded
+        || site.plan.recipes.iter().any(has_own_storage_words)
+        || site.reach.files.iter().any(matters)
+}
+
+/// The deployer's own patches and values can add storage that no file of the source shows.
+fn has_own_storage_words(recipe: &Recipe) -> bool {
+    match recipe {
+        Recipe::Kustomize(recipe) => {
+            recipe.edits.iter().any(|(_, node)| node.to_string().contains("olumeClaim"))
+        }
+        Recipe::Helm(recipe) => {
+            recipe.values.iter().any(|it| !matches!(it, super::plan::Values::File(_)))
+        }
+        _ => false,
+    }
+}
+
+pub fn is_reached(sides: &Sides<Option<Site>>, trees: &Sides<Tree<'_>>) -> bool {
+    let [Some(base), Some(head)] = sides else { return true };
+    let [tree, _] = trees;
+    let changed = &tree.inputs.sources.changed;
+    !base.plan.syncs_like(&head.plan)
+        || [base, head].iter().any(|it| !it.reach.files.is_disjoint(changed))
+}
+
+pub fn site<'t>(table: &'t Table, id: &PlanId, side: usize) -> Option<&'t Site> {
+    table.get(id)?.get(side)?.as_ref()
+}
+
+/// A site, then the one that deploys its owner, and so on.
+pub fn lineage<'t>(
+    table: &'t Table,
+    start: &'t Site,
+    side: usize,
+) -> impl Iterator<Item = &'t Site> {
+    std::iter::successors(Some(start), move |it| site(table, it.plan.parent.as_ref()?, side))
+        .take(MAX_NESTING)
+}
+
+/// The plans of the deployers in a site's output, or in its files if it does not render.
+fn children(tree: &Tree<'_>, table: &Table, id: &PlanId, side: usize) -> Vec<Plan> {
+    let Some(parent) = site(table, id, side) else { return vec![] };
+    let written: Vec<Object> = match parent.output.as_deref() {
+        Some(Err(_)) => {
+            let files = parent.reach.files.iter().filter(|it| {
+                !tree.is_in_chart(it)
+                    && (tree.holds(it, "argoproj.io") || tree.holds(it, "fluxcd.io"))
+            });
+            files.flat_map(|it| tree.objects(it).to_vec()).collect()
+        }
+        _ => vec![],
+    };
+    let outputs = lineage(table, parent, side).map(|it| match it.output.as_deref() {
+        Some(Ok(built)) => &built.objects[..],
+        _ => &written[..],
+    });
+    let context = Context { tree, root: &id.root, nearby: outputs.collect() };
+    let own = context.nearby.first().copied().unwrap_or_default();
+    let plans = own.iter().flat_map(|object| owners::plans(object, &context));
+    let plans = plans.filter(|plan| !tree.inputs.is_excluded(&plan.path));
+    plans
+        .map(|plan| Plan {
+            parent: Some(id.clone()),
+            cluster: plan.cluster.or_else(|| parent.plan.cluster.clone()),
+            ..plan
+        })
+        .collect()
+}

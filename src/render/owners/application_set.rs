@@ -1,0 +1,262 @@
+//! An Argo CD ApplicationSet, with the generators that need nothing but git.
+
+use std::collections::BTreeSet;
+
+use globset::GlobBuilder;
+
+use super::templating::{self, Syntax};
+use super::{APPLICATION, Context, Location, application};
+use crate::deployer::{Deployer, Tool};
+use crate::object::Object;
+use crate::path::RepoPath;
+use crate::render::plan::{Plan, Recipe};
+use crate::yaml::{Node, Value};
+
+const MAX_APPLICATIONS: usize = 10_000;
+
+/// One set of parameters, with the file that it came from.
+#[derive(Clone)]
+struct Parameters {
+    node: Node,
+    file: Option<RepoPath>,
+}
+
+struct Generators<'a> {
+    context: &'a Context<'a>,
+    syntax: Syntax,
+}
+
+pub fn plans(set: &Object, context: &Context<'_>) -> Vec<Plan> {
+    let Some(spec) = set.root.get("spec") else { return vec![] };
+    let syntax = if spec.is_true_at("goTemplate") { Syntax::Go } else { Syntax::Plain };
+    let generators = Generators { context, syntax };
+    let mut plans = Vec::new();
+    let mut obstacle =
+        spec.get("templatePatch").map(|_| "its `templatePatch` is not applied".to_owned());
+    for generator in spec.items_at("generators") {
+        let own_template = generator.entries().iter().find_map(|it| it.node.get("template"));
+        let Some(template) = spec.get("template").map(|it| {
+            own_template.map_or_else(|| it.clone(), |own| it.overlaid_with(&without_blanks(own)))
+        }) else {
+            continue;
+        };
+        match generators.run(generator) {
+            Err(reason) => obstacle = Some(reason),
+            Ok(all) => {
+                for parameters in all {
+                    match plan(set, &templating::fill(&template, &parameters.node, syntax), context)
+                    {
+                        Some(plan) => plans.push(Plan {
+                            consulted: plan.consulted.into_iter().chain(parameters.file).collect(),
+                            ..plan
+                        }),
+                        None => {
+                            obstacle = Some(
+                                "its template uses Go template features that are not evaluated"
+                                    .to_owned(),
+                            )
+                        }
+                    }
+                }
+            }
+        }
+    }
+    plans.extend(obstacle.map(|reason| {
+        let help = "The folders that it deploys are checked on their own, unless they are declared in vctlint.toml.";
+        let recipe = Recipe::Opaque { reason, help, source: spec.clone(), path: None };
+        let mut plan = Plan::owned(set, context.root, vec![recipe], Deployer { tool: Tool::Argo, cascades: true, ..Deployer::default() });
+        plan.id.name = format!("ApplicationSet {}", set.name);
+        plan
+    }));
+    plans
+}
+
+/// A generator's own template must spell out fields that it does not mean to set.
+fn without_blanks(node: &Node) -> Node {
+    node.entries().iter().fold(node.clone(), |kept, entry| {
+        kept.with(&entry.key, Some(without_blanks(&entry.node)).filter(|it| it.text() != Some("")))
+    })
+}
+
+/// `None` if something that matters is still a template.
+fn plan(set: &Object, filled: &Node, context: &Context<'_>) -> Option<Plan> {
+    let name = filled.text_at("metadata.name")?;
+    let sources = filled.at("spec.source").into_iter().chain(filled.items_at("spec.sources"));
+    let located = sources.flat_map(|it| {
+        ["repoURL", "path", "chart", "targetRevision", "helm.releaseName", "helm.valueFiles"]
+            .map(|key| it.at(key))
+    });
+    let mut decisive =
+        located.chain([filled.at("metadata.name"), filled.at("spec.destination")]).flatten();
+    if decisive.any(|it| it.to_string().contains("{{")) {
+        return None;
+    }
+    let object = Object {
+        namespace: set.namespace.clone(),
+        ..Object::new(&set.api_version, APPLICATION.name, name, filled.clone())
+    };
+    let mut plan = application::plan(&object, context)?;
+    let has_own_finalizers = !filled.items_at("metadata.finalizers").is_empty();
+    plan.deployer.cascades |=
+        !has_own_finalizers && !set.root.is_true_at("spec.syncPolicy.preserveResourcesOnDeletion");
+    let policy = set.root.text_at("spec.syncPolicy.applicationsSync");
+    plan.generator_deletes = Some(!matches!(policy, Some("create-only" | "create-update")));
+    plan.owner = Some(set.clone());
+    Some(plan)
+}
+
+impl Generators<'_> {
+    fn run(&self, generator: &Node) -> Result<Vec<Parameters>, String> {
+        let unsupported =
+            |name: &str| Err(format!("its `{name}` generator cannot be evaluated from git alone"));
+        let Some(entry) = generator.entries().iter().find(|it| &*it.key != "selector") else {
+            return Ok(vec![]);
+        };
+        let mut all = match &*entry.key {
+            "list" if entry.node.get("elementsYaml").is_some() => {
+                return unsupported("elementsYaml");
+            }
+            "list" => entry
+                .node
+                .items_at("elements")
+                .iter()
+                .map(|it| Parameters { node: it.clone(), file: None })
+                .collect(),
+            "git" => self.git(&entry.node)?,
+            "matrix" => self.matrix(entry.node.items_at("generators"))?,
+            other => return unsupported(other),
+        };
+        if let Some(selector) = generator.get("selector") {
+            all.retain(|it| selects(selector, &it.node));
+        }
+        Ok(all)
+    }
+
+    /// The second generator may use the parameters of the first.
+    fn matrix(&self, generators: &[Node]) -> Result<Vec<Parameters>, String> {
+        let [first, second] = generators else {
+            return Err("a matrix takes two generators".to_owned());
+        };
+        let mut all = Vec::new();
+        for outer in self.run(first)? {
+            for inner in self.run(&templating::fill(second, &outer.node, self.syntax))? {
+                all.push(Parameters {
+                    node: inner.node.overlaid_with(&outer.node),
+                    file: inner.file.or(outer.file.clone()),
+                });
+            }
+            if all.len() > MAX_APPLICATIONS {
+                return Err(format!("it generates more than {MAX_APPLICATIONS} Applications"));
+            }
+        }
+        Ok(all)
+    }
+
+    fn git(&self, generator: &Node) -> Result<Vec<Parameters>, String> {
+        let revision = generator
+            .get("revision")
+            .map(|it| it.text().map_or_else(|| it.to_string(), str::to_owned));
+        if !matches!(
+            self.context.locate(generator.text_at("repoURL"), revision.as_deref(), ""),
+            Location::Here(_)
+        ) {
+            return Err("its git generator reads another repository or revision".to_owned());
+        }
+        let tree = self.context.tree;
+        let files = || tree.snapshot.beneath(&RepoPath::default()).map(|it| it.0);
+        let folders: BTreeSet<RepoPath> = match generator.items_at("directories") {
+            [] => BTreeSet::new(),
+            _ => files()
+                .flat_map(|it| it.parent().ancestors())
+                .filter(|it| !it.is_root() && !it.parts().any(|it| it.starts_with('.')))
+                .collect(),
+        };
+        let blank = generator.only(&[]);
+        let mut all: Vec<Parameters> =
+            (matching(generator.items_at("directories"), folders.iter(), true).into_iter())
+                .map(|folder| Parameters {
+                    node: self.with_path(&blank, generator, folder, None),
+                    file: None,
+                })
+                .collect();
+        for file in matching(generator.items_at("files"), files(), false) {
+            let content = tree
+                .document(file)
+                .and_then(Result::ok)
+                .ok_or_else(|| format!("`{file}` does not parse"))?;
+            let entries = if content.items().is_empty() {
+                std::slice::from_ref(&content)
+            } else {
+                content.items()
+            };
+            all.extend(entries.iter().map(|it| Parameters {
+                node: self.with_path(it, generator, &file.parent(), Some(file.file_name())),
+                file: Some(file.clone()),
+            }));
+        }
+        Ok(all)
+    }
+
+    fn with_path(
+        &self,
+        parameters: &Node,
+        generator: &Node,
+        folder: &RepoPath,
+        file: Option<&str>,
+    ) -> Node {
+        let text = |text: &str| Some(generator.with_text(text));
+        let path = (generator.with_value(Value::Null).with("path", text(&folder.to_string())))
+            .with("basename", text(folder.file_name()))
+            .with("basenameNormalized", text(&templating::normalized(folder.file_name())))
+            .with("filename", file.and_then(text))
+            .with("filenameNormalized", file.and_then(|it| text(&templating::normalized(it))))
+            .with("segments", Some(generator.with_items(folder.parts().filter_map(text))));
+        let parameters = match super::filled(generator, "pathParamPrefix") {
+            Some(prefix) => {
+                parameters.with(prefix, Some(generator.only(&[]).with("path", Some(path))))
+            }
+            None => parameters.with("path", Some(path)),
+        };
+        let values =
+            generator.get("values").map(|it| templating::fill(it, &parameters, self.syntax));
+        parameters.with("values", values.or(parameters.get("values").cloned()))
+    }
+}
+
+/// An exclusion wins. For folders `*` stays in one segment; for files it does not.
+fn matching<'a>(
+    patterns: &[Node],
+    paths: impl Iterator<Item = &'a RepoPath>,
+    is_segmented: bool,
+) -> Vec<&'a RepoPath> {
+    let compile = |pattern: &Node| {
+        let text = pattern.text_at("path")?.trim_start_matches("./");
+        let text = if is_segmented { text.replace("**", "*") } else { text.to_owned() };
+        Some((
+            GlobBuilder::new(&text).literal_separator(is_segmented).build().ok()?.compile_matcher(),
+            pattern.is_true_at("exclude"),
+        ))
+    };
+    let globs: Vec<_> = patterns.iter().filter_map(compile).collect();
+    let has = |path: &RepoPath, excludes: bool| {
+        globs.iter().any(|it| it.1 == excludes && it.0.is_match(path.as_str()))
+    };
+    paths.filter(|path| has(path, false) && !has(path, true)).collect()
+}
+
+fn selects(selector: &Node, parameters: &Node) -> bool {
+    let value = |key: &str| templating::lookup(parameters, key).map(Node::to_string);
+    let labels = selector.get("matchLabels").map_or(&[][..], Node::entries);
+    labels.iter().all(|it| value(&it.key) == Some(it.node.to_string()))
+        && selector.items_at("matchExpressions").iter().all(|expression| {
+            let own = value(expression.text_at("key").unwrap_or_default());
+            let is_listed =
+                expression.items_at("values").iter().any(|it| Some(it.to_string()) == own);
+            match expression.text_at("operator") {
+                Some("In") => is_listed,
+                Some("NotIn") => !is_listed,
+                Some("Exists") => own.is_some(),
+                _ => own.is_none(),
+            }
+        })
+}

@@ -1,0 +1,91 @@
+//! Changed files that cannot be read as manifests: whose fault that is, and whether it matters.
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+
+use super::Inputs;
+use super::manifest::{Manifest, has_manifest_name};
+use super::tree::Tree;
+use crate::path::RepoPath;
+use crate::problem::{Problem, Unchecked};
+
+/// Submodules that moved, and changed jsonnet that speaks of storage.
+pub fn unreadable_changes(inputs: Inputs<'_>) -> Result<Vec<Unchecked>, Problem> {
+    let sources = inputs.sources;
+    let submodule = Problem::new("the submodule points to another commit, and is not read")
+        .help("Run vctlint inside the submodule, with `--base` set to the old commit.");
+    let mut unchecked: Vec<_> = sources
+        .changed_submodules
+        .iter()
+        .map(|it| Unchecked::unknowable(it, submodule.clone()))
+        .collect();
+    for path in sources.changed.iter().filter(|it| it.has_extension(&["jsonnet", "libsonnet"])) {
+        let blobs = [sources.base.read(path)?, sources.head.read(path)?];
+        if blobs
+            .iter()
+            .flatten()
+            .any(|it| it.bytes().is_ok_and(|it| inputs.vocabulary.mentions_storage(it)))
+        {
+            let problem = Problem::new("jsonnet is not evaluated")
+                .help("Evaluate both revisions and compare them with `vctlint diff`.");
+            unchecked.push(Unchecked::unknowable(path, problem));
+        }
+    }
+    unchecked.retain(|it| !inputs.is_excluded(&it.path));
+    Ok(unchecked)
+}
+
+/// Parses the changed ones among `deployed`, to catch what the change broke.
+pub fn changed_files(
+    base: &Tree<'_>,
+    head: &Tree<'_>,
+    deployed: BTreeSet<&RepoPath>,
+) -> Vec<Unchecked> {
+    let Inputs { sources, vocabulary, .. } = head.inputs;
+    let changed = deployed
+        .into_par_iter()
+        .filter(|it| sources.changed.contains(*it) && has_manifest_name(it));
+    let found = changed.flat_map_iter(|path| {
+        let [old, new] = [base, head].map(|tree| tree.snapshot.get(path));
+        let holds_storage = old
+            .iter()
+            .chain(&new)
+            .any(|it| it.bytes().ok().is_none_or(|it| vocabulary.mentions_storage(it)));
+        let new = new.map(|blob| Manifest::read(blob, &vocabulary.kinds));
+        let is_broken = new.as_ref().is_some_and(|it| !it.problems.is_empty());
+        let old = old
+            .filter(|_| holds_storage || is_broken)
+            .map(|blob| Manifest::read(blob, &vocabulary.kinds));
+        review(old.as_ref(), new.as_ref(), holds_storage)
+    });
+    found.collect()
+}
+
+/// Decides whose fault a file's problems are, and whether they concern anyone.
+fn review(base: Option<&Manifest>, head: Option<&Manifest>, holds_storage: bool) -> Vec<Unchecked> {
+    if let Some(unreadable) = head.filter(|head| !head.is_readable) {
+        let is_new = base.is_none_or(|base| base.is_readable);
+        let report = if is_new { Unchecked::fatal } else { Unchecked::unknowable };
+        let problems = unreadable.problems.iter();
+        return problems.map(|it| report(&unreadable.file.path, it.clone())).collect();
+    }
+    let sound_base = base.filter(|base| base.problems.is_empty() && !base.objects.is_empty());
+    if let Some(broken) = base.filter(|base| !base.problems.is_empty()) {
+        let was_manifest = broken.looks_like_one() && broken.template_marks() == 0;
+        let concerns = holds_storage && (was_manifest || !broken.is_readable);
+        let first = broken.problems.first().filter(|_| concerns);
+        return Vec::from_iter(first.map(|it| Unchecked::broken_in_base(&broken.file.path, it)));
+    }
+    let Some(head) = head.filter(|head| !head.problems.is_empty()) else { return vec![] };
+
+    if head.template_marks() > sound_base.map_or(0, Manifest::template_marks) {
+        let problem = Problem::new("the manifest became a template, so its objects are unknown")
+            .help("Render it and compare the results with `vctlint diff OLD NEW`.");
+        let lost_sight = sound_base.is_some() && holds_storage;
+        return Vec::from_iter(lost_sight.then(|| Unchecked::unknowable(&head.file.path, problem)));
+    }
+    let is_manifest = sound_base.is_some() || head.looks_like_one();
+    let problems = head.problems.iter().filter(|_| is_manifest);
+    problems.map(|problem| Unchecked::fatal(&head.file.path, problem.clone())).collect()
+}
