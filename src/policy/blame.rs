@@ -132,7 +132,13 @@ impl Line<'_> {
         let score = |cause: &Edit| {
             let (old, new) = cause.values();
             let (own, other) = if self.side == Side::Head { (new, old) } else { (old, new) };
-            let across = self.counterparts.iter().map(|it| likeness(it, other)).max().unwrap_or(0);
+            let across = self
+                .counterparts
+                .iter()
+                .filter(|_| own.is_some())
+                .map(|it| likeness(it, other))
+                .max()
+                .unwrap_or(0);
             let key = key_of(self.text);
             let has_key = key.len() > 2 && cause.field.trim_end_matches(['"', ']']).ends_with(key);
             let value = likeness(self.text, own) + across;
@@ -145,9 +151,12 @@ impl Line<'_> {
         };
         let is_comment = self.text.trim_start().starts_with('#');
         let matches = causes.iter().map(score).max().filter(|_| !is_comment).unwrap_or(0);
+        // A chart's own version moves with every change, and is seldom the cause.
+        let is_routine = self.file.path.file_name() == "Chart.yaml"
+            && ["version", "appVersion"].iter().any(|it| self.text.starts_with(it));
         (
             matches,
-            !is_comment,
+            !is_comment && !is_routine,
             std::cmp::Reverse(self.distance),
             self.is_telling(),
             self.side == Side::Head,
@@ -159,6 +168,7 @@ impl Line<'_> {
         let is_listed_file = self.file.path.file_name().starts_with("kustomization")
             && !self.text.contains([':', '=']);
         is_listed_file
+            || self.file.path.parts().any(|it| it == "templates")
             || (TELLING_WORDS.iter().any(|word| key.contains(word)) && !key.contains("user"))
     }
 }

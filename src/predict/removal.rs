@@ -98,8 +98,8 @@ impl Removal<'_> {
             }
             (Effect::Deleted(_), Some(switch), _) => format!(
                 "To keep the PVCs, first sync `{}: {}` in a commit of its own: the live object \
-                 decides, not this change. Then check that no PVC still has `ownerReferences`.",
-                switch.field, switch.keep,
+                 decides, not this change. Then check that the PVCs show it: {}.",
+                switch.field, switch.keep, switch.proof,
             ),
             (Effect::Deleted(_), None, _) => {
                 "No setting keeps these PVCs: back the data up first.".to_owned()

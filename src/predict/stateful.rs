@@ -23,6 +23,7 @@ const WHEN_DELETED: Switch = Switch {
     field: "spec.persistentVolumeClaimRetentionPolicy.whenDeleted",
     keep: "Retain",
     delete: "Delete",
+    proof: "none may still have `ownerReferences`",
 };
 const WHEN_SCALED: Switch =
     Switch { field: "spec.persistentVolumeClaimRetentionPolicy.whenScaled", ..WHEN_DELETED };

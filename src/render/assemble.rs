@@ -19,6 +19,9 @@ use crate::yaml;
 const BASE: usize = 0;
 const HEAD: usize = 1;
 
+/// The deployments that share a gap: by path, whether they are removed, reason and help.
+type Gaps = BTreeMap<(RepoPath, bool, String, &'static str), Vec<String>>;
+
 pub struct Assembler<'a> {
     trees: &'a Sides<Tree<'a>>,
     table: &'a Table,
@@ -100,7 +103,7 @@ impl<'a> Assembler<'a> {
 
     pub fn assemble(&self) -> Rendered {
         let mut rendered = Rendered::default();
-        let mut parsed = BTreeSet::new();
+        let (mut parsed, mut gaps) = (BTreeSet::new(), Gaps::new());
         for (name, sides) in &self.by_name {
             let sites = || sides.iter().flatten();
             let is_unreached =
@@ -124,10 +127,27 @@ impl<'a> Assembler<'a> {
                     let built = |it: Option<(&'a Site, Result<&'a Built, _>)>| {
                         it.and_then(|(site, built)| Some((site, built.ok()?)))
                     };
-                    self.add(name, [built(base), built(head)], &mut rendered);
+                    self.add(name, [built(base), built(head)], &mut rendered, &mut gaps);
                 }
             }
         }
+        rendered.unchecked.extend(gaps.into_iter().map(
+            |((path, is_removed, reason, help), names)| {
+                let who = match names.as_slice() {
+                    [only] => only.clone(),
+                    _ => format!(
+                        "{} and {} more",
+                        names.first().map_or("", String::as_str),
+                        names.len() - 1
+                    ),
+                };
+                let joint = if is_removed { ", now removed:" } else { ":" };
+                Unchecked::unknowable(
+                    &path,
+                    Problem::new(format!("{who}{joint} {reason}")).help(help),
+                )
+            },
+        ));
         let [base, head] = self.trees;
         rendered.unchecked.extend(review::changed_files(base, head, parsed));
         rendered
@@ -198,6 +218,7 @@ impl<'a> Assembler<'a> {
         name: &str,
         built: Sides<Option<(&'a Site, &'a Built)>>,
         rendered: &mut Rendered,
+        gaps: &mut Gaps,
     ) {
         let changes = self.changes(built.map(|it| it.map(|it| it.0)));
         let [mut base, mut head] = built.map(|it| {
@@ -242,13 +263,10 @@ impl<'a> Assembler<'a> {
                 .first()
                 .filter(|_| site.plan.recipes.iter().all(|it| it.path().is_none()))
                 .map_or(&site.plan.path, |it| &it.path);
-            rendered.unchecked.extend(built.gaps.iter().map(|gap| {
-                let removed = if head.is_none() { " is removed, and" } else { ":" };
-                Unchecked::unknowable(
-                    path,
-                    Problem::new(format!("{name}{removed} {}", gap.reason)).help(gap.help),
-                )
-            }));
+            for gap in &built.gaps {
+                let key = (path.clone(), head.is_none(), gap.reason.clone(), gap.help);
+                gaps.entry(key).or_default().push(name.to_owned());
+            }
         }
         rendered.base.extend(base);
         rendered.head.extend(head);

@@ -88,6 +88,8 @@ pub struct Switch {
     pub field: &'static str,
     pub keep: &'static str,
     pub delete: &'static str,
+    /// How to see on a PVC that it will be kept.
+    pub proof: &'static str,
 }
 
 impl Retention {

@@ -17,7 +17,12 @@ use crate::storage::schema::count_at;
 use crate::yaml::Node;
 
 pub const TEMPLATES: &str = "spec.templates.volumeClaimTemplates";
-const RECLAIM_POLICY: Switch = Switch { field: "reclaimPolicy", keep: "Retain", delete: "Delete" };
+const RECLAIM_POLICY: Switch = Switch {
+    field: "reclaimPolicy",
+    keep: "Retain",
+    delete: "Delete",
+    proof: "each must have the `reclaimPolicy` label",
+};
 const WORDS_FOR_ON: [&str; 6] = ["1", "true", "yes", "on", "enable", "enabled"];
 const MAX_KEEPERS: u64 = 1000;
 

@@ -143,3 +143,10 @@ pub fn bears_on_storage(template: &Object) -> bool {
         .any(has)
         || pods.iter().any(|it| it.get("generateName").is_some() || mounts(it))
 }
+
+/// The entries of `useTemplates` that name nothing in the repository.
+pub fn missing_templates<'a>(scene: &Scene<'a>) -> Vec<&'a str> {
+    let known = scene.nearby(scene.side, TEMPLATE);
+    let used = scene.object.root.items_at("spec.useTemplates").iter().map(name_of);
+    used.filter(|name| known.iter().all(|it| it.name != *name)).collect()
+}

@@ -21,6 +21,8 @@ use super::refusal::malformed;
 use super::removal::{self, Removal};
 use crate::object::Kind;
 use crate::problem::Problem;
+use crate::rules::Rule;
+use crate::storage::edit::Edit;
 use crate::storage::model::Model;
 use crate::words::listed;
 
@@ -52,9 +54,16 @@ impl Controller for Installations {
             Some(refusal) => Outcome::of([refusal]),
             None => {
                 let (old, new) = (Installation::read(base)?, Installation::read(head)?);
-                let outcome = reconcile::judge(&old, &new);
+                let mut outcome = reconcile::judge(&old, &new);
+                if !departures::naming_edits(&old, &new).is_empty() {
+                    outcome.unknown.extend(unseen_storage(base));
+                }
+                if old.is_suspended() && !new.is_suspended() && head.model.has_storage() {
+                    outcome.predictions.push(resumed(base, head));
+                }
                 if new.is_suspended() {
                     let reason = format!("Nothing will happen while {} is suspended", head.object);
+                    outcome.predictions.extend(reconcile::newly_retained(&old, &new));
                     postponed(
                         outcome,
                         Intent::Deferred,
@@ -93,10 +102,39 @@ impl Controller for Installations {
                 .help("Resume it in an earlier sync. Its PVCs are then deleted with it, unless `reclaimPolicy` is Retain.");
             Outcome { is_withheld: true, ..Outcome::of([stalled]) }
         } else {
-            removal::judge(removal)
+            Outcome { unknown: Vec::from_iter(unseen_storage(base)), ..removal::judge(removal) }
         };
         outcome.assuming(&assumption(base))
     }
+}
+
+/// The operator skips a template that it cannot find, but the cluster may well have it.
+fn unseen_storage(base: &Subject<'_>) -> Option<Problem> {
+    let missing = merge::missing_templates(base);
+    (!missing.is_empty() && !base.model.has_storage()).then(|| {
+        let message = format!(
+            "{} may get its PVCs from the template {}, which is not in the repository",
+            base.object,
+            listed(missing)
+        );
+        Problem::new(message)
+            .help("Check with a copy of the template beside it.")
+            .at(base.object.place())
+    })
+}
+
+fn resumed(base: &Subject<'_>, head: &Subject<'_>) -> Prediction {
+    Prediction::new(
+        Rule::DependsOnCluster,
+        format!(
+            "{} is resumed, which applies every change made while it was suspended",
+            head.object
+        ),
+    )
+    .causes(Edit::at("spec.suspend", &base.object.root, &head.object.root))
+    .help(
+        "To see them, run vctlint with `--base` set to the last revision before it was suspended.",
+    )
 }
 
 fn assumption(scene: &Scene<'_>) -> String {
@@ -118,6 +156,11 @@ fn postponed(outcome: Outcome, intent: Intent, reason: &str, help: &str) -> Outc
     let mut then: Vec<&str> = pending.iter().take(MOST_TOLD).map(|it| &*it.headline).collect();
     then.extend((pending.len() > MOST_TOLD).then_some("And more of the kind"));
     let headline = format!("{reason}. Then: {}", then.join(". "));
+    let warning = pending
+        .iter()
+        .find(|it| it.deletes())
+        .map(|it| format!("Do not let it through as it is. {}", it.help));
+    let help = warning.as_deref().unwrap_or(help);
     let ignored = pending.into_iter().reduce(Prediction::merge).map(|later| {
         Prediction::ignored(intent, headline)
             .causes(later.causes)
@@ -125,5 +168,5 @@ fn postponed(outcome: Outcome, intent: Intent, reason: &str, help: &str) -> Outc
             .assuming(later.assumptions)
             .help(help)
     });
-    Outcome { is_withheld: true, ..Outcome::of(ignored) }
+    Outcome { is_withheld: true, unknown: outcome.unknown, ..Outcome::of(ignored) }
 }

@@ -28,6 +28,7 @@ pub fn judge(old: &Installation<'_>, new: &Installation<'_>) -> Outcome {
             outcome.predictions.extend(reconcile.template_edited(before, after));
         }
     }
+    outcome.predictions.extend(overruled_retain(old, new));
     let has_pods = !old.is_on("stop") && !new.is_on("stop") && !new.is_plain_keeper();
     if has_pods {
         outcome.predictions.extend(reconcile.restart());
@@ -291,4 +292,49 @@ fn misplaced_setting(before: &Template, after: &Template) -> Option<Prediction> 
             .causes([edit])
             .help("Move it out of `spec`, beside `name`."),
     )
+}
+
+/// PVCs that get the Retain label from this reconcile. That is worth saying only if it is put off.
+pub fn newly_retained(old: &Installation<'_>, new: &Installation<'_>) -> Option<Prediction> {
+    let relabelled = old.pvcs().filter_map(|(pod, before)| {
+        let after = new
+            .templates
+            .get(&before.claim.name)
+            .filter(|_| new.has_pvc(pod, &before.claim.name))?;
+        (before.retention.fate == Fate::Deleted && after.retention.fate == Fate::Kept).then(|| {
+            Prediction::resized(
+                "Its PVCs get the Retain label, and are protected only from then on",
+            )
+            .causes([Edit::new(
+                "reclaimPolicy",
+                before.retention.written.as_ref(),
+                after.retention.written.as_ref(),
+            )])
+            .claims([before.claims(pod)])
+        })
+    });
+    relabelled.reduce(Prediction::merge)
+}
+
+/// A Retain that the installation newly writes, and that the operator does not take.
+fn overruled_retain(old: &Installation<'_>, new: &Installation<'_>) -> Option<Prediction> {
+    let written = |it: &Installation<'_>, template: &str| {
+        let root = &it.scene.object.root;
+        let own = root.items_at(TEMPLATES).iter().find(|it| name_of(it) == template);
+        own.and_then(|it| it.get("reclaimPolicy"))
+            .or(root.at("spec.defaults.storageManagement.reclaimPolicy"))
+            .cloned()
+    };
+    let overruled = new.pvcs().filter_map(|(pod, template)| {
+let [before, after] = [old, new].map(|it| written(it, &template.claim.name));
+let is_overruled = before != after && after.as_ref()?.text() == Some("Retain") && template.retention.fate == Fate::Deleted;
+is_overruled.then(|| {
+let headline = format!("The PVCs of {} will not be retained: a shared template overrules this, or the operator is too old for it", new.scene.object);
+Prediction::ignored(Intent::Unintended, headline)
+.causes([Edit::new("reclaimPolicy", before.as_ref(), after.as_ref())])
+.claims([template.claims(pod)])
+.help("Set it beside the claim template's `name`, in the first template that defines it.")
+})
+});
+    overruled.reduce(Prediction::merge)
 }

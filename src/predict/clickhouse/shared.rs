@@ -59,7 +59,8 @@ fn pending(template: &Scene<'_>, cause: Option<Edit>) -> Outcome {
             && is_first_to_change(template.object, &base, &head)
             && let (Ok(old), Ok(new)) = (Installation::read(&base), Installation::read(&head))
         {
-            let outcome = reconcile::judge(&old, &new);
+            let mut outcome = reconcile::judge(&old, &new);
+            outcome.predictions.extend(reconcile::newly_retained(&old, &new));
             if !outcome.predictions.is_empty() || !outcome.releases.is_empty() {
                 waiting.push(object.to_string());
             }

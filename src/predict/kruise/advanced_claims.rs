@@ -73,7 +73,8 @@ impl<'a> ClaimUpdate<'a> {
     pub fn refusal(&self) -> Option<Prediction> {
         let object = self.head.object;
         let switch_first = "Revert this, or first sync `volumeClaimUpdateStrategy.type: OnDelete` on its own: \
-                            the webhook goes by the live strategy. Existing PVCs then stay as they are.";
+                            the webhook goes by the live strategy. Existing PVCs then stay as they are; \
+                            an added or renamed template stalls the rollout, and starts empty.";
         let refuse = |change: &TemplateChange<'_>| {
             let TemplateChange::Edited { old, new, edits } = change else {
                 let reason = format!(
@@ -175,6 +176,7 @@ impl<'a> ClaimUpdate<'a> {
                 "it is paused",
                 "It goes on when `paused` is removed.",
             )),
+            Aspect::Grown if edits.iter().any(is_incompatible) => None,
             Aspect::Grown => Some(Reception::grown_or_stalled(&Class::of(old, self.head))),
             _ => Some(Reception::stalled(
                 Intent::Unintended,
@@ -208,8 +210,7 @@ impl<'a> ClaimUpdate<'a> {
             ),
             TemplateChange::Added(_) => Some(stalled(cannot_attach).help("After the sync, delete the pods by hand, one at a time.")),
             TemplateChange::Renamed { old, .. } => Some(
-                stalled(cannot_attach)
-                    .claims(self.old.claims_of(old, &self.staying))
+                stalled(cannot_attach).effect(Effect::Orphaned(Orphaning::Replaced)).claims(self.old.claims_of(old, &self.staying))
                     .help("Revert this, or copy the data first: once the pods are deleted, they start on new, empty PVCs."),
             ),
             _ => None,

@@ -169,7 +169,7 @@ impl<'a> CloneSet<'a> {
             is_relabelled_only,
         };
         let mut outcome = rollout.judge();
-        outcome.releases.extend(self.scale_down(new));
+        outcome.releases.extend(self.scale_down(new).or_else(|| self.named_for_deletion(new)));
         outcome
     }
 
@@ -207,31 +207,71 @@ impl<'a> CloneSet<'a> {
             self.object.version(),
             allowed.join(", ")
         );
+        let surge = ["spec.updateStrategy.maxSurge", "spec.updateStrategy.rollingUpdate.maxSurge"]
+            .into_iter()
+            .find_map(|field| {
+                let node = self
+                    .object
+                    .root
+                    .at(field)
+                    .filter(|_| self.method == Method::InPlaceOnly && self.surge > 0)?;
+                Some(Flaw::new(field, node, "`maxSurge` cannot be used with InPlaceOnly"))
+            });
         self.templates
             .flaws()
             .cloned()
+            .chain(surge)
             .chain(wrong.map(|node| Flaw::new(FIELD, node, reason)))
             .collect()
     }
 
     fn dangling_mount(&self, new: &Self) -> Option<Prediction> {
+        let before =
+            self.pods.as_ref().map(|it| it.dangling_mounts(&self.templates)).unwrap_or_default();
         let mounts = new.pods.as_ref()?.dangling_mounts(&new.templates);
-        let name =
-            mounts.into_iter().map(name_of).find(|name| self.templates.named(name).is_some())?;
-        let reason = format!("a container still mounts `{name}`, whose claim template is gone");
+        let mount = mounts
+            .into_iter()
+            .find(|mount| before.iter().all(|it| name_of(it) != name_of(mount)))?;
+        let reason = format!(
+            "a container mounts `{}`, which is neither a volume nor a claim template",
+            name_of(mount)
+        );
         let refusal = refused_by_webhook(KRUISE.title, new.object, Refusal::Malformed, &reason);
-        Some(refusal
-            .causes(templates::causes(&self.templates.changes(&new.templates)))
-            .help("Keep the template. Removing the mount too is accepted, but replaces the pods and deletes all their PVCs."))
+        let removed = Some(templates::causes(&self.templates.changes(&new.templates)))
+            .filter(|it| !it.is_empty());
+        Some(refusal.causes(removed.unwrap_or_else(|| vec![Edit::new("volumeMounts", None, mount.get("name"))]))
+.help("Make the two names agree. Removing the mount is accepted, but replaces the pods and deletes all their PVCs."))
+    }
+
+    fn named_for_deletion(&self, new: &Self) -> Option<Prediction> {
+        const FIELD: &str = "spec.scaleStrategy.podsToDelete";
+        let (old_root, new_root) = (&self.object.root, &new.object.root);
+        let named = new_root
+            .items_at(FIELD)
+            .iter()
+            .filter(|it| !old_root.items_at(FIELD).contains(it))
+            .count();
+        let claims = self.claims(self.replicas.min(named as u64));
+        (!claims.is_empty()).then(|| {
+            Prediction::new(Rule::ScaledDown, format!("{} names pods to delete", new.object))
+                .effect(Effect::Deleted(Deletion::Expected))
+                .causes(Edit::at(FIELD, old_root, new_root))
+                .claims(claims)
+                .help("Their replacements start on empty PVCs. Back up what you need first.")
+        })
     }
 
     fn scale_down(&self, new: &Self) -> Option<Prediction> {
         let claims = self.claims(self.replicas.saturating_sub(new.replicas));
+        let (deletion, how) = match new.object.root.at("spec.replicas") {
+            Some(_) => (Deletion::Expected, ""),
+            None => (Deletion::Loss, " without its `replicas` line"),
+        };
         let story =
-            format!("{} scales down from {} to {}", new.object, self.replicas, new.replicas);
+            format!("{} scales down from {} to {}{how}", new.object, self.replicas, new.replicas);
         (!claims.is_empty()).then(|| {
             Prediction::new(Rule::ScaledDown, story)
-                .effect(Effect::Deleted(Deletion::Expected))
+                .effect(Effect::Deleted(deletion))
                 .causes(Edit::at("spec.replicas", &self.object.root, &new.object.root))
                 .claims(claims)
                 .help("A CloneSet has no setting that keeps PVCs. Back up what you need first.")

@@ -63,12 +63,17 @@ impl Rollout<'_> {
         if new.is_paused {
             return Outcome::of([self.paused(&changes, replaced)]);
         }
+        let is_held_back = held > 0
+            && changes.is_empty()
+            && replacement.as_ref().is_some_and(|it| !matches!(it, Replacement::Surge));
         let mut outcome =
             Outcome::releasing(replacement.and_then(|why| self.replaced(why, &changes, replaced)));
         outcome.predictions.extend(match pods - held - replaced {
             0 => missed(held, Intent::Deferred, "the partition holds some pods back"),
             _ => missed(pods - replaced, Intent::Unintended, "its pods are updated in place"),
         });
+        outcome.predictions.extend(is_held_back.then(|| self.held_back(held)));
+        outcome.predictions.extend(self.resumed(pods).filter(|_| replaced == 0));
         outcome
     }
 
@@ -200,6 +205,17 @@ impl Rollout<'_> {
             ],
         };
         changes.iter().filter(|_| pods > 0).flat_map(predict).map(|it| it.help(&later)).collect()
+    }
+
+    fn held_back(&self, pods: u64) -> Prediction {
+        let headline = format!(
+            "The partition of {} holds this change back from some pods; lowering it replaces them and deletes their PVCs",
+            self.owner
+        );
+        Prediction::ignored(Intent::Deferred, headline)
+            .causes(self.edits.all())
+            .claims(self.old.claims(pods))
+            .help("Review this now: the change that lowers the partition will not show it.")
     }
 
     fn paused(&self, changes: &[TemplateChange<'_>], replaced: u64) -> Prediction {

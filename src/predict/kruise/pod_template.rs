@@ -64,7 +64,7 @@ impl PodEdits {
         (!edits.is_empty()).then(|| {
             super::denied(object, "under InPlaceOnly, nothing in the pod spec but an image may change")
                 .causes(edits)
-                .help("Revert this, or switch to InPlaceIfPossible, which replaces the pods for such a change.")
+                .help("Revert this. InPlaceIfPossible accepts it by replacing the pods, and a CloneSet then deletes their PVCs.")
         })
     }
 }

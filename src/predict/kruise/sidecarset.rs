@@ -126,6 +126,7 @@ fn judge(old: &Object, head: &Scene<'_>) -> Outcome {
 
 fn blocked(object: &Object, blocking: Vec<Difference>, images: Vec<Difference>) -> Prediction {
     let fields = listed(blocking.iter().map(|it| match it.route.keys().nth(1) {
+        Some("name") => "the order of the containers".to_owned(),
         Some(field) => format!("`{field}`"),
         None => "the list of containers".to_owned(),
     }));
@@ -155,6 +156,21 @@ fn held_back(object: &Object) -> Option<Prediction> {
         return Some(
             Prediction::ignored(Intent::Deferred, headline)
                 .help("Only new pods get it. RollingUpdate would update the others in place."),
+        );
+    }
+    let partition = object
+        .root
+        .at("spec.updateStrategy.partition")
+        .filter(|it| !["0", "0%"].contains(&&*it.to_string()));
+    if partition.or(object.root.at("spec.updateStrategy.selector")).is_some()
+        && !object.root.is_true_at("spec.updateStrategy.paused")
+    {
+        let headline = format!(
+            "Some running pods will keep the old image of {object}: its partition or update selector holds them back"
+        );
+        return Some(
+            Prediction::ignored(Intent::Deferred, headline)
+                .help("Remove it to finish the rollout."),
         );
     }
     object.root.is_true_at("spec.updateStrategy.paused").then(|| {

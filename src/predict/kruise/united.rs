@@ -75,7 +75,12 @@ impl Controller for UnitedDeployments {
             Some(refusal) => Outcome::of([refusal]),
             None => old.judge(new.as_ref(), head)?,
         };
-        Ok(outcome.assuming(&cloneset::assumption(head)))
+        let assumption = if old.nested == Nested::CloneSet {
+            cloneset::assumption(head)
+        } else {
+            head.platform.describe(&KRUISE, &[])
+        };
+        Ok(outcome.assuming(&assumption))
     }
 
     fn remove(&self, removal: &Removal<'_>) -> Outcome {
@@ -106,7 +111,17 @@ impl<'a> United<'a> {
         let owner = self.scene.object;
         let replicas = self.allocation.get(subset).copied().unwrap_or(0);
         let replicas = self.template.with_value(Value::Int(replicas.into()));
-        let spec = self.template.get("spec").map(|spec| spec.with("replicas", Some(replicas)));
+        // Kruise overwrites the template's own partition with the subset's.
+        let partition = owner
+            .root
+            .at("spec.updateStrategy.manualUpdate.partitions")
+            .and_then(|it| it.get(subset))
+            .cloned();
+        let spec = self.template.get("spec").map(|spec| {
+            let strategy =
+                spec.get("updateStrategy").unwrap_or(&spec.only(&[])).with("partition", partition);
+            spec.with("replicas", Some(replicas)).with("updateStrategy", Some(strategy))
+        });
         let kind =
             if self.nested == Nested::CloneSet { cloneset::KIND } else { Kind::STATEFUL_SET };
         Object {
@@ -233,7 +248,9 @@ impl<'a> United<'a> {
                 relabelling,
             ));
         }
-        Ok(Outcome::releasing(self.stateful(&old_set)?.scale_down(&new.stateful(&new_set)?)))
+        let help = "To keep each subset's share, write out its `replicas`. The template's retention policy cannot be changed.";
+        let release = self.stateful(&old_set)?.scale_down(&new.stateful(&new_set)?);
+        Ok(Outcome::releasing(release.map(|it| Prediction { help: help.to_owned(), ..it })))
     }
 
     fn subset_removed(

@@ -39,6 +39,14 @@ pub fn flaws(scene: &Scene<'_>) -> Vec<Flaw> {
     let strategy = root.at(STRATEGY).and_then(|node| {
         let is_current =
             node.is_map() && node.text_at("type").is_none_or(|it| STRATEGIES.contains(&it));
+        let value = node.get("type").unwrap_or(node).to_string();
+        if !is_current && node.is_map() && !value.starts_with("OnDelete") {
+            return Some(Flaw::new(
+                STRATEGY,
+                node,
+                format!("its type must be {}{gate}", STRATEGIES.join(" or ")),
+            ));
+        }
         if !is_current {
             return outdated(STRATEGY);
         }

@@ -191,7 +191,8 @@ fn immutable(
     let templates = (!changes.is_empty()).then(|| "claim templates".to_owned());
     let what =
         listed(templates.into_iter().chain((!fields.is_empty()).then(|| field_names(&fields))));
-    let reason = format!("its {what} cannot change, so none of this update is applied");
+    let how = if head.platform.is_on(&KUBERNETES, &CLAIM_UPDATES) { " in this way" } else { "" };
+    let reason = format!("its {what} cannot change{how}, so none of this update is applied");
     let concerned = changes.iter().filter_map(TemplateChange::old);
     let refusal = refused(head.object, Refusal::Immutable, &reason)
         .causes(templates::causes(changes))
