@@ -12,7 +12,8 @@ use crate::report::Format;
 #[command(
     version,
     args_conflicts_with_subcommands = true,
-    after_help = "Exit status: 0 nothing at or above --fail-on, 1 findings, 2 the check could not be done."
+    after_help = "Exit status: 0 nothing at or above --fail-on, 1 findings, 2 the check could not \
+                  be done."
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -83,7 +84,8 @@ pub struct CheckOptions {
     pub targets: Vec<(String, String)>,
 
     /// A feature gate that differs from its default
-    #[arg(long = "feature-gate", value_name = "NAME=BOOL", value_parser = assignment, value_delimiter = ',')]
+    #[arg(long = "feature-gate", value_name = "NAME=BOOL")]
+    #[arg(value_parser = assignment, value_delimiter = ',')]
     pub gates: Vec<(String, String)>,
 
     /// The lowest severity that gives exit status 1

@@ -16,6 +16,21 @@ pub enum Side {
     Head,
 }
 
+/// Base, then head.
+pub type Sides<T> = [T; 2];
+
+impl Side {
+    pub const BOTH: Sides<Self> = [Self::Base, Self::Head];
+
+    pub fn of<T>(self, [base, head]: &Sides<T>) -> &T {
+        if self == Self::Base { base } else { head }
+    }
+
+    pub fn of_mut<T>(self, [base, head]: &mut Sides<T>) -> &mut T {
+        if self == Self::Base { base } else { head }
+    }
+}
+
 /// A decoded file. Spans index `text`, so they are right whatever the encoding on disk was.
 pub struct TextFile {
     pub path: RepoPath,

@@ -237,7 +237,9 @@ mod tests {
         }
 
         #[test]
-        fn printing_keeps_the_value(text in r"-?[0-9]{1,9}(\.[0-9]{0,30})?(|m|k|G|Ki|Ti|e-?[0-9])") {
+        fn printing_keeps_the_value(
+            text in r"-?[0-9]{1,9}(\.[0-9]{0,30})?(|m|k|G|Ki|Ti|e-?[0-9])",
+        ) {
             prop_assert_eq!(quantity(&quantity(&text).to_string()), quantity(&text));
         }
 

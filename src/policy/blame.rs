@@ -146,7 +146,8 @@ impl Line<'_> {
             if self.side == Side::Base && !self.counterparts.is_empty() {
                 0
             } else {
-                2 * value + u32::from(has_key && value > 0)
+                let is_its_name = value == 2 && key == "name" && self.is_in_kind(&cause.field);
+                2 * value + u32::from(has_key && value > 0) + 2 * u32::from(is_its_name)
             }
         };
         let is_comment = self.text.trim_start().starts_with('#');
@@ -161,6 +162,13 @@ impl Line<'_> {
             self.is_telling(),
             self.side == Side::Head,
         )
+    }
+
+    /// Whether the line is in a document of this kind. Many objects of a folder share one name.
+    fn is_in_kind(&self, kind: &str) -> bool {
+        let (before, after) = self.file.text.split_at_checked(self.start).unwrap_or_default();
+        let document = before.rsplit("\n---").take(1).chain(after.split("\n---").take(1));
+        document.flat_map(str::lines).any(|it| it.strip_prefix("kind: ") == Some(kind))
     }
 
     fn is_telling(&self) -> bool {

@@ -31,7 +31,8 @@ fn adopt(object: &Object, existing: &Existing<'_>) -> Option<Prediction> {
         .collect();
     let prediction = if *are_rivals {
         let headline = format!(
-            "{object} will get no PVCs of its own: its template `{}` yields the same PVC names as {owner}",
+            "{object} will get no PVCs of its own: its template `{}` yields the same PVC names as \
+             {owner}",
             wanted.claim.name,
         );
         Prediction::ignored(Intent::Unintended, headline).causes([Edit::addition(object)]).help(
@@ -41,7 +42,8 @@ fn adopt(object: &Object, existing: &Existing<'_>) -> Option<Prediction> {
         return None;
     } else {
         let headline = format!(
-            "The {} in the claim template will not reach the PVCs: {object} takes over those of {owner} as they are",
+            "The {} in the claim template will not reach the PVCs: {object} takes over those of \
+             {owner} as they are",
             claim::nouns(&missed),
         );
         Prediction::ignored(Intent::Unintended, headline).help(

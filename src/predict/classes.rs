@@ -64,7 +64,8 @@ impl Class {
         match self.expansion {
             Expansion::NoClass => format!("Keep the size, or {copy}."),
             _ => format!(
-                "If its driver supports it, first sync `allowVolumeExpansion: true` on {}. Otherwise {copy}.",
+                "If its driver supports it, first sync `allowVolumeExpansion: true` on {}. \
+                 Otherwise {copy}.",
                 self.title(),
             ),
         }

@@ -48,14 +48,18 @@ fn volatile_template(head: &Subject<'_>) -> Option<Prediction> {
         }
     }
     let headline = format!(
-        "Later updates of {} will be refused: its claim template holds a value that does not stay the same",
+        "Later updates of {} will be refused: its claim template holds a value that does not stay \
+         the same",
         head.object,
     );
     (!causes.is_empty()).then(|| {
-        Prediction::new(Rule::VolatileClaimTemplate, headline).effect(Effect::Hazard).causes(causes).help(
-            "Take it out before the first sync: afterwards, removing it is refused too. Keep to \
-             labels that never change, such as those of the selector.",
-        )
+        Prediction::new(Rule::VolatileClaimTemplate, headline)
+            .effect(Effect::Hazard)
+            .causes(causes)
+            .help(
+                "Take it out before the first sync: afterwards, removing it is refused too. Keep \
+                 to labels that never change, such as those of the selector.",
+            )
     })
 }
 

@@ -75,11 +75,13 @@ fn release(base: &Subject<'_>, mount: &Mount<'_>, story: String, starts_empty: b
         ),
         (false, Some(_)) => (
             Orphaning::Undecided,
-            "The PVC keeps its data, and its cost. Remove its manifest too once the data is no longer needed.",
+            "The PVC keeps its data, and its cost. Remove its manifest too once the data is no \
+             longer needed.",
         ),
         (false, None) => (
             Orphaning::Chosen,
-            "This repository does not declare the PVC. If nothing else uses it, delete it by hand once the data is no longer needed.",
+            "This repository does not declare the PVC. If nothing else uses it, delete it by hand \
+             once the data is no longer needed.",
         ),
     };
     let size = manifest.and_then(|object| Claim::read("", &object.root).ok()?.size);
@@ -118,13 +120,19 @@ fn ephemeral(object: &Object, old: &Pods, new: &Pods, rollout: Rollout) -> Optio
     let prediction = match rollout {
         Rollout::Automatic => Prediction::new(
             Rule::PodsRecreated,
-            format!("The pods of {object} will be replaced, each on a new, empty ephemeral volume with the new {what}"),
+            format!(
+                "The pods of {object} will be replaced, each on a new, empty ephemeral volume \
+                 with the new {what}"
+            ),
         )
         .effect(Effect::Recreated(Restart::Ephemeral))
         .help("Nothing to do: an ephemeral volume never outlives its pod."),
         Rollout::Manual => Prediction::ignored(
             Intent::Deferred,
-            format!("The running pods of {object} will keep their ephemeral volumes: its updates do not roll out by themselves"),
+            format!(
+                "The running pods of {object} will keep their ephemeral volumes: its updates do \
+                 not roll out by themselves"
+            ),
         )
         .help(format!("Delete each pod to give it an empty volume with the new {what}.")),
     };

@@ -9,7 +9,8 @@ use crate::storage::edit::Edit;
 use crate::storage::model::{Fate, Model, Origin, Retention, Volume};
 
 pub const STOP_THE_PRUNE: &str = "first sync your deployer's mark against pruning: \
-    `argocd.argoproj.io/sync-options: Prune=false` or `kustomize.toolkit.fluxcd.io/prune: disabled`";
+                                  `argocd.argoproj.io/sync-options: Prune=false` or \
+                                  `kustomize.toolkit.fluxcd.io/prune: disabled`";
 
 pub struct Removal<'a> {
     pub base: &'a Subject<'a>,
@@ -86,14 +87,16 @@ impl Removal<'_> {
     fn help(&self, volume: &Volume, retention: &Retention, effect: Effect) -> String {
         let undo = match self.successor {
             Some(_) => {
-                "Keep the old name, namespace and kind, or copy the data to the new PVCs before the switch."
+                "Keep the old name, namespace and kind, or copy the data to the new PVCs before \
+                 the switch."
             }
             None => "",
         };
         let advice = match (effect, retention.switch, volume.origin) {
             (Effect::Deleted(_), _, Origin::Declared) => {
                 format!(
-                    "To keep the data, keep the PVC's manifest, or {STOP_THE_PRUNE}. `helm.sh/resource-policy: keep` stops only Helm itself, not Argo CD."
+                    "To keep the data, keep the PVC's manifest, or {STOP_THE_PRUNE}. \
+                     `helm.sh/resource-policy: keep` stops only Helm itself, not Argo CD."
                 )
             }
             (Effect::Deleted(_), Some(switch), _) => format!(
@@ -128,9 +131,14 @@ pub fn parked_claims(object: &Object, model: &Model) -> Option<Prediction> {
     let is_parked =
         model.volumes.iter().any(|it| !it.names.is_generated()) && model.claims().is_empty();
     is_parked.then(|| {
-let headline = format!("PVCs from an earlier scale-down may be lost: {object} has no replicas in base, so git does not show them");
-Prediction::new(Rule::DependsOnCluster, headline).help("Before the sync, look for them:").help(format!("  {} get pvc", object.kubectl()))
-})
+        let headline = format!(
+            "PVCs from an earlier scale-down may be lost: {object} has no replicas in base, so \
+             git does not show them"
+        );
+        Prediction::new(Rule::DependsOnCluster, headline)
+            .help("Before the sync, look for them:")
+            .help(format!("  {} get pvc", object.kubectl()))
+    })
 }
 
 /// How PVCs that are kept, with nothing in their place, are to be seen.

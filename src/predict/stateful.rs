@@ -150,12 +150,17 @@ impl<'a> StatefulSpec<'a> {
             .decided_by(retention)
             .help(help);
         if retention.fate == Fate::Kept && new.when_deleted.fate == Fate::Deleted {
-            release = release.help("They stay owned by the set and will be deleted with it, even if whenDeleted becomes Retain later.");
+            release = release.help(
+                "They stay owned by the set and will be deleted with it, even if whenDeleted \
+                 becomes Retain later.",
+            );
         }
         if lost_its_count {
-            release = release
-                .assuming(["no autoscaler owns `replicas` through server-side apply"])
-                .help("To hand the count to an autoscaler, let it take over the field with server-side apply first.");
+            release =
+                release.assuming(["no autoscaler owns `replicas` through server-side apply"]).help(
+                    "To hand the count to an autoscaler, let it take over the field with \
+                     server-side apply first.",
+                );
         }
         Some(release)
     }
@@ -164,7 +169,10 @@ impl<'a> StatefulSpec<'a> {
 pub fn spec_of(object: &Object) -> Result<&Node, Problem> {
     object.root.get("spec").filter(|spec| spec.is_map()).ok_or_else(|| {
         Problem::new(format!("{object} has no `spec`"))
-            .help("Check the indentation. If this file is a patch, list it in a kustomization, or under `exclude` in vctlint.toml.")
+            .help(
+                "Check the indentation. If this file is a patch, list it in a kustomization, or \
+                 under `exclude` in vctlint.toml.",
+            )
             .at(object.place())
     })
 }
@@ -198,10 +206,14 @@ pub fn unused_start_ordinal(
     let is_unused = !head.platform.is_on(product, gate)
         && edit.new.as_ref().is_some_and(|start| start.value != "0");
     is_unused.then(|| {
-        let headline = format!("{} will keep its ordinals: `ordinals.start` does nothing while {} is off", head.object, gate.name);
-        Prediction::ignored(Intent::Unintended, headline)
-            .causes([edit])
-            .help("Remove the field. With the gate on, the ordinals that leave the set give up their PVCs.")
+        let headline = format!(
+            "{} will keep its ordinals: `ordinals.start` does nothing while {} is off",
+            head.object, gate.name
+        );
+        Prediction::ignored(Intent::Unintended, headline).causes([edit]).help(
+            "Remove the field. With the gate on, the ordinals that leave the set give up their \
+             PVCs.",
+        )
     })
 }
 
@@ -218,13 +230,21 @@ pub fn displaced_volumes(base: &Subject<'_>, head: &Subject<'_>) -> Option<Predi
     let ignored = displaced.map(|volume| {
         let name = name_of(volume);
         let headline = format!(
-            "The pods of {} will not get the volume `{name}`: the claim template of that name wins over it",
+            "The pods of {} will not get the volume `{name}`: the claim template of that name \
+             wins over it",
             head.object,
         );
         Prediction::ignored(Intent::Unintended, headline)
-            .causes([Edit::new(format!("{}.volumes[{name}]", new.field), earlier(name), Some(volume))])
+            .causes([Edit::new(
+                format!("{}.volumes[{name}]", new.field),
+                earlier(name),
+                Some(volume),
+            )])
             .claims(head.model.claims_of(name))
-            .help("Give the pod volume and its mount another name, or copy the data into the template's PVCs.")
+            .help(
+                "Give the pod volume and its mount another name, or copy the data into the \
+                 template's PVCs.",
+            )
     });
     ignored.reduce(Prediction::merge)
 }

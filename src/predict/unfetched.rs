@@ -70,10 +70,14 @@ impl Controller for UnfetchedReleases {
             head.object.name
         );
         Ok(Outcome::of((!causes.is_empty()).then(|| {
-            Prediction::new(Rule::UnfetchedStorageChange, headline).effect(Effect::Hazard).causes(causes).help(
-                "Run with `--fetch` for a verdict. In a claim template this is refused; for a PVC, only growth is accepted, \
-                 and switching persistence off or to another claim deletes it.",
-            )
+            Prediction::new(Rule::UnfetchedStorageChange, headline)
+                .effect(Effect::Hazard)
+                .causes(causes)
+                .help(
+                    "Run with `--fetch` for a verdict. In a claim template this is refused; for a \
+                     PVC, only growth is accepted, and switching persistence off or to another \
+                     claim deletes it.",
+                )
         })))
     }
 

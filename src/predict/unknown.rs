@@ -23,7 +23,7 @@ const CLAIM_KEYS: [&str; 6] = [
 ];
 
 /// Groups whose claims are scratch space, made afresh for each run, or are only described.
-const GROUPS_WITHOUT_LASTING_CLAIMS: [&str; 13] = [
+const GROUPS_WITHOUT_LASTING_CLAIMS: [&str; 14] = [
     "",
     "apiextensions.k8s.io",
     "apiextensions.crossplane.io",
@@ -37,6 +37,7 @@ const GROUPS_WITHOUT_LASTING_CLAIMS: [&str; 13] = [
     "helm.toolkit.fluxcd.io",
     "actions.github.com",
     "velero.io",
+    "objectbucket.io",
 ];
 
 pub struct UnknownKinds;

@@ -1,23 +1,20 @@
-//! From rendered plans to deployments: names them, says what becomes of those that head lacks, and
-//! lists what could not be rendered.
+//! From rendered plans to deployments: attaches the changed files, and lists what
+//! could not be rendered.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::build::{Built, Failure, FailureKind};
-use super::explore::{Sides, Site, Table, is_reached, lineage, site};
-use super::plan::{Plan, PlanId, Recipe};
+use super::explore::{Site, Table, holds_storage, is_reached, lineage};
+use super::plan::Recipe;
+use super::roster::Roster;
 use super::tree::Tree;
 use super::{Rendered, review, volatile};
-use crate::deployer::{Ending, Tool};
+use crate::deployer::Ending;
 use crate::deployment::{ChangedFile, Deployment};
 use crate::path::RepoPath;
-use crate::place::TextFile;
+use crate::place::{Side, Sides, TextFile};
 use crate::problem::{Problem, Unchecked};
-use crate::storage::edit::Edit;
 use crate::yaml;
-
-const BASE: usize = 0;
-const HEAD: usize = 1;
 
 /// The deployments that share a gap: by path, whether they are removed, reason and help.
 type Gaps = BTreeMap<(RepoPath, bool, String, &'static str), Vec<String>>;
@@ -25,75 +22,19 @@ type Gaps = BTreeMap<(RepoPath, bool, String, &'static str), Vec<String>>;
 pub struct Assembler<'a> {
     trees: &'a Sides<Tree<'a>>,
     table: &'a Table,
-    /// An outermost folder that was renamed is still the same cluster.
-    renamed_root: Option<(&'a str, &'a str)>,
-    /// Names that several owners have on one side.
-    ambiguous: BTreeSet<String>,
-    by_name: BTreeMap<String, Sides<Option<&'a Site>>>,
+    roster: Roster<'a>,
 }
 
 impl<'a> Assembler<'a> {
     pub fn new(trees: &'a Sides<Tree<'a>>, table: &'a Table) -> Self {
-        let sites = |side: usize| table.values().filter_map(move |sides| sides.get(side)?.as_ref());
-        let [old, new] = [BASE, HEAD].map(|side| {
-            sites(side)
-                .filter(|it| it.plan.owner.is_some())
-                .map(|it| &*it.plan.id.root)
-                .collect::<BTreeSet<_>>()
-        });
-        let (gone, come): (Vec<_>, Vec<_>) =
-            (old.difference(&new).collect(), new.difference(&old).collect());
-        let renamed_root = match (gone.as_slice(), come.as_slice()) {
-            ([old], [new]) => Some((**old, **new)),
-            _ => None,
-        };
-        let mut ambiguous = BTreeSet::new();
-        for side in [BASE, HEAD] {
-            let mut seen = BTreeSet::new();
-            ambiguous.extend(
-                sites(side)
-                    .map(|it| short_name(&it.plan.id))
-                    .filter(|name| !seen.insert(name.clone())),
-            );
-        }
-        let mut own = Self { trees, table, renamed_root, ambiguous, by_name: BTreeMap::new() };
-        for side in [BASE, HEAD] {
-            for site in sites(side) {
-                let name = own.name(&site.plan.id);
-                own.by_name
-                    .entry(name)
-                    .or_default()
-                    .get_mut(side)
-                    .into_iter()
-                    .for_each(|it| *it = Some(site));
-            }
-        }
-        own
-    }
-
-    fn root(&self, id: &'a PlanId) -> &'a str {
-        self.renamed_root.filter(|(old, _)| *old == id.root).map_or(&id.root, |(_, new)| new)
-    }
-
-    fn name(&self, id: &'a PlanId) -> String {
-        match short_name(id) {
-            name if id.tool == Tool::Unknown || !self.ambiguous.contains(&name) => name,
-            name if id.namespace.is_empty() || id.tool == Tool::Helm => {
-                format!("{name} in {}", self.root(id))
-            }
-            name => format!("{}/{name} in {}", id.namespace, self.root(id)),
-        }
-    }
-
-    fn cluster(&self, plan: &'a Plan) -> Option<String> {
-        plan.cluster.clone().or_else(|| plan.owner.as_ref().map(|_| self.root(&plan.id).to_owned()))
+        Self { trees, table, roster: Roster::new(table) }
     }
 
     /// A deployment with no changes attached.
     pub fn deployment(&self, site: &'a Site, built: &Built) -> Deployment {
         Deployment {
-            name: self.name(&site.plan.id),
-            cluster: self.cluster(&site.plan),
+            name: self.roster.name(&site.plan.id),
+            cluster: self.roster.cluster(&site.plan),
             deployer: site.plan.deployer.clone(),
             objects: built.objects.clone(),
             unread: built.unread.clone(),
@@ -104,7 +45,7 @@ impl<'a> Assembler<'a> {
     pub fn assemble(&self) -> Rendered {
         let mut rendered = Rendered::default();
         let (mut parsed, mut gaps) = (BTreeSet::new(), Gaps::new());
-        for (name, sides) in &self.by_name {
+        for (name, sides) in &self.roster.by_name {
             let sites = || sides.iter().flatten();
             let is_unreached =
                 |id| self.table.get(id).is_some_and(|it| !is_reached(it, self.trees));
@@ -156,8 +97,8 @@ impl<'a> Assembler<'a> {
     /// A deployer that is on one side only may just be missing from a parent that did not render.
     fn is_hidden_by_failure(&self, sides: &Sides<Option<&Site>>) -> bool {
         let (own, side) = match *sides {
-            [Some(base), None] => (base, BASE),
-            [None, Some(head)] => (head, HEAD),
+            [Some(base), None] => (base, Side::Base),
+            [None, Some(head)] => (head, Side::Head),
             _ => return false,
         };
         let has_failed = |it: &Site| matches!(it.output.as_deref(), Some(Err(_)));
@@ -178,11 +119,11 @@ impl<'a> Assembler<'a> {
     ) -> Option<Unchecked> {
         let [base_failed, head_failed] =
             sides.map(|it| matches!(it.and_then(|it| it.output.as_deref()), Some(Err(_))));
-        let [tree, _] = self.trees;
-        let [_, head_tree] = self.trees;
-        let holds_storage = [tree, head_tree].iter().zip(sides).any(|(tree, it)| {
-            it.is_some_and(|it| super::explore::holds_storage(tree, it, |_| true))
-        });
+        let holds_storage = self
+            .trees
+            .iter()
+            .zip(sides)
+            .any(|(tree, it)| it.is_some_and(|it| holds_storage(tree, it, |_| true)));
         let problem = Problem {
             message: format!("{name} does not render: {}", failure.problem.message),
             ..failure.problem.clone()
@@ -205,7 +146,7 @@ impl<'a> Assembler<'a> {
     }
 
     fn has_working_values(&self, chart: &RepoPath) -> bool {
-        self.by_name.values().any(|sides| {
+        self.roster.by_name.values().any(|sides| {
             sides
                 .iter()
                 .flatten()
@@ -232,7 +173,7 @@ impl<'a> Assembler<'a> {
         volatile::mask(base.as_mut(), head.as_mut(), &volatile);
 
         if let [Some((old, _)), _] = built {
-            base.iter_mut().for_each(|it| it.ending = self.ending(old));
+            base.iter_mut().for_each(|it| it.ending = self.roster.ending(old));
         }
         if let (Some(head), [_, Some((site, _))]) = (&mut head, built) {
             let [base_tree, _] = self.trees;
@@ -261,6 +202,7 @@ impl<'a> Assembler<'a> {
         if let Some((site, built)) = built.into_iter().flatten().last().filter(|_| !is_dropped) {
             let path = changes
                 .first()
+                .filter(|it| it.distance < 2)
                 .filter(|_| site.plan.recipes.iter().all(|it| it.path().is_none()))
                 .map_or(&site.plan.path, |it| &it.path);
             for gap in &built.gaps {
@@ -278,7 +220,8 @@ impl<'a> Assembler<'a> {
         let changed = &tree.inputs.sources.changed;
         let mut distances: BTreeMap<&RepoPath, usize> = BTreeMap::new();
         let mut owner_name = "";
-        for (side, own) in sites.into_iter().enumerate().filter_map(|(side, it)| Some((side, it?)))
+        for (side, own) in
+            Side::BOTH.into_iter().zip(sites).filter_map(|(side, it)| Some((side, it?)))
         {
             owner_name = own.plan.owner.as_ref().map_or("", |it| &it.name);
             for (distance, ancestor) in lineage(self.table, own, side).enumerate() {
@@ -310,86 +253,5 @@ impl<'a> Assembler<'a> {
             .collect();
         files.sort_by_key(|file| file.distance);
         files
-    }
-
-    fn ending(&self, base: &'a Site) -> Ending {
-        let plan = &base.plan;
-        let Some(owner) = &plan.owner else {
-            let is_test = plan.id.name.ends_with("-values.yaml") && self.successor(base).is_none();
-            return if is_test {
-                Ending::Abandoned("it is only a test of the chart".into())
-            } else {
-                Ending::Synced
-            };
-        };
-        if let Some(head) = self.successor(base) {
-            if self.cluster(plan) != self.cluster(&head.plan) {
-                return Ending::Abandoned(format!("{owner} now deploys to another cluster"));
-            }
-            let mut parts = plan.deployer.release.iter().zip(&head.plan.deployer.release);
-            return parts.find(|(old, new)| old != new).map_or(
-                Ending::Synced,
-                |((what, old), (_, new))| Ending::Deleted {
-                    story: format!("the new {what} makes Flux uninstall the release of {owner}"),
-                    cause: Edit::new(*what, Some(old), Some(new)),
-                },
-            );
-        }
-        match self.why_owner_stays(base) {
-            Some(reason) => Ending::Abandoned(reason),
-            None if plan.deployer.cascades => {
-                let (story, cause) = match plan.generator_deletes {
-                    Some(_) => (
-                        format!(
-                            "{owner} no longer generates {}, which takes its objects along",
-                            plan.id.name
-                        ),
-                        Edit::new("Application", Some(&owner.root.with_text(&plan.id.name)), None),
-                    ),
-                    None => (
-                        format!("{owner} is removed or renamed, which takes its objects along"),
-                        Edit::removal(owner),
-                    ),
-                };
-                Ending::Deleted { story, cause }
-            }
-            None => Ending::Abandoned(format!("removing {owner} does not delete its objects")),
-        }
-    }
-
-    fn successor(&self, base: &'a Site) -> Option<&'a Site> {
-        *self.by_name.get(&self.name(&base.plan.id))?.get(HEAD)?
-    }
-
-    /// Why an owner that left git is still in the cluster.
-    fn why_owner_stays(&self, base: &'a Site) -> Option<String> {
-        let owner = base.plan.owner.as_ref()?;
-        let Some(parent) = base.plan.parent.as_ref().and_then(|id| site(self.table, id, BASE))
-        else {
-            return Some(format!("nothing deletes {owner}"));
-        };
-        let next = self.successor(parent);
-        if let Some(deletes) = base.plan.generator_deletes {
-            let outputs = next.and_then(|it| it.output.as_deref()?.as_ref().ok());
-            if outputs.is_some_and(|built| {
-                built.objects.iter().any(|it| it.identity() == owner.identity())
-            }) {
-                return (!deletes).then(|| format!("{owner} does not delete Applications"));
-            }
-        }
-        let reason = match self.ending(parent) {
-            Ending::Abandoned(reason) => return Some(reason),
-            Ending::Deleted { .. } => parent.plan.deployer.spares_from_cascade(owner),
-            Ending::Synced => next.unwrap_or(parent).plan.deployer.spares_from_prune(owner),
-        };
-        reason.map(|reason| format!("{owner} is not deleted, as {reason}"))
-    }
-}
-
-fn short_name(id: &PlanId) -> String {
-    match id.tool {
-        Tool::Helm if id.namespace.is_empty() => format!("default/{}", id.name),
-        Tool::Helm => format!("{}/{}", id.namespace, id.name),
-        _ => id.name.clone(),
     }
 }

@@ -15,6 +15,7 @@ use super::tree::Tree;
 use super::unowned::{self, Claims};
 use crate::object::Object;
 use crate::path::RepoPath;
+use crate::place::{Side, Sides};
 
 /// A deployment with no storage in it is built only to see whether the change broke it. When a
 /// change reaches more of them than this, their changed files are parsed instead.
@@ -30,8 +31,6 @@ pub struct Site {
     pub output: Option<Output>,
 }
 
-/// Base, then head.
-pub type Sides<T> = [T; 2];
 pub type Table = BTreeMap<PlanId, Sides<Option<Site>>>;
 
 pub struct Explorer<'a> {
@@ -48,77 +47,37 @@ pub fn explore<'a>(trees: &'a Sides<Tree<'a>>) -> (Table, Claims) {
         progress: Progress::new(),
     };
     let mut claims = Claims::default();
-    let mut roots: Sides<Vec<Plan>> = Default::default();
-    let [included_in_base, included_in_head] = trees.each_ref().map(unowned::included);
-    // What a kustomization drops from its list is removed, not a new deployment of its own.
-    let included = [included_in_base.clone(), &included_in_base | &included_in_head];
-    let mut unowned_plans: Sides<Vec<Plan>> = Default::default();
-    for ((((tree, files), included), roots), unowned_plans) in trees
-        .iter()
-        .zip(&explorer.owner_files)
-        .zip(&included)
-        .zip(&mut roots)
-        .zip(&mut unowned_plans)
-    {
-        *roots = tree
-            .inputs
-            .settings
-            .deployments
-            .iter()
-            .filter_map(|it| unowned::declared(tree, it))
-            .collect();
-        roots.iter().for_each(|plan| claims.add(tree, plan));
-        for (file, mut plan) in written_owners(tree, files) {
-            claims.add(tree, &plan);
-            // A deployer that deploys its own file is where a cluster starts.
-            if plan.recipes.iter().filter_map(Recipe::path).any(|it| file.is_within(it))
-                && Reach::of(tree, &plan.recipes).files.contains(&file)
-            {
-                plan.id.root = plan.path.to_string();
-                roots.push(plan);
-            }
-        }
-        let all_files =
-            tree.inputs.sources.changed.iter().chain(explorer.owner_files.iter().flatten());
-        *unowned_plans = unowned::plans(tree, included, all_files);
-    }
-
+    let mut roots = Side::BOTH.map(|side| explorer.roots(side, &mut claims));
+    let mut unowned = explorer.unowned();
     let mut earlier = Table::new();
     loop {
-        unowned_plans.iter_mut().for_each(|plans| plans.retain(|plan| !claims.covers(plan)));
-        let table = explorer.descend(&roots, &unowned_plans, &earlier);
+        unowned.iter_mut().for_each(|plans| plans.retain(|plan| !claims.covers(plan)));
+        let table = explorer.descend(&roots, &unowned, &earlier);
         // A rendered deployer can name a path that was taken for unowned. Then start again.
-        for sides in table.values() {
-            for (tree, site) in trees.iter().zip(sides) {
-                site.iter()
-                    .filter(|it| it.plan.parent.is_some())
-                    .for_each(|it| claims.add(tree, &it.plan));
+        for side in Side::BOTH {
+            for site in sites(&table, side).filter(|it| it.plan.parent.is_some()) {
+                claims.add(side.of(trees), &site.plan);
             }
         }
-        let claimed: BTreeSet<&str> = unowned_plans
-            .iter()
-            .flatten()
-            .filter(|it| claims.covers(it))
-            .map(|it| &*it.id.root)
-            .collect();
+        let claimed: Vec<&Plan> = unowned.iter().flatten().filter(|it| claims.covers(it)).collect();
         if claimed.is_empty() {
             return (table, claims);
         }
-        for (side, roots) in roots.iter_mut().enumerate() {
-            let sites = table.values().filter_map(|sides| sides.get(side)?.as_ref());
-            let deploy_their_root = sites.filter(|it| {
-                let root = unowned_plans.iter().flatten().find(|root| {
-                    root.id.root == it.plan.id.root && claimed.contains(&*root.id.root)
-                });
-                it.plan.parent.is_some()
-                    && root.is_some_and(|root| {
-                        it.reach.kustomizations.contains(&root.path)
-                            || it.plan.recipes.iter().any(|it| it.path() == Some(&root.path))
-                    })
-            });
-            roots.extend(deploy_their_root.map(|it| Plan { parent: None, ..it.plan.clone() }));
+        for side in Side::BOTH {
+            let new = sites(&table, side).filter(|it| claimed.iter().any(|root| it.deploys(root)));
+            side.of_mut(&mut roots).extend(new.map(|it| Plan { parent: None, ..it.plan.clone() }));
         }
         earlier = table;
+    }
+}
+
+impl Site {
+    /// Whether this deploys the very folder that it descends from.
+    fn deploys(&self, root: &Plan) -> bool {
+        self.plan.parent.is_some()
+            && self.plan.id.root == root.id.root
+            && (self.reach.kustomizations.contains(&root.path)
+                || self.plan.recipes.iter().any(|it| it.path() == Some(&root.path)))
     }
 }
 
@@ -137,6 +96,40 @@ fn written_owners(tree: &Tree<'_>, files: &BTreeSet<RepoPath>) -> Vec<(RepoPath,
 }
 
 impl Explorer<'_> {
+    /// The declared deployments, and the deployers that deploy their own file: a cluster starts at
+    /// each of those.
+    fn roots(&self, side: Side, claims: &mut Claims) -> Vec<Plan> {
+        let tree = side.of(self.trees);
+        let declared = tree.inputs.settings.deployments.iter();
+        let mut roots: Vec<Plan> = declared.filter_map(|it| unowned::declared(tree, it)).collect();
+        roots.iter().for_each(|plan| claims.add(tree, plan));
+        for (file, mut plan) in written_owners(tree, side.of(&self.owner_files)) {
+            claims.add(tree, &plan);
+            if plan.recipes.iter().filter_map(Recipe::path).any(|it| file.is_within(it))
+                && Reach::of(tree, &plan.recipes).files.contains(&file)
+            {
+                plan.id.root = plan.path.to_string();
+                roots.push(plan);
+            }
+        }
+        roots
+    }
+
+    fn unowned(&self) -> Sides<Vec<Plan>> {
+        let [in_base, mut in_either] = self.trees.each_ref().map(unowned::included);
+        // A deployment that the change pulls into a cycle is broken, not gone.
+        let head = Side::Head.of(self.trees);
+        in_either.retain(|it| in_base.contains(it) || !unowned::is_in_cycle(head, it));
+        // What a kustomization drops from its list is removed, not a new deployment of its own.
+        in_either.extend(in_base.iter().cloned());
+        let included = [in_base, in_either];
+        Side::BOTH.map(|side| {
+            let tree = side.of(self.trees);
+            let files = tree.inputs.sources.changed.iter().chain(self.owner_files.iter().flatten());
+            unowned::plans(tree, side.of(&included), files)
+        })
+    }
+
     fn descend(
         &self,
         roots: &Sides<Vec<Plan>>,
@@ -159,8 +152,8 @@ impl Explorer<'_> {
                     site.iter_mut().for_each(|site| site.output.clone_from(&output));
                 }
             }
-            for (side, (tree, arriving)) in self.trees.iter().zip(&mut arriving).enumerate() {
-                arriving.extend(wanted.iter().flat_map(|id| children(tree, &table, id, side)));
+            for (tree, arriving) in self.trees.iter().zip(&mut arriving) {
+                arriving.extend(wanted.iter().flat_map(|id| children(tree, &table, id)));
             }
             if arriving.iter().all(Vec::is_empty) {
                 break;
@@ -172,15 +165,14 @@ impl Explorer<'_> {
     /// Adds the plans that are new, and returns their ids.
     fn enter(&self, table: &mut Table, arriving: Sides<Vec<Plan>>) -> BTreeSet<PlanId> {
         let mut ids = BTreeSet::new();
-        for (side, (tree, plans)) in self.trees.iter().zip(arriving).enumerate() {
+        for (tree, plans) in self.trees.iter().zip(arriving) {
             let sites: Vec<Site> = plans
                 .into_par_iter()
                 .map(|plan| Site { reach: Reach::of(tree, &plan.recipes), plan, output: None })
                 .collect();
             for site in sites {
-                if let Some(slot @ None) =
-                    table.entry(site.plan.id.clone()).or_default().get_mut(side)
-                {
+                let slot = tree.side.of_mut(table.entry(site.plan.id.clone()).or_default());
+                if slot.is_none() {
                     ids.insert(site.plan.id.clone());
                     *slot = Some(site);
                 }
@@ -236,25 +228,23 @@ impl Explorer<'_> {
         sides: &Sides<Option<Site>>,
         earlier: Option<&Sides<Option<Site>>>,
     ) -> Sides<Option<Output>> {
-        let known = |side: usize, site: &Site| {
-            let before = [Some(sides), earlier]
-                .into_iter()
-                .flatten()
-                .filter_map(|it| it.get(side)?.as_ref());
+        let known = |side: Side, site: &Site| {
+            let before =
+                [Some(sides), earlier].into_iter().flatten().filter_map(|it| side.of(it).as_ref());
             before.filter(|it| it.plan.renders_like(&site.plan)).find_map(|it| it.output.clone())
         };
         let [base_tree, head_tree] = self.trees;
-        let render = |side: usize, tree: &Tree<'_>, site: &Option<Site>| {
+        let render = |tree: &Tree<'_>, site: &Option<Site>| {
             site.as_ref().map(|site| {
-                known(side, site)
+                known(tree.side, site)
                     .unwrap_or_else(|| Arc::new(build::build(tree, &site.plan, &site.reach)))
             })
         };
         let [base, head] = sides;
         let outputs = if is_reached(sides, self.trees) {
-            rayon::join(|| render(0, base_tree, base), || render(1, head_tree, head)).into()
+            rayon::join(|| render(base_tree, base), || render(head_tree, head)).into()
         } else {
-            let output = render(1, head_tree, head);
+            let output = render(head_tree, head);
             [output.clone(), output]
         };
         self.progress.advance();
@@ -302,22 +292,27 @@ pub fn is_reached(sides: &Sides<Option<Site>>, trees: &Sides<Tree<'_>>) -> bool 
         || [base, head].iter().any(|it| !it.reach.files.is_disjoint(changed))
 }
 
-pub fn site<'t>(table: &'t Table, id: &PlanId, side: usize) -> Option<&'t Site> {
-    table.get(id)?.get(side)?.as_ref()
+pub fn site<'t>(table: &'t Table, id: &PlanId, side: Side) -> Option<&'t Site> {
+    side.of(table.get(id)?).as_ref()
+}
+
+pub fn sites(table: &Table, side: Side) -> impl Iterator<Item = &Site> {
+    table.values().filter_map(move |sides| side.of(sides).as_ref())
 }
 
 /// A site, then the one that deploys its owner, and so on.
 pub fn lineage<'t>(
     table: &'t Table,
     start: &'t Site,
-    side: usize,
+    side: Side,
 ) -> impl Iterator<Item = &'t Site> {
     std::iter::successors(Some(start), move |it| site(table, it.plan.parent.as_ref()?, side))
         .take(MAX_NESTING)
 }
 
 /// The plans of the deployers in a site's output, or in its files if it does not render.
-fn children(tree: &Tree<'_>, table: &Table, id: &PlanId, side: usize) -> Vec<Plan> {
+fn children(tree: &Tree<'_>, table: &Table, id: &PlanId) -> Vec<Plan> {
+    let side = tree.side;
     let Some(parent) = site(table, id, side) else { return vec![] };
     let written: Vec<Object> = match parent.output.as_deref() {
         Some(Err(_)) => {

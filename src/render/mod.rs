@@ -13,6 +13,7 @@ mod manifest;
 mod owners;
 mod plan;
 mod review;
+mod roster;
 mod search;
 mod streams;
 mod tree;

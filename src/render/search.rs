@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::assemble::Assembler;
-use super::explore::{Sides, Table, holds_storage};
+use super::explore::{Table, holds_storage, sites};
 use super::plan::{FolderRecipe, Plan, Recipe};
 use super::tree::{Memo, Tree};
 use super::unowned::Claims;
@@ -14,7 +14,7 @@ use super::{Rendered, build};
 use crate::deployment::{Deployment, Surroundings};
 use crate::object::{Kind, Object};
 use crate::path::RepoPath;
-use crate::place::{Side, TextFile};
+use crate::place::{Side, Sides, TextFile};
 
 /// The most deployments that one question may cause to be rendered.
 const MOST_RENDERED: usize = 100;
@@ -67,18 +67,13 @@ impl Surroundings for Search<'_> {
 
 impl<'a> Repository<'a> {
     fn tree(&self, side: Side) -> &'a Tree<'a> {
-        let [base, head] = self.trees;
-        if side == Side::Base { base } else { head }
+        side.of(self.trees)
     }
 
     fn mentioning(&self, side: Side, word: &str) -> Vec<Deployment> {
         let tree = self.tree(side);
         let files: BTreeSet<RepoPath> = tree.files_with(word).iter().cloned().collect();
-        let sites = self
-            .table
-            .values()
-            .filter_map(|[base, head]| if side == Side::Base { base } else { head }.as_ref());
-        let planned: Vec<_> = sites
+        let planned: Vec<_> = sites(self.table, side)
             .filter(|site| {
                 let is_named =
                     site.plan.owner.as_ref().is_some_and(|it| it.root.to_string().contains(word));

@@ -54,17 +54,7 @@ impl Claims {
 
 /// The folders and files that some kustomization or chart includes.
 pub fn included(tree: &Tree<'_>) -> BTreeSet<RepoPath> {
-    let by_kustomization = tree.kustomizations.par_iter().flat_map_iter(|folder| {
-        let Some(Ok(root)) = tree.kustomization(folder) else { return vec![] };
-        let items = RESOURCE_LISTS.into_iter().chain(PLUGIN_LISTS).flat_map(|key| list(&root, key));
-        let paths = items
-            .chain(kustomization::file_references(&root))
-            .filter_map(|it| folder.join(kustomization::path_of(it)));
-        let charts = list(&root, "helmCharts")
-            .iter()
-            .filter_map(|it| kustomization::local_chart(tree.snapshot, folder, &root, it));
-        paths.chain(charts).collect()
-    });
+    let by_kustomization = tree.kustomizations.par_iter().flat_map_iter(|it| named_by(tree, it));
     let by_chart = tree.charts.par_iter().flat_map_iter(|folder| {
         chart::dependencies(tree, folder).into_iter().filter_map(|dependency| {
             match dependency.source {
@@ -76,7 +66,26 @@ pub fn included(tree: &Tree<'_>) -> BTreeSet<RepoPath> {
     by_kustomization.chain(by_chart).collect()
 }
 
-/// `included` holds what is no deployment of its own. Of plain folders, only those of `files` count.
+fn named_by(tree: &Tree<'_>, folder: &RepoPath) -> Vec<RepoPath> {
+    let Some(Ok(root)) = tree.kustomization(folder) else { return vec![] };
+    let items = RESOURCE_LISTS.into_iter().chain(PLUGIN_LISTS).flat_map(|key| list(&root, key));
+    let paths = items
+        .chain(kustomization::file_references(&root))
+        .filter_map(|it| folder.join(kustomization::path_of(it)));
+    let charts = list(&root, "helmCharts")
+        .iter()
+        .filter_map(|it| kustomization::local_chart(tree.snapshot, folder, &root, it));
+    paths.chain(charts).collect()
+}
+
+/// Whether a kustomization includes itself, through any number of others.
+pub fn is_in_cycle(tree: &Tree<'_>, folder: &RepoPath) -> bool {
+    tree.kustomizations.contains(folder)
+        && (Reach::of(tree, [&detect(tree, folder)]).kustomizations.iter())
+            .any(|it| named_by(tree, it).contains(folder))
+}
+
+/// `included` holds what is no deployment of its own. Only the plain folders of `files` count.
 pub fn plans<'p>(
     tree: &Tree<'_>,
     included: &BTreeSet<RepoPath>,

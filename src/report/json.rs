@@ -38,7 +38,12 @@ fn finding(finding: &Finding) -> Value {
         "claims": finding.claims.iter().flat_map(names).collect::<Value>(),
         "claimCount": Claims::count(&finding.claims),
         "claimSize": Claims::total_size(&finding.claims).map(|size| size.to_string()),
-        "location": { "side": side, "path": place.path(), "line": place.line(), "column": place.column() },
+        "location": {
+            "side": side,
+            "path": place.path(),
+            "line": place.line(),
+            "column": place.column(),
+        },
         "message": finding.message(),
         "changes": changes.collect::<Value>(),
         "assumptions": finding.assumptions,

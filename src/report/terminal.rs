@@ -66,7 +66,8 @@ fn glue_code(line: &str) -> String {
 pub fn printable(text: &str) -> String {
     let is_hostile = |c: char| {
         (c.is_control() && c != '\t')
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+            || matches!(c, '\u{2028}' | '\u{2029}')
     };
     let escaped: String = (text.chars())
         .map(|c| if is_hostile(c) { c.escape_default().to_string() } else { c.to_string() })

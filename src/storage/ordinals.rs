@@ -92,7 +92,9 @@ mod tests {
 
             #[test]
             fn ranges_behave_as_plain_sets(a in ranges(), b in ranges()) {
-                let set = |ranges: &[Range<u64>]| ranges.iter().cloned().flatten().collect::<BTreeSet<_>>();
+            let set = |ranges: &[Range<u64>]| -> BTreeSet<_> {
+                ranges.iter().cloned().flatten().collect()
+            };
                 let expected = Vec::from_iter(&set(&a) - &set(&b));
                 let rest = Ordinals::from_iter(a).without(&Ordinals::from_iter(b));
                 prop_assert!(rest.first(3).iter().eq(expected.iter().copied().take(3)));

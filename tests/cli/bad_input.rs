@@ -125,8 +125,14 @@ fn two_billion_replicas_cost_nothing() {
 
 #[test]
 fn a_secrets_value_is_never_printed() {
-    let secret = r#"{"apiVersion":"v1","kind":"Secret","metadata":{"name":"s"},"stringData":{"k":"hunter2"}}"#;
-    let claim = r#"{"spec":{"volumeName":"a"},"apiVersion":"v1","kind":"PersistentVolumeClaim","metadata":{"name":"c"}}"#;
+    let secret = concat!(
+        r#"{"apiVersion":"v1","kind":"Secret","metadata":{"name":"s"},"#,
+        r#""stringData":{"k":"hunter2"}}"#
+    );
+    let claim = concat!(
+        r#"{"spec":{"volumeName":"a"},"apiVersion":"v1","#,
+        r#""kind":"PersistentVolumeClaim","metadata":{"name":"c"}}"#
+    );
     let repo = Repo::with(&[("all.json", &format!("{secret}{claim}"))]);
     let refused = repo.edit("all.json", r#":"a""#, r#":"b""#).run(&[]);
     let broken = repo.edit("all.json", r#"hunter2""#, "hunter2").run(&[]);

@@ -56,10 +56,9 @@ fn every_rule_has_one_text_with_all_sections() {
 
 #[test]
 fn the_rule_reference_is_made_from_the_rule_texts() {
-    let mut page =
-        "<!-- Generated from rules/*.md by `UPDATE_DOCS=1 cargo test`. -->\n\n# Rules\n\n\
-                    | Rule | Meaning |\n| --- | --- |\n"
-            .to_owned();
+    let mut page = "<!-- Generated from rules/*.md by `UPDATE_DOCS=1 cargo test`. -->\n\n# \
+                    Rules\n\n| Rule | Meaning |\n| --- | --- |\n"
+        .to_owned();
     for (name, summary) in rules() {
         page += &format!("| [{name}](#{name}) | {summary} |\n");
     }

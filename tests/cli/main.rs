@@ -5,7 +5,9 @@ mod support;
 
 mod bad_input;
 mod docs;
+mod fetching;
 mod git;
 mod output;
+mod rendering;
 mod respelling;
 mod settings;

@@ -56,7 +56,9 @@ fn manifest(meaning: &Meaning, spelling: &Spelling) -> Value {
     let mut spec = json!({
         "replicas": meaning.replicas,
         "selector": {"matchLabels": {"app": "db"}},
-        "persistentVolumeClaimRetentionPolicy": {"whenScaled": if meaning.deletes { "Delete" } else { "Retain" }},
+        "persistentVolumeClaimRetentionPolicy": {
+            "whenScaled": if meaning.deletes { "Delete" } else { "Retain" },
+        },
     });
     if meaning.class.is_some() || spelling.spells_defaults {
         template["spec"]["storageClassName"] = json!(meaning.class);
@@ -70,7 +72,9 @@ fn manifest(meaning: &Meaning, spelling: &Spelling) -> Value {
         spec["ordinals"] = json!({"start": 0});
     }
     spec["volumeClaimTemplates"] = json!([template]);
-    let set = json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": "db"}, "spec": spec});
+    let set = json!({
+        "apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": "db"}, "spec": spec,
+    });
     if spelling.is_in_list {
         json!({"apiVersion": "v1", "kind": "List", "items": [set]})
     } else {
@@ -128,7 +132,9 @@ proptest! {
     })]
 
     #[test]
-    fn respelling_changes_no_verdict(old in meaning(), new in meaning(), a in spelling(), b in spelling()) {
+    fn respelling_changes_no_verdict(
+        old in meaning(), new in meaning(), a in spelling(), b in spelling(),
+    ) {
         let plain = Spelling::default();
         let expected = verdict(file(&old, &plain), file(&new, &plain));
         let is_refused = (old.gibibytes, old.class) != (new.gibibytes, new.class);

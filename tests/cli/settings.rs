@@ -37,8 +37,8 @@ fn paths_can_be_excluded() {
 #[test]
 fn a_rule_has_a_level_and_what_is_off_is_counted() {
     let repo = limit_changed(
-        "targets.kubernetes = '1.30'\nrules.update-rejected = 'warning'\n\
-         [[override]]\npaths = ['new']\nrules.update-rejected = 'off'",
+        "targets.kubernetes = '1.30'\nrules.update-rejected = 'warning'\n[[override]]\npaths = \
+         ['new']\nrules.update-rejected = 'off'",
     );
     let run = repo.check(&[]);
     assert_eq!((run.status, run.findings()), (0, vec!["warning update-rejected".to_owned()]));

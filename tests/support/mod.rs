@@ -3,6 +3,8 @@
 // Each test program uses its own part of this.
 #![allow(dead_code)]
 
+pub mod server;
+
 use std::ffi::OsStr;
 use std::fs;
 use std::io::Write;
@@ -204,6 +206,22 @@ impl Repo {
         vctlint(self.path(), args)
     }
 
+    /// Writes a shell script, and returns its full path.
+    pub fn script(&self, path: &str, body: &str) -> String {
+        // Through another process: a file that this one has open for writing cannot be run, and
+        // other test threads inherit it while they start theirs.
+        self.write(format!("{path}.text"), format!("#!/bin/sh\n{body}\n"));
+        let install = ["-c", r#"cp "$0.text" "$0" && rm "$0.text" && chmod +x "$0""#, path];
+        assert_eq!(Run::of(command("sh", self.path()).args(install)).status, 0);
+        self.path().join(path).display().to_string()
+    }
+
+    /// Runs with JSON output and more environment variables.
+    pub fn check_with(&self, env: &[(&str, &str)], args: &[&str]) -> Run {
+        let mut command = command(BINARY, self.path());
+        Run::of(command.args(args).args(["--format", "json"]).envs(env.iter().copied()))
+    }
+
     /// Runs with JSON output.
     pub fn check(&self, args: &[&str]) -> Run {
         self.run(&[args, &["--format", "json"]].concat())
@@ -232,4 +250,35 @@ pub fn claim(name: &str) -> String {
          accessModes: [ReadWriteOnce]\n  storageClassName: ssd\n  resources:\n    requests:\n      \
          storage: 1Gi\n"
     )
+}
+
+/// Where a program is on PATH.
+pub fn program(name: &str) -> PathBuf {
+    let path = std::env::var_os("PATH").unwrap();
+    let found = std::env::split_paths(&path).map(|it| it.join(name)).find(|it| it.is_file());
+    found.unwrap_or_else(|| panic!("`{name}` is not on PATH: `scripts/test` installs it"))
+}
+
+/// A base with `statefulset()`, and an overlay of it for each of `names`.
+pub fn overlays(names: &[&str]) -> Repo {
+    let repo = Repo::new();
+    repo.write("base/db.yaml", statefulset());
+    repo.write("base/kustomization.yaml", "resources:\n  - db.yaml\n");
+    for name in names {
+        let overlay = format!("namespace: {name}\nresources:\n  - ../base\n");
+        repo.write(format!("{name}/kustomization.yaml"), overlay);
+    }
+    repo.commit();
+    repo
+}
+
+/// Writes the chart `db`, which holds `statefulset()` with its size as the value `size`.
+pub fn write_chart(repo: &Repo, folder: &str, version: &str, size: &str) {
+    let template = statefulset().replace("100Gi", "{{ .Values.size }}");
+    repo.write(
+        format!("{folder}/Chart.yaml"),
+        format!("apiVersion: v2\nname: db\nversion: {version}\n"),
+    )
+    .write(format!("{folder}/values.yaml"), format!("size: {size}\n"))
+    .write(format!("{folder}/templates/db.yaml"), template);
 }

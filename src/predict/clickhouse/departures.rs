@@ -127,9 +127,15 @@ fn release(departure: Departure, template: &Template, new: &Installation<'_>) ->
             _ if is_cleanup_off => Orphaning::Chosen,
             _ => orphaning(&template.retention),
         };
-        return Prediction::new(if is_scale_down { Rule::ScaledDown } else { Rule::ClaimsOrphaned }, story)
-            .effect(Effect::Orphaned(orphaning))
-            .help("Restoring the name mounts the PVCs again. Otherwise delete them by hand, and drop their replicas from Keeper.");
+        return Prediction::new(
+            if is_scale_down { Rule::ScaledDown } else { Rule::ClaimsOrphaned },
+            story,
+        )
+        .effect(Effect::Orphaned(orphaning))
+        .help(
+            "Restoring the name mounts the PVCs again. Otherwise delete them by hand, and drop \
+             their replicas from Keeper.",
+        );
     }
 
     let is_misplaced = |node: &Node| node.text_at("spec.reclaimPolicy") == Some("Retain");
@@ -155,7 +161,8 @@ fn release(departure: Departure, template: &Template, new: &Installation<'_>) ->
         }
         _ => None,
     };
-    let keep = "To keep the PVCs, sync `reclaimPolicy: Retain` in an earlier commit, and check their label.";
+    let keep = "To keep the PVCs, sync `reclaimPolicy: Retain` in an earlier commit, and check \
+                their label.";
     Prediction::new(if is_scale_down { Rule::ScaledDown } else { Rule::ClaimsDeleted }, story)
         .effect(Effect::Deleted(if is_meant { Deletion::Expected } else { Deletion::Loss }))
         .help([note, first, Some(keep)].into_iter().flatten().collect::<Vec<_>>().join(" "))

@@ -53,7 +53,7 @@ fn reconcile_section(layer: &Object, version: Version) -> Option<&Node> {
     }
 }
 
-/// The automatic ones by namespace and name, then those of `useTemplates`. A missing one is skipped.
+/// The automatic ones by namespace and name, then those of `useTemplates`. Missing ones aside.
 pub fn shared_templates(scene: &Scene<'_>) -> Vec<Object> {
     let (object, version) = (scene.object, scene.platform.version(&OPERATOR));
     if !object.is(INSTALLATION) {

@@ -99,7 +99,10 @@ impl Controller for Installations {
             let stalled = Prediction::stalled(Intent::Unintended, headline)
                 .causes(removal.causes())
                 .claims(base.model.claims())
-                .help("Resume it in an earlier sync. Its PVCs are then deleted with it, unless `reclaimPolicy` is Retain.");
+                .help(
+                    "Resume it in an earlier sync. Its PVCs are then deleted with it, unless \
+                     `reclaimPolicy` is Retain.",
+                );
             Outcome { is_withheld: true, ..Outcome::of([stalled]) }
         } else {
             Outcome { unknown: Vec::from_iter(unseen_storage(base)), ..removal::judge(removal) }

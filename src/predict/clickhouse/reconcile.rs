@@ -17,8 +17,8 @@ use crate::storage::model::Fate;
 use crate::storage::pod::name_of;
 use crate::words::{counted, extend_unique};
 
-const MIGRATE: &str = "To really change it, add replicas on a new template, let them sync, and remove the old ones. \
-                       Do not rename the template: that deletes its PVCs.";
+const MIGRATE: &str = "To really change it, add replicas on a new template, let them sync, and \
+                       remove the old ones. Do not rename the template: that deletes its PVCs.";
 
 pub fn judge(old: &Installation<'_>, new: &Installation<'_>) -> Outcome {
     let reconcile = Reconcile { old, new };
@@ -98,7 +98,8 @@ impl Reconcile<'_> {
         let failed = |reason: &str, help: &str| match purges_failures {
             true => Reception::deleted(
                 format!(
-                    "{reason}, and `reconcileFailedObjects.pvc: Delete` purges a PVC whose update fails"
+                    "{reason}, and `reconcileFailedObjects.pvc: Delete` purges a PVC whose update \
+                     fails"
                 ),
                 "Remove that cleanup setting first.",
             ),
@@ -211,20 +212,33 @@ impl Reconcile<'_> {
                 "With `provisioner: Operator` this needs no restart; the switch itself costs one.",
             );
         } else if !is_relisted {
-            help.push("It happens at the next reconcile. List keys that change in the operator's `label.exclude` or `annotation.exclude`, or use `provisioner: Operator`.");
+            help.push(
+                "It happens at the next reconcile. List keys that change in the operator's \
+                 `label.exclude` or `annotation.exclude`, or use `provisioner: Operator`.",
+            );
         }
         if has_new_claim && self.new.version < ACTIVE_REPLICAS_SPARED {
-            help.push("Before 0.25.5 the operator takes the new, missing PVC for lost data and drops the replica from Keeper: upgrade first.");
+            help.push(
+                "Before 0.25.5 the operator takes the new, missing PVC for lost data and drops \
+                 the replica from Keeper: upgrade first.",
+            );
         }
         let aborts = self.new.version >= RECREATE_POLICY
             && self.new.spec.text_at("reconcile.statefulSet.recreate.onUpdateFailure")
                 == Some("abort");
         let prediction = if aborts {
-            Prediction::stalled(Intent::Unintended, format!("The reconcile of {object} will abort: each StatefulSet must be made again, because {reason}"))
-                .help("Set `onUpdateFailure: recreate` for this change.")
+            Prediction::stalled(
+                Intent::Unintended,
+                format!(
+                    "The reconcile of {object} will abort: each StatefulSet must be made again, \
+                     because {reason}"
+                ),
+            )
+            .help("Set `onUpdateFailure: recreate` for this change.")
         } else {
             let headline = format!(
-                "{} of {object} will restart: each StatefulSet is deleted and made again, because {reason}",
+                "{} of {object} will restart: each StatefulSet is deleted and made again, because \
+                 {reason}",
                 counted(hosts, "host")
             );
             Prediction::new(Rule::PodsRecreated, headline)
@@ -246,7 +260,8 @@ impl Reconcile<'_> {
             };
             let causes = [Edit::new("the claim template's name", Some(binding), Some(binding))];
             let headline = format!(
-                "Hosts of {object} will stay down: they mount `{binding}`, and there is no claim template of that name"
+                "Hosts of {object} will stay down: they mount `{binding}`, and there is no claim \
+                 template of that name"
             );
             let stalled = Prediction::stalled(Intent::Unintended, headline)
                 .help("Define the template, or correct the reference.");
@@ -326,15 +341,24 @@ fn overruled_retain(old: &Installation<'_>, new: &Installation<'_>) -> Option<Pr
             .cloned()
     };
     let overruled = new.pvcs().filter_map(|(pod, template)| {
-let [before, after] = [old, new].map(|it| written(it, &template.claim.name));
-let is_overruled = before != after && after.as_ref()?.text() == Some("Retain") && template.retention.fate == Fate::Deleted;
-is_overruled.then(|| {
-let headline = format!("The PVCs of {} will not be retained: a shared template overrules this, or the operator is too old for it", new.scene.object);
-Prediction::ignored(Intent::Unintended, headline)
-.causes([Edit::new("reclaimPolicy", before.as_ref(), after.as_ref())])
-.claims([template.claims(pod)])
-.help("Set it beside the claim template's `name`, in the first template that defines it.")
-})
-});
+        let [before, after] = [old, new].map(|it| written(it, &template.claim.name));
+        let is_overruled = before != after
+            && after.as_ref()?.text() == Some("Retain")
+            && template.retention.fate == Fate::Deleted;
+        is_overruled.then(|| {
+            let headline = format!(
+                "The PVCs of {} will not be retained: a shared template overrules this, or the \
+                 operator is too old for it",
+                new.scene.object
+            );
+            Prediction::ignored(Intent::Unintended, headline)
+                .causes([Edit::new("reclaimPolicy", before.as_ref(), after.as_ref())])
+                .claims([template.claims(pod)])
+                .help(
+                    "Set it beside the claim template's `name`, in the first template that \
+                     defines it.",
+                )
+        })
+    });
     overruled.reduce(Prediction::merge)
 }

@@ -63,7 +63,10 @@ fn bad_name(name: &Node) -> Option<Flaw> {
         text.len() <= LONGEST_NAME && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
     };
     (!name.is_placeholder() && !name.text().is_some_and(is_valid)).then(|| {
-        let reason = format!("the name `{name}` must be a string of at most {LONGEST_NAME} letters, digits and dashes");
+        let reason = format!(
+            "the name `{name}` must be a string of at most {LONGEST_NAME} letters, digits and \
+             dashes"
+        );
         Flaw::new(&format!("spec.configuration.clusters: {name}"), name, reason)
     })
 }

@@ -74,8 +74,8 @@ fn pending(template: &Scene<'_>, cause: Option<Edit>) -> Outcome {
             many.len()
         ),
     };
-    let help = "Once the template is synced, change each installation's `spec.taskID` to apply it. \
-    Otherwise it comes with whatever change is next.";
+    let help = "Once the template is synced, change each installation's `spec.taskID` to apply \
+                it. Otherwise it comes with whatever change is next.";
     let mut outcome = postponed(pending, Intent::Unintended, &reason, help);
     for prediction in &mut outcome.predictions {
         prediction.causes.splice(..0, cause.clone());

@@ -59,14 +59,18 @@ pub fn adjust(base: &Subject<'_>, head: &Subject<'_>, outcome: Outcome) -> Outco
         let dropped: Vec<_> =
             prediction.causes.into_iter().filter(|it| !remaining.contains(it)).collect();
         let headline = format!(
-            "This change of {} will never be sent: Argo CD ignores differences there, and keeps the live value",
+            "This change of {} will never be sent: Argo CD ignores differences there, and keeps \
+             the live value",
             head.object
         );
         adjusted.predictions.extend((!dropped.is_empty()).then(|| {
             Prediction::ignored(Intent::Unintended, headline)
                 .causes(dropped)
                 .claims(prediction.claims)
-                .help("Make the change on the PVCs yourself. Git's value counts only if the object is ever created again.")
+                .help(
+                    "Make the change on the PVCs yourself. Git's value counts only if the object \
+                     is ever created again.",
+                )
         }));
     }
     adjusted
@@ -97,10 +101,17 @@ fn covered(rule: &Node, objects: [&Object; 2]) -> Result<Vec<Route>, Problem> {
         rule.items_at("jsonPointers").iter().filter_map(Node::text).map(pointer).collect();
     for expression in rule.items_at("jqPathExpressions") {
         for object in objects {
-            routes.extend(jq::paths(expression.text().unwrap_or_default(), &object.root).ok_or_else(|| {
-                Problem::new(format!("the jq path `{expression}` cannot be evaluated, so it is not known what is sent for {object}"))
-                    .help("Write it as a plain path with `select`, or as a JSON pointer.")
-            })?);
+            routes.extend(
+                jq::paths(expression.text().unwrap_or_default(), &object.root).ok_or_else(
+                    || {
+                        Problem::new(format!(
+                            "the jq path `{expression}` cannot be evaluated, so it is not known \
+                             what is sent for {object}"
+                        ))
+                        .help("Write it as a plain path with `select`, or as a JSON pointer.")
+                    },
+                )?,
+            );
         }
     }
     routes.retain(|route| !route.0.is_empty());

@@ -115,7 +115,10 @@ pub fn adjust_update(
                 .causes(causes(&outcome))
                 .causes([mark.edit()])
                 .claims(base.model.claims())
-                .help("Do not sync a PVC with `Replace=true`, or write out its `volumeName` and class.")])
+                .help(
+                    "Do not sync a PVC with `Replace=true`, or write out its `volumeName` and \
+                     class.",
+                )])
         }
         _ if deployer.tool == Tool::Flux && outcome.refusals().next().is_some() => {
             let blocks =
@@ -136,7 +139,9 @@ fn reinstall(base: &Subject<'_>, head: &Subject<'_>, syncs: &Syncs<'_>) -> Optio
         return Some(Replace {
             story: format!("{story}, so {object} is deleted and made again"),
             causes: vec![cause.clone()],
-            way_out: "Keep the old name, or first sync a change that stops the old owner from deleting: no finalizer, `prune: false`, or a keep mark on the object.".to_owned(),
+            way_out: "Keep the old name, or first sync a change that stops the old owner from \
+                      deleting: no finalizer, `prune: false`, or a keep mark on the object."
+                .to_owned(),
         });
     }
     let mark = head.deployment.deployer.uninstall.as_ref()?;
@@ -146,9 +151,9 @@ fn reinstall(base: &Subject<'_>, head: &Subject<'_>, syncs: &Syncs<'_>) -> Optio
             mark.title
         ),
         causes: syncs.refusals.get(&head.deployment.name)?.clone(),
-        way_out:
-            "Set the remediation strategy to `rollback`, then make the refused change the safe way."
-                .to_owned(),
+        way_out: "Set the remediation strategy to `rollback`, then make the refused change the \
+                  safe way."
+            .to_owned(),
     })
 }
 

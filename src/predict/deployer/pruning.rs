@@ -43,7 +43,8 @@ pub fn adjust_removal(removal: &Removal<'_>, mut outcome: Outcome, syncs: &Syncs
             prediction.headline = format!("{}. The cause: {story}", prediction.headline);
             prediction.causes.insert(0, cause.clone());
             if deployer.tool == Tool::Argo {
-                prediction.help += "\nWhen the Application itself goes, `Prune=false` does not protect: `Delete=false` does.";
+                prediction.help += "\nWhen the Application itself goes, `Prune=false` does not \
+                                    protect: `Delete=false` does.";
             }
         }
     }
@@ -101,7 +102,9 @@ fn track_by_label(base: &Subject<'_>, outcome: &mut Outcome) {
                 (Rule::ClaimsDeleted, vec![Effect::Deleted(Deletion::Loss)]);
             release.headline += if starts_empty { "; and" } else { ", and" };
             release.headline += " Argo CD tracks by label, so it prunes them in spite of Retain";
-            release.help = "First switch `application.resourceTrackingMethod` to `annotation`, or mark each PVC `Prune=false,Delete=false`.".to_owned();
+            release.help = "First switch `application.resourceTrackingMethod` to `annotation`, or \
+                            mark each PVC `Prune=false,Delete=false`."
+                .to_owned();
         } else if argo.tracks_by_label.is_none() {
             release.assumptions.push(
                 "Argo CD tracks by annotation; tracking by label would prune these PVCs".to_owned(),

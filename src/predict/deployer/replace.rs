@@ -30,7 +30,8 @@ impl Replace {
         let verb = if object.label(&mark.key).is_some() { "label" } else { "annotate" };
         let way_out = if mark.key.contains('/') {
             format!(
-                "Taking the mark out of git is not enough: the live one still acts in that sync. Remove it from both, the live object first:\n  {} {verb} {}/{} {}-",
+                "Taking the mark out of git is not enough: the live one still acts in that sync. \
+                 Remove it from both, the live object first:\n  {} {verb} {}/{} {}-",
                 object.kubectl(),
                 object.resource(),
                 shell_word(&object.name),
@@ -46,7 +47,7 @@ impl Replace {
         }
     }
 
-    /// `None` where deleting the object does not get it replaced, so the controller's verdict stands.
+    /// `None` where a delete does not get the object replaced, so the controller's verdict stands.
     pub fn judge(self, base: &Subject<'_>, head: &Subject<'_>) -> Option<Outcome> {
         let Self { story, causes, way_out } = self;
         let object = head.object;

@@ -162,7 +162,8 @@ fn refusal(base: &Subject<'_>, head: &Subject<'_>) -> Option<Prediction> {
         let reason =
             format!("its {} cannot change, so none of this update is applied", field_names(&edits));
         return Some(denied(object, &reason).causes(edits).help(
-            "Revert this, or delete the set with `--cascade=orphan`, which keeps its PVCs, and sync with the same `replicas`.",
+            "Revert this, or delete the set with `--cascade=orphan`, which keeps its PVCs, and \
+             sync with the same `replicas`.",
         ));
     }
     let policy = object.root.text_at("spec.updateStrategy.rollingUpdate.podUpdatePolicy");

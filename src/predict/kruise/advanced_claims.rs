@@ -72,13 +72,15 @@ impl<'a> ClaimUpdate<'a> {
 
     pub fn refusal(&self) -> Option<Prediction> {
         let object = self.head.object;
-        let switch_first = "Revert this, or first sync `volumeClaimUpdateStrategy.type: OnDelete` on its own: \
-                            the webhook goes by the live strategy. Existing PVCs then stay as they are; \
-                            an added or renamed template stalls the rollout, and starts empty.";
+        let switch_first = "Revert this, or first sync `volumeClaimUpdateStrategy.type: OnDelete` \
+                            on its own: the webhook goes by the live strategy. Existing PVCs then \
+                            stay as they are; an added or renamed template stalls the rollout, \
+                            and starts empty.";
         let refuse = |change: &TemplateChange<'_>| {
             let TemplateChange::Edited { old, new, edits } = change else {
                 let reason = format!(
-                    "under {ON_ROLLING_UPDATE}, a claim template cannot be added, removed or renamed"
+                    "under {ON_ROLLING_UPDATE}, a claim template cannot be added, removed or \
+                     renamed"
                 );
                 let refusal = denied(object, &reason).causes(change.causes()).help(switch_first);
                 return (!self.may_change_the_list()).then_some(refusal);
@@ -146,7 +148,8 @@ impl<'a> ClaimUpdate<'a> {
                 "it uses a template only for PVCs that are missing".to_owned()
             };
             let hint = format!(
-                "From Kruise 1.8, with {gate} on, `volumeClaimUpdateStrategy.type: {ON_ROLLING_UPDATE}` grows them."
+                "From Kruise 1.8, with {gate} on, `volumeClaimUpdateStrategy.type: \
+                 {ON_ROLLING_UPDATE}` grows them."
             );
             let has_growth = edits.iter().any(|edit| edit.aspect == Aspect::Grown);
             let predictions =
@@ -200,18 +203,33 @@ impl<'a> ClaimUpdate<'a> {
             "Kruise tries to add the new volume to a running pod, which Kubernetes refuses";
         let prediction = match change {
             TemplateChange::Removed(old) if self.dangling_mounts.contains(&&*old.name) => Some(
-                stalled(&format!("a container still mounts `{}`, so the next pod that is deleted cannot be made again", old.name))
-                    .help("Remove the mount too, or keep the template."),
+                stalled(&format!(
+                    "a container still mounts `{}`, so the next pod that is deleted cannot be \
+                     made again",
+                    old.name
+                ))
+                .help("Remove the mount too, or keep the template."),
             ),
             _ if replaces_pods => Some(
-                Prediction::new(Rule::PodsRecreated, format!("The pods of {object} will be replaced, to change their volumes"))
-                    .effect(Effect::Recreated(Restart::Disruptive))
-                    .help("Plan for the restart."),
+                Prediction::new(
+                    Rule::PodsRecreated,
+                    format!("The pods of {object} will be replaced, to change their volumes"),
+                )
+                .effect(Effect::Recreated(Restart::Disruptive))
+                .help("Plan for the restart."),
             ),
-            TemplateChange::Added(_) => Some(stalled(cannot_attach).help("After the sync, delete the pods by hand, one at a time.")),
+            TemplateChange::Added(_) => Some(
+                stalled(cannot_attach)
+                    .help("After the sync, delete the pods by hand, one at a time."),
+            ),
             TemplateChange::Renamed { old, .. } => Some(
-                stalled(cannot_attach).effect(Effect::Orphaned(Orphaning::Replaced)).claims(self.old.claims_of(old, &self.staying))
-                    .help("Revert this, or copy the data first: once the pods are deleted, they start on new, empty PVCs."),
+                stalled(cannot_attach)
+                    .effect(Effect::Orphaned(Orphaning::Replaced))
+                    .claims(self.old.claims_of(old, &self.staying))
+                    .help(
+                        "Revert this, or copy the data first: once the pods are deleted, they \
+                         start on new, empty PVCs.",
+                    ),
             ),
             _ => None,
         };
@@ -232,10 +250,16 @@ impl<'a> ClaimUpdate<'a> {
         } else {
             (Orphaning::Undecided, "")
         };
-        Prediction::new(Rule::ClaimsOrphaned, format!("{} drops the claim template `{}`{then}", self.head.object, old.name))
-            .effect(Effect::Orphaned(orphaning))
-            .causes(change.causes())
-            .claims(self.old.claims_of(old, &self.staying))
-            .help("No retention policy cleans these up. Delete them by hand once the data is no longer needed.")
+        Prediction::new(
+            Rule::ClaimsOrphaned,
+            format!("{} drops the claim template `{}`{then}", self.head.object, old.name),
+        )
+        .effect(Effect::Orphaned(orphaning))
+        .causes(change.causes())
+        .claims(self.old.claims_of(old, &self.staying))
+        .help(
+            "No retention policy cleans these up. Delete them by hand once the data is no longer \
+             needed.",
+        )
     }
 }

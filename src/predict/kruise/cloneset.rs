@@ -239,8 +239,18 @@ impl<'a> CloneSet<'a> {
         let refusal = refused_by_webhook(KRUISE.title, new.object, Refusal::Malformed, &reason);
         let removed = Some(templates::causes(&self.templates.changes(&new.templates)))
             .filter(|it| !it.is_empty());
-        Some(refusal.causes(removed.unwrap_or_else(|| vec![Edit::new("volumeMounts", None, mount.get("name"))]))
-.help("Make the two names agree. Removing the mount is accepted, but replaces the pods and deletes all their PVCs."))
+        Some(
+            refusal
+                .causes(
+                    removed.unwrap_or_else(|| {
+                        vec![Edit::new("volumeMounts", None, mount.get("name"))]
+                    }),
+                )
+                .help(
+                    "Make the two names agree. Removing the mount is accepted, but replaces the \
+                     pods and deletes all their PVCs.",
+                ),
+        )
     }
 
     fn named_for_deletion(&self, new: &Self) -> Option<Prediction> {

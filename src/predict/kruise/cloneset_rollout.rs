@@ -133,10 +133,15 @@ impl Rollout<'_> {
                 if is_routine { Deletion::Routine } else { Deletion::Loss },
                 "its update strategy is ReCreate",
                 self.edits.all(),
-                "Under InPlaceIfPossible, a change of images, labels or annotations keeps the PVCs.".to_owned(),
+                "Under InPlaceIfPossible, a change of images, labels or annotations keeps the \
+                 PVCs."
+                    .to_owned(),
             ),
             Replacement::Fallback(edits) => {
-                let gate = format!(" With {} on, cpu and memory change in place too.", VERTICAL_SCALING.name);
+                let gate = format!(
+                    " With {} on, cpu and memory change in place too.",
+                    VERTICAL_SCALING.name
+                );
                 let hint = if self.edits.others.is_empty() { &*gate } else { "" };
                 let help = format!("Only images, labels and annotations change in place.{hint}");
                 (Deletion::Expected, "this change cannot be made in place", edits, help)
@@ -145,7 +150,10 @@ impl Rollout<'_> {
                 Deletion::Loss,
                 "a claim template is written differently",
                 edits,
-                format!("With {} off, the pods are updated in place and the PVCs stay as they are.", CLONESET_RECREATE.name),
+                format!(
+                    "With {} off, the pods are updated in place and the PVCs stay as they are.",
+                    CLONESET_RECREATE.name
+                ),
             ),
             Replacement::Surge => (
                 Deletion::Expected,
@@ -155,12 +163,18 @@ impl Rollout<'_> {
             ),
         };
         let claims = self.old.claims(pods);
-        let mut release = Prediction::new(Rule::ClaimsDeleted, format!("{} replaces pods, because {reason}", self.owner))
-            .effect(Effect::Deleted(deletion))
-            .causes(causes)
-            .causes(templates::causes(changes))
-            .help(help)
-            .help("A CloneSet deletes the PVCs of each pod that it replaces. For data that must last, use an Advanced StatefulSet.");
+        let mut release = Prediction::new(
+            Rule::ClaimsDeleted,
+            format!("{} replaces pods, because {reason}", self.owner),
+        )
+        .effect(Effect::Deleted(deletion))
+        .causes(causes)
+        .causes(templates::causes(changes))
+        .help(help)
+        .help(
+            "A CloneSet deletes the PVCs of each pod that it replaces. For data that must last, \
+             use an Advanced StatefulSet.",
+        );
         if is_for_storage {
             release = release.effect(Effect::Recreated(Restart::Disruptive));
         }
@@ -181,11 +195,13 @@ impl Rollout<'_> {
             && !self.hashed_edits().is_empty()
         {
             format!(
-                "With {gate} on, the next image change under InPlaceIfPossible replaces the pods and deletes their PVCs."
+                "With {gate} on, the next image change under InPlaceIfPossible replaces the pods \
+                 and deletes their PVCs."
             )
         } else {
             format!(
-                "A rollout that replaces the pods applies it, and deletes their PVCs; from Kruise 1.7, {gate} makes an image change do so."
+                "A rollout that replaces the pods applies it, and deletes their PVCs; from Kruise \
+                 1.7, {gate} makes an image change do so."
             )
         };
         let predict = |change: &TemplateChange<'_>| match change {
@@ -209,7 +225,8 @@ impl Rollout<'_> {
 
     fn held_back(&self, pods: u64) -> Prediction {
         let headline = format!(
-            "The partition of {} holds this change back from some pods; lowering it replaces them and deletes their PVCs",
+            "The partition of {} holds this change back from some pods; lowering it replaces them \
+             and deletes their PVCs",
             self.owner
         );
         Prediction::ignored(Intent::Deferred, headline)
@@ -240,10 +257,19 @@ impl Rollout<'_> {
         let is_released =
             !new.is_paused && (old.is_paused || new.partition < old.partition.min(pods));
         is_released.then(|| {
-            let headline = format!("{} resumes its rollout, which deletes the PVCs of any pod that it replaces", new.object);
+            let headline = format!(
+                "{} resumes its rollout, which deletes the PVCs of any pod that it replaces",
+                new.object
+            );
             Prediction::new(Rule::DependsOnCluster, headline)
-                .causes(Edit::at("spec.updateStrategy", &old.object.root, &new.object.root).or(Edit::at("spec.replicas", &old.object.root, &new.object.root)))
-                .help("To see what is pending, run vctlint with `--base` set to the last revision that rolled out in full.")
+                .causes(
+                    Edit::at("spec.updateStrategy", &old.object.root, &new.object.root)
+                        .or(Edit::at("spec.replicas", &old.object.root, &new.object.root)),
+                )
+                .help(
+                    "To see what is pending, run vctlint with `--base` set to the last revision \
+                     that rolled out in full.",
+                )
         })
     }
 }

@@ -62,9 +62,15 @@ impl PodEdits {
     pub fn refusal_when_in_place_only(&self, object: &Object) -> Option<Prediction> {
         let edits = self.needing_new_pods(false);
         (!edits.is_empty()).then(|| {
-            super::denied(object, "under InPlaceOnly, nothing in the pod spec but an image may change")
-                .causes(edits)
-                .help("Revert this. InPlaceIfPossible accepts it by replacing the pods, and a CloneSet then deletes their PVCs.")
+            super::denied(
+                object,
+                "under InPlaceOnly, nothing in the pod spec but an image may change",
+            )
+            .causes(edits)
+            .help(
+                "Revert this. InPlaceIfPossible accepts it by replacing the pods, and a CloneSet \
+                 then deletes their PVCs.",
+            )
         })
     }
 }

@@ -18,11 +18,17 @@ pub fn deletion_refusal(base: &Subject<'_>) -> Option<Prediction> {
         && (base.model.has_storage() || object.kind == Kind::STATEFUL_SET.name)
         && base.platform.is_on(&KRUISE, &DELETION_PROTECTION);
     is_refused.then(|| {
-        let headline = format!("The webhook of Kruise will refuse to delete {object}: it is labelled `{LABEL}: {value}`");
+        let headline = format!(
+            "The webhook of Kruise will refuse to delete {object}: it is labelled `{LABEL}: \
+             {value}`"
+        );
         Prediction::rejected(Refusal::Forbidden, headline)
             .claims(base.model.claims())
             .assuming([base.platform.describe(&KRUISE, &[&DELETION_PROTECTION])])
-            .help("If you mean to delete it, remove the label in an earlier sync. From Kruise 1.8 the label does nothing by default.")
+            .help(
+                "If you mean to delete it, remove the label in an earlier sync. From Kruise 1.8 \
+                 the label does nothing by default.",
+            )
     })
 }
 

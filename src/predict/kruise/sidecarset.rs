@@ -113,7 +113,8 @@ fn judge(old: &Object, head: &Scene<'_>) -> Outcome {
     }
     if !unhashed.is_empty() {
         let headline = format!(
-            "Running pods will not get the new volumes or init containers of {new}, although its status counts them as updated"
+            "Running pods will not get the new volumes or init containers of {new}, although its \
+             status counts them as updated"
         );
         outcome.predictions.push(
             Prediction::ignored(Intent::Unintended, headline)
@@ -143,7 +144,10 @@ fn blocked(object: &Object, blocking: Vec<Difference>, images: Vec<Difference>) 
         format!("Running pods will not get {what} from {object}: {fields} blocks the update"),
     );
     if blocking.iter().any(|it| it.route.last_key() == Some("imagePullPolicy")) {
-        prediction = prediction.help("When it is left out, `imagePullPolicy` follows the tag. Write out the old value to keep it.");
+        prediction = prediction.help(
+            "When it is left out, `imagePullPolicy` follows the tag. Write out the old value to \
+             keep it.",
+        );
     }
     prediction.causes(edit::edits(blocking)).causes(edit::edits(images)).help(help)
 }
@@ -166,7 +170,8 @@ fn held_back(object: &Object) -> Option<Prediction> {
         && !object.root.is_true_at("spec.updateStrategy.paused")
     {
         let headline = format!(
-            "Some running pods will keep the old image of {object}: its partition or update selector holds them back"
+            "Some running pods will keep the old image of {object}: its partition or update \
+             selector holds them back"
         );
         return Some(
             Prediction::ignored(Intent::Deferred, headline)

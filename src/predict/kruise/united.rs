@@ -180,9 +180,15 @@ impl<'a> United<'a> {
                 && it.route.keys().nth(1).is_some_and(|key| !JUDGED_APART.contains(&key))
         })));
         Ok((!edits.is_empty()).then(|| {
-            denied(new.scene.object, "in a StatefulSet template, only `template` and `updateStrategy` may change")
-                .causes(edits.into_iter().map(|edit| self.in_template(edit)))
-                .help("Patch the PVCs and leave the template alone, or add a new UnitedDeployment and copy the data.")
+            denied(
+                new.scene.object,
+                "in a StatefulSet template, only `template` and `updateStrategy` may change",
+            )
+            .causes(edits.into_iter().map(|edit| self.in_template(edit)))
+            .help(
+                "Patch the PVCs and leave the template alone, or add a new UnitedDeployment and \
+                 copy the data.",
+            )
         }))
     }
 
@@ -248,7 +254,8 @@ impl<'a> United<'a> {
                 relabelling,
             ));
         }
-        let help = "To keep each subset's share, write out its `replicas`. The template's retention policy cannot be changed.";
+        let help = "To keep each subset's share, write out its `replicas`. The template's \
+                    retention policy cannot be changed.";
         let release = self.stateful(&old_set)?.scale_down(&new.stateful(&new_set)?);
         Ok(Outcome::releasing(release.map(|it| Prediction { help: help.to_owned(), ..it })))
     }
@@ -279,7 +286,8 @@ impl<'a> United<'a> {
             }
             Fate::Kept => (Rule::ClaimsOrphaned, Effect::Orphaned(orphaning(retention))),
         };
-        let help = "Copy the data first. A subset's workload has a generated name, so no later one finds these PVCs.";
+        let help = "Copy the data first. A subset's workload has a generated name, so no later \
+                    one finds these PVCs.";
         Ok(Some(told(Prediction::new(rule, story).effect(effect).claims(claims).help(help))))
     }
 }

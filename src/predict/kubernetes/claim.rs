@@ -194,10 +194,12 @@ impl Update<'_> {
         let migrate = "add a second PVC, copy the data, and switch the workload to it";
         Some(match verdict {
             Verdict::Harmless => return None,
-            Verdict::Immutable => {
-                refused(object, Refusal::Immutable, &format!("the {what} of a bound PVC cannot change"))
-                    .help(format!("Revert this. To really change it, {migrate}."))
-            }
+            Verdict::Immutable => refused(
+                object,
+                Refusal::Immutable,
+                &format!("the {what} of a bound PVC cannot change"),
+            )
+            .help(format!("Revert this. To really change it, {migrate}.")),
             Verdict::Shrinks => refused(object, Refusal::Immutable, "a PVC cannot shrink")
                 .help(format!("Keep the old size. To really shrink it, {migrate}.")),
             Verdict::Grows => {
@@ -205,18 +207,28 @@ impl Update<'_> {
                 if class.can_expand() {
                     Prediction::resized(format!("{object} will be expanded in place"))
                         .assuming(class.assumption())
-                        .help("This cannot be undone. Some drivers finish only when the pod restarts.")
+                        .help(
+                            "This cannot be undone. Some drivers finish only when the pod \
+                             restarts.",
+                        )
                 } else {
                     refused(object, Refusal::Forbidden, &class.obstacle()).help(class.remedy())
                 }
             }
             Verdict::Modifies => Prediction::resized(format!("{object} will be modified in place"))
-                .help("Watch `status.modifyVolumeStatus`. Once in effect, an attributes class cannot be removed."),
-            Verdict::Dropped => {
-                Prediction::ignored(Intent::Unintended, format!("{object} will not get its attributes class: the server drops the field"))
-                    .assuming([self.head.platform.describe(&KUBERNETES, &[&ATTRIBUTES_CLASS])])
-                    .help(format!("Turn on the feature gate {}, or remove the field.", ATTRIBUTES_CLASS.name))
-            }
+                .help(
+                    "Watch `status.modifyVolumeStatus`. Once in effect, an attributes class \
+                     cannot be removed.",
+                ),
+            Verdict::Dropped => Prediction::ignored(
+                Intent::Unintended,
+                format!("{object} will not get its attributes class: the server drops the field"),
+            )
+            .assuming([self.head.platform.describe(&KUBERNETES, &[&ATTRIBUTES_CLASS])])
+            .help(format!(
+                "Turn on the feature gate {}, or remove the field.",
+                ATTRIBUTES_CLASS.name
+            )),
             Verdict::IfFilledIn => Prediction::new(
                 Rule::DependsOnCluster,
                 format!("{object} is accepted only if it already has this {what}, or none"),

@@ -83,7 +83,8 @@ pub fn fixed_refusal(base: &Object, object: &Object) -> Result<Option<Prediction
     }
     let differences = old.differences(&new).into_iter();
     let (edits, help) = if object.is(Kind::VOLUME) {
-        let help = "Revert this, or add a PersistentVolume and a PVC under new names and switch the workload to them.";
+        let help = "Revert this, or add a PersistentVolume and a PVC under new names and switch \
+                    the workload to them.";
         (edit::edits(differences.filter(|it| is_fixed_in_volume(it, &old, &new))), help)
     } else {
         let mut edits =
@@ -91,7 +92,8 @@ pub fn fixed_refusal(base: &Object, object: &Object) -> Result<Option<Prediction
         edits.extend(emptied_parameters(base, object));
         (
             edits,
-            "Add a class under a new name, or delete this one before the sync. Existing volumes are not changed either way.",
+            "Add a class under a new name, or delete this one before the sync. Existing volumes \
+             are not changed either way.",
         )
     };
     let reason = format!("its {} cannot change", field_names(&edits));

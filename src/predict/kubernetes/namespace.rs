@@ -57,7 +57,7 @@ impl Controller for Namespaces {
                         let parked =
                             parked_claims(object, &model).map(|note| note.causes(removal.causes()));
                         outcome.predictions.extend(parked);
-                        // A PVC's own manifest knows the size, so it goes last and replaces the mounts.
+                        // A PVC's own manifest knows the size, so it goes last and wins.
                         claims
                             .splice(..0, model.mounted().map(|names| Claims { names, size: None }));
                         claims.extend(model.claims());
@@ -74,11 +74,16 @@ impl Controller for Namespaces {
             }
         }
         let story = format!("{}, which deletes all that is in it", removal.story());
-        outcome.releases.push(Prediction::new(Rule::ClaimsDeleted, story)
-    .effect(Effect::Deleted(Deletion::Loss))
-    .causes(removal.causes())
-    .claims(claims)
-    .help(format!("No retention policy protects against this. Keep the Namespace's manifest, or {STOP_THE_PRUNE}.")));
+        outcome.releases.push(
+            Prediction::new(Rule::ClaimsDeleted, story)
+                .effect(Effect::Deleted(Deletion::Loss))
+                .causes(removal.causes())
+                .claims(claims)
+                .help(format!(
+                    "No retention policy protects against this. Keep the Namespace's manifest, or \
+                     {STOP_THE_PRUNE}."
+                )),
+        );
         outcome
     }
 }

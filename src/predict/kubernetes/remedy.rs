@@ -47,10 +47,14 @@ pub fn for_statefulset(
         for aspect in edits.iter().map(|edit| edit.aspect) {
             match aspect {
                 Aspect::Grown => refusal = grow(refusal, base, head, old, new),
-                Aspect::Shrunk => afterwards.push("PVCs cannot shrink: the existing ones keep their size."),
-                Aspect::AttributesClass => afterwards.push("Patch `volumeAttributesClassName` on each existing PVC yourself."),
+                Aspect::Shrunk => {
+                    afterwards.push("PVCs cannot shrink: the existing ones keep their size.")
+                }
+                Aspect::AttributesClass => afterwards
+                    .push("Patch `volumeAttributesClassName` on each existing PVC yourself."),
                 aspect if aspect.is_spec() => afterwards.push(
-                    "Existing PVCs stay as they are. To replace one, delete it and its pod; that replica comes back empty.",
+                    "Existing PVCs stay as they are. To replace one, delete it and its pod; that \
+                     replica comes back empty.",
                 ),
                 _ => afterwards.push("Existing PVCs keep their labels and annotations."),
             }
@@ -63,7 +67,8 @@ pub fn for_statefulset(
     let lead = if refusal.help.is_empty() { "Revert this, or delete" } else { "Then delete" };
     refusal = refusal
         .help(format!(
-            "{lead} the set alone, leaving its pods and PVCs, and sync with `replicas` as it is live:"
+            "{lead} the set alone, leaving its pods and PVCs, and sync with `replicas` as it is \
+             live:"
         ))
         .help(command(head.object, "delete", "--cascade=orphan"));
     afterwards.into_iter().fold(refusal, Prediction::help)
@@ -82,7 +87,10 @@ fn grow(
     let class = Class::of(old, head);
     let lead = match class.expansion {
         Expansion::NoClass => {
-            return refusal.help("PVCs with no storage class cannot grow: keep the size, unless it is meant for new replicas only.");
+            return refusal.help(
+                "PVCs with no storage class cannot grow: keep the size, unless it is meant for \
+                 new replicas only.",
+            );
         }
         _ if class.can_expand() => "Grow the PVCs themselves".to_owned(),
         _ => format!(
@@ -103,7 +111,8 @@ fn after_list_change(change: &TemplateChange<'_>) -> Option<&'static str> {
             "The set then stalls until you delete its pods one by one, from the lowest ordinal.",
         ),
         TemplateChange::Renamed { .. } => Some(
-            "A renamed template means new, empty PVCs, and the set stalls until its pods are deleted: copy the data first.",
+            "A renamed template means new, empty PVCs, and the set stalls until its pods are \
+             deleted: copy the data first.",
         ),
         TemplateChange::Removed(_) => {
             Some("The removed template's PVCs stay behind, whatever the retention policy.")

@@ -51,10 +51,13 @@ impl Controller for Workloads {
         let edits = if is_judged { selector_edits(base.object, object) } else { vec![] };
         if !edits.is_empty() {
             let reason = "its selector cannot change, so none of this update is applied";
-            return Ok(Outcome::of([refused(object, Refusal::Immutable, reason).causes(edits).help(format!(
-                "Revert this, or delete the {} before the sync. Its pods stop; PVCs with their own manifests stay.",
-                object.kind,
-            ))]));
+            return Ok(Outcome::of([refused(object, Refusal::Immutable, reason)
+                .causes(edits)
+                .help(format!(
+                    "Revert this, or delete the {} before the sync. Its pods stop; PVCs with \
+                     their own manifests stay.",
+                    object.kind,
+                ))]));
         }
         let is_manual = object.is(REPLICA_SET)
             || object.root.is_true_at("spec.paused")

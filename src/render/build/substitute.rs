@@ -97,7 +97,7 @@ mod tests {
         #![proptest_config(seeded(1024))]
 
         #[test]
-        fn text_with_nothing_to_substitute_is_unchanged(text in r"(\$\{|\}|\{|é|secret|other|\n| ){0,20}") {
+        fn unknown_variables_stay(text in r"(\$\{|\}|\{|é|secret|other|\n| ){0,20}") {
             prop_assert_eq!(apply(&text, &variables()), text);
         }
     }

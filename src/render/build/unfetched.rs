@@ -25,8 +25,16 @@ impl Job<'_> {
         let RemoteChart { name, version, .. } = chart;
         self.leave_out(Gap {
             subject: name.clone(),
-            reason: format!("the chart {} is not in the repository", format!("{name} {version}").trim()),
-            help: if is_fetchable { FETCH_HELP } else { "Its address is not an HTTP or OCI repository that can be found here: vendor the chart." },
+            reason: format!(
+                "the chart {} is not in the repository",
+                format!("{name} {version}").trim()
+            ),
+            help: if is_fetchable {
+                FETCH_HELP
+            } else {
+                "Its address is not an HTTP or OCI repository that can be found here: vendor the \
+                 chart."
+            },
             may_hold_objects: true,
         });
         let blank = Node::synthetic(&self.plan.path);

@@ -193,15 +193,17 @@ impl Application<'_> {
         recipe.kube_version = settings.get("kubeVersion").map(Node::to_string);
         recipe.api_versions =
             settings.items_at("apiVersions").iter().map(Node::to_string).collect();
+        let is_ignored = |values: &Values| {
+            settings.is_true_at("ignoreMissingValueFiles")
+                && matches!(values, Values::File(it) if self.context.tree.snapshot.get(it).is_none())
+        };
         let mut left_out = Vec::new();
         for file in settings.items_at("valueFiles") {
-            match self.value_files(&self.expand(file.text().unwrap_or_default(), source), &recipe.chart) {
-                Some(files) => recipe.values.extend(files.into_iter().filter(|it| {
-                    let is_missing = matches!(it, Values::File(path) if self.context.tree.snapshot.get(path).is_none());
-                    !(is_missing && settings.is_true_at("ignoreMissingValueFiles"))
-                })),
+            let reference = self.expand(file.text().unwrap_or_default(), source);
+            match self.value_files(&reference, &recipe.chart) {
+                Some(files) => recipe.values.extend(files.into_iter().filter(|it| !is_ignored(it))),
                 None => left_out.push(Recipe::Opaque {
-                    reason: format!("the values file `{file}` is not in this repository and revision"),
+                    reason: format!("the values file `{file}` is in another source"),
                     help: "The release is checked without it.",
                     source: file.clone(),
                     path: None,

@@ -62,9 +62,15 @@ pub fn plans(set: &Object, context: &Context<'_>) -> Vec<Plan> {
         }
     }
     plans.extend(obstacle.map(|reason| {
-        let help = "The folders that it deploys are checked on their own, unless they are declared in vctlint.toml.";
+        let help = "The folders that it deploys are checked on their own, unless they are \
+                    declared in vctlint.toml.";
         let recipe = Recipe::Opaque { reason, help, source: spec.clone(), path: None };
-        let mut plan = Plan::owned(set, context.root, vec![recipe], Deployer { tool: Tool::Argo, cascades: true, ..Deployer::default() });
+        let mut plan = Plan::owned(
+            set,
+            context.root,
+            vec![recipe],
+            Deployer { tool: Tool::Argo, cascades: true, ..Deployer::default() },
+        );
         plan.id.name = format!("ApplicationSet {}", set.name);
         plan
     }));

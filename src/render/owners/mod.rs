@@ -78,7 +78,7 @@ pub fn files(tree: &Tree<'_>, both: &[Tree<'_>; 2]) -> BTreeSet<RepoPath> {
 }
 
 impl Context<'_> {
-    /// An object that `from` refers to: one that was rendered with it, else the nearest written one.
+    /// An object that `from` refers to: one rendered with it, else the nearest written one.
     fn find(
         &self,
         from: &Object,

@@ -147,7 +147,10 @@ mod tests {
             Syntax::Plain,
         );
         assert_eq!(plain, "Prod_EU a/b b a {{other}}");
-        let go = r#"{{.env | normalize}} {{index .path.segments 1}} {{.size | default "1 Gi"}} {{if .env}} {{.other}}"#;
+        let go = concat!(
+            "{{.env | normalize}} {{index .path.segments 1}} ",
+            r#"{{.size | default "1 Gi"}} {{if .env}} {{.other}}"#
+        );
         assert_eq!(fill_text(go, &parameters, Syntax::Go), "prod-eu b 1 Gi {{if .env}} {{.other}}");
     }
 }

@@ -1,0 +1,119 @@
+//! `--fetch`, against a chart repository and an OCI registry on loopback.
+
+use std::collections::HashMap;
+use std::fs;
+
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use crate::support::server::{Reply, Server};
+use crate::support::{Repo, Run, command, statefulset, write_chart};
+
+const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
+
+fn digest(bytes: &[u8]) -> String {
+    let hex: String = Sha256::digest(bytes).iter().map(|it| format!("{it:02x}")).collect();
+    format!("sha256:{hex}")
+}
+
+/// Serves the chart `db` and a plain manifest. Version 2.0.0 has a larger claim template.
+fn serve() -> Server {
+    let (folder, mut files) = (Repo::folder(), HashMap::new());
+    for (version, size) in [("1.0.0", "100Gi"), ("1.0.1", "100Gi"), ("2.0.0", "200Gi")] {
+        write_chart(&folder, "db", version, size);
+        assert_eq!(Run::of(command("helm", folder.path()).args(["package", "db"])).status, 0);
+        let archive = fs::read(folder.path().join(format!("db-{version}.tgz"))).unwrap();
+        let config = json!({ "name": "db", "version": version }).to_string().into_bytes();
+        let mut blob = |kind: &str, bytes: &[u8]| {
+            files.insert(format!("/v2/db/blobs/{}", digest(bytes)), bytes.to_vec());
+            let kind = format!("application/vnd.cncf.helm.{kind}");
+            json!({ "mediaType": kind, "digest": digest(bytes), "size": bytes.len() })
+        };
+        let manifest = json!({
+            "schemaVersion": 2,
+            "config": blob("config.v1+json", &config),
+            "layers": [blob("chart.content.v1.tar+gzip", &archive)],
+        });
+        let manifest = manifest.to_string().into_bytes();
+        for name in [version, &digest(&manifest)] {
+            files.insert(format!("/v2/db/manifests/{name}"), manifest.clone());
+        }
+        files.insert(format!("/db-{version}.tgz"), archive);
+        files.insert(format!("/v{version}/db.yaml"), statefulset().replace("100Gi", size).into());
+    }
+    assert_eq!(Run::of(command("helm", folder.path()).args(["repo", "index", "."])).status, 0);
+    files.insert("/index.yaml".to_owned(), folder.read("index.yaml").into());
+    Server::start(move |request| match files.get(&request.url) {
+        None => Reply::new(404, ""),
+        Some(body) => Reply {
+            headers: vec![
+                ("Docker-Content-Digest", digest(body)),
+                ("Content-Type", MANIFEST_TYPE.to_owned()),
+            ],
+            ..Reply::new(200, body.clone())
+        },
+    })
+}
+
+fn application(url: &str) -> String {
+    format!(
+        "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {{name: db}}\nspec:\n  \
+         source:\n    repoURL: {url}\n    chart: db\n    targetRevision: 1.0.0\n"
+    )
+}
+
+fn helm_release(url: &str) -> String {
+    format!(
+        "apiVersion: source.toolkit.fluxcd.io/v1\nkind: HelmRepository\nmetadata: {{name: \
+         charts}}\nspec: {{url: '{url}'}}\n---\napiVersion: helm.toolkit.fluxcd.io/v2\nkind: \
+         HelmRelease\nmetadata: {{name: db}}\nspec:\n  chart:\n    spec:\n      chart: db\n      \
+         version: 1.0.0\n      sourceRef: {{kind: HelmRepository, name: charts}}\n"
+    )
+}
+
+#[test]
+fn a_version_bump_that_changes_a_claim_template_is_caught() {
+    let server = serve();
+    let (url, registry) = (server.url(), server.address());
+    let dependency = format!(
+        "apiVersion: v2\nname: shop\nversion: 0.1.0\ndependencies:\n  - name: db\n    repository: \
+         {url}\n    version: 1.0.0\n"
+    );
+    let inflated = format!("helmCharts:\n  - name: db\n    repo: {url}\n    version: 1.0.0\n");
+    for (file, content) in [
+        ("apps/db.yaml", application(&url)),
+        ("apps/db.yaml", application(&registry)),
+        ("apps/db.yaml", helm_release(&url)),
+        ("apps/db.yaml", helm_release(&format!("oci://{registry}"))),
+        ("shop/Chart.yaml", dependency),
+        ("shop/kustomization.yaml", inflated),
+        ("shop/kustomization.yaml", format!("resources:\n  - {url}/v1.0.0/db.yaml\n")),
+    ] {
+        let (repo, cache) = (Repo::with(&[(file, &content)]), Repo::folder());
+        let env = [("VCTLINT_CACHE_DIR", cache.path().to_str().unwrap())];
+        let offline = repo.edit(file, "1.0.0", "2.0.0").check(&[]);
+        assert_eq!((offline.status, offline.unchecked().len()), (0, 1), "{offline:#?}");
+        assert!(server.requests().is_empty(), "the network was used without --fetch");
+
+        let run = repo.check_with(&env, &["--fetch"]);
+        assert_eq!(run.findings(), ["error update-rejected"], "{content}{}", run.stdout);
+        let location = &run.list("findings")[0]["location"];
+        let line = content.lines().position(|it| it.contains("1.0.0")).unwrap() + 1;
+        assert_eq!((&location["path"], &location["line"]), (&json!(file), &json!(line)));
+        assert!(!server.requests().is_empty());
+
+        repo.check_with(&env, &["--fetch"]).assert_rejected();
+        assert!(server.requests().is_empty(), "pinned versions were not cached: {content}");
+        repo.edit(file, "2.0.0", "1.0.1").check_with(&env, &["--fetch"]).assert_silent();
+        server.requests();
+    }
+}
+
+#[test]
+fn a_version_that_cannot_be_fetched_is_no_pass() {
+    let server = serve();
+    let repo = Repo::with(&[("db.yaml", &application(&server.url()))]);
+    let run = repo.edit("db.yaml", "1.0.0", "9.0.0").check(&["--fetch"]);
+    assert_eq!(run.status, 2);
+    assert!(run.unchecked()[0].contains("cannot fetch db 9.0.0"), "{run:#?}");
+}

@@ -1,0 +1,125 @@
+//! Running helm and kustomize: which ones, on what, and what happens when they fail.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use crate::support::{Repo, Run, overlays, program, write_chart};
+
+fn chart() -> Repo {
+    let repo = Repo::new();
+    write_chart(&repo, "db", "1.0.0", "100Gi");
+    repo.commit();
+    repo
+}
+
+/// Runs with only git and `programs` on PATH.
+fn check_with_only(repo: &Repo, programs: &[&str]) -> Run {
+    let bin = Repo::folder();
+    for name in programs.iter().chain(&["git"]) {
+        symlink(program(name), bin.path().join(name)).unwrap();
+    }
+    repo.check_with(&[("PATH", bin.path().to_str().unwrap())], &[])
+}
+
+#[track_caller]
+fn assert_could_not_check(run: &Run, parts: &[&str]) {
+    assert_eq!(run.status, 2, "{run:#?}");
+    let reasons = run.unchecked().join("\n");
+    assert!(parts.iter().all(|it| reasons.contains(it)), "{reasons}");
+    assert!(!reasons.contains("vctlint-"), "a temporary path is shown: {reasons}");
+}
+
+#[test]
+fn one_edit_in_many_overlays_is_one_diagnostic() {
+    let repo = overlays(&["dev", "prod", "staging"]);
+    repo.edit("base/db.yaml", "100Gi", "200Gi");
+    assert_eq!(repo.check(&[]).findings().len(), 3);
+    assert_eq!(repo.check(&["prod"]).findings().len(), 1);
+    insta::assert_snapshot!(repo.run(&[]).stdout);
+}
+
+#[test]
+fn a_missing_renderer_fails_only_a_change_that_needs_it() {
+    let repo = chart();
+    check_with_only(repo.write("README.md", "text"), &[]).assert_silent();
+    let run = check_with_only(repo.edit("db/values.yaml", "100Gi", "1Ti"), &[]);
+    assert_could_not_check(&run, &["`helm` was not found"]);
+
+    let repo = overlays(&["prod"]);
+    let run = check_with_only(repo.edit("base/db.yaml", "100Gi", "1Ti"), &[]);
+    assert_could_not_check(&run, &["prod", "`kustomize` was not found"]);
+    check_with_only(&repo, &["kubectl"]).assert_rejected();
+}
+
+#[test]
+fn a_renderer_can_be_named_by_flag_or_environment() {
+    let (repo, bin) = (chart(), Repo::folder());
+    let helm = bin.script("my-helm", "echo 'this one ran' >&2; kill -9 $$");
+    repo.edit("db/values.yaml", "100Gi", "1Ti");
+    assert_could_not_check(&repo.check(&["--helm", &helm]), &["`my-helm` was ended by"]);
+    assert_could_not_check(&repo.check_with(&[("VCTLINT_HELM", &helm)], &[]), &["`my-helm`"]);
+}
+
+#[test]
+fn a_render_that_the_change_broke_gives_the_renderers_message() {
+    let repo = overlays(&["prod"]);
+    repo.edit("base/kustomization.yaml", "db.yaml", "gone.yaml");
+    assert_could_not_check(&repo.check(&[]), &["prod does not render", "gone.yaml"]);
+
+    let repo = chart();
+    repo.edit("db/templates/db.yaml", ".Values.size", r#"fail "no size""#);
+    assert_could_not_check(&repo.check(&[]), &["db does not render", "no size"]);
+}
+
+#[test]
+fn a_render_that_was_already_broken_fails_nobody() {
+    let repo = overlays(&["old", "prod"]);
+    repo.edit("old/kustomization.yaml", "../base\n", "../base\n  - gone.yaml\n").commit();
+    repo.edit("prod/kustomization.yaml", "resources", "# a remark\nresources");
+    repo.check(&[]).assert_silent();
+    let run = repo.edit("base/db.yaml", "apiVersion", "# a remark\napiVersion").check(&[]);
+    assert_eq!((run.status, run.unchecked().len()), (0, 1));
+    assert!(run.unchecked()[0].contains("already broken in base"));
+}
+
+#[test]
+fn a_cycle_ends_with_a_message() {
+    for others in [&["prod"][..], &["prod", "dev"]] {
+        let repo = overlays(others);
+        repo.edit("base/kustomization.yaml", "db.yaml\n", "db.yaml\n  - ../prod\n");
+        assert_could_not_check(&repo.check(&[]), &["cycle"]);
+    }
+}
+
+#[test]
+fn a_renderer_that_hangs_is_stopped_and_leaves_nothing() {
+    let (repo, bin, scratch) = (chart(), Repo::folder(), Repo::folder());
+    let helm = bin.script("helm", "sleep 600");
+    let env = [("TMPDIR", scratch.path().to_str().unwrap())];
+    repo.edit("db/values.yaml", "100Gi", "1Ti").check_with(&env, &[]).assert_rejected();
+    let run = repo.check_with(&env, &["--helm", &helm, "--render-timeout", "1"]);
+    assert_could_not_check(&run, &["did not finish in 1 s"]);
+    assert_eq!(fs::read_dir(scratch.path()).unwrap().count(), 0);
+}
+
+#[test]
+fn only_what_the_change_reaches_is_built() {
+    let (repo, bin) = (overlays(&["dev", "prod"]), Repo::folder());
+    let log = bin.path().join("log");
+    let script = format!("echo \"$2\" >>{}; exec kustomize \"$@\"", log.display());
+    repo.edit("prod/kustomization.yaml", "resources", "# a remark\nresources");
+    repo.check(&["--kustomize", &bin.script("logging", &script)]).assert_silent();
+    assert_eq!(bin.read("log"), "./repo/prod\n./repo/prod\n");
+}
+
+#[test]
+fn the_settings_can_declare_a_deployment() {
+    let repo = chart();
+    let settings = "[[deployment]]\nname = \"prod\"\npath = \"db\"\nvalues = [\"env/prod.yaml\"]\n";
+    repo.write("vctlint.toml", settings).write("env/prod.yaml", "size: 1Ti\n").commit();
+    repo.edit("db/values.yaml", "100Gi", "200Gi").check(&[]).assert_silent();
+    let run = repo.edit("env/prod.yaml", "1Ti", "2Ti").check(&[]);
+    run.assert_rejected();
+    assert_eq!(run.list("findings")[0]["deployment"], "prod");
+    assert_eq!(run.list("findings")[0]["location"]["path"], "env/prod.yaml");
+}
