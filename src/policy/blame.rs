@@ -141,20 +141,27 @@ impl Line<'_> {
                 .unwrap_or(0);
             let key = key_of(self.text);
             let has_key = key.len() > 2 && cause.field.trim_end_matches(['"', ']']).ends_with(key);
-            let value = likeness(self.text, own) + across;
+            // An image is often named like its workload, but is no cause of another field.
+            let is_apart = key == "image" && !cause.field.contains(key);
+            let value = if is_apart { 0 } else { likeness(self.text, own) + across };
             // A removed line is the cause only if nothing takes its place.
             if self.side == Side::Base && !self.counterparts.is_empty() {
                 0
             } else {
                 let is_its_name = value == 2 && key == "name" && self.is_in_kind(&cause.field);
-                2 * value + u32::from(has_key && value > 0) + 2 * u32::from(is_its_name)
+                // Where the name is a variable, the kind is the best sign of the object.
+                let is_its_kind = self.text.strip_prefix("kind: ") == Some(&cause.field);
+                let signs =
+                    2 * u32::from(is_its_name) + 5 * u32::from(is_its_kind && own.is_some());
+                2 * value + u32::from(has_key && value > 0) + signs
             }
         };
         let is_comment = self.text.trim_start().starts_with('#');
         let matches = causes.iter().map(score).max().filter(|_| !is_comment).unwrap_or(0);
         // A chart's own version moves with every change, and is seldom the cause.
         let is_routine = self.file.path.file_name() == "Chart.yaml"
-            && ["version", "appVersion"].iter().any(|it| self.text.starts_with(it));
+            && ["version", "appVersion"].iter().any(|it| self.text.starts_with(it))
+            && !causes.iter().any(|it| it.field.contains("chart") || it.field.contains("version"));
         (
             matches,
             !is_comment && !is_routine,

@@ -4,6 +4,7 @@
 use super::controller::{Controller, Scene, Subject};
 use super::outcome::{Effect, Outcome, Prediction};
 use super::removal::Removal;
+use crate::deployer::Ending;
 use crate::object::Kind;
 use crate::problem::Problem;
 use crate::rules::Rule;
@@ -81,8 +82,35 @@ impl Controller for UnfetchedReleases {
         })))
     }
 
-    fn remove(&self, _: &Removal<'_>) -> Outcome {
-        Outcome::default()
+    fn remove(&self, removal: &Removal<'_>) -> Outcome {
+        let Subject { scene, .. } = removal.base;
+        let values = scene.object.root.get("values").map(storage_values).unwrap_or_default();
+        // A release that only mounts a PVC by name does not take it along.
+        let is_own = |(field, node): &&(String, &Node)| {
+            !field.to_lowercase().ends_with("existingclaim")
+                && node.value != Value::Bool(false)
+                && node.text() != Some("")
+        };
+        let causes: Vec<Edit> = values
+            .iter()
+            .filter(is_own)
+            .map(|(field, node)| Edit::new(field, Some(node), None))
+            .collect();
+        let is_uninstalled = matches!(scene.deployment.ending, Ending::Deleted { .. })
+            || removal.successor.is_none();
+        let headline = format!(
+            "The release {} has storage values and is uninstalled, and its chart was not fetched",
+            scene.object.name
+        );
+        Outcome::of((is_uninstalled && !causes.is_empty()).then(|| {
+            Prediction::new(Rule::UnfetchedStorageChange, headline)
+                .effect(Effect::Hazard)
+                .causes(causes)
+                .help(
+                    "Run with `--fetch` for a verdict. A chart's own PVCs are deleted with it; \
+                     those of a StatefulSet go by its retention policy.",
+                )
+        }))
     }
 }
 
@@ -112,6 +140,10 @@ fn collect<'a>(node: &'a Node, route: &mut Route, found: &mut Vec<(Route, &'a No
         return;
     }
     let keys: Vec<String> = route.keys().map(str::to_lowercase).collect();
+    // A CI runner's work volume is made afresh for each job.
+    if keys.last().is_some_and(|it| it.ends_with("workvolumeclaim")) {
+        return;
+    }
     let is_leaf = !node.is_map() && !node.items().iter().any(Node::is_map);
     if let Some((key, sections)) =
         keys.split_last().filter(|_| is_leaf && node.value != Value::Null)

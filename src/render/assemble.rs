@@ -11,6 +11,7 @@ use super::tree::Tree;
 use super::{Rendered, review, volatile};
 use crate::deployer::Ending;
 use crate::deployment::{ChangedFile, Deployment};
+use crate::object::Object;
 use crate::path::RepoPath;
 use crate::place::{Side, Sides, TextFile};
 use crate::problem::{Problem, Unchecked};
@@ -47,6 +48,9 @@ impl<'a> Assembler<'a> {
         let (mut parsed, mut gaps) = (BTreeSet::new(), Gaps::new());
         for (name, sides) in &self.roster.by_name {
             let sites = || sides.iter().flatten();
+            if let [Some(old), Some(new)] = sides {
+                self.note_unknown_past(name, old, new, &mut gaps);
+            }
             let is_unreached =
                 |id| self.table.get(id).is_some_and(|it| !is_reached(it, self.trees));
             if sites().all(|it| is_unreached(&it.plan.id)) || self.is_hidden_by_failure(sides) {
@@ -91,7 +95,35 @@ impl<'a> Assembler<'a> {
         ));
         let [base, head] = self.trees;
         rendered.unchecked.extend(review::changed_files(base, head, parsed));
+        rendered.unchecked.extend(review::unused_values(base, head, self.table));
+        share_changes(&mut rendered);
         rendered
+    }
+
+    /// Changes to what a deployment gets that no render shows.
+    fn note_unknown_past(&self, name: &str, old: &Site, new: &Site, gaps: &mut Gaps) {
+        let content = |it: &Object| it.root.only(&["data", "stringData"]);
+        let is_changed =
+            |it: &&Object| old.plan.secrets.iter().all(|old| content(old) != content(it));
+        let secrets = new.plan.secrets.iter().filter(is_changed).map(|secret| {
+            let reason = format!("{secret}, which gives it values, changes and is not read");
+            (
+                secret.place().path(),
+                reason,
+                "Keep storage values in a ConfigMap, or review this change yourself.",
+            )
+        });
+        let hold = old.plan.deployer.hold.as_ref().filter(|_| new.plan.deployer.hold.is_none());
+        let resumed = hold.map(|it| {
+            let reason = format!("in base {it}, so what is live may be older");
+            (&new.plan.path, reason, "Run again with `--base` set to the commit that suspended it.")
+        });
+        let unknown: Vec<_> = secrets.chain(resumed).collect();
+        if !unknown.is_empty() && holds_storage(Side::Head.of(self.trees), new, |_| true) {
+            for (path, reason, help) in unknown {
+                gaps.entry((path.clone(), false, reason, help)).or_default().push(name.to_owned());
+            }
+        }
     }
 
     /// A deployer that is on one side only may just be missing from a parent that did not render.
@@ -253,5 +285,17 @@ impl<'a> Assembler<'a> {
             .collect();
         files.sort_by_key(|file| file.distance);
         files
+    }
+}
+
+/// A deployment can end with none of its own files changed. The cause is then in another's.
+fn share_changes(rendered: &mut Rendered) {
+    if rendered.base.iter().any(|it| it.changes.is_empty()) {
+        let all: BTreeMap<_, _> =
+            rendered.head.iter().flat_map(|it| &it.changes).map(|it| (&it.path, it)).collect();
+        for deployment in rendered.base.iter_mut().filter(|it| it.changes.is_empty()) {
+            deployment.changes =
+                all.values().map(|it| ChangedFile { distance: 2, ..(*it).clone() }).collect();
+        }
     }
 }

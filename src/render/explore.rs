@@ -117,9 +117,14 @@ impl Explorer<'_> {
 
     fn unowned(&self) -> Sides<Vec<Plan>> {
         let [in_base, mut in_either] = self.trees.each_ref().map(unowned::included);
-        // A deployment that the change pulls into a cycle is broken, not gone.
+        // A deployment that the change pulls into a cycle is broken, not gone. Nor does one end
+        // because another starts to build on it.
         let head = Side::Head.of(self.trees);
-        in_either.retain(|it| in_base.contains(it) || !unowned::is_in_cycle(head, it));
+        let base = Side::Base.of(self.trees);
+        in_either.retain(|it| {
+            in_base.contains(it)
+                || !(unowned::is_in_cycle(head, it) || unowned::stays(base, head, it))
+        });
         // What a kustomization drops from its list is removed, not a new deployment of its own.
         in_either.extend(in_base.iter().cloned());
         let included = [in_base, in_either];
@@ -168,7 +173,11 @@ impl Explorer<'_> {
         for (tree, plans) in self.trees.iter().zip(arriving) {
             let sites: Vec<Site> = plans
                 .into_par_iter()
-                .map(|plan| Site { reach: Reach::of(tree, &plan.recipes), plan, output: None })
+                .map(|plan| {
+                    let mut reach = Reach::of(tree, &plan.recipes);
+                    reach.files.extend(plan.watched.iter().cloned());
+                    Site { reach, plan, output: None }
+                })
                 .collect();
             for site in sites {
                 let slot = tree.side.of_mut(table.entry(site.plan.id.clone()).or_default());

@@ -10,6 +10,8 @@ use crate::yaml::Node;
 
 /// The release name of a chart that nothing in the repository installs.
 pub const DEFAULT_RELEASE: &str = "release";
+/// The cluster that Argo CD itself runs in.
+pub const IN_CLUSTER: &str = "in-cluster";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PlanId {
@@ -37,6 +39,10 @@ pub struct Plan {
     pub generator_deletes: Option<bool>,
     /// Files that gave it variables or values.
     pub consulted: Vec<RepoPath>,
+    /// Files that may go into it, in a way that is not evaluated.
+    pub watched: Vec<RepoPath>,
+    /// Secrets that give it variables or values. What they hold is not read.
+    pub secrets: Vec<Object>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -104,6 +110,8 @@ pub enum Values {
     /// A file of a remote chart.
     InChart(String),
     Inline(Node),
+    /// Inline YAML that does not parse.
+    Broken(String),
     Set {
         key: String,
         value: Node,
@@ -113,6 +121,14 @@ pub enum Values {
         key: String,
         file: RepoPath,
     },
+}
+
+impl Values {
+    /// Values that are written as YAML in a string.
+    pub fn embedded(text: &Node) -> Option<Self> {
+        let document = crate::yaml::embedded(text).into_iter().next()?;
+        Some(document.map_or_else(|problem| Self::Broken(problem.message), Self::Inline))
+    }
 }
 
 impl HelmRecipe {
@@ -178,6 +194,8 @@ impl Plan {
             parent,
             generator_deletes,
             consulted,
+            watched: vec![],
+            secrets: vec![],
         }
     }
 

@@ -1,13 +1,17 @@
-//! Changed files that cannot be read as manifests: whose fault that is, and whether it matters.
+//! Changed files that cannot be read, or that no render uses: whose fault that is, and whether it
+//! matters.
 
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
 use super::Inputs;
+use super::explore::{Table, sites};
 use super::manifest::{Manifest, has_manifest_name};
+use super::plan::{Recipe, Values};
 use super::tree::Tree;
 use crate::path::RepoPath;
+use crate::place::Side;
 use crate::problem::{Problem, Unchecked};
 
 /// Submodules that moved, and changed jsonnet that speaks of storage.
@@ -60,6 +64,37 @@ pub fn changed_files(
         review(old.as_ref(), new.as_ref(), holds_storage)
     });
     found.collect()
+}
+
+/// Changed files in a chart's folder that look like storage values, but that no release is given.
+pub fn unused_values(base: &Tree<'_>, head: &Tree<'_>, table: &Table) -> Vec<Unchecked> {
+    let is_given = |path: &RepoPath| {
+        let recipes = sites(table, Side::Head).flat_map(|it| &it.plan.recipes);
+        let has = |it: &Recipe| matches!(it, Recipe::Helm(it) if it.values.contains(&Values::File(path.clone())));
+        recipes.into_iter().any(has)
+            || sites(table, Side::Head)
+                .any(|it| !it.reach.kustomizations.is_empty() && it.reach.files.contains(path))
+    };
+    let is_values = |path: &RepoPath| {
+        let is_chart_file = ["values.yaml", "Chart.yaml"].contains(&path.file_name())
+            && head.charts.contains(&path.parent());
+        head.is_in_chart(path)
+            && !is_chart_file
+            && path.has_extension(&["yaml", "yml"])
+            && !path.parts().any(|it| ["templates", "crds", "tests", "files"].contains(&it))
+            && [base, head]
+                .iter()
+                .all(|it| it.may_set_storage(path) && !it.holds(path, "apiVersion"))
+            && base.document(path).and_then(Result::ok) != head.document(path).and_then(Result::ok)
+    };
+    let problem = Problem::new("no release that was found uses this values file").help(
+        "Declare a `[[deployment]]` in vctlint.toml. If an Application names it, add that \
+         Application's `repoURL` as a git remote.",
+    );
+    let changed = head.inputs.sources.changed.iter();
+    let unused =
+        changed.filter(|it| is_values(it) && !is_given(it) && !head.inputs.is_excluded(it));
+    unused.map(|it| Unchecked::unknowable(it, problem.clone())).collect()
 }
 
 /// Decides whose fault a file's problems are, and whether they concern anyone.

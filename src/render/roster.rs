@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::explore::{Site, Table, site, sites};
-use super::plan::{Plan, PlanId};
+use super::plan::{IN_CLUSTER, Plan, PlanId};
 use crate::deployer::{Ending, Tool};
 use crate::place::{Side, Sides};
 use crate::storage::edit::Edit;
@@ -59,7 +59,18 @@ impl<'a> Roster<'a> {
     }
 
     pub fn cluster(&self, plan: &'a Plan) -> Option<String> {
-        plan.cluster.clone().or_else(|| plan.owner.as_ref().map(|_| self.root(&plan.id).to_owned()))
+        // Git does not show which address a cluster's name stands for, so a destination that goes
+        // from one to the other is taken to be the same.
+        let head = self.by_name.get(&self.name(&plan.id)).and_then(|it| Side::Head.of(it).as_ref());
+        let clusters = plan.cluster.as_ref().zip(head.and_then(|it| it.plan.cluster.as_ref()));
+        let respelled = clusters.filter(|(own, new)| {
+            own.contains("://") != new.contains("://") && *own != IN_CLUSTER && *new != IN_CLUSTER
+        });
+        respelled
+            .map(|it| it.1)
+            .or(plan.cluster.as_ref())
+            .cloned()
+            .or_else(|| plan.owner.as_ref().map(|_| self.root(&plan.id).to_owned()))
     }
 
     pub fn ending(&self, base: &'a Site) -> Ending {

@@ -132,6 +132,12 @@ impl<'a> Tree<'a> {
         })
     }
 
+    /// Whether a file, be it a manifest or a chart's values, has any word of storage in it.
+    pub fn may_set_storage(&self, path: &RepoPath) -> bool {
+        has_manifest_name(path)
+            && ["ersist", "torage", "olumeClaim", "size"].iter().any(|it| self.holds(path, it))
+    }
+
     /// The objects in files that hold both words. A chart's templates are not objects yet.
     pub fn objects_with(&self, word: &str, second: &str) -> Vec<Object> {
         let files = self.files_with(word);

@@ -85,6 +85,14 @@ pub fn is_in_cycle(tree: &Tree<'_>, folder: &RepoPath) -> bool {
             .any(|it| named_by(tree, it).contains(folder))
 }
 
+/// Whether a kustomization that was a deployment still is one, now that something includes it.
+/// It is not when it only gets its first overlay.
+pub fn stays(base: &Tree<'_>, head: &Tree<'_>, folder: &RepoPath) -> bool {
+    let is_overlay = || named_by(base, folder).iter().any(|it| base.kustomizations.contains(it));
+    let joins_another = || base.kustomizations.iter().any(|it| named_by(head, it).contains(folder));
+    base.kustomizations.contains(folder) && (is_overlay() || joins_another())
+}
+
 /// `included` holds what is no deployment of its own. Only the plain folders of `files` count.
 pub fn plans<'p>(
     tree: &Tree<'_>,

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use crate::support::{Repo, Run, overlays, program, write_chart};
+use crate::support::{ORIGIN, Repo, Run, overlays, program, project, write_chart};
 
 fn chart() -> Repo {
     let repo = Repo::new();
@@ -122,4 +122,24 @@ fn the_settings_can_declare_a_deployment() {
     run.assert_rejected();
     assert_eq!(run.list("findings")[0]["deployment"], "prod");
     assert_eq!(run.list("findings")[0]["location"]["path"], "env/prod.yaml");
+}
+
+#[test]
+fn values_that_do_not_parse_are_never_dropped() {
+    let repo = Repo::of_fixture(&project("fixtures/argocd/optional-component-missing"));
+    let application = repo.read("apps/db.yaml");
+    let source = application.split_once("    path:").unwrap().0;
+    let release = |values: &str| format!("{source}    chart: db\n    helm:\n      {values}\n");
+    repo.write("apps/db.yaml", release("values: 'size: 1Gi'")).commit();
+    repo.write("apps/db.yaml", release("values: 'size: [1Gi'"));
+    assert_could_not_check(&repo.check(&[]), &["inline values are invalid YAML"]);
+
+    let own = format!("  sources:\n    - {{repoURL: '{ORIGIN}', ref: git}}\n");
+    let chart = "    - {repoURL: 'https://charts.example.com', chart: db, helm: {valueFiles: \
+                 [$git/db.yaml]}}\n";
+    let head = source.split_once("  source:").unwrap().0;
+    repo.write("apps/db.yaml", format!("{head}{own}{chart}")).write("db.yaml", "size: 1Gi\n");
+    repo.commit().write("db.yaml", "size: [1Gi\n");
+    assert_could_not_check(&repo.check(&[]), &["db.yaml:1", "invalid YAML"]);
+    assert_could_not_check(&repo.remove("db.yaml").check(&[]), &["`db.yaml` does not exist"]);
 }

@@ -22,6 +22,7 @@ pub fn render(
     workspace: &Workspace,
 ) -> Result<String, Failure> {
     let (tree, programs) = (job.tree, job.tree.inputs.programs);
+    check_values(job, recipe)?;
     let blank = Node::synthetic(&job.plan.path);
     let values = || unfetched::merged(tree, blank.clone(), &recipe.values);
     if !stage(job, workspace, &recipe.chart, "chart", &recipe.release, &values)? {
@@ -58,6 +59,7 @@ pub fn render(
             Values::Set { key, value, is_text } => {
                 format!("--set{}={key}={}", if *is_text { "-string" } else { "" }, set_value(value))
             }
+            Values::Broken(_) => continue,
             Values::SetFile { key, .. } if key.contains(['=', ',']) => return Err(outside(key)),
             Values::SetFile { key, file } => format!("--set-file={key}={}", copy(file)?),
         });
@@ -72,6 +74,23 @@ pub fn render(
         .post_renderers
         .iter()
         .try_fold(output, |output, edits| kustomize::post_render(job, &output, edits))
+}
+
+/// Refuses the values that Helm would, where Helm does not get to see them.
+fn check_values(job: &Job<'_>, recipe: &HelmRecipe) -> Result<(), Failure> {
+    for layer in &recipe.values {
+        match layer {
+            Values::Broken(reason) => {
+                let problem = Problem::new(format!("its inline values are {reason}"));
+                return Err(problem.help("Check their indentation, quotes and brackets.").into());
+            }
+            Values::File(file) if matches!(recipe.chart, ChartSource::Remote(_)) => {
+                job.tree.document(file).ok_or_else(|| missing_path(file))??;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 pub fn time_zone(job: &Job<'_>) -> &'static str {
@@ -204,7 +223,11 @@ fn stage_local(
             DependencySource::Local(path) => Some(ChartSource::Local(path.clone())),
             DependencySource::Remote(remote) => Some(ChartSource::Remote(remote.clone())),
         };
-        let target = format!("{to}/charts/{}", dependency.name.replace(['/', '\\', '.'], "-"));
+        // Two aliases may want two versions of one chart.
+        let version = dependency.entry.get("version").map(Node::to_string).unwrap_or_default();
+        let unique = format!("{}-{version}", dependency.name);
+        let target =
+            format!("{to}/charts/{}", unique.replace(|it: char| !it.is_alphanumeric(), "-"));
         let staged = source.map(|it| {
             stage(job, workspace, &it, &target, &format!("{release}/{key}"), &|| values_of(key))
         });

@@ -56,7 +56,7 @@ pub fn merged(tree: &Tree<'_>, blank: Node, layers: &[Values]) -> Node {
                 value.with_value(Value::Null).with(key, Some(inner))
             }))
         }
-        Values::InChart(_) | Values::SetFile { .. } => None,
+        Values::Broken(_) | Values::InChart(_) | Values::SetFile { .. } => None,
     });
     nodes.filter(Node::is_map).fold(blank, |low, high| low.overlaid_with(&high))
 }

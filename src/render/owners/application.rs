@@ -7,12 +7,12 @@ use crate::deployer::{ArgoSettings, Deployer, Tool};
 use crate::object::Object;
 use crate::path::RepoPath;
 use crate::render::plan::{
-    ChartSource, FolderRecipe, HelmRecipe, KustomizeRecipe, Plan, Recipe, RemoteChart, Values,
+    ChartSource, FolderRecipe, HelmRecipe, IN_CLUSTER, KustomizeRecipe, Plan, Recipe, RemoteChart,
+    Values,
 };
 use crate::yaml::{self, Node, Value};
 
 pub const FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
-const IN_CLUSTER: &str = "in-cluster";
 const IGNORE_KEY: &str = "resource.customizations.ignoreDifferences.";
 
 pub fn plan(object: &Object, context: &Context<'_>) -> Option<Plan> {
@@ -145,7 +145,10 @@ impl Application<'_> {
         let detects = !has("directory") && !has("helm") && !has("kustomize");
         let mut recipes = if has("kustomize") || (detects && tree.kustomizations.contains(&folder))
         {
-            vec![Recipe::Kustomize(kustomize(folder, source.get("kustomize")))]
+            let settings = source
+                .get("kustomize")
+                .map(|it| super::without_missing_components(tree, &folder, it));
+            vec![Recipe::Kustomize(kustomize(folder, settings.as_ref()))]
         } else if has("helm") || (detects && tree.charts.contains(&folder)) {
             self.helm(&source, ChartSource::Local(folder))
         } else {
@@ -210,11 +213,8 @@ impl Application<'_> {
                 }),
             }
         }
-        let inline = settings
-            .get("valuesObject")
-            .cloned()
-            .or_else(|| yaml::embedded(settings.get("values")?).into_iter().next()?.ok());
-        recipe.values.extend(inline.map(Values::Inline));
+        let inline = settings.get("valuesObject").cloned().map(Values::Inline);
+        recipe.values.extend(inline.or_else(|| Values::embedded(settings.get("values")?)));
         for parameter in settings.items_at("parameters") {
             let key = parameter.text_at("name").unwrap_or_default().to_owned();
             let written =

@@ -9,7 +9,7 @@ use super::{APPLICATION, Context, Location, application};
 use crate::deployer::{Deployer, Tool};
 use crate::object::Object;
 use crate::path::RepoPath;
-use crate::render::plan::{Plan, Recipe};
+use crate::render::plan::{Plan, Recipe, Values};
 use crate::yaml::{Node, Value};
 
 const MAX_APPLICATIONS: usize = 10_000;
@@ -62,8 +62,8 @@ pub fn plans(set: &Object, context: &Context<'_>) -> Vec<Plan> {
         }
     }
     plans.extend(obstacle.map(|reason| {
-        let help = "The folders that it deploys are checked on their own, unless they are \
-                    declared in vctlint.toml.";
+        let help = "The folders that it deploys are checked on their own. To check them with its \
+                    values, declare a `[[deployment]]` in vctlint.toml.";
         let recipe = Recipe::Opaque { reason, help, source: spec.clone(), path: None };
         let mut plan = Plan::owned(
             set,
@@ -72,9 +72,38 @@ pub fn plans(set: &Object, context: &Context<'_>) -> Vec<Plan> {
             Deployer { tool: Tool::Argo, cascades: true, ..Deployer::default() },
         );
         plan.id.name = format!("ApplicationSet {}", set.name);
+        plan.watched = possible_inputs(spec, context);
         plan
     }));
     plans
+}
+
+/// The files that speak of storage, beneath the fixed start of each path that a set names.
+fn possible_inputs(spec: &Node, context: &Context<'_>) -> Vec<RepoPath> {
+    fn collect(node: &Node, prefixes: &mut BTreeSet<RepoPath>) {
+        let fixed =
+            |text: &str| text.split(['{', '*', '?', '[']).next().unwrap_or_default().to_owned();
+        let folder = node.text_at("path").and_then(|it| RepoPath::default().join(&fixed(it)));
+        for file in node.items_at("helm.valueFiles").iter().filter_map(Node::text) {
+            prefixes.extend(match file.strip_prefix('$').and_then(|it| it.split_once('/')) {
+                Some((_, from_root)) => RepoPath::default().join(&fixed(from_root)),
+                None => folder.as_ref().and_then(|it| it.join(&fixed(file))),
+            });
+        }
+        prefixes.extend(folder);
+        node.entries()
+            .iter()
+            .map(|it| &it.node)
+            .chain(node.items())
+            .for_each(|it| collect(it, prefixes));
+    }
+    let mut prefixes = BTreeSet::new();
+    collect(spec, &mut prefixes);
+    prefixes.remove("");
+    let files = context.tree.snapshot.beneath(&RepoPath::default()).map(|it| it.0);
+    let named =
+        files.filter(|file| prefixes.iter().any(|it| file.as_str().starts_with(it.as_str())));
+    named.filter(|it| context.tree.may_set_storage(it)).cloned().collect()
 }
 
 /// A generator's own template must spell out fields that it does not mean to set.
@@ -94,6 +123,7 @@ fn plan(set: &Object, filled: &Node, context: &Context<'_>) -> Option<Plan> {
     });
     let mut decisive =
         located.chain([filled.at("metadata.name"), filled.at("spec.destination")]).flatten();
+
     if decisive.any(|it| it.to_string().contains("{{")) {
         return None;
     }
@@ -102,6 +132,16 @@ fn plan(set: &Object, filled: &Node, context: &Context<'_>) -> Option<Plan> {
         ..Object::new(&set.api_version, APPLICATION.name, name, filled.clone())
     };
     let mut plan = application::plan(&object, context)?;
+    // Values may hold `{{` for the chart's own use, but then they still parse.
+    let is_template =
+        |it: &Values| matches!(it, Values::Broken(_)) && filled.to_string().contains("{{");
+    if plan
+        .recipes
+        .iter()
+        .any(|it| matches!(it, Recipe::Helm(it) if it.values.iter().any(is_template)))
+    {
+        return None;
+    }
     let has_own_finalizers = !filled.items_at("metadata.finalizers").is_empty();
     plan.deployer.cascades |=
         !has_own_finalizers && !set.root.is_true_at("spec.syncPolicy.preserveResourcesOnDeletion");

@@ -25,8 +25,9 @@ pub fn plan(object: &Object, context: &Context<'_>) -> Option<Plan> {
                 ("components", "components"),
                 ("images", "images"),
             ];
+            let settings = super::without_missing_components(context.tree, &path, spec);
             let edits =
-                fields.into_iter().filter_map(|(key, own)| Some((key, spec.get(own)?.clone())));
+                fields.into_iter().filter_map(|(key, own)| Some((key, settings.get(own)?.clone())));
             Recipe::Kustomize(KustomizeRecipe {
                 path,
                 edits: edits.collect(),
@@ -50,6 +51,7 @@ pub fn plan(object: &Object, context: &Context<'_>) -> Option<Plan> {
     Some(Plan {
         cluster: remote_cluster(spec),
         consulted,
+        secrets: super::secrets(object, spec.items_at("postBuild.substituteFrom"), context),
         ..Plan::owned(object, context.root, vec![recipe], deployer)
     })
 }

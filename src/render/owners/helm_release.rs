@@ -11,7 +11,7 @@ use crate::render::chart;
 use crate::render::plan::{ChartSource, HelmRecipe, Plan, Recipe, RemoteChart, Values};
 use crate::render::tree::Tree;
 use crate::words::hex;
-use crate::yaml::{self, Node};
+use crate::yaml::Node;
 
 const LONGEST_RELEASE_NAME: usize = 53;
 
@@ -75,6 +75,7 @@ pub fn plan(object: &Object, context: &Context<'_>) -> Option<Plan> {
         namespace: Some(namespace),
         cluster: flux::remote_cluster(spec),
         consulted,
+        secrets: super::secrets(object, spec.items_at("valuesFrom"), context),
         ..Plan::owned(object, context.root, vec![recipe], deployer)
     })
 }
@@ -156,7 +157,14 @@ fn chart(
         return Some(Ok((chart, files.map(|it| Values::InChart(it.to_owned())).collect())));
     }
     let (location, source) = flux::locate(object, reference, name, context);
-    let files = files.filter_map(|it| RepoPath::default().join(it)).map(Values::File).collect();
+    let is_wanted = |it: &RepoPath| {
+        !template.is_true_at("ignoreMissingValuesFiles") || context.tree.snapshot.get(it).is_some()
+    };
+    let files = files
+        .filter_map(|it| RepoPath::default().join(it))
+        .filter(is_wanted)
+        .map(Values::File)
+        .collect();
     Some(
         location
             .folder(&source.with("release", Some(spec.clone())))
@@ -172,7 +180,7 @@ fn values(
     consulted: &mut Vec<RepoPath>,
 ) -> Vec<Values> {
     let (mut layers, mut targeted) = (Vec::new(), Vec::new());
-    // What a Secret holds is not read: it is the same unknown on both sides.
+
     for reference in
         spec.items_at("valuesFrom").iter().filter(|it| it.text_at("kind") == Some("ConfigMap"))
     {
@@ -191,8 +199,7 @@ fn values(
                 value: value.clone(),
                 is_text: false,
             }),
-            None => layers
-                .extend(yaml::embedded(value).into_iter().flatten().take(1).map(Values::Inline)),
+            None => layers.extend(Values::embedded(value)),
         }
     }
     layers

@@ -147,6 +147,26 @@ impl Location {
     }
 }
 
+/// A deployer's settings for Kustomize, with `ignoreMissingComponents` applied.
+fn without_missing_components(tree: &Tree<'_>, folder: &RepoPath, settings: &Node) -> Node {
+    let exists = |it: &&Node| {
+        let path = it.text().and_then(|it| folder.join(it));
+        !settings.is_true_at("ignoreMissingComponents")
+            || path.is_some_and(|it| tree.kustomizations.contains(&it))
+    };
+    let components = settings.get("components");
+    settings.with(
+        "components",
+        components.map(|it| it.with_items(it.items().iter().filter(exists).cloned())),
+    )
+}
+
+/// The Secrets among the objects that `references` name.
+fn secrets(object: &Object, references: &[Node], context: &Context<'_>) -> Vec<Object> {
+    let secrets = references.iter().filter(|it| it.text_at("kind") == Some("Secret"));
+    secrets.filter_map(|it| flux::referred(object, it, context)).collect()
+}
+
 fn filled<'a>(node: &'a Node, path: &str) -> Option<&'a str> {
     node.text_at(path).filter(|it| !it.is_empty())
 }
