@@ -2,10 +2,11 @@
 
 use crate::deployment::{Deployed, Surroundings};
 use crate::path::RepoPath;
+use crate::place::Sides;
 use crate::policy::{self, Verdicts};
 use crate::predict;
 use crate::problem::{Problem, Unchecked};
-use crate::render::{self, Inputs, Programs, Rendered, Vocabulary};
+use crate::render::{self, Focus, Inputs, Programs, Rendered, Vocabulary};
 use crate::settings::Settings;
 use crate::source::{Blob, Sources};
 use crate::storage::pairing;
@@ -13,9 +14,10 @@ use crate::storage::pairing;
 /// What is checked.
 #[derive(Clone, Copy)]
 pub enum Change<'a> {
-    /// Two trees, narrowed to the deployments at `scope` if it is not empty.
+    /// Two trees. What is reported is narrowed to `scope` if it is not empty.
     Trees {
         sources: &'a Sources,
+        focus: Focus<'a>,
         scope: &'a [RepoPath],
     },
     Files {
@@ -28,6 +30,10 @@ pub struct Checked {
     pub verdicts: Verdicts,
     pub unchecked: Vec<Unchecked>,
     pub objects: usize,
+    /// On each side, whether a deployment that the change reaches did not render.
+    pub has_failed: Sides<bool>,
+    /// The name of each Argo CD Application that was rendered, with that of its deployment.
+    pub applications: Vec<(String, String)>,
 }
 
 pub fn check(
@@ -35,11 +41,10 @@ pub fn check(
     settings: &Settings,
     programs: &Programs,
 ) -> Result<Checked, Problem> {
-    let words = [predict::storage_words(), render::DEPLOYER_WORDS.to_vec()].concat();
-    let vocabulary = Vocabulary::new(predict::kinds(), &words, &predict::ANY_CHANGE_WORDS)?;
+    let vocabulary = vocabulary()?;
     match change {
-        Change::Trees { sources, scope } => {
-            let inputs = Inputs { sources, vocabulary: &vocabulary, settings, programs };
+        Change::Trees { sources, focus, scope } => {
+            let inputs = Inputs { sources, vocabulary: &vocabulary, settings, programs, focus };
             render::with_trees(inputs, |rendered, rest| judge(rendered, rest, settings, scope))
         }
         Change::Files { old, new } => {
@@ -48,6 +53,11 @@ pub fn check(
             }))
         }
     }
+}
+
+pub fn vocabulary() -> Result<Vocabulary, Problem> {
+    let words = [predict::storage_words(), render::DEPLOYER_WORDS.to_vec()].concat();
+    Vocabulary::new(predict::kinds(), &words, &predict::ANY_CHANGE_WORDS)
 }
 
 fn judge(
@@ -72,6 +82,7 @@ fn judge(
     let mut unchecked: Vec<Unchecked> =
         rendered.unchecked.iter().filter(|it| is_in_scope(&it.path)).cloned().collect();
     unchecked.extend(forecasts.iter_mut().flat_map(|forecast| forecast.unchecked.drain(..)));
+    unchecked.extend(forecasts.iter().flat_map(|forecast| policy::unknown_rules(&forecast.pair)));
     let order = |it: &Unchecked| {
         (
             it.fault,
@@ -84,5 +95,13 @@ fn judge(
     unchecked.dedup_by_key(|it| order(it));
 
     let objects = forecasts.iter().filter(|forecast| forecast.is_checked).count();
-    Checked { verdicts: policy::weigh(forecasts, settings), unchecked, objects }
+    let applications =
+        rendered.head.iter().map(|it| (it.deployer.argo.application.clone(), it.name.clone()));
+    Checked {
+        verdicts: policy::weigh(forecasts, settings),
+        unchecked,
+        objects,
+        has_failed: rendered.has_failed,
+        applications: applications.filter(|it| !it.0.is_empty()).collect(),
+    }
 }

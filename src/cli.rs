@@ -48,6 +48,82 @@ pub enum Command {
         /// A name from `vctlint rules`
         rule: String,
     },
+    /// Record in vctlint.toml that findings are planned
+    Accept {
+        /// As printed with each warning and error
+        #[arg(required = true, value_name = "FINGERPRINT")]
+        fingerprints: Vec<String>,
+        /// Why the change is safe, for reviewers
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
+        /// Write to this file instead of vctlint.toml
+        #[arg(long, value_name = "FILE")]
+        config: Option<PathBuf>,
+    },
+    /// Check what is being committed or pushed: the pre-commit hook's entry point
+    Hook {
+        /// Check only the deployments at or beneath these paths
+        #[arg(value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        options: CheckOptions,
+    },
+    /// Check a GitHub event: the action's entry point
+    Github(GithubArgs),
+    /// The Argo CD plugin
+    #[command(subcommand)]
+    Argocd(ArgocdCommand),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+#[command(mut_arg("format", |it| it.default_value("github")))]
+pub struct GithubArgs {
+    /// Check only the deployments at or beneath these paths
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+
+    /// Compare with the merge base of this revision [default: from the event]
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+
+    /// Also write the report to this file, as SARIF
+    #[arg(long, value_name = "FILE")]
+    pub sarif_file: Option<PathBuf>,
+
+    /// Keep one comment on the pull request up to date
+    #[arg(long)]
+    pub comment: bool,
+
+    /// Tells this step's comment from those of other steps
+    #[arg(long, value_name = "TEXT", default_value = "")]
+    pub comment_key: String,
+
+    #[command(flatten)]
+    pub options: CheckOptions,
+}
+
+#[derive(Subcommand)]
+pub enum ArgocdCommand {
+    /// Print the Application's manifests, or refuse a change that harms its storage
+    Generate(GenerateArgs),
+}
+
+#[derive(Args)]
+pub struct GenerateArgs {
+    /// What `kustomize.buildOptions` is in argocd-cm
+    #[arg(long, value_name = "OPTIONS", env = "VCTLINT_KUSTOMIZE_BUILD_OPTIONS")]
+    #[arg(default_value = "", allow_hyphen_values = true)]
+    pub kustomize_build_options: String,
+
+    /// The folder with the `token`, `ca.crt` and `namespace` for the Kubernetes API
+    #[arg(long, value_name = "FOLDER", env = "VCTLINT_SERVICE_ACCOUNT")]
+    #[arg(default_value = "/var/run/secrets/kubernetes.io/serviceaccount")]
+    pub service_account: PathBuf,
+
+    #[command(flatten)]
+    pub render: RenderOptions,
 }
 
 #[derive(Args)]
@@ -100,6 +176,16 @@ pub struct CheckOptions {
     #[arg(long)]
     pub fetch: bool,
 
+    #[command(flatten)]
+    pub render: RenderOptions,
+
+    /// Read the settings from this file instead of vctlint.toml
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct RenderOptions {
     /// The helm program [default: from PATH]
     #[arg(long, value_name = "PROGRAM", env = "VCTLINT_HELM")]
     pub helm: Option<PathBuf>,
@@ -111,10 +197,6 @@ pub struct CheckOptions {
     /// The time limit for one run of helm or kustomize
     #[arg(long, value_name = "SECONDS", default_value_t = 60)]
     pub render_timeout: u64,
-
-    /// Read the settings from this file instead of vctlint.toml
-    #[arg(long, value_name = "FILE")]
-    pub config: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -44,57 +44,33 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::cli::{CheckOptions, Cli, Command};
-use crate::problem::{Fault, Problem};
-use crate::report::{Report, Terminal};
-
-#[derive(Clone, Copy)]
-enum Status {
-    Passed = 0,
-    Findings = 1,
-    CouldNotCheck = 2,
-}
+use crate::cli::Cli;
+use crate::commands::{Output, Status};
+use crate::problem::Problem;
+use crate::report::Terminal;
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    let status = run(&cli).unwrap_or_else(|problem| {
-        let text = report::render_problem(&problem, Terminal::of(&io::stderr(), cli.color));
-        // If standard error is gone too, the exit status is all that is left to say it with.
-        let _ = io::stderr().write_all(text.as_bytes());
+    let status = commands::run(&cli).and_then(print).unwrap_or_else(|problem| {
+        complain(&report::render_problem(&problem, Terminal::of(&io::stderr(), cli.color)));
         Status::CouldNotCheck
     });
     ExitCode::from(status as u8)
 }
 
-fn run(cli: &Cli) -> Result<Status, Problem> {
-    let (report, options) = match &cli.command {
-        None => (commands::check_repository(&cli.repository, &cli.options)?, &cli.options),
-        Some(Command::Diff { old, new, options }) => (commands::diff(old, new, options)?, options),
-        Some(Command::Rules) => return print(&commands::rules()).map(|()| Status::Passed),
-        Some(Command::Explain { rule }) => {
-            return print(&commands::explain(rule)?).map(|()| Status::Passed);
-        }
-    };
-    print(&report.render(options.format, Terminal::of(&io::stdout(), cli.color)))?;
-    Ok(status(&report, options))
-}
-
-fn status(report: &Report, options: &CheckOptions) -> Status {
-    if report.unchecked.iter().any(|it| options.strict || it.fault == Fault::Fatal) {
-        Status::CouldNotCheck
-    } else if report.findings.iter().any(|it| options.fail_on.is_reached_by(it.severity)) {
-        Status::Findings
-    } else {
-        Status::Passed
-    }
-}
-
-fn print(text: &str) -> Result<(), Problem> {
+fn print(output: Output) -> Result<Status, Problem> {
     let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Problem::new(format!("cannot write the report: {error}")))
+    let written = stdout.write_all(output.stdout.as_bytes()).and_then(|()| stdout.flush());
+    complain(&output.stderr);
+    match written {
+        Err(error) if output.must_be_whole || error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Problem::new(format!("cannot write the output: {error}")))
         }
-        _ => Ok(()),
+        _ => Ok(output.status),
     }
+}
+
+fn complain(text: &str) {
+    // If standard error is gone too, the exit status is all that is left to say it with.
+    let _ = io::stderr().write_all(text.as_bytes());
 }

@@ -76,6 +76,11 @@ impl Place {
         self.split_line().0.chars().count() + 1
     }
 
+    /// The column just past the place, or past its first line.
+    pub fn end_column(&self) -> usize {
+        self.column() + self.split_line().1.chars().count()
+    }
+
     /// The first line of this place, cut into what precedes it, the place, and what follows.
     pub fn split_line(&self) -> (&str, &str, &str) {
         let before = self.text_before().rsplit('\n').next().unwrap_or_default();

@@ -5,21 +5,18 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 use serde_json::json;
-use sha2::{Digest, Sha256};
 
 use super::blame::blame;
-use super::{EffectName, Severity};
+use super::{EffectName, Fingerprint, Severity};
 use crate::deployer::Tool;
 use crate::deployment::{ChangedFile, Deployed};
+use crate::path::RepoPath;
 use crate::place::{Place, Side};
 use crate::predict::Prediction;
 use crate::rules::Rule;
 use crate::storage::edit::Edit;
 use crate::storage::names::Claims;
 use crate::storage::pairing::Pair;
-use crate::words::hex;
-
-const FINGERPRINT_BYTES: usize = 8;
 
 pub struct Finding {
     pub rule: Rule,
@@ -27,6 +24,8 @@ pub struct Finding {
     pub effects: BTreeSet<EffectName>,
     pub object: ObjectName,
     pub deployment: String,
+    /// The folder that the deployment is made from.
+    pub source: RepoPath,
     pub claims: Vec<Claims>,
     pub location: Location,
     /// Whether the line at `location` is to be printed apart from those of the causes.
@@ -35,7 +34,7 @@ pub struct Finding {
     pub causes: Vec<Edit>,
     pub assumptions: Vec<String>,
     pub help: String,
-    pub fingerprint: String,
+    pub fingerprint: Fingerprint,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -68,7 +67,15 @@ impl Finding {
         severity: Severity,
     ) -> Self {
         let Prediction {
-            rule, effects, headline, causes, mut claims, mut assumptions, help, ..
+            rule,
+            effects,
+            headline,
+            causes,
+            mut claims,
+            mut assumptions,
+            help,
+            occasion,
+            ..
         } = prediction;
         let Deployed { deployment, object } = *pair.latest();
         let effects: BTreeSet<_> = effects.into_iter().filter_map(EffectName::of).collect();
@@ -99,8 +106,9 @@ impl Finding {
             deployment.name,
             [identity.group, identity.kind, identity.namespace, identity.name],
             values,
+            occasion,
         ]);
-        let digest = Sha256::digest(covered.to_string());
+
         Self {
             rule,
             severity,
@@ -112,6 +120,7 @@ impl Finding {
                 name: object.name.clone(),
             },
             deployment: deployment.name.clone(),
+            source: deployment.path.clone(),
             claims,
             location,
             shows_location,
@@ -119,7 +128,7 @@ impl Finding {
             causes,
             assumptions,
             help,
-            fingerprint: hex(digest.get(..FINGERPRINT_BYTES).unwrap_or_default()),
+            fingerprint: Fingerprint::of(&covered),
         }
     }
 
@@ -138,13 +147,18 @@ impl Finding {
         )
     }
 
+    /// Whether both are as severe, and at one place.
+    pub fn is_beside(&self, other: &Self) -> bool {
+        let (own, theirs) = (&self.location, &other.location);
+        (self.severity, own.side, own.place.path(), own.place.span.start)
+            == (other.severity, theirs.side, theirs.place.path(), theirs.place.span.start)
+    }
+
     /// Whether one edit has this same result in another deployment.
     pub fn repeats(&self, other: &Self) -> bool {
-        let essence =
-            |it: &Self| (it.rule, it.severity, it.location.side, it.location.place.span.start);
-        essence(self) == essence(other)
-            && self.location.place.path() == other.location.place.path()
-            && (&self.effects, &self.object.kind) == (&other.effects, &other.object.kind)
+        self.is_beside(other)
+            && (self.rule, &self.effects, &self.object.kind)
+                == (other.rule, &other.effects, &other.object.kind)
             && self.deployment != other.deployment
     }
 
@@ -157,5 +171,12 @@ impl Finding {
             causes.join("; "),
             self.assumptions.join("; ")
         )
+    }
+}
+
+impl std::fmt::Display for ObjectName {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let namespace = self.namespace.as_ref().map(|it| format!("{it}/")).unwrap_or_default();
+        write!(f, "{} {namespace}{}", self.kind, self.name)
     }
 }

@@ -58,6 +58,18 @@ pub fn of(effects: &[Effect]) -> Severity {
 }
 
 impl EffectName {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Rejected => "rejected",
+            Self::Stalled => "stalled",
+            Self::Ignored => "ignored",
+            Self::Recreated => "recreated",
+            Self::Orphaned => "orphaned",
+            Self::Deleted => "deleted",
+            Self::Resized => "resized",
+        }
+    }
+
     pub fn of(effect: Effect) -> Option<Self> {
         match effect {
             Effect::Rejected(_) => Some(Self::Rejected),

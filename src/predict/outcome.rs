@@ -79,6 +79,8 @@ pub struct Prediction {
     pub help: String,
     /// A placeholder that the verdict depends on, so that there is none.
     pub placeholder: Option<Node>,
+    /// What tells this change from the next, where `causes` do not. It is never shown.
+    pub occasion: Vec<String>,
 }
 
 impl Prediction {
@@ -93,6 +95,7 @@ impl Prediction {
             assumptions,
             help,
             placeholder: None,
+            occasion: vec![],
         }
     }
 

@@ -64,6 +64,9 @@ impl<'a> Assembler<'a> {
                     &site.reach.files
                 });
             }
+            for (has_failed, site) in rendered.has_failed.iter_mut().zip(sides) {
+                *has_failed |= site.is_some_and(|it| matches!(it.output.as_deref(), Some(Err(_))));
+            }
             match sides.map(|site| site.and_then(|it| Some((it, it.output.as_deref()?.as_ref())))) {
                 [_, Some((site, Err(failure)))] | [Some((site, Err(failure))), _] => {
                     rendered.unchecked.extend(self.failure(name, site, failure, sides));

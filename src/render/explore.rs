@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::Focus;
 use super::build::{self, Built, Failure, Progress};
 use super::graph::Reach;
 use super::owners::{self, Context};
@@ -41,6 +42,12 @@ pub struct Explorer<'a> {
 }
 
 pub fn explore<'a>(trees: &'a Sides<Tree<'a>>) -> (Table, Claims) {
+    if let Focus::Application(application) = Side::Head.of(trees).inputs.focus {
+        let explorer =
+            Explorer { trees, owner_files: Default::default(), progress: Progress::new() };
+        let roots = Side::BOTH.map(|it| owners::plans_alone(it.of(application), it.of(trees)));
+        return (explorer.descend(&roots, &Default::default(), &Table::new()), Claims::default());
+    }
     let explorer = Explorer {
         trees,
         owner_files: trees.each_ref().map(|it| owners::files(it, trees)),
@@ -199,7 +206,7 @@ impl Explorer<'_> {
             });
             if holds_owners {
                 wanted.push(id);
-            } else if is_reached(sides, self.trees) {
+            } else if is_reached(sides, self.trees) && self.is_in_focus(sides) {
                 if self.may_matter(sides) {
                     wanted.push(id);
                 } else if sides
@@ -215,6 +222,11 @@ impl Explorer<'_> {
             wanted.extend(storage_free);
         }
         wanted
+    }
+
+    fn is_in_focus(&self, sides: &Sides<Option<Site>>) -> bool {
+        let Focus::Folder(folder) = Side::Head.of(self.trees).inputs.focus else { return true };
+        sides.iter().flatten().any(|it| it.plan.path == *folder)
     }
 
     fn may_matter(&self, sides: &Sides<Option<Site>>) -> bool {
@@ -322,7 +334,8 @@ pub fn lineage<'t>(
 /// The plans of the deployers in a site's output, or in its files if it does not render.
 fn children(tree: &Tree<'_>, table: &Table, id: &PlanId) -> Vec<Plan> {
     let side = tree.side;
-    let Some(parent) = site(table, id, side) else { return vec![] };
+    let is_discovering = !matches!(tree.inputs.focus, Focus::Application(_));
+    let Some(parent) = site(table, id, side).filter(|_| is_discovering) else { return vec![] };
     let written: Vec<Object> = match parent.output.as_deref() {
         Some(Err(_)) => {
             let files = parent.reach.files.iter().filter(|it| {

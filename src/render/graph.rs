@@ -218,7 +218,18 @@ pub fn edited_kustomization(
         recipe.edits.iter().fold(root, |root, (key, node)| {
             let merged = match (kustomization::field(&root, key), &node.value) {
                 (Some(own), Value::List(added)) => {
-                    own.with_value(Value::List([own.items(), added].concat().into()))
+                    // An image or a count takes the place of the one of its name.
+                    let is_replaced = |old: &&Node| {
+                        ["images", "replicas"].contains(key)
+                            && added.iter().any(|it| it.get("name") == old.get("name"))
+                    };
+                    own.with_items(
+                        own.items()
+                            .iter()
+                            .filter(|it| !is_replaced(it))
+                            .chain(added.iter())
+                            .cloned(),
+                    )
                 }
                 (Some(own), Value::Map(added)) => {
                     own.with_value(Value::map([own.entries(), added].concat()))

@@ -6,6 +6,7 @@
 mod assemble;
 mod build;
 mod chart;
+mod exact;
 mod explore;
 mod graph;
 mod kustomization;
@@ -22,7 +23,10 @@ mod vocabulary;
 mod volatile;
 
 pub use build::Programs;
+pub use exact::{Exact, render_exactly};
 pub use owners::WORDS as DEPLOYER_WORDS;
+pub use owners::plugin;
+pub use plan::DEFAULT_RELEASE;
 pub use streams::with_streams;
 pub use vocabulary::Vocabulary;
 
@@ -30,8 +34,9 @@ use self::assemble::Assembler;
 use self::search::Search;
 use self::tree::Tree;
 use crate::deployment::{Deployment, Surroundings};
+use crate::object::Object;
 use crate::path::RepoPath;
-use crate::place::Side;
+use crate::place::{Side, Sides};
 use crate::problem::{Problem, Unchecked};
 use crate::settings::Settings;
 use crate::source::Sources;
@@ -41,6 +46,8 @@ pub struct Rendered {
     pub base: Vec<Deployment>,
     pub head: Vec<Deployment>,
     pub unchecked: Vec<Unchecked>,
+    /// On each side, whether a deployment that the change reaches did not render.
+    pub has_failed: Sides<bool>,
 }
 
 impl Rendered {
@@ -59,6 +66,17 @@ pub struct Inputs<'a> {
     pub vocabulary: &'a Vocabulary,
     pub settings: &'a Settings,
     pub programs: &'a Programs,
+    pub focus: Focus<'a>,
+}
+
+/// Which deployments are rendered.
+#[derive(Clone, Copy)]
+pub enum Focus<'a> {
+    All,
+    /// Those that are made from this folder.
+    Folder(&'a RepoPath),
+    /// Just this Argo CD Application, as it is on each side. Nothing is discovered.
+    Application(&'a Sides<Object>),
 }
 
 impl Inputs<'_> {
@@ -78,7 +96,7 @@ pub fn with_trees<T>(
 ) -> Result<T, Problem> {
     let mut rendered =
         Rendered { unchecked: review::unreadable_changes(inputs)?, ..Rendered::default() };
-    if inputs.sources.changed.is_empty() {
+    if inputs.sources.changed.is_empty() && !matches!(inputs.focus, Focus::Application(_)) {
         return Ok(judge(&rendered, &Search::new(&rendered, None)));
     }
     // Head goes first: its files are on disk, and base shares most of them.

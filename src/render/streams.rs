@@ -41,5 +41,5 @@ fn render_streams(old: &Blob, new: &Blob, vocabulary: &Vocabulary) -> Rendered {
         let unread = Vec::from_iter((!manifest.problems.is_empty()).then_some(manifest.file));
         vec![Deployment { objects: manifest.objects, unread, ..Deployment::folder(&new.path) }]
     });
-    Rendered { base, head, unchecked }
+    Rendered { base, head, unchecked, ..Rendered::default() }
 }

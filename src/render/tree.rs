@@ -49,17 +49,19 @@ pub struct Tree<'a> {
 }
 
 impl<'a> Tree<'a> {
-    /// Loads every YAML file, since a deployer can be written in any of them.
     pub fn new(inputs: Inputs<'a>, side: Side) -> Result<Self, Problem> {
         let snapshot = inputs.sources.side(side);
         let files = || snapshot.beneath(&RepoPath::default());
         let is_kustomization =
             |path: &RepoPath| kustomization::FILE_NAMES.contains(&path.file_name());
-        snapshot.load(
-            files()
-                .filter(|(path, _)| has_manifest_name(path) || is_kustomization(path))
-                .map(|it| it.1),
-        )?;
+        if !matches!(inputs.focus, super::Focus::Application(_)) {
+            // A deployer can be written in any YAML file.
+            snapshot.load(
+                files()
+                    .filter(|(path, _)| has_manifest_name(path) || is_kustomization(path))
+                    .map(|it| it.1),
+            )?;
+        }
         let folders = |test: &dyn Fn(&RepoPath) -> bool| {
             files().filter(|it| test(it.0)).map(|it| it.0.parent()).collect()
         };
@@ -114,10 +116,14 @@ impl<'a> Tree<'a> {
     pub fn files_with(&self, word: &str) -> Arc<[RepoPath]> {
         self.searches.get(&word.to_owned(), || {
             let finder = Finder::new(word);
-            let files: Vec<_> = self.snapshot.beneath(&RepoPath::default()).collect();
+            let files: Vec<_> = self
+                .snapshot
+                .beneath(&RepoPath::default())
+                .filter(|it| has_manifest_name(it.0))
+                .collect();
+            // They are loaded already, unless one Application is in focus. That one's own files are.
             let found = files.into_par_iter().filter(|(path, blob)| {
-                has_manifest_name(path)
-                    && blob.bytes().is_ok_and(|it| finder.find(&yaml::searchable(it)).is_some())
+                blob.bytes().is_ok_and(|it| finder.find(&yaml::searchable(it)).is_some())
                     && !self.inputs.is_excluded(path)
             });
             found.map(|(path, _)| path.clone()).collect::<Vec<_>>().into()

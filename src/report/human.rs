@@ -4,25 +4,22 @@ use std::fmt::{self, Display};
 
 use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, SourceCode};
 
-use super::Report;
 use super::excerpt::Excerpts;
 use super::terminal::{Terminal, defused, printable};
+use super::{Group, Report, phrases};
 use crate::place::Side;
-use crate::policy::{Finding, Location, Severity, Softened};
-use crate::problem::{Fault, Problem, Unchecked};
+use crate::policy::{Location, Severity};
+use crate::problem::{Fault, Problem};
 use crate::storage::edit::Written;
-use crate::storage::names::Claims;
-use crate::words::listed;
 
 const MOST_CAUSES_DRAWN: usize = 3;
-const MOST_CLAIMS_NAMED: usize = 8;
 /// What miette puts in front of each line of a message, and of help.
 const MESSAGE_MARGIN: usize = 4;
 const HELP_MARGIN: usize = 8;
 
 pub fn render(report: &Report, terminal: Terminal) -> String {
     let mut blocks: Vec<String> =
-        report.groups().iter().map(|(first, repeats)| finding(first, repeats, terminal)).collect();
+        report.groups().iter().map(|group| finding(report, group, terminal)).collect();
     let (fatal, unknowable): (Vec<_>, Vec<_>) =
         report.unchecked.iter().partition(|it| it.fault == Fault::Fatal);
     blocks.extend(fatal.iter().map(|it| {
@@ -32,13 +29,9 @@ pub fn render(report: &Report, terminal: Terminal) -> String {
         };
         problem("error: could not check", &Problem { message, ..it.problem.clone() }, terminal)
     }));
-    blocks.extend(list("Not checked:", unknowable.into_iter().map(unchecked), terminal));
-    let softened = report.softened.iter().map(softened);
-    blocks.extend(list(
-        "This change edits the settings, which hides or lowers:",
-        softened,
-        terminal,
-    ));
+    blocks.extend(list("Not checked:", unknowable.into_iter().map(phrases::unchecked), terminal));
+    let softened = report.verdicts.softened.iter().map(phrases::softened);
+    blocks.extend(list(&format!("{}:", phrases::SOFTENED), softened, terminal));
     blocks.push(printable(&report.closing_line()) + "\n");
     defused(&blocks.join("\n"))
 }
@@ -48,11 +41,11 @@ pub fn render_problem(fatal: &Problem, terminal: Terminal) -> String {
     defused(&problem("error", fatal, terminal))
 }
 
-fn finding(finding: &Finding, repeats: &[&Finding], terminal: Terminal) -> String {
+fn finding(report: &Report, group: &Group<'_>, terminal: Terminal) -> String {
+    let finding = group.first;
     let mut lines =
         vec![terminal.wrap(&printable(&format!("{}.", finding.headline)), MESSAGE_MARGIN)];
-    lines.extend(finding.causes.iter().map(|cause| format!("  {}", printable(&cause.to_string()))));
-    lines.extend(claims(&finding.claims).map(|line| format!("  {}", printable(&line))));
+    lines.extend(phrases::details(finding).iter().map(|line| format!("  {}", printable(line))));
 
     let Location { side, place } = &finding.location;
     let is_own_line = |it: &Written| {
@@ -72,10 +65,10 @@ fn finding(finding: &Finding, repeats: &[&Finding], terminal: Terminal) -> Strin
     } else if is_indirect {
         lines.push(printable(&format!("  probably from {place:?}")));
     }
-    if is_indirect || !repeats.is_empty() {
+    if is_indirect || !group.repeats.is_empty() {
         lines.push(
             terminal
-                .wrap(&printable(&deployments(finding, repeats)), MESSAGE_MARGIN + 2)
+                .wrap(&printable(&phrases::whereabouts(group)), MESSAGE_MARGIN + 2)
                 .lines()
                 .map(|it| format!("  {it}"))
                 .collect::<Vec<_>>()
@@ -100,7 +93,14 @@ fn finding(finding: &Finding, repeats: &[&Finding], terminal: Terminal) -> Strin
             );
         }
     }
-    let help = format!("{}\nAssumes: {}.", finding.help, finding.assumptions.join("; "));
+    let accept =
+        report.accept_command(group.all()).map(|it| format!("\n{}\n  {it}", phrases::ACCEPT));
+    let help = format!(
+        "{}\n{}{}",
+        finding.help,
+        phrases::assumptions(finding),
+        accept.unwrap_or_default()
+    );
     let block = Block {
         title: format!("{}[{}]", finding.severity, finding.rule),
         severity: finding.severity,
@@ -109,35 +109,6 @@ fn finding(finding: &Finding, repeats: &[&Finding], terminal: Terminal) -> Strin
         excerpts,
     };
     block.draw(terminal)
-}
-
-/// `in a`, or `in 3 deployments: a, b and c`, with the object where it is another.
-fn deployments(first: &Finding, repeats: &[&Finding]) -> String {
-    let name = |it: &&Finding| match it.object.name == first.object.name {
-        true => it.deployment.clone(),
-        false => format!("{} ({})", it.deployment, it.object.name),
-    };
-    match repeats.len() {
-        0 => format!("in {}", first.deployment),
-        more => format!(
-            "in {} deployments: {}",
-            more + 1,
-            listed([first].iter().chain(repeats).map(name))
-        ),
-    }
-}
-
-fn claims(claims: &[Claims]) -> Option<String> {
-    let mut names: Vec<String> = claims.iter().flat_map(|claims| claims.names.abridged()).collect();
-    if names.len() > MOST_CLAIMS_NAMED {
-        names.truncate(MOST_CLAIMS_NAMED);
-        names.push(format!("… {} in all", Claims::count(claims)));
-    }
-    let (label, total) =
-        if Claims::count(claims) == 1 { ("PVC", "") } else { ("PVCs", " in total") };
-    let size =
-        Claims::total_size(claims).map(|size| format!(" ({size}{total})")).unwrap_or_default();
-    (!names.is_empty()).then(|| format!("{label}: {}{size}", names.join(", ")))
 }
 
 fn problem(title: &str, problem: &Problem, terminal: Terminal) -> String {
@@ -161,19 +132,6 @@ fn problem(title: &str, problem: &Problem, terminal: Terminal) -> String {
         excerpts,
     };
     block.draw(terminal)
-}
-
-fn unchecked(Unchecked { path, problem, .. }: &Unchecked) -> String {
-    let line = problem.place.as_ref().map(|place| format!(":{}", place.line())).unwrap_or_default();
-    format!("{path}{line}: {}. {}", problem.message, problem.help.as_deref().unwrap_or_default())
-}
-
-fn softened(Softened { finding, now }: &Softened) -> String {
-    let now = now.map_or("hidden", Severity::name);
-    format!(
-        "{:?}: {}[{}], now {now}: {}.",
-        finding.location.place, finding.severity, finding.rule, finding.headline
-    )
 }
 
 fn list(title: &str, items: impl Iterator<Item = String>, terminal: Terminal) -> Option<String> {

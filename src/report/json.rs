@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Report;
-use crate::policy::{Finding, Location, Softened};
+use crate::policy::{Accepted, Finding, Location, Softened, Softening};
 use crate::problem::{Fault, Unchecked};
 use crate::storage::names::Claims;
 
@@ -12,13 +12,15 @@ const FORMAT_VERSION: u32 = 1;
 const MOST_NAMES_IN_A_GROUP: u64 = 1000;
 
 pub fn render(report: &Report) -> String {
+    let verdicts = &report.verdicts;
     let document = json!({
         "version": FORMAT_VERSION,
         "base": report.compared.base_commit,
-        "findings": report.findings.iter().map(finding).collect::<Value>(),
+        "findings": verdicts.findings.iter().map(finding).collect::<Value>(),
         "unchecked": report.unchecked.iter().map(unchecked).collect::<Value>(),
-        "softened": report.softened.iter().map(softened).collect::<Value>(),
-        "summary": report.tally,
+        "softened": verdicts.softened.iter().map(softened).collect::<Value>(),
+        "accepted": verdicts.accepted.iter().map(accepted).collect::<Value>(),
+        "summary": summary(report),
     });
     format!("{document:#}\n")
 }
@@ -70,6 +72,26 @@ fn unchecked(Unchecked { path, problem, fault }: &Unchecked) -> Value {
     })
 }
 
-fn softened(softened: &Softened) -> Value {
-    json!({ "finding": finding(&softened.finding), "now": softened.now })
+fn softened(Softened { finding: hidden, how }: &Softened) -> Value {
+    let (by, now) = match how {
+        Softening::Lowered(severity) => ("settings", Some(severity)),
+        Softening::Hidden => ("settings", None),
+        Softening::Accepted { .. } => ("acceptance", None),
+        Softening::Annotated => ("annotation", None),
+    };
+    json!({ "finding": finding(hidden), "now": now, "by": by })
+}
+
+fn accepted(accepted: &Accepted) -> Value {
+    json!({ "finding": finding(&accepted.finding), "reason": accepted.reason })
+}
+
+pub fn summary(report: &Report) -> Value {
+    json!({
+        "changedFiles": report.changed_files,
+        "checkedObjects": report.checked_objects,
+        "switchedOff": report.verdicts.switched_off,
+        "accepted": report.verdicts.accepted.len(),
+        "ignored": report.verdicts.ignored,
+    })
 }

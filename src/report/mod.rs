@@ -1,38 +1,58 @@
 //! The last stage: a report in one of the formats.
 
 mod excerpt;
+mod github;
+mod gitlab;
 mod human;
 mod json;
+mod markdown;
+mod markup;
+mod phrases;
+mod plain;
+mod sarif;
 mod terminal;
 
+pub use github::{Level as AnnotationLevel, annotation};
+pub use human::render_problem;
+pub use markdown::{COMMENT_LIMIT, SUMMARY_LIMIT, render_problem as problem_as_markdown};
+pub use plain::{render as refusal, render_problem as problem_as_text};
 pub use terminal::Terminal;
 
-use crate::policy::{Finding, Severity, Softened};
-use crate::problem::Unchecked;
+use crate::policy::{Finding, Severity, Verdicts};
+use crate::problem::{Fault, Unchecked};
 use crate::source::Compared;
-use crate::words::counted;
+use crate::words::{counted, shell_word};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     Human,
     Json,
+    Sarif,
+    Github,
+    Markdown,
+    Gitlab,
 }
 
 pub struct Report {
     pub compared: Compared,
-    /// Worst first.
-    pub findings: Vec<Finding>,
-    pub softened: Vec<Softened>,
+    pub verdicts: Verdicts,
     pub unchecked: Vec<Unchecked>,
-    pub tally: Tally,
-}
-
-#[derive(Clone, Copy, Default, serde::Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Tally {
     pub changed_files: usize,
     pub checked_objects: usize,
-    pub switched_off: usize,
+    /// The settings file, if `vctlint accept` must be told where it is.
+    pub config: Option<String>,
+}
+
+/// A finding, then those that repeat it in other deployments.
+struct Group<'a> {
+    first: &'a Finding,
+    repeats: Vec<&'a Finding>,
+}
+
+impl<'a> Group<'a> {
+    fn all(&self) -> impl Iterator<Item = &'a Finding> {
+        [self.first].into_iter().chain(self.repeats.iter().copied())
+    }
 }
 
 impl Report {
@@ -40,52 +60,86 @@ impl Report {
         match format {
             Format::Human => human::render(self, terminal),
             Format::Json => json::render(self),
+            Format::Sarif => sarif::render(self),
+            Format::Github => github::render(self),
+            Format::Markdown => self.markdown(COMMENT_LIMIT),
+            Format::Gitlab => gitlab::render(self),
         }
     }
 
-    /// Each finding, with those that repeat it in other deployments.
-    fn groups(&self) -> Vec<(&Finding, Vec<&Finding>)> {
-        let mut groups: Vec<(&Finding, Vec<&Finding>)> = Vec::new();
-        for finding in &self.findings {
-            let is_open = |(first, repeats): &&mut (&Finding, Vec<&Finding>)| {
-                first.repeats(finding)
-                    && repeats.iter().all(|it| it.deployment != finding.deployment)
+    /// In at most `limit` bytes.
+    pub fn markdown(&self, limit: usize) -> String {
+        markdown::render(self, limit)
+    }
+
+    pub fn is_incomplete(&self) -> bool {
+        self.unchecked.iter().any(|it| it.fault == Fault::Fatal)
+    }
+
+    fn groups(&self) -> Vec<Group<'_>> {
+        let mut groups: Vec<Group<'_>> = Vec::new();
+        for finding in &self.verdicts.findings {
+            // Findings are sorted by place, so only the last groups can be at this one.
+            let mut nearby = groups.iter_mut().rev().take_while(|it| it.first.is_beside(finding));
+            let is_open = |group: &&mut Group<'_>| {
+                group.first.repeats(finding)
+                    && group.all().all(|it| it.deployment != finding.deployment)
             };
-            match groups.iter_mut().find(is_open) {
-                Some((_, repeats)) => repeats.push(finding),
-                None => groups.push((finding, vec![])),
+            match nearby.by_ref().filter(is_open).last() {
+                Some(group) => group.repeats.push(finding),
+                None => groups.push(Group { first: finding, repeats: vec![] }),
             }
         }
         groups
     }
 
+    /// The command that accepts the warnings and errors among `findings`.
+    fn accept_command<'a>(
+        &self,
+        findings: impl IntoIterator<Item = &'a Finding>,
+    ) -> Option<String> {
+        let loud = findings.into_iter().filter(|it| it.severity > Severity::Note);
+        let fingerprints: String = loud.map(|it| format!(" {}", it.fingerprint)).collect();
+        let config = self
+            .config
+            .as_ref()
+            .map(|it| format!(" --config={}", shell_word(it)))
+            .unwrap_or_default();
+        (!fingerprints.is_empty())
+            .then(|| format!("vctlint accept{fingerprints}{config} --reason 'planned change'"))
+    }
+
+    /// A finding's help, then how to accept it.
+    fn advice(&self, finding: &Finding) -> String {
+        let accept =
+            self.accept_command([finding]).map(|it| format!("\n{}\n  {it}", phrases::ACCEPT));
+        format!("{}{}", finding.help, accept.unwrap_or_default())
+    }
+
     /// What was compared with what, and with what result, so that a pass is visibly a pass.
     fn closing_line(&self) -> String {
-        let Tally { changed_files, checked_objects, switched_off } = self.tally;
-        let mut results: Vec<String> = (Severity::WORST_FIRST.into_iter())
-            .map(|severity| {
-                (severity, self.findings.iter().filter(|it| it.severity == severity).count())
-            })
-            .filter(|(_, count)| *count > 0)
-            .map(|(severity, count)| counted(count, severity.name()))
-            .collect();
+        let verdicts = &self.verdicts;
+        let counts = Severity::WORST_FIRST.into_iter().map(|it| (verdicts.count(it), it.name()));
+        let mut results: Vec<String> =
+            counts.filter(|it| it.0 > 0).map(|(count, name)| counted(count, name)).collect();
         if results.is_empty() {
             results.push("no findings".to_owned());
         }
-        for (count, what) in
-            [(switched_off, "turned off in the settings"), (self.unchecked.len(), "not checked")]
-        {
+        for (count, what) in [
+            (verdicts.accepted.len(), "accepted"),
+            (verdicts.ignored, "ignored by annotation"),
+            (verdicts.switched_off, "turned off in the settings"),
+            (self.unchecked.len(), "not checked"),
+        ] {
             results.extend((count > 0).then(|| format!("{count} {what}")));
         }
         format!(
             "Compared {} with {}: {} changed, {} checked; {}.",
             self.compared.head,
             self.compared.base,
-            counted(changed_files, "file"),
-            counted(checked_objects, "storage object"),
+            counted(self.changed_files, "file"),
+            counted(self.checked_objects, "storage object"),
             results.join(", "),
         )
     }
 }
-
-pub use human::render_problem;

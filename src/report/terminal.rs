@@ -17,6 +17,8 @@ pub struct Terminal {
 }
 
 impl Terminal {
+    pub const PLAIN: Self = Self { has_colour: false, width: WIDEST };
+
     pub fn of(stream: &impl IsTerminal, choice: ColorChoice) -> Self {
         let is_set =
             |name| env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0");

@@ -1,16 +1,19 @@
 //! `vctlint.toml`, and the flags that win over it.
 
+mod accept;
 mod file;
+mod item;
 mod patterns;
 mod targets;
 
 use std::collections::BTreeMap;
 
+pub use self::accept::record_acceptance;
 use self::patterns::Patterns;
 pub use self::targets::platform_from_flags;
 use crate::path::RepoPath;
 use crate::platform::Platform;
-use crate::policy::Level;
+use crate::policy::{Fingerprint, Level};
 use crate::rules::Rule;
 
 pub const FILE_NAME: &str = "vctlint.toml";
@@ -19,6 +22,8 @@ pub const FILE_NAME: &str = "vctlint.toml";
 pub struct Settings {
     pub default_branch: Option<String>,
     pub deployments: Vec<Declared>,
+    /// Each accepted finding, with the reason.
+    pub accepted: BTreeMap<Fingerprint, String>,
     exclude: Patterns,
     /// The whole repository's first, then each `[[override]]`. Later ones win.
     layers: Vec<Layer>,

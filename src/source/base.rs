@@ -21,16 +21,46 @@ pub struct BaseChoice<'a> {
     pub merge_base: bool,
 }
 
-pub(super) struct Base {
+pub struct Base {
     /// `None` before the first commit.
-    pub commit: Option<String>,
-    pub description: String,
+    pub(super) commit: Option<String>,
+    pub(super) description: String,
+    /// The branches that a deployer may follow, besides the usual ones.
+    pub(super) branches: Vec<String>,
+    /// Commits that are being merged. A file that head takes from one of them is no change.
+    pub(super) reviewed: Vec<String>,
+}
+
+impl Base {
+    pub fn nothing(why: &str) -> Self {
+        Self {
+            commit: None,
+            description: format!("nothing ({why})"),
+            branches: vec![],
+            reviewed: vec![],
+        }
+    }
+
+    /// A commit, with what it is to the user.
+    pub fn at(commit: &str, name: &str) -> Self {
+        Self {
+            commit: Some(commit.to_owned()),
+            description: describe(name, commit),
+            ..Self::nothing("")
+        }
+    }
+
+    pub fn deploying<'a>(mut self, branches: impl IntoIterator<Item = &'a str>) -> Self {
+        self.branches
+            .extend(branches.into_iter().map(|it| it.trim_start_matches("refs/heads/").to_owned()));
+        self
+    }
 }
 
 /// What the user or the defaults name as base: a branch may be both local and remote.
-struct Named {
-    name: String,
-    commits: Vec<String>,
+pub(super) struct Named {
+    pub name: String,
+    pub commits: Vec<String>,
 }
 
 pub(super) fn resolve(
@@ -40,7 +70,7 @@ pub(super) fn resolve(
 ) -> Result<Base, Problem> {
     let named = match (choice.revision, head) {
         (None | Some("HEAD"), None) => {
-            return Ok(Base { commit: None, description: "nothing (no commit yet)".into() });
+            return Ok(Base::nothing("no commit yet"));
         }
         (Some(revision), _) => {
             let commit = git.commit(revision)?.ok_or_else(|| missing(git, "base", revision))?;
@@ -49,16 +79,23 @@ pub(super) fn resolve(
         (None, Some(head)) => default_branch(git, choice.default_branch, head)?,
     };
     let commit = match head.filter(|_| choice.merge_base) {
-        Some(head) => Some(merge_base(git, &named, head)?),
-        None => named.commits.first().cloned(),
+        Some(head) => merge_base(git, &named, head)?,
+        None => named.commits.first().cloned().unwrap_or_default(),
     };
-    let short = abbreviated(commit.as_deref().unwrap_or_default());
-    let description = if commit.as_ref().is_some_and(|commit| !named.commits.contains(commit)) {
-        format!("{short} (the merge base with {})", named.name)
-    } else {
-        describe(&named.name, commit.as_deref().unwrap_or_default())
+    // A base that is a tag or a commit is no branch that a deployer follows.
+    let is_branch = |it: &&str| {
+        !it.contains(|c: char| "~^".contains(c) || c.is_ascii_digit()) || it.starts_with("origin/")
     };
-    Ok(Base { commit, description })
+    Ok(named.base_at(&commit).deploying(choice.revision.filter(is_branch)))
+}
+
+impl Named {
+    pub fn base_at(&self, commit: &str) -> Base {
+        match self.commits.iter().any(|it| it == commit) {
+            true => Base::at(commit, &self.name),
+            false => Base::at(commit, &format!("the merge base with {}", self.name)),
+        }
+    }
 }
 
 pub(super) fn describe(revision: &str, commit: &str) -> String {
@@ -71,7 +108,7 @@ fn abbreviated(commit: &str) -> &str {
 }
 
 /// With a local and a remote branch, git picks the newer of the two merge bases.
-fn merge_base(git: Git, named: &Named, head: &str) -> Result<String, Problem> {
+pub(super) fn merge_base(git: Git, named: &Named, head: &str) -> Result<String, Problem> {
     if named.commits.iter().any(|commit| commit == head) {
         return Ok(head.to_owned());
     }
@@ -89,7 +126,11 @@ fn merge_base(git: Git, named: &Named, head: &str) -> Result<String, Problem> {
     Err(Problem::new(format!("`{}` and head have no common ancestor here", named.name)).help(help))
 }
 
-fn default_branch(git: Git, setting: Option<&str>, head: &str) -> Result<Named, Problem> {
+pub(super) fn default_branch(
+    git: Git,
+    setting: Option<&str>,
+    head: &str,
+) -> Result<Named, Problem> {
     let format = "--format=%(refname) %(objectname) %(symref)";
     let refs = git.output(&["for-each-ref", format, "refs/heads", "refs/remotes/origin"])?;
     let refs = String::from_utf8_lossy(&refs);

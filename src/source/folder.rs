@@ -34,6 +34,16 @@ pub fn read_stream(path: &Path) -> Result<Arc<Blob>, Problem> {
     }
 }
 
+/// What `path` would hold.
+pub fn in_memory(path: &Path, content: Vec<u8>) -> Arc<Blob> {
+    Blob::holding(RepoPath::new(&path.to_string_lossy()), Ok(content))
+}
+
+/// A folder as head, with nothing for a base.
+pub fn folder_alone(root: &Path) -> Result<Sources, Problem> {
+    Sources::compare(Snapshot::default(), walk(root)?)
+}
+
 fn walk(root: &Path) -> Result<Snapshot, Problem> {
     let mut snapshot = Snapshot::default();
     let entries = WalkDir::new(root).min_depth(1).into_iter();

@@ -31,6 +31,14 @@ impl Git {
         checked(args, self.command(args).output().map_err(cannot_start)?)
     }
 
+    pub fn output_with(self, env: &[(&str, String)], args: &[&str]) -> Result<Vec<u8>, Problem> {
+        checked(args, self.command(args).envs(env.iter().cloned()).output().map_err(cannot_start)?)
+    }
+
+    pub fn is_ancestor(self, older: &str, newer: &str) -> Result<bool, Problem> {
+        Ok(self.answer(&["merge-base", "--is-ancestor", older, newer])?.is_some())
+    }
+
     /// What a query prints, or `None` if git answers no.
     pub fn answer(self, args: &[&str]) -> Result<Option<String>, Problem> {
         let output = self.command(args).output().map_err(cannot_start)?;

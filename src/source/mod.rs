@@ -2,8 +2,11 @@
 
 mod base;
 mod blob;
+pub mod checkout;
 mod folder;
 mod git;
+pub mod history;
+mod hook;
 mod identity;
 mod links;
 mod repository;
@@ -12,10 +15,11 @@ mod snapshot;
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
-pub use base::BaseChoice;
+pub use base::{Base, BaseChoice};
 pub use blob::Blob;
-pub use folder::{STDIN_NAME, compare_folders, read_stream};
-pub use repository::{Head, Repository};
+pub use folder::{STDIN_NAME, compare_folders, folder_alone, in_memory, read_stream};
+pub use hook::Hook;
+pub use repository::{Head, Repository, work_tree_root};
 pub use snapshot::Snapshot;
 
 use self::identity::Identity;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::thread;
 
-use super::base::{self, BaseChoice};
+use super::base::{self, Base, BaseChoice};
 use super::git::{Git, ObjectName};
 use super::{Blob, Compared, Snapshot, Sources, folder};
 use crate::path::RepoPath;
@@ -28,7 +28,7 @@ pub struct Repository {
     root: Option<PathBuf>,
     /// The starting folder.
     prefix: RepoPath,
-    head_commit: Option<String>,
+    pub(super) head_commit: Option<String>,
     head_description: String,
     pub head: Snapshot,
 }
@@ -67,30 +67,33 @@ impl Repository {
         folder::relative(&real(path), &real(self.root.as_ref()?))
     }
 
-    pub fn compare_with(self, choice: &BaseChoice<'_>) -> Result<(Sources, Compared), Problem> {
-        let base = base::resolve(self.git, choice, self.head_commit.as_deref())?;
-        let snapshot = match &base.commit {
+    pub fn base(&self, choice: &BaseChoice<'_>) -> Result<Base, Problem> {
+        base::resolve(self.git, choice, self.head_commit.as_deref())
+    }
+
+    pub fn compare_with(self, base: Base) -> Result<(Sources, Compared), Problem> {
+        let mut snapshot = match &base.commit {
             Some(commit) => tree(self.git, commit)?.follow_links()?,
             None => empty(self.git),
         };
+        for commit in &base.reviewed {
+            snapshot.take_agreed(&tree(self.git, commit)?.follow_links()?, &self.head);
+        }
         let compared = Compared {
             base_commit: base.commit,
             base: base.description,
             head: self.head_description,
         };
-        // A base that is a tag or a commit is no branch that a deployer follows.
-        let is_branch = |it: &&str| {
-            !it.contains(['~', '^']) && !it.chars().any(|c| c.is_ascii_digit())
-                || it.starts_with("origin/")
-        };
-        let named_branches = choice
-            .default_branch
-            .into_iter()
-            .chain(choice.revision.filter(is_branch))
-            .map(str::to_owned)
-            .collect();
-        Ok((Sources { named_branches, ..Sources::compare(snapshot, self.head)? }, compared))
+        Ok((
+            Sources { named_branches: base.branches, ..Sources::compare(snapshot, self.head)? },
+            compared,
+        ))
     }
+}
+
+/// The top of the work tree that holds the current folder.
+pub fn work_tree_root() -> Option<PathBuf> {
+    locate(Git, &Head::WorkTree).ok()?.0
 }
 
 fn locate(git: Git, head: &Head<'_>) -> Result<(Option<PathBuf>, RepoPath), Problem> {

@@ -69,6 +69,14 @@ impl Snapshot {
         }
     }
 
+    /// Takes over every file, and every absence of one, on which `other` and `head` agree.
+    pub(super) fn take_agreed(&mut self, other: &Self, head: &Self) {
+        let name = |snapshot: &Self, path| snapshot.get(path).map(|it| it.name.clone());
+        self.files.retain(|path, _| other.get(path).is_some() || head.get(path).is_some());
+        let agreed = other.files.iter().filter(|(path, _)| name(other, path) == name(head, path));
+        self.files.extend(agreed.map(|(path, blob)| (path.clone(), Arc::clone(blob))));
+    }
+
     /// Returns the paths that differ, and takes `head`'s blob for all others: an unchanged file is
     /// then read once, and reads the same on both sides even under a smudge filter.
     pub(super) fn share_unchanged_with(

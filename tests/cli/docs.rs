@@ -73,7 +73,10 @@ fn the_readme_shows_the_real_output() {
     let example =
         output(&["diff", "examples/grow-a-volume/before", "examples/grow-a-volume/after"]);
     let diagnostic = example.split("\nCompared").next().unwrap();
-    assert_eq!(blocks("README.md", "text")[0], diagnostic);
+    assert_generated(
+        "README.md",
+        &read("README.md").replacen(&blocks("README.md", "text")[0], diagnostic, 1),
+    );
 }
 
 #[test]

@@ -3,11 +3,17 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod accepting;
+mod action;
 mod bad_input;
 mod docs;
 mod fetching;
+mod formats;
 mod git;
+mod hook;
 mod output;
+mod plugin_gate;
+mod plugin_render;
 mod rendering;
 mod respelling;
 mod settings;

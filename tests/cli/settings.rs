@@ -81,7 +81,7 @@ fn a_change_cannot_switch_the_gate_off_unseen() {
         let softened = &run.list("softened")[0];
         assert_eq!((run.status, softened["now"].as_str()), (0, now));
         assert_eq!(softened["finding"]["severity"], "error");
-        assert!(repo.run(&[]).stdout.contains("edits the settings"));
+        assert!(repo.run(&[]).stdout.contains("itself hides or lowers"));
     }
 }
 

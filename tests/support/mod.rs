@@ -3,6 +3,8 @@
 // Each test program uses its own part of this.
 #![allow(dead_code)]
 
+pub mod plugin;
+pub mod runner;
 pub mod server;
 
 use std::ffi::OsStr;
@@ -222,6 +224,23 @@ impl Repo {
         Run::of(command.args(args).args(["--format", "json"]).envs(env.iter().copied()))
     }
 
+    pub fn fingerprints(&self, args: &[&str]) -> Vec<String> {
+        self.check(args)
+            .list("findings")
+            .iter()
+            .map(|it| text(&it["fingerprint"]).to_owned())
+            .collect()
+    }
+
+    /// Accepts every finding that a check with `args` has.
+    pub fn accept_all(&self, args: &[&str]) -> &Self {
+        let fingerprints = self.fingerprints(args);
+        let mut accept = vec!["accept", "--reason", "planned"];
+        accept.extend(fingerprints.iter().map(String::as_str));
+        assert_eq!(self.run(&accept).status, 0);
+        self
+    }
+
     /// Runs with JSON output.
     pub fn check(&self, args: &[&str]) -> Run {
         self.run(&[args, &["--format", "json"]].concat())
@@ -250,6 +269,18 @@ pub fn claim(name: &str) -> String {
          accessModes: [ReadWriteOnce]\n  storageClassName: ssd\n  resources:\n    requests:\n      \
          storage: 1Gi\n"
     )
+}
+
+/// PATH, with the binary under test first.
+pub fn path_with_binary() -> String {
+    format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap())
+}
+
+/// Every document of a YAML text, by a parser that is not the product's tree.
+pub fn documents(text: &str) -> Vec<Value> {
+    let pieces = format!("\n{text}\n");
+    let parsed = pieces.split("\n---\n").map(|it| serde_saphyr::from_str::<Value>(it).unwrap());
+    parsed.filter(|it| !it.is_null()).collect()
 }
 
 /// Where a program is on PATH.

@@ -31,7 +31,7 @@ pub static ARGO_CD: Product =
 /// What each deployment's sync as a whole does.
 pub struct Syncs<'a> {
     /// A changed object that starts the sync.
-    triggers: HashMap<&'a str, &'a Object>,
+    triggers: HashMap<&'a str, Pair<Deployed<'a>>>,
     /// What a refusal in the sync is about.
     refusals: HashMap<String, Vec<Edit>>,
     emptied: HashSet<&'a str>,
@@ -40,10 +40,10 @@ pub struct Syncs<'a> {
 impl<'a> Syncs<'a> {
     pub fn new(pairs: &[Pair<Deployed<'a>>]) -> Self {
         let name = |it: &Deployed<'a>| it.deployment.name.as_str();
-        let changed = pairs.iter().rev().filter(|pair| pair.is_changed()).map(Pair::latest);
+        let changed = pairs.iter().rev().filter(|pair| pair.is_changed());
         let filled: HashSet<&str> = pairs.iter().filter_map(Pair::head).map(name).collect();
         Self {
-            triggers: changed.map(|it| (name(it), it.object)).collect(),
+            triggers: changed.map(|it| (name(it.latest()), *it)).collect(),
             refusals: HashMap::new(),
             emptied: pairs
                 .iter()
@@ -103,8 +103,12 @@ pub fn adjust_update(
         Write::AlwaysReplace(mark) => {
             let Some(trigger) = syncs.triggers.get(&*head.deployment.name) else { return outcome };
             let own = Some(causes(&outcome)).filter(|it| !it.is_empty());
-            let causes = own.unwrap_or_else(|| changes_or(base, head, trigger, &mark));
-            Replace::forced(head, &mark, causes).judge(base, head).unwrap_or(outcome)
+            let causes =
+                own.unwrap_or_else(|| changes_or(base, head, trigger.latest().object, &mark));
+            let mut outcome =
+                Replace::forced(head, &mark, causes).judge(base, head).unwrap_or(outcome);
+            outcome.all_mut().for_each(|it| it.occasion = occasion(trigger));
+            outcome
         }
         Write::Put(mark)
             if is_changed && outcome.is_applied() && clears_volume_name(head.object) =>
@@ -170,6 +174,17 @@ fn changes_or(base: &Subject<'_>, head: &Subject<'_>, trigger: &Object, mark: &M
         vec![Edit { field: format!("{trigger} changes, and {}", mark.key), ..mark.edit() }]
     } else {
         edits(own.into_iter().take(MOST_SHOWN))
+    }
+}
+
+/// The edits that start a sync. A Secret's are left out, as nothing may be derived from them.
+fn occasion(trigger: &Pair<Deployed<'_>>) -> Vec<String> {
+    match trigger {
+        Pair::Kept { base, head } if head.object.kind != "Secret" => {
+            let edits = edits(Difference::between("", &base.object.root, &head.object.root));
+            edits.iter().map(|it| serde_json::json!([it.field, it.values()]).to_string()).collect()
+        }
+        _ => vec![],
     }
 }
 

@@ -25,8 +25,8 @@ pub fn is_fetchable(chart: &RemoteChart) -> bool {
 
 pub fn chart(programs: &Programs, chart: &RemoteChart) -> Result<Files, Failure> {
     let RemoteChart { repository, name, version } = chart;
-    let key = is_pinned(version).then(|| format!("chart {repository} {name} {version}"));
-    cached(key.as_deref(), |workspace, folder| {
+    let key = format!("chart {repository} {name} {version}");
+    cached(programs, &key, is_pinned(version), |workspace, folder| {
         let mut command = workspace.networked_command(&programs.helm()?);
         command.args(["pull", "--untar", "--untardir"]).arg(workspace.path("pulled"));
         command.env("HELM_CACHE_HOME", workspace.path("helm-cache"));
@@ -57,8 +57,8 @@ pub fn base(programs: &Programs, url: &str) -> Result<Vec<u8>, Failure> {
     let is_version = |part: &str| {
         is_pinned(part) || (part.len() == 40 && part.chars().all(|it| it.is_ascii_hexdigit()))
     };
-    let key = url.split(['/', '=', '&', '?']).any(is_version).then(|| format!("base {url}"));
-    let files = cached(key.as_deref(), |workspace, folder| {
+    let is_fixed = url.split(['/', '=', '&', '?']).any(is_version);
+    let files = cached(programs, &format!("base {url}"), is_fixed, |workspace, folder| {
         workspace.write(
             "repo/kustomization.yaml",
             serde_json::json!({ "resources": [url] }).to_string().as_bytes(),
@@ -83,8 +83,17 @@ fn unavailable(failure: Failure, what: &str) -> Failure {
     }
 }
 
-/// The files that `download` puts into a new folder, from the cache if `key` is there.
+/// The files that `download` puts into a new folder. Only what `is_fixed` outlasts this run.
 fn cached(
+    programs: &Programs,
+    key: &str,
+    is_fixed: bool,
+    download: impl FnOnce(&Workspace, &Path) -> Result<(), Failure>,
+) -> Result<Files, Failure> {
+    programs.downloads.get(&key.to_owned(), || stored(is_fixed.then_some(key), download))
+}
+
+fn stored(
     key: Option<&str>,
     download: impl FnOnce(&Workspace, &Path) -> Result<(), Failure>,
 ) -> Result<Files, Failure> {

@@ -65,7 +65,8 @@ pub fn render(
         });
     }
     // An archive may hold a schema that refers to the network, and cannot be stripped of it.
-    if has_archive(workspace) && skips_schemas(job, workspace)? {
+    command.args(job.exact.iter().flatten());
+    if job.exact.is_none() && has_archive(workspace) && skips_schemas(job, workspace)? {
         command.arg("--skip-schema-validation");
     }
     command.args(["--", &recipe.release, "./chart"]).env("TZ", time_zone(job));
@@ -155,7 +156,7 @@ pub fn stage(
 
 fn put(job: &mut Job<'_>, workspace: &Workspace, name: &str, bytes: &[u8]) -> Result<(), Failure> {
     // Helm would follow a schema's references over the network.
-    if name.ends_with("/values.schema.json") {
+    if name.ends_with("/values.schema.json") && job.exact.is_none() {
         return Ok(());
     }
     let calls = |function: &&str| memchr::memmem::find(bytes, function.as_bytes()).is_some();

@@ -1,10 +1,14 @@
 //! `kustomize build`, on a copy of just the files that go into it.
 
+use std::collections::BTreeSet;
+
 use super::process::Workspace;
 use super::staging::Staging;
 use super::{Failure, Job, helm, missing_path};
 use crate::render::graph::{Reach, edited_kustomization};
+use crate::render::kustomization;
 use crate::render::plan::{KustomizeRecipe, Recipe};
+use crate::render::tree::Tree;
 use crate::yaml::Node;
 
 pub fn render(
@@ -30,6 +34,39 @@ pub fn render(
     staging.stage_all(&recipe.path, outermost)?;
     let uses_helm = staging.uses_helm;
     run(job, workspace, &format!("./repo/{}", recipe.path), uses_helm)
+}
+
+/// The whole output. Kustomize itself fetches what is remote, and refuses plugins unless
+/// `options` allow them.
+pub fn render_exactly(
+    tree: &Tree<'_>,
+    recipe: &KustomizeRecipe,
+    reach: &Reach,
+    options: &[String],
+) -> Result<String, Failure> {
+    let (workspace, programs) = (Workspace::new()?, tree.inputs.programs);
+    let beside = reach
+        .kustomizations
+        .iter()
+        .chain(&reach.charts)
+        .flat_map(|it| tree.snapshot.beneath(it))
+        .map(|it| it.0);
+    for file in beside.chain(&reach.files).collect::<BTreeSet<_>>() {
+        match tree.bytes(file) {
+            Some(Ok(bytes)) => drop(workspace.write(&format!("repo/{file}"), bytes)?),
+            Some(Err(problem)) if reach.files.contains(file) => return Err(problem.into()),
+            _ => {}
+        }
+    }
+    let file = kustomization::file_in(tree.snapshot, &recipe.path)
+        .ok_or_else(|| missing_path(&recipe.path.join("kustomization.yaml").unwrap_or_default()))?;
+    if let Some(edited) = edited_kustomization(tree, recipe).filter(|_| !recipe.edits.is_empty()) {
+        workspace.write(&format!("repo/{file}"), edited?.to_json().to_string().as_bytes())?;
+    }
+    let (program, verb) = programs.kustomize()?;
+    let mut command = workspace.networked_command(&program);
+    command.arg(verb).arg(format!("./repo/{}", recipe.path)).args(options);
+    workspace.run(command, programs.time_limit)
 }
 
 /// Applies one of Flux's post-renderers to a chart's output.

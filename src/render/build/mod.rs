@@ -11,20 +11,22 @@ mod unfetched;
 
 use std::sync::Arc;
 
+pub use kustomize::render_exactly as kustomize_exactly;
 pub use process::Programs;
 pub use progress::Progress;
 
 use self::process::Workspace;
 use super::graph::{Reach, folder_files};
 use super::manifest::Manifest;
-use super::plan::{FolderRecipe, Plan, Recipe};
+use super::plan::{FolderRecipe, HelmRecipe, Plan, Recipe};
 use super::tree::Tree;
 use super::volatile::{self, Volatile};
 use crate::object::{Kind, Object};
 use crate::place::TextFile;
 use crate::problem::Problem;
+use crate::yaml::Node;
 
-const SKIP_FILE: &str = "+argocd:skip-file-rendering";
+pub const SKIP_FILE: &str = "+argocd:skip-file-rendering";
 const HOOK_MARKS: [&str; 2] = ["helm.sh/hook", "argocd.argoproj.io/hook"];
 
 #[derive(Default)]
@@ -85,6 +87,8 @@ struct Job<'a> {
     /// Whether a template uses a function whose result is not the same twice.
     may_vary: bool,
     is_repeat: bool,
+    /// Further arguments for Helm, when nothing may be left out.
+    exact: Option<Vec<&'static str>>,
 }
 
 pub fn build(tree: &Tree<'_>, plan: &Plan, reach: &Reach) -> Result<Built, Failure> {
@@ -100,9 +104,33 @@ pub fn build(tree: &Tree<'_>, plan: &Plan, reach: &Reach) -> Result<Built, Failu
     Ok(built)
 }
 
+/// A chart's whole output, with its hooks and CRDs. `settings` is a source's `helm` block.
+pub fn helm_exactly(
+    tree: &Tree<'_>,
+    plan: &Plan,
+    recipe: &HelmRecipe,
+    settings: Option<&Node>,
+) -> Result<String, Failure> {
+    let is_set = |key| settings.is_some_and(|it| it.is_true_at(key));
+    let flags = [
+        ("--include-crds", !is_set("skipCrds")),
+        ("--skip-tests", is_set("skipTests")),
+        ("--skip-schema-validation", is_set("skipSchemaValidation")),
+    ];
+    let exact = Some(flags.into_iter().filter(|it| it.1).map(|it| it.0).collect());
+    let mut job =
+        Job { tree, plan, built: Built::default(), may_vary: false, is_repeat: false, exact };
+    let output = helm::render(&mut job, recipe, &Workspace::new()?);
+    match job.built.gaps.first() {
+        Some(gap) => Err(Problem::new(gap.reason.clone()).help(gap.help).into()),
+        None => output,
+    }
+}
+
 impl<'a> Job<'a> {
     fn run(tree: &'a Tree<'a>, plan: &'a Plan, is_repeat: bool) -> Result<(Built, bool), Failure> {
-        let mut job = Self { tree, plan, built: Built::default(), may_vary: false, is_repeat };
+        let mut job =
+            Self { tree, plan, built: Built::default(), may_vary: false, is_repeat, exact: None };
         for recipe in &plan.recipes {
             job.add(recipe).map_err(|failure| job.excused(failure))?;
         }

@@ -11,8 +11,10 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 use wait_timeout::ChildExt;
 
+use super::fetch::Files;
 use super::{Failure, FailureKind};
 use crate::problem::Problem;
+use crate::render::tree::Memo;
 
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 const MAX_MESSAGE_CHARACTERS: usize = 1500;
@@ -31,10 +33,22 @@ pub struct Programs {
     pub kustomize: Option<PathBuf>,
     pub time_limit: Duration,
     pub may_fetch: bool,
-    pub skips_schemas: OnceLock<bool>,
+    pub(super) skips_schemas: OnceLock<bool>,
+    /// Downloads and their failures, so that a range is one version on both sides.
+    pub(super) downloads: Memo<String, Result<Files, Failure>>,
 }
 
 impl Programs {
+    pub fn new(
+        helm: Option<PathBuf>,
+        kustomize: Option<PathBuf>,
+        time_limit: Duration,
+        may_fetch: bool,
+    ) -> Self {
+        let (skips_schemas, downloads) = Default::default();
+        Self { helm, kustomize, time_limit, may_fetch, skips_schemas, downloads }
+    }
+
     pub fn helm(&self) -> Result<PathBuf, Failure> {
         find(self.helm.as_deref().unwrap_or(Path::new("helm")))
             .ok_or_else(|| missing("helm", "Helm 3 or 4"))

@@ -105,6 +105,17 @@ impl Application<'_> {
     }
 
     fn recipes(&self, source: &Node, consulted: &mut Vec<RepoPath>) -> Vec<Recipe> {
+        let source = &match super::plugin::native_source(source) {
+            Ok(source) => source,
+            Err(problem) => {
+                return vec![Recipe::Opaque {
+                    reason: problem.message,
+                    help: "Correct the plugin's parameters.",
+                    source: source.clone(),
+                    path: None,
+                }];
+            }
+        };
         let url = source.text_at("repoURL").unwrap_or_default();
         let oci = url.rsplit_once('/').filter(|_| url.starts_with("oci://"));
         if let Some((repository, name)) = filled(source, "chart").map(|name| (url, name)).or(oci) {

@@ -4,6 +4,7 @@ mod application;
 mod application_set;
 mod flux;
 mod helm_release;
+pub mod plugin;
 mod templating;
 
 use std::collections::BTreeSet;
@@ -41,6 +42,11 @@ pub fn plans(object: &Object, context: &Context<'_>) -> Vec<Plan> {
         _ if object.is(HELM_RELEASE) => Vec::from_iter(helm_release::plan(object, context)),
         _ => vec![],
     }
+}
+
+/// The plans of a deployer that is not in the repository.
+pub fn plans_alone(object: &Object, tree: &Tree<'_>) -> Vec<Plan> {
+    plans(object, &Context { tree, root: "", nearby: vec![] })
 }
 
 /// The files that may hold a deployer which the change can reach without touching that file: one
@@ -93,6 +99,9 @@ impl Context<'_> {
                 && it.namespace.as_deref().zip(namespace).is_none_or(|(own, wanted)| own == wanted)
         };
         let rendered = self.nearby.iter().find_map(|objects| objects.iter().find(is_it)).cloned();
+        if matches!(self.tree.inputs.focus, super::Focus::Application(_)) {
+            return rendered;
+        }
         rendered.or_else(|| {
             let root = RepoPath::new(self.root);
             let nearness = |it: &&Object| {

@@ -1,39 +1,51 @@
-//! The commands: each gathers its sources and settings, and returns what to print.
+//! Comparing a repository with its base, or two folders or files.
 
-use std::path::Path;
-use std::sync::OnceLock;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::check::{Change, check};
-use crate::cli::{CheckOptions, RepositoryArgs};
+use crate::check::{Change, Checked, check};
+use crate::cli::{CheckOptions, RenderOptions, RepositoryArgs};
 use crate::path::RepoPath;
 use crate::platform::Platform;
-use crate::policy;
 use crate::problem::Problem;
-use crate::render::Programs;
-use crate::report::{Report, Tally};
-use crate::rules::Rule;
+use crate::render::{Focus, Programs};
+use crate::report::Report;
 use crate::settings::{self, Settings};
-use crate::source::{self, BaseChoice, Compared, Head, Repository, Snapshot};
+use crate::source::{self, Base, BaseChoice, Compared, Head, Repository, Snapshot};
 
-pub fn check_repository(args: &RepositoryArgs, options: &CheckOptions) -> Result<Report, Problem> {
-    let flags = settings::platform_from_flags(&options.targets, &options.gates)?;
-    let repository = Repository::open(&match &args.head {
+pub fn repository(args: &RepositoryArgs, options: &CheckOptions) -> Result<Report, Problem> {
+    let head = match &args.head {
         Some(revision) => Head::Revision(revision),
         None if args.staged => Head::Index,
         None => Head::WorkTree,
-    })?;
+    };
+    with_base(&head, &args.paths, options, |repository, default_branch| {
+        repository.base(&BaseChoice {
+            revision: args.base.as_deref(),
+            default_branch,
+            merge_base: !args.no_merge_base,
+        })
+    })
+}
+
+/// `choose` is given the default branch from the settings.
+pub fn with_base(
+    head: &Head<'_>,
+    paths: &[PathBuf],
+    options: &CheckOptions,
+    choose: impl FnOnce(&Repository, Option<&str>) -> Result<Base, Problem>,
+) -> Result<Report, Problem> {
+    let flags = settings::platform_from_flags(&options.targets, &options.gates)?;
+    let repository = Repository::open(head)?;
     let own_file = RepoPath::new(settings::FILE_NAME);
     let (settings, settings_path) = match &options.config {
         Some(file) => (settings_from_file(file, &flags)?, repository.locate(file)),
         None => (settings_from(&repository.head, &own_file, &flags)?, Some(own_file)),
     };
-    let located: Vec<_> = args.paths.iter().map(|path| (path, repository.locate(path))).collect();
-    let (sources, compared) = repository.compare_with(&BaseChoice {
-        revision: args.base.as_deref(),
-        default_branch: settings.default_branch.as_deref(),
-        merge_base: !args.no_merge_base,
-    })?;
+    let located: Vec<_> = paths.iter().map(|path| (path, repository.locate(path))).collect();
+    let default_branch = settings.default_branch.as_deref();
+    let base = choose(&repository, default_branch)?.deploying(default_branch);
+    let (sources, compared) = repository.compare_with(base)?;
     let scope: Vec<RepoPath> = (located.into_iter())
         .map(|(typed, path)| {
             path.filter(|it| sources.exists(it)).ok_or_else(|| no_such_path(typed))
@@ -47,15 +59,14 @@ pub fn check_repository(args: &RepositoryArgs, options: &CheckOptions) -> Result
         ));
         return Err(problem.help("Correct it in the settings, or remove the deployment."));
     }
-    let change = Change::Trees { sources: &sources, scope: &scope };
+    let change = Change::Trees { sources: &sources, focus: Focus::All, scope: &scope };
     let mut report = report(change, compared, &settings, options)?;
     if let Some(path) = settings_path.filter(|path| sources.changed.contains(path)) {
         // Settings that base could not read hid nothing.
         let before = settings_from(&sources.base, &path, &flags)
             .unwrap_or_else(|_| Settings::default().with_flags(&flags));
-        report.softened = policy::softened(
-            check(change, &before, &programs(options))?.verdicts.findings,
-            &report.findings,
+        report.verdicts.compare_with(
+            check(change, &before, &programs(&options.render, options.fetch))?.verdicts,
         );
     }
     Ok(report)
@@ -76,7 +87,7 @@ pub fn diff(old: &Path, new: &Path, options: &CheckOptions) -> Result<Report, Pr
     if old.is_dir() && new.is_dir() {
         let sources = source::compare_folders(old, new)?;
         return report(
-            Change::Trees { sources: &sources, scope: &[] },
+            Change::Trees { sources: &sources, focus: Focus::All, scope: &[] },
             compared,
             &settings,
             options,
@@ -90,50 +101,39 @@ pub fn diff(old: &Path, new: &Path, options: &CheckOptions) -> Result<Report, Pr
     report(Change::Files { old: &old, new: &new }, compared, &settings, options)
 }
 
-pub fn rules() -> String {
-    let width = Rule::ALL.iter().map(|rule| rule.name().len()).max().unwrap_or(0);
-    Rule::ALL.iter().map(|rule| format!("{rule:width$}  {}\n", rule.summary())).collect()
-}
-
-pub fn explain(rule: &str) -> Result<String, Problem> {
-    Ok(Rule::named(rule)?.text().to_owned())
-}
-
 fn report(
     change: Change<'_>,
     compared: Compared,
     settings: &Settings,
     options: &CheckOptions,
 ) -> Result<Report, Problem> {
-    let checked = check(change, settings, &programs(options))?;
+    let checked = check(change, settings, &programs(&options.render, options.fetch))?;
     let changed_files = match change {
         Change::Trees { sources, .. } => sources.changed.len(),
         Change::Files { old, new } => usize::from(old.bytes()? != new.bytes()?),
     };
-    Ok(Report {
-        compared,
-        findings: checked.verdicts.findings,
-        softened: vec![],
-        unchecked: checked.unchecked,
-        tally: Tally {
-            changed_files,
-            checked_objects: checked.objects,
-            switched_off: checked.verdicts.switched_off,
-        },
-    })
+    let config = options.config.as_ref().map(|it| it.display().to_string());
+    Ok(Report { changed_files, config, ..report_of(checked, compared) })
 }
 
-fn programs(options: &CheckOptions) -> Programs {
-    Programs {
-        helm: options.helm.clone(),
-        kustomize: options.kustomize.clone(),
-        time_limit: Duration::from_secs(options.render_timeout),
-        may_fetch: options.fetch,
-        skips_schemas: OnceLock::new(),
+pub fn report_of(checked: Checked, compared: Compared) -> Report {
+    let Checked { verdicts, unchecked, objects, .. } = checked;
+    Report {
+        compared,
+        verdicts,
+        unchecked,
+        changed_files: 0,
+        checked_objects: objects,
+        config: None,
     }
 }
 
-fn settings_from(
+pub fn programs(options: &RenderOptions, may_fetch: bool) -> Programs {
+    let time_limit = Duration::from_secs(options.render_timeout);
+    Programs::new(options.helm.clone(), options.kustomize.clone(), time_limit, may_fetch)
+}
+
+pub fn settings_from(
     snapshot: &Snapshot,
     path: &RepoPath,
     flags: &Platform,
@@ -148,7 +148,10 @@ fn settings_from_file(file: &Path, flags: &Platform) -> Result<Settings, Problem
 
 fn no_such_path(typed: &Path) -> Problem {
     let typed = typed.to_string_lossy();
-    let help = match crate::problem::nearest(&typed, &["diff", "rules", "explain"]) {
+    let help = match crate::problem::nearest(
+        &typed,
+        &["diff", "rules", "explain", "accept", "completions"],
+    ) {
         Some(command) => {
             format!("Did you mean the command `vctlint {command}`? It goes before any option.")
         }

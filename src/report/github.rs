@@ -1,0 +1,144 @@
+//! GitHub's workflow commands, which become annotations on the pull request.
+
+use super::terminal::{defused, printable};
+use super::{Report, phrases};
+use crate::path::RepoPath;
+use crate::place::{Place, Side};
+use crate::policy::{Location, Severity};
+use crate::problem::Fault;
+
+/// The runner drops the annotations of a step beyond these.
+const MOST_PER_LEVEL: usize = 10;
+const LONGEST_MESSAGE: usize = 4096;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Level {
+    Error,
+    Warning,
+    Notice,
+}
+
+struct Annotation<'a> {
+    level: Level,
+    title: String,
+    path: &'a RepoPath,
+    /// `None` for a line that head does not have.
+    place: Option<&'a Place>,
+    text: String,
+}
+
+pub fn render(report: &Report) -> String {
+    let mut all = Vec::new();
+    let (fatal, unknowable): (Vec<_>, Vec<_>) =
+        report.unchecked.iter().partition(|it| it.fault == Fault::Fatal);
+    all.extend(fatal.iter().map(|it| Annotation {
+        level: Level::Error,
+        title: "could not check".to_owned(),
+        path: &it.path,
+        place: it.problem.place.as_ref(),
+        text: printable(&phrases::unchecked(it)),
+    }));
+    // What the change hides goes before other warnings, so that they cannot crowd it out.
+    all.extend(report.verdicts.softened.iter().map(|it| {
+        let text = printable(&phrases::softened(it));
+        Annotation::at(
+            &it.finding.location,
+            Level::Warning,
+            "hidden or lowered by this change",
+            text,
+        )
+    }));
+    all.extend(report.groups().iter().map(|group| {
+        let finding = group.first;
+        let level = match finding.severity {
+            Severity::Error => Level::Error,
+            Severity::Warning => Level::Warning,
+            Severity::Note => Level::Notice,
+        };
+        let mut lines = vec![format!("{}.", finding.headline)];
+        lines.extend(phrases::details(finding));
+        lines.push(phrases::whereabouts(group));
+        lines.extend(finding.help.lines().map(str::to_owned));
+        lines.push(phrases::assumptions(finding));
+        let body = lines.iter().map(|it| printable(it)).collect::<Vec<_>>().join("\n");
+        // The command is of use only whole, so it is the body that gives way.
+        let accept = report.accept_command(group.all()).filter(|it| it.len() < LONGEST_MESSAGE / 2);
+        let accept = accept
+            .map(|it| format!("\n{}\n  {}", phrases::ACCEPT, printable(&it)))
+            .unwrap_or_default();
+        let text =
+            phrases::shortened(&body, LONGEST_MESSAGE.saturating_sub(accept.len())) + &accept;
+        Annotation::at(&finding.location, level, finding.rule.name(), text)
+    }));
+    all.extend(unknowable.iter().map(|it| Annotation {
+        level: Level::Notice,
+        title: "not checked".to_owned(),
+        path: &it.path,
+        place: None,
+        text: printable(&phrases::unchecked(it)),
+    }));
+
+    let (mut commands, mut rest) = (String::new(), String::new());
+    for level in [Level::Error, Level::Warning, Level::Notice] {
+        for (rank, annotation) in all.iter().filter(|it| it.level == level).enumerate() {
+            if rank < MOST_PER_LEVEL {
+                commands += &annotation.command();
+            } else {
+                rest += &format!("{}[{}] {}\n", level.name(), annotation.title, annotation.text);
+            }
+        }
+    }
+    commands + &defused(&format!("{rest}{}\n", printable(&report.closing_line())))
+}
+
+/// An annotation on no file.
+pub fn annotation(level: Level, text: &str) -> String {
+    format!("::{} title=vctlint::{}\n", level.name(), data(&printable(text)))
+}
+
+impl<'a> Annotation<'a> {
+    fn at(location: &'a Location, level: Level, title: &str, text: String) -> Self {
+        let place = (location.side == Side::Head).then_some(&location.place);
+        Self { level, title: title.to_owned(), path: location.place.path(), place, text }
+    }
+
+    fn command(&self) -> String {
+        let position = self.place.map(|place| {
+            format!(
+                ",line={},col={},endColumn={}",
+                place.line(),
+                place.column(),
+                place.end_column()
+            )
+        });
+        format!(
+            "::{} file={}{},title={}::{}\n",
+            self.level.name(),
+            property(&printable(&self.path.to_string())),
+            position.unwrap_or_default(),
+            property(&format!("vctlint: {}", self.title)),
+            data(&self.text),
+        )
+    }
+}
+
+impl Level {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Notice => "notice",
+        }
+    }
+}
+
+fn data(text: &str) -> String {
+    phrases::shortened(text, LONGEST_MESSAGE)
+        .replace('%', "%25")
+        .replace('\r', "%0D")
+        .replace('\n', "%0A")
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}

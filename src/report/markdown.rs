@@ -1,0 +1,185 @@
+//! The report as a plan, for a pull request's comment or a job's summary.
+
+use super::markup::{code, escaped, fenced, prose};
+use super::terminal::defused;
+use super::{Group, Report, phrases};
+use crate::policy::{EffectName, Severity};
+use crate::problem::{Fault, Problem};
+use crate::storage::names::Claims;
+use crate::words::counted;
+
+/// In bytes, with room for the comment's marker.
+pub const COMMENT_LIMIT: usize = 65_000;
+pub const SUMMARY_LIMIT: usize = 1_000_000;
+
+const LONGEST_CELL: usize = 400;
+const LONGEST_LINE: usize = 2000;
+const MOST_CAUSES_IN_A_CELL: usize = 3;
+const TABLE_HEAD: &str = "| | Deployment | Workload | Change | Outcome | PVCs |\n| --- | --- | \
+                          --- | --- | --- | --- |\n";
+
+pub fn render(report: &Report, limit: usize) -> String {
+    let groups = report.groups();
+    let bullet =
+        |text: String| format!("- {}\n", prose(&phrases::shortened(text.trim(), LONGEST_LINE)));
+    let unchecked = |fault| {
+        let all = report.unchecked.iter().filter(move |it| it.fault == fault);
+        all.map(phrases::unchecked).map(bullet).collect::<Vec<_>>()
+    };
+    let softened = report.verdicts.softened.iter().map(phrases::softened).map(bullet).collect();
+    let accepted = report.verdicts.accepted.iter().map(phrases::accepted).map(bullet).collect();
+    let (first, last) = (
+        format!("### vctlint: {}\n", headline(report)),
+        format!(
+            "\n<sub>{}</sub>\n",
+            escaped(&phrases::shortened(&report.closing_line(), LONGEST_LINE))
+        ),
+    );
+
+    // Each section has its share of the room, so that a flood of findings hides no other.
+    let room = limit.saturating_sub(first.len() + last.len()) / 16;
+    let sections = [
+        section("#### Could not check\n\n", unchecked(Fault::Fatal), room),
+        section(TABLE_HEAD, groups.iter().map(row).collect(), 5 * room),
+        section(&format!("#### {}\n\n", phrases::SOFTENED), softened, 3 * room),
+        section("", groups.iter().map(|it| remedy(report, it)).collect(), 5 * room),
+        section("#### Not checked\n\n", unchecked(Fault::Unknowable), room),
+        section("#### Accepted\n\n", accepted, room),
+    ];
+    defused(&format!("{first}{}{last}", sections.concat()))
+}
+
+/// A check that left no report.
+pub fn render_problem(problem: &Problem) -> String {
+    let text = phrases::shortened(&super::plain::render_problem(problem), LONGEST_LINE);
+    format!("### vctlint: the check could not be done\n\n- {}\n", prose(&text))
+}
+
+/// As many of `items` as fit into `room`, and the count of the others.
+fn section(title: &str, items: Vec<String>, room: usize) -> String {
+    const LONGEST_REMARK: usize = 100;
+    let mut text = format!("\n{title}");
+    for (index, item) in items.iter().enumerate() {
+        if text.len() + item.len() + LONGEST_REMARK > room {
+            return format!(
+                "{text}\n… and {} more. Run `vctlint` to see all.\n",
+                items.len() - index
+            );
+        }
+        text += item;
+    }
+    if items.is_empty() { String::new() } else { text }
+}
+
+/// `2 PVCs deleted, 200Gi; 1 update rejected`.
+fn headline(report: &Report) -> String {
+    let verdicts = &report.verdicts;
+    let mut parts = Vec::from_iter(
+        report.is_incomplete().then(|| "the check could not be done in full".to_owned()),
+    );
+    for (effect, noun) in [
+        (EffectName::Deleted, None),
+        (EffectName::Rejected, Some("update")),
+        (EffectName::Stalled, Some("rollout")),
+        (EffectName::Ignored, Some("change")),
+        (EffectName::Recreated, Some("workload")),
+        (EffectName::Orphaned, None),
+        (EffectName::Resized, None),
+    ] {
+        let findings: Vec<_> =
+            verdicts.findings.iter().filter(|it| it.effects.contains(&effect)).collect();
+        let claims: Vec<Claims> = findings.iter().flat_map(|it| it.claims.clone()).collect();
+        // A resize is told without the old size, which would read as the new one.
+        let size = Claims::total_size(&claims)
+            .filter(|_| effect != EffectName::Resized)
+            .map(|it| format!(", {it}"));
+        parts.extend((!findings.is_empty()).then(|| match noun {
+            Some(noun) => format!("{} {}", counted(findings.len(), noun), effect.name()),
+            None => format!(
+                "{} {}{}",
+                counted(Claims::count(&claims), "PVC"),
+                effect.name(),
+                size.unwrap_or_default()
+            ),
+        }));
+    }
+    let hazards = verdicts
+        .findings
+        .iter()
+        .filter(|it| it.effects.is_empty() && it.severity > Severity::Note)
+        .count();
+    parts.extend((hazards > 0).then(|| counted(hazards, "hazard")));
+    if parts.is_empty() {
+        parts.push(match verdicts.findings.len() {
+            0 => "no findings".to_owned(),
+            notes => counted(notes, "note"),
+        });
+    }
+    for (count, what) in [
+        (verdicts.softened.len(), "hidden or lowered by this change"),
+        (verdicts.accepted.len(), "accepted"),
+        (report.unchecked.len(), "not checked"),
+    ] {
+        parts.extend((count > 0).then(|| format!("{count} {what}")));
+    }
+    parts.join("; ")
+}
+
+fn row(group: &Group<'_>) -> String {
+    let finding = group.first;
+    let short = |text: &str| phrases::shortened(text, LONGEST_CELL);
+    let mut changes: Vec<String> = finding
+        .causes
+        .iter()
+        .take(MOST_CAUSES_IN_A_CELL)
+        .map(|it| code(&short(&it.to_string())).replace('|', "\\|"))
+        .collect();
+    changes.extend((finding.causes.len() > changes.len()).then(|| "…".to_owned()));
+    let effects: Vec<&str> = finding.effects.iter().map(|it| it.name()).collect();
+    let cells = [
+        format!("**{}**", finding.severity),
+        escaped(&short(&phrases::deployments(group))),
+        escaped(&short(&finding.object.to_string())),
+        changes.join("<br>"),
+        if effects.is_empty() { finding.rule.to_string() } else { effects.join(", ") },
+        escaped(&short(&phrases::claims(&finding.claims).unwrap_or_default())),
+    ];
+    format!("| {} |\n", cells.join(" | "))
+}
+
+fn remedy(report: &Report, group: &Group<'_>) -> String {
+    let finding = group.first;
+    let mut blocks =
+        vec![paragraph(&format!("{}. See `{:?}`.", finding.headline, finding.location.place))];
+    let lines: Vec<&str> = finding.help.lines().collect();
+    let is_command = |line: &str| line.starts_with("  ");
+    for run in lines.chunk_by(|a, b| is_command(a) && is_command(b)) {
+        blocks.push(match run {
+            [line] if !is_command(line) => paragraph(line),
+            _ => fenced(&run.iter().map(|it| it.trim_start()).collect::<Vec<_>>()),
+        });
+    }
+    blocks.push(paragraph(&phrases::assumptions(finding)));
+    blocks.extend(
+        report
+            .accept_command(group.all())
+            .map(|it| format!("{}\n\n{}", phrases::ACCEPT, fenced(&[&it]))),
+    );
+    let title = phrases::shortened(
+        &format!("{}: {} {}", finding.rule, finding.object, phrases::whereabouts(group)),
+        LONGEST_CELL,
+    );
+    format!(
+        "<details><summary>{}</summary>\n\n{}\n\n</details>\n",
+        escaped(&title),
+        blocks.join("\n\n")
+    )
+}
+
+/// Prose that cannot open a heading, a list or one of GitLab's quick actions.
+fn paragraph(text: &str) -> String {
+    let text = prose(&phrases::shortened(text.trim(), LONGEST_LINE));
+    let starts_plainly = text.starts_with(|it: char| it.is_alphabetic() || it == '`')
+        || text.split_once(' ').is_some_and(|it| it.0.parse::<u64>().is_ok());
+    if starts_plainly { text } else { format!("&#8288;{text}") }
+}

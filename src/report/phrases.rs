@@ -1,0 +1,83 @@
+//! Wording that several formats share. All of it is raw text: each format escapes it its own way.
+
+use super::Group;
+use crate::policy::{Accepted, Finding, IGNORE_ANNOTATION, Softened, Softening};
+use crate::problem::Unchecked;
+use crate::storage::names::Claims;
+use crate::words::listed;
+
+pub const ACCEPT: &str = "If this is planned, accept it:";
+pub const SOFTENED: &str = "This change itself hides or lowers";
+const MOST_CLAIMS_NAMED: usize = 8;
+
+/// `a, b and c`, with the object where it is another.
+pub fn deployments(group: &Group<'_>) -> String {
+    listed(group.all().map(|it| match it.object.name == group.first.object.name {
+        true => it.deployment.clone(),
+        false => format!("{} ({})", it.deployment, it.object.name),
+    }))
+}
+
+/// `in a`, or `in 3 deployments: a, b and c`.
+pub fn whereabouts(group: &Group<'_>) -> String {
+    match group.repeats.len() {
+        0 => format!("in {}", group.first.deployment),
+        more => format!("in {} deployments: {}", more + 1, deployments(group)),
+    }
+}
+
+/// `data-db-0, data-db-1 (200Gi in total)`.
+pub fn claims(claims: &[Claims]) -> Option<String> {
+    let mut names: Vec<String> = claims.iter().flat_map(|claims| claims.names.abridged()).collect();
+    if names.len() > MOST_CLAIMS_NAMED {
+        names.truncate(MOST_CLAIMS_NAMED);
+        names.push(format!("… {} in all", Claims::count(claims)));
+    }
+    let total = if Claims::count(claims) == 1 { "" } else { " in total" };
+    let size =
+        Claims::total_size(claims).map(|size| format!(" ({size}{total})")).unwrap_or_default();
+    (!names.is_empty()).then(|| format!("{}{size}", names.join(", ")))
+}
+
+/// The changed fields, then the PVCs, a line each.
+pub fn details(finding: &Finding) -> Vec<String> {
+    let label = if Claims::count(&finding.claims) == 1 { "PVC" } else { "PVCs" };
+    let claims = claims(&finding.claims).map(|it| format!("{label}: {it}"));
+    finding.causes.iter().map(ToString::to_string).chain(claims).collect()
+}
+
+pub fn assumptions(finding: &Finding) -> String {
+    format!("Assumes: {}.", finding.assumptions.join("; "))
+}
+
+pub fn unchecked(Unchecked { path, problem, .. }: &Unchecked) -> String {
+    let line = problem.place.as_ref().map(|place| format!(":{}", place.line())).unwrap_or_default();
+    format!("{path}{line}: {}. {}", problem.message, problem.help.as_deref().unwrap_or_default())
+}
+
+pub fn softened(Softened { finding, how }: &Softened) -> String {
+    let now = match how {
+        Softening::Lowered(severity) => severity.to_string(),
+        Softening::Hidden => "hidden".to_owned(),
+        Softening::Accepted { reason } => format!("accepted (\"{reason}\")"),
+        Softening::Annotated => format!("hidden by `{IGNORE_ANNOTATION}`"),
+    };
+    let Finding { severity, rule, deployment, headline, location, .. } = finding;
+    format!("{:?}: {severity}[{rule}] in {deployment}, now {now}: {headline}.", location.place)
+}
+
+pub fn accepted(Accepted { finding, reason }: &Accepted) -> String {
+    format!(
+        "{} in {}, accepted (\"{reason}\"): {}.",
+        finding.rule, finding.deployment, finding.headline
+    )
+}
+
+/// `text` in at most `limit` bytes.
+pub fn shortened(text: &str, limit: usize) -> String {
+    if text.len() <= limit {
+        return text.to_owned();
+    }
+    let end = text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()));
+    format!("{}…", text.get(..end).unwrap_or_default())
+}

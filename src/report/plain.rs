@@ -1,0 +1,34 @@
+//! A few plain lines, for an error box in Argo CD's interface.
+
+use super::terminal::printable;
+use super::{Report, phrases};
+use crate::policy::Severity;
+use crate::problem::Problem;
+
+const MOST_TOLD: usize = 3;
+const LONGEST_LINE: usize = 500;
+
+/// The errors of a report, and the command that accepts all of them.
+pub fn render(report: &Report) -> String {
+    let errors = || report.verdicts.findings.iter().filter(|it| it.severity == Severity::Error);
+    let mut lines: Vec<String> = (errors().take(MOST_TOLD))
+        .map(|it| {
+            let cause = it.causes.first().map(ToString::to_string).unwrap_or_default();
+            phrases::shortened(&format!("{}: {} ({cause}).", it.rule, it.headline), LONGEST_LINE)
+        })
+        .collect();
+    let more = errors().count().saturating_sub(MOST_TOLD);
+    lines.extend((more > 0).then(|| format!("And {more} more.")));
+    lines.push(format!(
+        "Compared with {}. Revert the change, or commit the result of:",
+        report.compared.base
+    ));
+    lines.extend(report.accept_command(errors()));
+    lines.iter().map(|it| printable(it)).collect::<Vec<_>>().join("\n")
+}
+
+pub fn render_problem(problem: &Problem) -> String {
+    let place = problem.place.as_ref().map(|it| format!("{it:?}: ")).unwrap_or_default();
+    let help = problem.help.as_deref().unwrap_or_default();
+    printable(format!("{place}{}. {help}", problem.message.trim_end_matches('.')).trim())
+}

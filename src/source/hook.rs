@@ -1,0 +1,99 @@
+//! What is being committed or pushed, as pre-commit and git tell it through the environment.
+
+use std::env;
+
+use super::base::{self, Base, BaseChoice, Named};
+use super::git::Git;
+use super::{Head, Repository};
+use crate::problem::Problem;
+
+pub enum Hook {
+    Commit,
+    /// `from` is `None` when the remote has nothing of this history.
+    Push {
+        from: Option<String>,
+        to: String,
+        branch: String,
+    },
+    /// `pre-commit run --from-ref A --to-ref B`.
+    Range {
+        from: String,
+        to: String,
+    },
+    /// `pre-commit run`, with or without `--all-files`.
+    Manual,
+}
+
+impl Hook {
+    pub fn detect() -> Self {
+        let variable =
+            |name: &str| env::var(format!("PRE_COMMIT_{name}")).ok().filter(|it| !it.is_empty());
+        let to = variable("TO_REF").or_else(|| variable("LOCAL_BRANCH"));
+        match (variable("FROM_REF"), to, variable("REMOTE_BRANCH")) {
+            (from, Some(to), Some(branch)) => Self::Push { from, to, branch },
+            (Some(from), Some(to), None) => Self::Range { from, to },
+            _ if env::var_os("GIT_INDEX_FILE").is_some() => Self::Commit,
+            _ => Self::Manual,
+        }
+    }
+
+    pub fn head(&self) -> Head<'_> {
+        match self {
+            Self::Commit => Head::Index,
+            Self::Push { to, .. } | Self::Range { to, .. } => Head::Revision(to),
+            Self::Manual => Head::WorkTree,
+        }
+    }
+
+    /// Off the default branch, base is the merge base with it: what only that branch holds was
+    /// never deployed, and may be corrected freely.
+    pub fn base(&self, repository: &Repository, setting: Option<&str>) -> Result<Base, Problem> {
+        let Some(head) = repository.head_commit.as_deref() else {
+            return Ok(Base::nothing("no commit yet"));
+        };
+        let since = |revision, merge_base| {
+            repository.base(&BaseChoice {
+                revision: Some(revision),
+                default_branch: setting,
+                merge_base,
+            })
+        };
+        // A hook has no place for `--base`, so it does without a default branch if it must.
+        let default = base::default_branch(Git, setting, head).ok();
+        let forked = |named: &Named| base::merge_base(Git, named, head).ok();
+        match self {
+            Self::Range { from, .. } => since(from, true),
+            Self::Push { from, branch, .. } => {
+                let other =
+                    default.filter(|it| it.name != branch.trim_start_matches("refs/heads/"));
+                match (other.and_then(|it| Some(it.base_at(&forked(&it)?))), from) {
+                    (Some(base), _) => Ok(base),
+                    (None, Some(from)) => since(from, false),
+                    (None, None) => Ok(Base::nothing("the first push")),
+                }
+            }
+            Self::Commit | Self::Manual => {
+                let own = Named { name: "HEAD".into(), commits: vec![head.to_owned()] };
+                let default = default.filter(|it| forked(it).is_some()).unwrap_or(own);
+                with_merges(&default, base::merge_base(Git, &default, head)?)
+            }
+        }
+    }
+}
+
+/// During a merge the index holds the other side's changes too, which are not this commit's.
+fn with_merges(default: &Named, mut commit: String) -> Result<Base, Problem> {
+    let conflicted = Git.commit("MERGE_HEAD")?;
+    // Before a clean merge there is no MERGE_HEAD, but git names each head in a variable.
+    let named = env::vars_os()
+        .filter_map(|(name, _)| Some(name.to_str()?.strip_prefix("GITHEAD_")?.to_owned()));
+    let mut reviewed = Vec::from_iter(conflicted.clone());
+    for merged in conflicted.into_iter().chain(named) {
+        let Ok(shared) = base::merge_base(Git, default, &merged) else { continue };
+        if Git.is_ancestor(&commit, &shared)? {
+            commit.clone_from(&shared);
+        }
+        reviewed.extend((shared == merged).then_some(merged));
+    }
+    Ok(Base { reviewed, ..default.base_at(&commit) })
+}

@@ -1,0 +1,161 @@
+//! Which commits the Argo CD plugin lets through, when it replays history.
+
+use crate::support::plugin::{generate, generate_in};
+use crate::support::{ORIGIN, Repo, Run, claim, statefulset, write_chart};
+
+fn guarded() -> Repo {
+    Repo::with(&[
+        ("vctlint.toml", ""),
+        ("shop/db.yaml", &statefulset()),
+        ("other/files.yaml", &claim("files")),
+    ])
+}
+
+fn sync(repo: &Repo) -> Run {
+    generate(repo, "shop", &[], &[])
+}
+
+fn printed_acceptance(run: &Run) -> Vec<&str> {
+    let command = run.stderr.lines().find_map(|it| it.strip_prefix("vctlint accept ")).unwrap();
+    command.split(" --reason").next().unwrap().split(' ').collect()
+}
+
+#[test]
+fn a_block_outlasts_other_commits_and_a_revert_ends_it() {
+    let repo = guarded();
+    sync(repo.remove("other/files.yaml").commit()).assert_deploys();
+    let blocked = sync(repo.edit("shop/db.yaml", "100Gi", "200Gi").commit());
+    blocked.assert_refuses("update-rejected");
+    insta::assert_snapshot!(blocked.stderr);
+    sync(repo.write("README.md", "").commit()).assert_refuses("100Gi → 200Gi");
+    sync(repo.edit("shop/db.yaml", "replicas: 2", "replicas: 3").commit())
+        .assert_refuses("100Gi → 200Gi");
+    sync(repo.edit("shop/db.yaml", "200Gi", "100Gi").commit()).assert_deploys();
+}
+
+#[test]
+fn the_printed_fingerprint_unblocks_from_git_or_a_parameter() {
+    let repo = guarded();
+    repo.edit("shop/db.yaml", "100Gi", "200Gi")
+        .commit()
+        .edit("shop/db.yaml", "200Gi", "300Gi")
+        .commit();
+    let blocked = sync(&repo);
+    let fingerprints = printed_acceptance(&blocked);
+    generate(&repo, "shop", &[("accept", fingerprints[0])], &[]).assert_deploys();
+    repo.run(&["accept", fingerprints[0], "--reason", "done by hand"]);
+    sync(repo.commit()).assert_deploys();
+    sync(repo.edit("shop/db.yaml", "300Gi", "400Gi").commit()).assert_refuses("300Gi → 400Gi");
+}
+
+#[test]
+fn what_a_pull_request_accepted_is_honoured_even_once_it_is_tidied_away() {
+    let repo = guarded();
+    sync(repo.edit("shop/db.yaml", "100Gi", "200Gi").accept_all(&[]).commit()).assert_deploys();
+    repo.write("vctlint.toml", "").edit("shop/db.yaml", "replicas: 2", "replicas: 3");
+    sync(repo.commit()).assert_deploys();
+}
+
+#[test]
+fn an_acceptance_for_a_chart_counts_under_the_real_release_name() {
+    let repo = Repo::with(&[("vctlint.toml", "")]);
+    write_chart(&repo, "shop", "1.0.0", "100Gi");
+    repo.edit(
+        "shop/templates/db.yaml",
+        "  name: db\n  namespace: shop\n",
+        "  name: {{ .Release.Name }}-db\n",
+    );
+    repo.write("shop/values-staging.yaml", "size: 1Gi\n")
+        .write("shop/values-prod.yaml", "size: 1Gi\n")
+        .commit();
+    let sync = |stage: &str| {
+        generate(&repo, "shop", &[("helm", &format!("valueFiles: [values-{stage}.yaml]"))], &[])
+    };
+    repo.write("shop/values-staging.yaml", "size: 2Gi\n").accept_all(&[]).commit();
+    repo.write("shop/values-prod.yaml", "size: 2Gi\n").commit();
+    sync("staging").assert_deploys();
+    sync("prod").assert_refuses("StatefulSet shop/shop-db");
+}
+
+#[test]
+fn an_application_in_the_repository_is_read_by_both_checks() {
+    let repo = guarded();
+    let application = format!(
+        "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {{name: shop}}\nspec:\n  \
+         destination: {{namespace: shop}}\n  source:\n    repoURL: {ORIGIN}\n    path: shop\n    \
+         plugin:\n      name: vctlint\n      parameters: [{{name: directory, string: 'recurse: \
+         true'}}]\n"
+    );
+    repo.write("apps/shop.yaml", application)
+        .write("shop/more/files.yaml", claim("files"))
+        .commit();
+    let sync = || {
+        let clone = repo.cloned(&[]);
+        clone.git(&["remote", "set-url", "origin", ORIGIN]);
+        generate_in(&clone, "shop", &[("directory", "recurse: true")], &[])
+    };
+    repo.edit("shop/more/files.yaml", "ssd", "hdd").check(&[]).assert_rejected();
+    let reviewed = repo.fingerprints(&[]);
+    repo.commit();
+    assert_eq!(printed_acceptance(&sync()), reviewed);
+    // This Application does not prune, which only its manifest shows.
+    repo.remove("shop/more/files.yaml").commit();
+    sync().assert_deploys();
+}
+
+#[test]
+fn the_replay_begins_at_the_settings_or_at_since() {
+    let repo = Repo::with(&[("shop/db.yaml", &statefulset())]);
+    let first = repo.git(&["rev-parse", "HEAD"]);
+    sync(repo.edit("shop/db.yaml", "100Gi", "200Gi").commit())
+        .assert_warns("no commit to begin at");
+    generate(&repo, "shop", &[("strict", "true")], &[]).assert_refuses("no commit to begin at");
+    sync(repo.write("vctlint.toml", "").commit()).assert_deploys();
+    generate(&repo, "shop", &[("since", &first)], &[]).assert_refuses("update-rejected");
+    generate(&repo, "shop", &[("since", &first), ("warn-only", "true")], &[])
+        .assert_warns("update-rejected");
+    generate(&repo, "shop", &[("since", "0123456789")], &[]).assert_warns("not in the clone");
+}
+
+#[test]
+fn commits_that_do_not_render_are_passed_over() {
+    let repo = Repo::with(&[("vctlint.toml", "")]);
+    repo.write("shop/kustomization.yaml", "resources: [db.yaml]\n").commit();
+    sync(repo.write("shop/db.yaml", statefulset()).commit().write("shop/notes.md", "").commit())
+        .assert_deploys();
+    repo.edit("shop/kustomization.yaml", "db.yaml", "db.yaml, gone.yaml")
+        .edit("shop/db.yaml", "100Gi", "200Gi")
+        .commit();
+    sync(repo.edit("shop/kustomization.yaml", ", gone.yaml", "").commit())
+        .assert_refuses("100Gi → 200Gi");
+}
+
+#[test]
+fn a_first_sync_passes() {
+    let repo = Repo::with(&[("vctlint.toml", "")]);
+    repo.write("shop/kustomization.yaml", "resources: [db.yaml]\n")
+        .write("shop/db.yaml", statefulset());
+    sync(repo.commit()).assert_deploys();
+}
+
+#[test]
+fn a_cut_replay_and_a_missing_history_are_said() {
+    let repo = guarded();
+    repo.edit("shop/db.yaml", "100Gi", "200Gi").commit();
+    for count in 2..5 {
+        repo.edit(
+            "shop/db.yaml",
+            &format!("replicas: {count}"),
+            &format!("replicas: {}", count + 1),
+        )
+        .commit();
+    }
+    generate(&repo, "shop", &[("max-replay", "4")], &[]).assert_refuses("update-rejected");
+    generate(&repo, "shop", &[("max-replay", "3")], &[]).assert_warns("the replay is cut");
+    generate_in(&repo.cloned(&["--depth=2"]), "shop", &[], &[]).assert_warns("shallow");
+    let clone = repo.cloned(&["--depth=1"]);
+    generate_in(&clone, "shop", &[], &[]).assert_warns("only one commit");
+    std::fs::remove_dir_all(clone.path().join(".git")).unwrap();
+    std::fs::create_dir(clone.path().join(".git")).unwrap();
+    generate_in(&clone, "shop", &[], &[]).assert_warns("no git history");
+}

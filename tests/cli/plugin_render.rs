@@ -1,0 +1,180 @@
+//! What the Argo CD plugin prints: all that Argo CD would have rendered, or nothing.
+
+use serde_json::Value;
+
+use crate::support::plugin::generate;
+use crate::support::server::{Reply, Server};
+use crate::support::{
+    Repo, Run, claim, command, documents, files, overlays, project, statefulset, write_chart,
+};
+
+fn guarded(repo: Repo) -> Repo {
+    repo.write("vctlint.toml", "").commit();
+    repo
+}
+
+fn output_of(repo: &Repo, script: &str) -> Vec<Value> {
+    let run = Run::of(command("sh", repo.path()).args(["-c", script]).env("HOME", repo.path()));
+    assert_eq!(run.status, 0, "{}", run.stderr);
+    documents(&run.stdout)
+}
+
+#[test]
+fn a_directory_is_read_as_argo_cd_reads_it() {
+    let json = r#"{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "json"}}"#;
+    let skipped = format!("# +argocd:skip-file-rendering\n{}", claim("skipped"));
+    let repo = guarded(Repo::with(&[
+        ("app/a.yml", claim("a").trim_end()),
+        ("app/b.json", json),
+        ("app/c.YAML", &claim("upper")),
+        ("app/d.yaml", &skipped),
+        ("app/values.yaml", "size: [1\n"),
+        ("app/sub/e.yaml", &format!("---\n{}---\n{}", claim("e"), claim("f"))),
+        ("app/sub/test.yaml", &claim("test")),
+    ]));
+    assert_eq!(
+        generate(&repo, "app", &[], &[]).objects(),
+        ["PersistentVolumeClaim a", "ConfigMap json"]
+    );
+    let run = generate(
+        &repo,
+        "app",
+        &[("directory", "{recurse: true, exclude: '{*test*,a.*,b.*}'}")],
+        &[],
+    );
+    assert_eq!(run.objects(), ["PersistentVolumeClaim e", "PersistentVolumeClaim f"]);
+}
+
+#[test]
+fn a_chart_keeps_its_hooks_crds_and_dependencies() {
+    let repo = Repo::new();
+    write_chart(&repo, "db", "1.0.0", "100Gi");
+    let facts = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: {{ .Release.Name }}\n  \
+                 annotations: {helm.sh/hook: pre-install}\nstringData:\n  facts: '{{ \
+                 .Release.Namespace }} {{ .Capabilities.KubeVersion }} {{ \
+                 .Capabilities.APIVersions.Has \"example.com/v1\" }} {{ .Values | toJson }}'\n";
+    repo.write("app/Chart.yaml", "apiVersion: v2\nname: app\nversion: 1.0.0\ndependencies:\n  - {name: db, version: 1.0.0, repository: 'file://../db'}\n")
+        .write("app/templates/hook.yaml", facts)
+        .write("app/crds/crd.yaml", "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: a.example.com}\n")
+        .write("env/prod.yaml", "db: {size: 1Ti}\n");
+    let repo = guarded(repo);
+    let helm = "valueFiles: [../env/prod.yaml]\nvalues: 'a: 1'\nparameters:\n  - {name: b, value: \
+                'x,$ARGOCD_APP_REVISION$HOME$$'}\n";
+    let run = generate(
+        &repo,
+        "app",
+        &[("helm", helm)],
+        &[("ARGOCD_APP_REVISION", "abc"), ("HOME", "/private")],
+    );
+    let native = output_of(
+        &repo,
+        r"helm dependency build app >&2 && helm template shop app -n shop --include-crds --kube-version 1.33.2 -a v1 -a example.com/v1 -f env/prod.yaml --set a=1 --set 'b=x\,abc$'",
+    );
+    assert_eq!((documents(&run.stdout), native.len()), (native, 3));
+}
+
+#[test]
+fn a_kustomization_is_edited_as_argo_cd_edits_it() {
+    let server = Server::start(|_| Reply::new(200, claim("remote")));
+    let repo = overlays(&["prod"]);
+    let more = format!(
+        "../base\n  - {}/claim.yaml\nnamePrefix: old-\nimages: [{{name: postgres, newName: \
+         mirror/postgres}}]\n",
+        server.url()
+    );
+    repo.edit("prod/kustomization.yaml", "../base\n", &more);
+    let repo = guarded(repo);
+    let settings = "{namePrefix: new-, images: ['postgres:18'], commonLabels: {team: a}, \
+                    replicas: [{name: db, count: 5}]}";
+    let run = generate(&repo, "prod", &[("kustomize", settings)], &[]);
+    let edits = "cd prod; for edit in 'set nameprefix new-' 'set image postgres:18' 'add label \
+                 team:a' 'set replicas db=5'; do kustomize edit $edit; done; kustomize build";
+    assert_eq!(documents(&run.stdout), output_of(&repo, edits));
+    assert_eq!(run.objects(), ["PersistentVolumeClaim new-remote", "StatefulSet new-db"]);
+}
+
+#[test]
+fn whatever_cannot_be_rendered_in_full_is_refused() {
+    let server = Server::start(|_| Reply::new(404, ""));
+    let chart = |repository: &str| {
+        format!(
+            "apiVersion: v2\nname: app\nversion: 1.0.0\ndependencies:\n  - {{name: db, version: \
+             1.0.0, repository: '{repository}'}}\n"
+        )
+    };
+    let plugin = "resources: [db.yaml]\ngenerators:\n  - '{apiVersion: viaduct.ai/v1, kind: \
+                  ksops, metadata: {name: a}}'\n";
+    for (file, content, says) in [
+        ("more.jsonnet", "{}".to_owned(), "jsonnet"),
+        ("more.yaml", claim("x") + "  : [", "more.yaml:11"),
+        ("more.yaml", claim("x") + "---\nname: no kind\n", "no `kind`"),
+        ("more.json", "{\"kind\": \"A\"} {\"kind\": \"B\"}".into(), "not one JSON object"),
+        (
+            "kustomization.yaml",
+            format!("resources: [db.yaml, '{}/gone.yaml']", server.url()),
+            "gone.yaml",
+        ),
+        ("kustomization.yaml", plugin.into(), "plugin"),
+        ("Chart.yaml", chart(&server.url()), "cannot fetch db"),
+        ("Chart.yaml", chart("@alias"), "not in the repository"),
+    ] {
+        let repo = guarded(Repo::with(&[
+            ("app/db.yaml", &statefulset()),
+            (&format!("app/{file}"), &content),
+        ]));
+        generate(&repo, "app", &[("warn-only", "true")], &[]).assert_refuses(says);
+    }
+}
+
+#[test]
+fn a_parameter_that_is_not_honoured_is_refused() {
+    let repo = guarded(overlays(&["prod"]));
+    for (parameters, says) in [
+        (&[("helmm", "{}")][..], "Did you mean `helm`?"),
+        (&[("helm", "valuesFiles: [a]")], "Did you mean `valueFiles`?"),
+        (&[("helm", "valueFiles: a")], "needs a list"),
+        (&[("directory", "recurse: 'true'")], "true or false"),
+        (&[("directory", "include: '['")], "glob"),
+        (&[("directory", "recurse: true"), ("kustomize", "namePrefix: a")], "both given"),
+        (&[("warn-only", "yes")], "true or false"),
+    ] {
+        generate(&repo, "prod", parameters, &[]).assert_refuses(says);
+    }
+}
+
+#[test]
+fn every_announced_parameter_is_taken_with_its_default() {
+    let plugin =
+        documents(&std::fs::read_to_string(project("argocd/plugin.yaml")).unwrap()).remove(0);
+    let announced = plugin["spec"]["parameters"]["static"].as_array().unwrap().iter();
+    let defaults: Vec<_> = announced
+        .map(|it| (it["name"].as_str().unwrap(), it["string"].as_str().unwrap_or_default()))
+        .collect();
+    generate(&guarded(overlays(&["prod"])), "prod", &defaults, &[]).assert_deploys();
+}
+
+#[test]
+fn the_components_add_the_sidecar_and_its_token() {
+    let folder = Repo::folder();
+    for (path, file) in files(&project("argocd")) {
+        folder.write(format!("vctlint/{}", path.display()), std::fs::read(file).unwrap());
+    }
+    let server = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: \
+                  argocd-repo-server}\nspec:\n  template:\n    spec:\n      containers: [{name: \
+                  argocd-repo-server}]\n      volumes: [{name: var-files}, {name: plugins}]\n";
+    folder.write("server.yaml", server).write(
+        "kustomization.yaml",
+        "namespace: argocd\nresources: [server.yaml]\ncomponents: [vctlint, vctlint/last-sync]\n",
+    );
+    let objects = output_of(&folder, "kustomize build");
+    let pod = &objects.last().unwrap()["spec"]["template"]["spec"];
+    let names = |list: &Value| {
+        list.as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["name"].to_string())
+            .collect::<std::collections::BTreeSet<_>>()
+    };
+    assert_eq!((objects.len(), names(&pod["containers"]).len()), (3, 2));
+    assert_eq!(names(&pod["containers"][0]["volumeMounts"]), names(&pod["volumes"]));
+}

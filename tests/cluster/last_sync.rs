@@ -1,0 +1,161 @@
+//! The Argo CD plugin's mode `last-sync`, with the Role that the project ships.
+
+use serde_json::{Value, json};
+
+use crate::Test;
+use crate::plane::{HOST, Plane, wait_until};
+use crate::support::plugin::generate;
+use crate::support::{Repo, Run, claim, project, statefulset, text, write_chart};
+
+const APPLICATIONS: &str = "/apis/argoproj.io/v1alpha1/namespaces/argocd/applications";
+
+pub fn tests() -> Vec<Test> {
+    vec![(
+        "plugin/last-sync".into(),
+        Box::new(|plane| {
+            let argo = Argo::install(plane);
+            the_base_is_the_last_successful_sync(&argo);
+            a_failed_sync_has_moved_some_objects(&argo);
+            the_applications_own_settings_count(&argo);
+            no_answer_is_a_warning(&argo);
+        }),
+    )]
+}
+
+struct Argo<'a> {
+    plane: &'a Plane,
+    account: Repo,
+}
+
+impl<'a> Argo<'a> {
+    fn install(plane: &'a Plane) -> Self {
+        let schema = json!({ "openAPIV3Schema": { "type": "object", "x-kubernetes-preserve-unknown-fields": true } });
+        let definition = json!({
+            "metadata": { "name": "applications.argoproj.io" },
+            "spec": {
+                "group": "argoproj.io",
+                "scope": "Namespaced",
+                "names": { "kind": "Application", "plural": "applications" },
+                "versions": [{ "name": "v1alpha1", "served": true, "storage": true, "schema": schema }],
+            },
+        });
+        plane.create("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", &definition);
+        plane.create("/api/v1/namespaces", &json!({ "metadata": { "name": "argocd" } }));
+        let accounts = "/api/v1/namespaces/argocd/serviceaccounts";
+        plane.create(accounts, &json!({ "metadata": { "name": "argocd-repo-server" } }));
+        let role = std::fs::read_to_string(project("argocd/last-sync/role.yaml")).unwrap();
+        assert_eq!(plane.kubectl("argocd", &["create", "-f", "-"], &role).status, 0);
+        let token =
+            plane.create(&format!("{accounts}/argocd-repo-server/token"), &json!({ "spec": {} }));
+        plane.wait_until_found(APPLICATIONS);
+        let may_read = [
+            "auth",
+            "can-i",
+            "get",
+            "applications",
+            "--as=system:serviceaccount:argocd:argocd-repo-server",
+        ];
+        wait_until(|| {
+            Some(())
+                .filter(|()| plane.kubectl("argocd", &may_read, "").status == 0)
+                .ok_or("the Role".into())
+        });
+        let account = Repo::folder();
+        account
+            .write("token", text(&token["status"]["token"]))
+            .write("ca.crt", plane.certificate())
+            .write("namespace", "argocd");
+        Self { plane, account }
+    }
+
+    fn set(&self, policy: Value, status: Value) -> &Self {
+        self.plane.send("DELETE", &format!("{APPLICATIONS}/shop"), &json!({}));
+        let spec = json!({ "destination": { "namespace": "shop" }, "syncPolicy": policy });
+        let application = json!({ "apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": { "name": "shop" }, "spec": spec, "status": status });
+        self.plane.create(APPLICATIONS, &application);
+        self
+    }
+
+    fn generate(&self, repo: &Repo, parameters: &[(&str, &str)], env: &[(&str, &str)]) -> Run {
+        let port = self.plane.port.to_string();
+        let pod = [
+            ("KUBERNETES_SERVICE_HOST", HOST),
+            ("KUBERNETES_SERVICE_PORT", &port),
+            ("VCTLINT_SERVICE_ACCOUNT", self.account.path().to_str().unwrap()),
+        ];
+        generate(
+            repo,
+            "shop",
+            &[&[("mode", "last-sync")], parameters].concat(),
+            &[&pod, env].concat(),
+        )
+    }
+}
+
+fn pruning() -> Value {
+    json!({ "automated": { "prune": true } })
+}
+
+fn synced(repo: &Repo, revision: &str) -> Value {
+    json!({ "revision": repo.git(&["rev-parse", revision]), "source": { "path": "shop", "plugin": { "name": "vctlint" } } })
+}
+
+fn grown() -> Repo {
+    let repo =
+        Repo::with(&[("shop/db.yaml", &statefulset()), ("shop/files.yaml", &claim("files"))]);
+    repo.edit("shop/db.yaml", "100Gi", "200Gi").commit();
+    repo
+}
+
+fn the_base_is_the_last_successful_sync(argo: &Argo<'_>) {
+    let repo = grown();
+    let (old, new) = (synced(&repo, "HEAD~1"), synced(&repo, "HEAD"));
+    let after = |status| argo.set(pruning(), status).generate(&repo, &[], &[]);
+    after(json!({})).assert_deploys();
+    after(json!({ "history": [old], "sync": new })).assert_refuses("100Gi → 200Gi");
+    after(json!({ "history": [old, new] })).assert_deploys();
+    after(json!({ "history": [{ "revisions": ["1.0.0", old["revision"]], "sources": [{ "chart": "other" }, old["source"]] }] })).assert_refuses("100Gi → 200Gi");
+    // Going back is a change too.
+    repo.edit("shop/db.yaml", "200Gi", "100Gi").commit();
+    after(json!({ "history": [old, new] })).assert_refuses("200Gi → 100Gi");
+}
+
+fn a_failed_sync_has_moved_some_objects(argo: &Argo<'_>) {
+    let repo = grown();
+    let after = |result: &str| {
+        let mut attempt = synced(&repo, "HEAD");
+        attempt["resources"] =
+            json!([{ "kind": "StatefulSet", "namespace": "shop", "name": "db", "status": result }]);
+        let status = json!({ "history": [synced(&repo, "HEAD~1")], "operationState": { "syncResult": attempt } });
+        argo.set(pruning(), status).generate(&repo, &[], &[])
+    };
+    after("SyncFailed").assert_refuses("update-rejected");
+    after("Synced").assert_deploys();
+}
+
+fn the_applications_own_settings_count(argo: &Argo<'_>) {
+    let repo = grown();
+    let status = json!({ "history": [synced(&repo, "HEAD")] });
+    repo.remove("shop/files.yaml").commit();
+    argo.set(pruning(), status.clone()).generate(&repo, &[], &[]).assert_refuses("claims-deleted");
+    argo.set(json!({}), status).generate(&repo, &[], &[]).assert_deploys();
+
+    // The same commit, with other parameters.
+    let repo = Repo::new();
+    write_chart(&repo, "shop", "1.0.0", "100Gi");
+    argo.set(pruning(), json!({ "history": [synced(repo.commit(), "HEAD")] }));
+    argo.generate(&repo, &[("helm", "values: 'size: 102400Mi'")], &[]).assert_deploys();
+    argo.generate(&repo, &[("helm", "values: 'size: 1Ti'")], &[]).assert_refuses("100Gi → 1Ti");
+}
+
+fn no_answer_is_a_warning(argo: &Argo<'_>) {
+    let repo = grown();
+    argo.set(
+        pruning(),
+        json!({ "history": [{ "revision": "1".repeat(40), "source": { "path": "shop" } }] }),
+    );
+    argo.generate(&repo, &[], &[]).assert_warns("is not in the clone");
+    let elsewhere = [("ARGOCD_APP_NAME", "team_shop")];
+    argo.generate(&repo, &[], &elsewhere).assert_warns("403");
+    argo.generate(&repo, &[("strict", "true")], &elsewhere).assert_refuses("403");
+}
