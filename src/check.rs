@@ -41,7 +41,7 @@ pub fn check(
     settings: &Settings,
     programs: &Programs,
 ) -> Result<Checked, Problem> {
-    let vocabulary = vocabulary()?;
+    let vocabulary = vocabulary(settings)?;
     match change {
         Change::Trees { sources, focus, scope } => {
             let inputs = Inputs { sources, vocabulary: &vocabulary, settings, programs, focus };
@@ -55,9 +55,10 @@ pub fn check(
     }
 }
 
-pub fn vocabulary() -> Result<Vocabulary, Problem> {
-    let words = [predict::storage_words(), render::DEPLOYER_WORDS.to_vec()].concat();
-    Vocabulary::new(predict::kinds(), &words, &predict::ANY_CHANGE_WORDS)
+pub fn vocabulary(settings: &Settings) -> Result<Vocabulary, Problem> {
+    let words =
+        [predict::storage_words(&settings.profiles), render::DEPLOYER_WORDS.to_vec()].concat();
+    Vocabulary::new(predict::kinds(&settings.profiles), &words, &predict::ANY_CHANGE_WORDS)
 }
 
 fn judge(

@@ -43,6 +43,8 @@ pub enum Command {
     },
     /// List the rules
     Rules,
+    /// Show what each known operator does to PVCs
+    Operators,
     /// Show what a rule means and what to do about it
     Explain {
         /// A name from `vctlint rules`

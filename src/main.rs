@@ -27,6 +27,7 @@ mod platform;
 mod policy;
 mod predict;
 mod problem;
+mod profile;
 mod quantity;
 mod render;
 mod report;
@@ -36,6 +37,7 @@ mod source;
 mod storage;
 #[cfg(test)]
 mod testing;
+mod toml_file;
 mod words;
 mod yaml;
 

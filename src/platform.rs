@@ -98,6 +98,8 @@ pub struct Platform {
     /// By product name and gate name.
     pub gates: BTreeMap<(&'static str, &'static str), bool>,
     pub classes: BTreeMap<String, OutsideClass>,
+    /// The operators that the user describes.
+    pub profiles: Vec<&'static crate::profile::Profile>,
 }
 
 impl Platform {

@@ -48,6 +48,10 @@ impl Quantity {
         mended.parse::<Self>().is_ok().then_some(mended)
     }
 
+    pub fn whole_gibibytes(self) -> i128 {
+        (self.millis / MILLI) >> 30
+    }
+
     /// The shortest exact spelling: the same for all equal quantities.
     pub fn canonical(self) -> String {
         let [binary, decimal] = [Notation::Binary, Notation::Decimal]

@@ -6,12 +6,12 @@ use std::time::Duration;
 use crate::check::{Change, Checked, check};
 use crate::cli::{CheckOptions, RenderOptions, RepositoryArgs};
 use crate::path::RepoPath;
-use crate::platform::Platform;
+
 use crate::problem::Problem;
 use crate::render::{Focus, Programs};
 use crate::report::Report;
 use crate::settings::{self, Settings};
-use crate::source::{self, Base, BaseChoice, Compared, Head, Repository, Snapshot};
+use crate::source::{self, Base, BaseChoice, Compared, Head, Repository};
 
 pub fn repository(args: &RepositoryArgs, options: &CheckOptions) -> Result<Report, Problem> {
     let head = match &args.head {
@@ -35,13 +35,13 @@ pub fn with_base(
     options: &CheckOptions,
     choose: impl FnOnce(&Repository, Option<&str>) -> Result<Base, Problem>,
 ) -> Result<Report, Problem> {
-    let flags = settings::platform_from_flags(&options.targets, &options.gates)?;
     let repository = Repository::open(head)?;
     let own_file = RepoPath::new(settings::FILE_NAME);
     let (settings, settings_path) = match &options.config {
-        Some(file) => (settings_from_file(file, &flags)?, repository.locate(file)),
-        None => (settings_from(&repository.head, &own_file, &flags)?, Some(own_file)),
+        Some(file) => (settings_on_disk(file)?, repository.locate(file)),
+        None => (Settings::in_snapshot(&repository.head, &own_file)?, Some(own_file)),
     };
+    let settings = settings.with_flags(&options.targets, &options.gates)?;
     let located: Vec<_> = paths.iter().map(|path| (path, repository.locate(path))).collect();
     let default_branch = settings.default_branch.as_deref();
     let base = choose(&repository, default_branch)?.deploying(default_branch);
@@ -61,10 +61,16 @@ pub fn with_base(
     }
     let change = Change::Trees { sources: &sources, focus: Focus::All, scope: &scope };
     let mut report = report(change, compared, &settings, options)?;
-    if let Some(path) = settings_path.filter(|path| sources.changed.contains(path)) {
-        // Settings that base could not read hid nothing.
-        let before = settings_from(&sources.base, &path, &flags)
-            .unwrap_or_else(|_| Settings::default().with_flags(&flags));
+    let is_edited = |path: &RepoPath| {
+        let profiles =
+            settings.profile_files.iter().filter_map(|it| path.parent().join(it.as_str()));
+        profiles.chain([path.clone()]).any(|it| sources.changed.contains(&it))
+    };
+    if let Some(path) = settings_path.filter(is_edited) {
+        // Settings that base could not read hid nothing, nor did a flag that names a new profile.
+        let before = || Settings::in_snapshot(&sources.base, &path).unwrap_or_default();
+        let before =
+            before().with_flags(&options.targets, &options.gates).unwrap_or_else(|_| before());
         report.verdicts.compare_with(
             check(change, &before, &programs(&options.render, options.fetch))?.verdicts,
         );
@@ -73,12 +79,9 @@ pub fn with_base(
 }
 
 pub fn diff(old: &Path, new: &Path, options: &CheckOptions) -> Result<Report, Problem> {
-    let flags = settings::platform_from_flags(&options.targets, &options.gates)?;
     let nearby = Some(Path::new(settings::FILE_NAME)).filter(|file| file.is_file());
-    let settings = match options.config.as_deref().or(nearby) {
-        Some(file) => settings_from_file(file, &flags)?,
-        None => Settings::default().with_flags(&flags),
-    };
+    let settings = options.config.as_deref().or(nearby).map(settings_on_disk).transpose()?;
+    let settings = settings.unwrap_or_default().with_flags(&options.targets, &options.gates)?;
     let stdin = Path::new("-");
     let name = |path: &Path| {
         if path == stdin { "standard input".to_owned() } else { path.display().to_string() }
@@ -113,7 +116,13 @@ fn report(
         Change::Files { old, new } => usize::from(old.bytes()? != new.bytes()?),
     };
     let config = options.config.as_ref().map(|it| it.display().to_string());
-    Ok(Report { changed_files, config, ..report_of(checked, compared) })
+    let excluded_files = match change {
+        Change::Trees { sources, .. } => {
+            sources.changed.iter().filter(|it| settings.is_excluded(it)).count()
+        }
+        Change::Files { .. } => 0,
+    };
+    Ok(Report { changed_files, excluded_files, config, ..report_of(checked, compared) })
 }
 
 pub fn report_of(checked: Checked, compared: Compared) -> Report {
@@ -123,6 +132,7 @@ pub fn report_of(checked: Checked, compared: Compared) -> Report {
         verdicts,
         unchecked,
         changed_files: 0,
+        excluded_files: 0,
         checked_objects: objects,
         config: None,
     }
@@ -133,17 +143,8 @@ pub fn programs(options: &RenderOptions, may_fetch: bool) -> Programs {
     Programs::new(options.helm.clone(), options.kustomize.clone(), time_limit, may_fetch)
 }
 
-pub fn settings_from(
-    snapshot: &Snapshot,
-    path: &RepoPath,
-    flags: &Platform,
-) -> Result<Settings, Problem> {
-    let settings = snapshot.read(path)?.map(|blob| Settings::read(blob)).transpose()?;
-    Ok(settings.unwrap_or_default().with_flags(flags))
-}
-
-fn settings_from_file(file: &Path, flags: &Platform) -> Result<Settings, Problem> {
-    Ok(Settings::read(&*source::read_stream(file)?)?.with_flags(flags))
+fn settings_on_disk(file: &Path) -> Result<Settings, Problem> {
+    Settings::on_disk(file, &*source::read_stream(file)?)
 }
 
 fn no_such_path(typed: &Path) -> Problem {

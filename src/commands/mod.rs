@@ -54,6 +54,7 @@ pub fn run(cli: &Cli) -> Result<Output, Problem> {
     Ok(match command {
         Command::Diff { old, new, options } => print(&compare::diff(old, new, options)?, options),
         Command::Rules => Output::of(rules()),
+        Command::Operators => Output::of(crate::profile::page()),
         Command::Explain { rule } => Output::of(Rule::named(rule)?.text().to_owned()),
         Command::Accept { fingerprints, reason, config } => {
             Output::of(accept(fingerprints, reason, config.as_deref())?)
@@ -68,6 +69,13 @@ pub fn run(cli: &Cli) -> Result<Output, Problem> {
                 output.stderr = "Nothing differs from base, so nothing was checked. In CI, use \
                                  `pre-commit run --from-ref BASE --to-ref HEAD`.\n"
                     .to_owned();
+            }
+            if matches!(hook, Hook::Commit)
+                && output.status == Status::Findings
+                && Path::new(settings::FILE_NAME).exists()
+            {
+                output.stderr =
+                    format!("An acceptance counts once {} is staged.\n", settings::FILE_NAME);
             }
             output
         }
@@ -116,7 +124,7 @@ fn accept(fingerprints: &[String], reason: &str, config: Option<&Path>) -> Resul
         0 => format!("Already accepted in {name}.\n"),
         count => format!(
             "Accepted {} in {name}. Commit it with the change.\n",
-            counted(count, "finding")
+            counted(count, "fingerprint")
         ),
     })
 }

@@ -117,3 +117,9 @@ fn expansion(name: &str, head: &Scene<'_>) -> Expansion {
 fn find(side: Side, scene: &Scene<'_>, matches: impl Fn(&Object) -> bool) -> Option<Object> {
     scene.nearby(side, Kind::STORAGE_CLASS).into_iter().find(matches)
 }
+
+/// Whether the change removes this class. One that git never had is taken to exist.
+pub fn is_removed(name: &str, head: &Scene<'_>) -> bool {
+    let [old, new] = Side::BOTH.map(|side| find(side, head, |class| class.name == name));
+    old.is_some() && new.is_none() && !head.platform.classes.contains_key(name)
+}

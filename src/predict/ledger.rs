@@ -236,7 +236,7 @@ fn used_in_other_deployments(own: &Subject<'_>, names: &Names) -> Vec<Names> {
         for object in deployment.objects.iter().filter(|it| it.effective_namespace() == namespace) {
             let scene = Scene { object, deployment, side: Side::Head, ..own.scene.clone() };
             used.extend(
-                registry::controller_of(object).model(&scene).iter().flat_map(|it| it.used()),
+                registry::controller_of(&scene).model(&scene).iter().flat_map(|it| it.used()),
             );
         }
     }

@@ -10,6 +10,7 @@ mod hazards;
 mod kruise;
 mod kubernetes;
 mod ledger;
+mod operators;
 mod outcome;
 mod pods;
 mod reception;
@@ -24,7 +25,7 @@ use std::collections::BTreeMap;
 
 pub use deployer::ANY_CHANGE_WORDS;
 pub use outcome::{Deletion, Effect, Intent, Orphaning, Prediction, Restart};
-pub use registry::{kinds, products, storage_words};
+pub use registry::{is_built_in, kinds, products, storage_words};
 
 use self::controller::{Scene, Subject};
 use self::ledger::Ledger;
@@ -82,7 +83,7 @@ fn model<'a>(
 ) -> Result<Pair<Subject<'a>>, Unchecked> {
     let subject = |Deployed { deployment, object }: Deployed<'a>, side: Side| {
         let scene = Scene { object, deployment, side, platform: platform.clone(), surroundings };
-        let model = registry::controller_of(object).model(&scene).map_err(|problem| {
+        let model = registry::controller_of(&scene).model(&scene).map_err(|problem| {
             let path = object.place().path();
             if problem
                 .place
@@ -113,7 +114,7 @@ fn judge(subjects: &[Pair<Subject<'_>>], mut syncs: deployer::Syncs<'_>) -> Vec<
     // One refusal can change how the rest of a deployment is synced, so all updates come first.
     for (pair, outcome) in subjects.iter().zip(&mut outcomes) {
         if let Pair::Kept { base, head } = pair {
-            *outcome = registry::controller_of(head.object)
+            *outcome = registry::controller_of(head)
                 .update(base, head)
                 .unwrap_or_else(Outcome::without_verdict);
             syncs.note(head, outcome);
@@ -136,7 +137,7 @@ fn judge(subjects: &[Pair<Subject<'_>>], mut syncs: deployer::Syncs<'_>) -> Vec<
     for (index, pair) in subjects.iter().enumerate() {
         if let Pair::Added(head) = pair {
             let existing = ledger.existing(index, &outcomes);
-            let created = registry::controller_of(head.object).create(head, &existing);
+            let created = registry::controller_of(head).create(head, &existing);
             if let Some(outcome) = outcomes.get_mut(index) {
                 *outcome = created.unwrap_or_else(Outcome::without_verdict);
             }

@@ -108,7 +108,11 @@ fn spec(object: &Object) -> Option<&Node> {
 
 fn not_modelled(object: &Object, what: &str) -> Problem {
     Problem::new(format!("{object} is of a kind that vctlint does not model, and {what}")).help(
-        format!("Look up what the controller of {} does to existing PVCs.", object.api_version),
+        format!(
+            "Look up what the controller of {} does to existing PVCs, and teach it to vctlint: \
+             docs/profiles.md shows how.",
+            object.api_version
+        ),
     )
 }
 

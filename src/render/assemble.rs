@@ -98,7 +98,9 @@ impl<'a> Assembler<'a> {
         ));
         let [base, head] = self.trees;
         rendered.unchecked.extend(review::changed_files(base, head, parsed));
-        rendered.unchecked.extend(review::unused_values(base, head, self.table));
+        if matches!(head.inputs.focus, super::Focus::All) {
+            rendered.unchecked.extend(review::unused_values(base, head, self.table));
+        }
         share_changes(&mut rendered);
         rendered
     }

@@ -38,7 +38,13 @@ pub fn render_exactly(
         .filter(|it| !it.recipes.is_empty())
         .ok_or_else(|| Problem::new("the Application has no source"))?;
     let reach = Reach::of(&tree, &plan.recipes);
-    let settings = application.root.at("spec.source.helm");
+    let mut source =
+        application.root.at("spec.source").cloned().unwrap_or_else(|| application.root.only(&[]));
+    for overrides in plan.consulted.iter().filter_map(|it| tree.document(it)) {
+        source = source.overlaid_with(&overrides?);
+    }
+    owners::plugin::check_source(&source)?;
+    let settings = source.get("helm");
     let mut manifests = String::new();
     for recipe in &plan.recipes {
         manifests += "---\n";
@@ -53,16 +59,25 @@ pub fn render_exactly(
             Recipe::Helm(helm) => {
                 build::helm_exactly(&tree, plan, helm, settings).map_err(|it| it.problem)?
             }
-            Recipe::Kustomize(kustomize) => {
-                build::kustomize_exactly(&tree, kustomize, &reach, kustomize_options)
-                    .map_err(|it| it.problem)?
-            }
+            Recipe::Kustomize(kustomize) => build::kustomize_exactly(
+                &tree,
+                kustomize,
+                &reach,
+                source.items_at("kustomize.images"),
+                kustomize_options,
+            )
+            .map_err(|it| it.problem)?,
         };
     }
     let Reach { files, kustomizations, charts, .. } = reach;
     let folders: BTreeSet<RepoPath> =
         kustomizations.into_iter().chain(charts).chain([plan.path.clone()]).collect();
-    let loose = files.into_iter().filter(|it| !it.ancestors().any(|it| folders.contains(&it)));
+    let targets: Vec<RepoPath> =
+        files.iter().filter_map(|it| Some(tree.snapshot.get(it)?.path.clone())).collect();
+    let loose = files
+        .into_iter()
+        .chain(targets)
+        .filter(|it| !it.ancestors().any(|it| folders.contains(&it)));
     Ok(Exact { manifests, inputs: loose.chain(folders.iter().cloned()).collect() })
 }
 

@@ -188,7 +188,14 @@ pub fn is_variant(relative: &str) -> bool {
 
 /// The manifests of a plain folder. In Argo CD's globs, `*` crosses folders.
 pub fn folder_files(tree: &Tree<'_>, recipe: &FolderRecipe) -> Vec<RepoPath> {
-    let matcher = |glob: &Option<String>| Some(Glob::new(glob.as_deref()?).ok()?.compile_matcher());
+    let matcher = |glob: &Option<String>| {
+        // There, `**` is no more than `*`: the slash in `**/a` must be in the path.
+        let parts: Vec<&str> = glob.as_deref()?.split('*').collect();
+        let last = parts.len() - 1;
+        let kept =
+            parts.iter().enumerate().filter(|(at, it)| !it.is_empty() || *at == 0 || *at == last);
+        Some(Glob::new(&kept.map(|it| *it.1).collect::<Vec<_>>().join("*")).ok()?.compile_matcher())
+    };
     let (include, exclude) = (matcher(&recipe.include), matcher(&recipe.exclude));
     let is_wanted = |path: &RepoPath| {
         let relative = path.below(&recipe.path).unwrap_or_default();

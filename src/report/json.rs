@@ -56,7 +56,7 @@ fn finding(finding: &Finding) -> Value {
 
 fn names(Claims { names, .. }: &Claims) -> Vec<String> {
     if names.count() > MOST_NAMES_IN_A_GROUP {
-        vec![format!("{}-*", names.stem())]
+        vec![names.pattern()]
     } else {
         names.iter().collect()
     }
@@ -89,6 +89,7 @@ fn accepted(accepted: &Accepted) -> Value {
 pub fn summary(report: &Report) -> Value {
     json!({
         "changedFiles": report.changed_files,
+        "excludedFiles": report.excluded_files,
         "checkedObjects": report.checked_objects,
         "switchedOff": report.verdicts.switched_off,
         "accepted": report.verdicts.accepted.len(),

@@ -15,7 +15,7 @@ mod terminal;
 pub use github::{Level as AnnotationLevel, annotation};
 pub use human::render_problem;
 pub use markdown::{COMMENT_LIMIT, SUMMARY_LIMIT, render_problem as problem_as_markdown};
-pub use plain::{render as refusal, render_problem as problem_as_text};
+pub use plain::{caveats, render as refusal, render_problem as problem_as_text};
 pub use terminal::Terminal;
 
 use crate::policy::{Finding, Severity, Verdicts};
@@ -39,6 +39,8 @@ pub struct Report {
     pub unchecked: Vec<Unchecked>,
     pub changed_files: usize,
     pub checked_objects: usize,
+    /// How many of the changed files the settings exclude.
+    pub excluded_files: usize,
     /// The settings file, if `vctlint accept` must be told where it is.
     pub config: Option<String>,
 }
@@ -129,6 +131,7 @@ impl Report {
             (verdicts.accepted.len(), "accepted"),
             (verdicts.ignored, "ignored by annotation"),
             (verdicts.switched_off, "turned off in the settings"),
+            (self.excluded_files, "of the files excluded"),
             (self.unchecked.len(), "not checked"),
         ] {
             results.extend((count > 0).then(|| format!("{count} {what}")));

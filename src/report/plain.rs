@@ -2,7 +2,7 @@
 
 use super::terminal::printable;
 use super::{Report, phrases};
-use crate::policy::Severity;
+use crate::policy::{Severity, Softening};
 use crate::problem::Problem;
 
 const MOST_TOLD: usize = 3;
@@ -25,6 +25,16 @@ pub fn render(report: &Report) -> String {
     ));
     lines.extend(report.accept_command(errors()));
     lines.iter().map(|it| printable(it)).collect::<Vec<_>>().join("\n")
+}
+
+/// What a report that passes did not check, or hid by other means than an acceptance.
+pub fn caveats(report: &Report) -> Vec<String> {
+    let hidden =
+        report.verdicts.softened.iter().filter(|it| !matches!(it.how, Softening::Accepted { .. }));
+    let unchecked =
+        report.unchecked.iter().map(|it| format!("not checked: {}", phrases::unchecked(it)));
+    let all = hidden.map(phrases::softened).take(MOST_TOLD).chain(unchecked.take(MOST_TOLD));
+    all.map(|it| printable(&phrases::shortened(&it, LONGEST_LINE))).collect()
 }
 
 pub fn render_problem(problem: &Problem) -> String {

@@ -27,7 +27,12 @@ pub fn record_acceptance(
     let _lock = File::open(&folder).and_then(|it| it.lock().map(|()| it));
 
     let blob = file.exists().then(|| source::read_stream(file)).transpose()?;
-    let known = blob.as_deref().map(Settings::read).transpose()?.unwrap_or_default().accepted;
+    let known = blob
+        .as_deref()
+        .map(|it| Settings::on_disk(file, it))
+        .transpose()?
+        .unwrap_or_default()
+        .accepted;
     let mut new = Vec::new();
     extend_unique(&mut new, fingerprints.iter().copied().filter(|it| !known.contains_key(it)));
     if new.is_empty() {
@@ -35,7 +40,7 @@ pub fn record_acceptance(
     }
     let old = blob.as_deref().map(Blob::bytes).transpose()?.unwrap_or_default();
     let content = [old, &addition(old, &new, reason)].concat();
-    Settings::read(&source::in_memory(file, content.clone())).map_err(|_| {
+    Settings::on_disk(file, &source::in_memory(file, content.clone())).map_err(|_| {
         Problem::new(format!("`accepted` is written inline in `{}`", file.display()))
             .help("Write each of its entries as an `[[accepted]]` table, and run this again.")
     })?;

@@ -2,46 +2,67 @@
 
 use std::collections::BTreeMap;
 
-use super::item::{self, Item};
+use std::path::Path;
+use std::sync::Arc;
 
 use super::patterns::Patterns;
 use super::targets::{set_gate, set_target};
 use super::{Declared, Layer, Settings};
 use crate::path::RepoPath;
 
+use crate::place::TextFile;
 use crate::platform::{OutsideClass, Platform};
 use crate::policy::{Fingerprint, Level};
+use crate::predict;
 use crate::problem::Problem;
+use crate::profile::{self, Profile};
 use crate::rules::Rule;
-use crate::source::Blob;
+use crate::source::{self, Blob, Snapshot};
+use crate::toml_file::{self, Item};
 use crate::yaml;
 
-const FORMAT_VERSION: &str = "1";
 const LAYER_KEYS: [&str; 4] = ["targets", "feature-gates", "storage-classes", "rules"];
-const TOP_KEYS: [&str; 6] =
-    ["version", "accepted", "default-branch", "exclude", "override", "deployment"];
+const TOP_KEYS: [&str; 7] =
+    ["version", "profiles", "accepted", "default-branch", "exclude", "override", "deployment"];
+
+/// Loads a file that the settings name, from their own folder.
+type Loader<'a> = &'a dyn Fn(&RepoPath) -> Result<Option<Arc<Blob>>, Problem>;
 
 impl Settings {
-    pub fn read(blob: &Blob) -> Result<Self, Problem> {
-        let named =
-            |it: Problem| Problem { message: format!("{}: {}", blob.path, it.message), ..it };
-        let file = yaml::decode(&blob.path, blob.bytes().map_err(named)?)?;
-        item::parse(&file, Self::from_table)
+    /// The settings at `path`; the defaults if there is no such file.
+    pub fn in_snapshot(snapshot: &Snapshot, path: &RepoPath) -> Result<Self, Problem> {
+        let load = |it: &RepoPath| {
+            path.parent().join(it.as_str()).map_or(Ok(None), |it| Ok(snapshot.read(&it)?.cloned()))
+        };
+        snapshot.read(path)?.map_or_else(|| Ok(Self::default()), |blob| Self::read(blob, &load))
     }
 
-    fn from_table(root: &Item<'_>) -> Result<Self, Problem> {
-        if let Some(version) = root.get("version").filter(|it| it.source() != FORMAT_VERSION) {
-            return Err(Problem::new(format!(
-                "settings of format version {} are not known",
-                version.source()
-            ))
-            .help(format!("Upgrade vctlint, or write `version = {FORMAT_VERSION}`."))
-            .at(&version.place()));
-        }
-        let mut layers = vec![root.layer(&TOP_KEYS, None)?];
+    /// `blob` is what `file` holds, or is about to.
+    pub fn on_disk(file: &Path, blob: &Blob) -> Result<Self, Problem> {
+        let folder = file.parent().unwrap_or(file);
+        let load = |it: &RepoPath| {
+            let path = folder.join(it.as_str());
+            let is_inside = path.canonicalize().is_ok_and(|real| {
+                folder.join(".").canonicalize().is_ok_and(|it| real.starts_with(it))
+            });
+            is_inside.then(|| source::read_stream(&path)).transpose()
+        };
+        Self::read(blob, &load)
+    }
+
+    fn read(blob: &Blob, load: Loader<'_>) -> Result<Self, Problem> {
+        toml_file::parse(&text_of(blob)?, |root| Self::from_table(root, load))
+    }
+
+    fn from_table(root: &Item<'_>, load: Loader<'_>) -> Result<Self, Problem> {
+        root.check_version("settings")?;
+        let named = root.all("profiles");
+        let profiles: Vec<&Profile> =
+            named.iter().map(|it| it.profile(load)).collect::<Result<_, _>>()?;
+        let mut layers = vec![root.layer(&TOP_KEYS, None, &profiles)?];
         for table in root.tables("override")? {
             let paths = table.require("paths", "an override", r#"["folder"]"#)?;
-            layers.push(table.layer(&["paths"], Some(paths.patterns()?))?);
+            layers.push(table.layer(&["paths"], Some(paths.patterns()?), &profiles)?);
         }
         let mut deployments: Vec<Declared> = Vec::new();
         for table in root.tables("deployment")? {
@@ -55,6 +76,8 @@ impl Settings {
         }
         Ok(Self {
             deployments,
+            profiles,
+            profile_files: named.iter().map(Item::path).collect::<Result<_, _>>()?,
             default_branch: root.text_at("default-branch")?,
             accepted: root.accepted()?,
             exclude: root.get("exclude").map(|it| it.patterns()).transpose()?.unwrap_or_default(),
@@ -64,7 +87,31 @@ impl Settings {
     }
 }
 
+fn text_of(blob: &Blob) -> Result<Arc<TextFile>, Problem> {
+    let named = |it: Problem| Problem { message: format!("{}: {}", blob.path, it.message), ..it };
+    yaml::decode(&blob.path, blob.bytes().map_err(named)?)
+}
+
 impl Item<'_> {
+    fn profile(&self, load: Loader<'_>) -> Result<&'static Profile, Problem> {
+        let path = self.path()?;
+        let blob = load(&path)?.ok_or_else(|| {
+            Problem::new(format!("the profile `{path}` does not exist"))
+                .help("Name a file in or beneath the folder of the settings.")
+                .at(&self.place())
+        })?;
+        let profile = profile::read(&text_of(&blob)?)?;
+        match profile.kinds.iter().find(|it| predict::is_built_in(**it)) {
+            Some(kind) => Err(Problem::new(format!(
+                "the profile `{path}` describes {}, which is built in",
+                kind.name
+            ))
+            .help("Take that kind out of it.")
+            .at(&self.place())),
+            None => Ok(profile),
+        }
+    }
+
     fn accepted(&self) -> Result<BTreeMap<Fingerprint, String>, Problem> {
         let mut accepted = BTreeMap::new();
         for table in self.tables("accepted")? {
@@ -80,10 +127,16 @@ impl Item<'_> {
         Ok(accepted)
     }
 
-    fn layer(&self, own_keys: &[&str], paths: Option<Patterns>) -> Result<Layer, Problem> {
+    fn layer(
+        &self,
+        own_keys: &[&str],
+        paths: Option<Patterns>,
+        profiles: &[&'static Profile],
+    ) -> Result<Layer, Problem> {
         self.allow_only(&[own_keys, &LAYER_KEYS].concat())?;
         let entries = |key| self.get(key).map_or(Ok(vec![]), |table| table.entries());
-        let mut layer = Layer { paths, platform: Platform::default(), levels: BTreeMap::new() };
+        let platform = Platform { profiles: profiles.to_vec(), ..Platform::default() };
+        let mut layer = Layer { paths, platform, levels: BTreeMap::new() };
         for target in entries("targets")? {
             set_target(&mut layer.platform, target.key, target.text()?)
                 .map_err(|it| target.blame_key(it))?;

@@ -2,7 +2,6 @@
 
 mod accept;
 mod file;
-mod item;
 mod patterns;
 mod targets;
 
@@ -10,10 +9,12 @@ use std::collections::BTreeMap;
 
 pub use self::accept::record_acceptance;
 use self::patterns::Patterns;
-pub use self::targets::platform_from_flags;
+
 use crate::path::RepoPath;
 use crate::platform::Platform;
 use crate::policy::{Fingerprint, Level};
+use crate::problem::Problem;
+use crate::profile::Profile;
 use crate::rules::Rule;
 
 pub const FILE_NAME: &str = "vctlint.toml";
@@ -24,6 +25,9 @@ pub struct Settings {
     pub deployments: Vec<Declared>,
     /// Each accepted finding, with the reason.
     pub accepted: BTreeMap<Fingerprint, String>,
+    pub profiles: Vec<&'static Profile>,
+    /// The files that they are read from, named from the settings file's folder.
+    pub profile_files: Vec<RepoPath>,
     exclude: Patterns,
     /// The whole repository's first, then each `[[override]]`. Later ones win.
     layers: Vec<Layer>,
@@ -48,8 +52,12 @@ struct Layer {
 }
 
 impl Settings {
-    pub fn with_flags(self, flags: &Platform) -> Self {
-        Self { flags: flags.clone(), ..self }
+    pub fn with_flags(
+        self,
+        targets: &[(String, String)],
+        gates: &[(String, String)],
+    ) -> Result<Self, Problem> {
+        Ok(Self { flags: targets::platform_from_flags(targets, gates, &self.profiles)?, ..self })
     }
 
     pub fn is_excluded(&self, path: &RepoPath) -> bool {
@@ -57,7 +65,7 @@ impl Settings {
     }
 
     pub fn platform(&self, path: &RepoPath) -> Platform {
-        let mut platform = Platform::default();
+        let mut platform = Platform { profiles: self.profiles.clone(), ..Platform::default() };
         self.layers_at(path).for_each(|layer| platform.extend(&layer.platform));
         platform.extend(&self.flags);
         platform

@@ -3,12 +3,14 @@
 use crate::platform::{Platform, Product};
 use crate::predict;
 use crate::problem::Problem;
+use crate::profile::Profile;
 
 pub fn platform_from_flags(
     targets: &[(String, String)],
     gates: &[(String, String)],
+    profiles: &[&'static Profile],
 ) -> Result<Platform, Problem> {
-    let mut platform = Platform::default();
+    let mut platform = Platform { profiles: profiles.to_vec(), ..Platform::default() };
     for (name, version) in targets {
         set_target(&mut platform, name, version)?;
     }
@@ -23,7 +25,7 @@ pub fn platform_from_flags(
 }
 
 pub fn set_target(platform: &mut Platform, name: &str, version: &str) -> Result<(), Problem> {
-    let product = product(name)?;
+    let product = product(platform, name)?;
     let version = version.parse().map_err(|()| {
         Problem::new(format!("`{version}` is not a version of {}", product.title))
             .help(format!("Write MAJOR.MINOR or MAJOR.MINOR.PATCH, such as {}.", product.newest))
@@ -35,8 +37,8 @@ pub fn set_target(platform: &mut Platform, name: &str, version: &str) -> Result<
 /// A bare name sets the gate of that name in every product; `product/Name` sets one.
 pub fn set_gate(platform: &mut Platform, name: &str, is_on: bool) -> Result<(), Problem> {
     let (products, name) = match name.split_once('/') {
-        Some((owner, name)) => (vec![product(owner)?], name),
-        None => (predict::products(), name),
+        Some((owner, name)) => (vec![product(platform, owner)?], name),
+        None => (predict::products(&platform.profiles), name),
     };
     let known = || products.iter().flat_map(|it| it.gates.iter().map(|gate| (it.name, gate.name)));
     if known().all(|(_, gate)| gate != name) {
@@ -46,8 +48,8 @@ pub fn set_gate(platform: &mut Platform, name: &str, is_on: bool) -> Result<(), 
     Ok(())
 }
 
-fn product(name: &str) -> Result<&'static Product, Problem> {
-    let products = predict::products();
+fn product(platform: &Platform, name: &str) -> Result<&'static Product, Problem> {
+    let products = predict::products(&platform.profiles);
     let found = products.iter().find(|product| product.name == name).copied();
     found.ok_or_else(|| Problem::unknown("target", name, products.iter().map(|it| it.name)))
 }

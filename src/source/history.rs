@@ -25,9 +25,9 @@ pub fn is_cut_at(commit: &str) -> Result<bool, Problem> {
     Ok(Git.is_shallow()? && Git.commit(&format!("{commit}^"))?.is_none())
 }
 
-/// The latest commit that added `file`.
+/// The first commit that added `file`. Deleting it and adding it again moves nothing.
 pub fn addition_of(file: &RepoPath) -> Result<Option<String>, Problem> {
-    Ok(log(&["--max-count=1", "--diff-filter=A", "--no-renames", "HEAD"], [file])?.pop())
+    Ok(log(&["--diff-filter=A", "--no-renames", "HEAD"], [file])?.pop())
 }
 
 /// The latest `most` commits after `since` that touch one of `paths`, oldest first.

@@ -59,7 +59,10 @@ impl Hook {
             })
         };
         // A hook has no place for `--base`, so it does without a default branch if it must.
-        let default = base::default_branch(Git, setting, head).ok();
+        let default = match base::default_branch(Git, setting, head) {
+            Err(problem) if setting.is_some() => return Err(problem),
+            found => found.ok(),
+        };
         let forked = |named: &Named| base::merge_base(Git, named, head).ok();
         match self {
             Self::Range { from, .. } => since(from, true),
@@ -83,12 +86,19 @@ impl Hook {
 
 /// During a merge the index holds the other side's changes too, which are not this commit's.
 fn with_merges(default: &Named, mut commit: String) -> Result<Base, Problem> {
-    let conflicted = Git.commit("MERGE_HEAD")?;
+    let pending = Git.commit("MERGE_HEAD")?;
+    // A clean merge that this hook refused is pending too, but its message lists no conflicts.
+    let message = Git
+        .answer(&["rev-parse", "--git-path", "MERGE_MSG"])?
+        .and_then(|it| std::fs::read(it).ok());
+    let had_conflicts = String::from_utf8_lossy(&message.unwrap_or_default())
+        .lines()
+        .any(|it| it.ends_with(" Conflicts:"));
     // Before a clean merge there is no MERGE_HEAD, but git names each head in a variable.
     let named = env::vars_os()
         .filter_map(|(name, _)| Some(name.to_str()?.strip_prefix("GITHEAD_")?.to_owned()));
-    let mut reviewed = Vec::from_iter(conflicted.clone());
-    for merged in conflicted.into_iter().chain(named) {
+    let mut reviewed = Vec::from_iter(pending.clone().filter(|_| had_conflicts));
+    for merged in pending.into_iter().chain(named) {
         let Ok(shared) = base::merge_base(Git, default, &merged) else { continue };
         if Git.is_ancestor(&commit, &shared)? {
             commit.clone_from(&shared);

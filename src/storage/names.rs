@@ -77,6 +77,15 @@ impl Names {
         }
     }
 
+    /// The names with `*` for the part that differs. A stem may hold that `*` in its middle.
+    pub fn pattern(&self) -> String {
+        if self.stem.contains('*') && !self.stem.ends_with('*') {
+            self.stem.clone()
+        } else {
+            format!("{}-*", self.stem)
+        }
+    }
+
     /// Each name; generated ones as one pattern.
     pub fn iter(&self) -> Box<dyn Iterator<Item = String> + '_> {
         match &self.tail {
@@ -84,7 +93,7 @@ impl Names {
             Tail::Ordinals(ordinals) => {
                 Box::new(ordinals.iter().map(|it| format!("{}-{it}", self.stem)))
             }
-            Tail::Generated(_) => Box::new(std::iter::once(format!("{}-*", self.stem))),
+            Tail::Generated(_) => Box::new(std::iter::once(self.pattern())),
         }
     }
 
@@ -93,7 +102,7 @@ impl Names {
         let name = |ordinal: u64| format!("{}-{ordinal}", self.stem);
         match &self.tail {
             Tail::None => vec![self.stem.clone()],
-            Tail::Generated(count) => vec![format!("{count} of {}-*", self.stem)],
+            Tail::Generated(count) => vec![format!("{count} of {}", self.pattern())],
             Tail::Ordinals(ordinals) => (ordinals.ranges().iter())
                 .flat_map(|run| match run.end - run.start {
                     ..=3 => run.clone().map(name).collect(),

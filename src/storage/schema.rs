@@ -104,17 +104,18 @@ pub fn quantity(node: &Node) -> Result<Option<Quantity>, Problem> {
 
 /// The count at a dotted path, such as `spec.replicas`.
 pub fn count_at(root: &Node, path: &str) -> Result<Option<u64>, Problem> {
-    let count = |node: &Node| {
-        as_count(node).ok_or_else(|| {
-            Problem::new(format!(
-                "`{path}` must be a whole number from 0 to {}, not `{node}`",
-                i32::MAX
-            ))
-            .help("Write a number, without quotes.")
-            .at(&node.place)
-        })
-    };
-    root.at(path).map(count).transpose()
+    root.at(path).map(|node| count_of(path, node)).transpose()
+}
+
+pub fn count_of(field: &str, node: &Node) -> Result<u64, Problem> {
+    as_count(node).ok_or_else(|| {
+        Problem::new(format!(
+            "`{field}` must be a whole number from 0 to {}, not `{node}`",
+            i32::MAX
+        ))
+        .help("Write a number, without quotes.")
+        .at(&node.place)
+    })
 }
 
 fn as_count(node: &Node) -> Option<u64> {

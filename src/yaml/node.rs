@@ -137,6 +137,13 @@ impl Node {
         self.with_value(Value::map(entries))
     }
 
+    /// This map with the field at a dotted path set, and the maps on the way made.
+    pub fn with_at(&self, path: &str, node: Self) -> Self {
+        let Some((key, rest)) = path.split_once('.') else { return self.with(path, Some(node)) };
+        let inner = self.get(key).cloned().unwrap_or_else(|| node.only(&[]));
+        self.with(key, Some(inner.with_at(rest, node)))
+    }
+
     pub fn is_null(&self) -> bool {
         self.value == Value::Null
     }

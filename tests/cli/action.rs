@@ -125,6 +125,10 @@ fn a_missing_base_is_never_a_pass() {
         );
         assert!(job.summary.contains("could not be done"));
     }
+    let itself =
+        run(&checkout(&origin, "main"), push("main", &sha(&origin, "main~1")), &[("base", "main")])
+            .run;
+    assert!(itself.status == 2 && itself.stdout.contains("nothing to compare"));
 }
 
 #[test]

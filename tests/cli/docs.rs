@@ -69,6 +69,12 @@ fn the_rule_reference_is_made_from_the_rule_texts() {
 }
 
 #[test]
+fn the_operators_page_is_made_from_the_profiles() {
+    let remark = "<!-- Generated from rules/operators by `UPDATE_DOCS=1 cargo test`. -->\n\n";
+    assert_generated("docs/operators.md", &format!("{remark}{}", output(&["operators"])));
+}
+
+#[test]
 fn the_readme_shows_the_real_output() {
     let example =
         output(&["diff", "examples/grow-a-volume/before", "examples/grow-a-volume/after"]);

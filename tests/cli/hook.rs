@@ -158,6 +158,7 @@ fn a_merge_into_the_default_branch() {
         "git checkout -b feature && git add . && git commit -m grow && git checkout main",
     );
     guarded.is_stopped("git merge --no-ff -m merge feature", "update-rejected");
+    guarded.is_stopped("git commit -m merge", "update-rejected");
     guarded.unguarded("git merge --abort; echo ours >a.md && git add . && git commit -m text");
     guarded.passes("git merge feature; git add . && git commit -m merge");
 }

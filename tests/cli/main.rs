@@ -14,6 +14,7 @@ mod hook;
 mod output;
 mod plugin_gate;
 mod plugin_render;
+mod profiles;
 mod rendering;
 mod respelling;
 mod settings;

@@ -52,8 +52,37 @@ fn the_printed_fingerprint_unblocks_from_git_or_a_parameter() {
 fn what_a_pull_request_accepted_is_honoured_even_once_it_is_tidied_away() {
     let repo = guarded();
     sync(repo.edit("shop/db.yaml", "100Gi", "200Gi").accept_all(&[]).commit()).assert_deploys();
-    repo.write("vctlint.toml", "").edit("shop/db.yaml", "replicas: 2", "replicas: 3");
-    sync(repo.commit()).assert_deploys();
+    sync(repo.write("vctlint.toml", "").commit()).assert_deploys();
+    sync(repo.edit("shop/db.yaml", "replicas: 2", "replicas: 3").commit()).assert_deploys();
+}
+
+#[test]
+fn the_gate_is_not_switched_off_unseen() {
+    let grown = || {
+        let repo = guarded();
+        repo.edit("shop/db.yaml", "100Gi", "200Gi");
+        repo
+    };
+    for settings in ["exclude = ['shop']", "rules.update-rejected = 'off'"] {
+        sync(grown().write("vctlint.toml", settings).commit()).assert_warns("now hidden");
+    }
+    sync(grown().write("vctlint.toml", "exclud = []").commit()).assert_refuses("`exclude`");
+    sync(grown().remove("vctlint.toml").commit().write("vctlint.toml", "").commit())
+        .assert_refuses("update-rejected");
+    generate(grown().commit(), "shop", &[("since", "main")], &[]).assert_refuses("a commit id");
+}
+
+#[test]
+fn inputs_outside_the_folder_count() {
+    let repo = Repo::with(&[("vctlint.toml", ""), ("env/prod.yaml", "size: 1Ti\n")]);
+    write_chart(&repo, "shop", "1.0.0", "100Gi");
+    let optional = [("helm", "{valueFiles: [../env/prod.yaml], ignoreMissingValueFiles: true}")];
+    generate(repo.commit().remove("env/prod.yaml").commit(), "shop", &optional, &[])
+        .assert_refuses("1Ti → 100Gi");
+
+    let repo = guarded();
+    std::os::unix::fs::symlink("../other/files.yaml", repo.path().join("shop/files.yaml")).unwrap();
+    sync(repo.commit().edit("other/files.yaml", "ssd", "hdd").commit()).assert_refuses("ssd → hdd");
 }
 
 #[test]

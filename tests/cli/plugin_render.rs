@@ -43,6 +43,8 @@ fn a_directory_is_read_as_argo_cd_reads_it() {
         &[],
     );
     assert_eq!(run.objects(), ["PersistentVolumeClaim e", "PersistentVolumeClaim f"]);
+    let run = generate(&repo, "app", &[("directory", "{recurse: true, exclude: '**/*'}")], &[]);
+    assert_eq!(run.objects(), ["PersistentVolumeClaim a", "ConfigMap json"]);
 }
 
 #[test]
@@ -84,11 +86,12 @@ fn a_kustomization_is_edited_as_argo_cd_edits_it() {
     );
     repo.edit("prod/kustomization.yaml", "../base\n", &more);
     let repo = guarded(repo);
-    let settings = "{namePrefix: new-, images: ['postgres:18'], commonLabels: {team: a}, \
+    let settings = "{namePrefix: new-, images: ['postgres=*:18'], commonLabels: {team: a}, \
                     replicas: [{name: db, count: 5}]}";
     let run = generate(&repo, "prod", &[("kustomize", settings)], &[]);
-    let edits = "cd prod; for edit in 'set nameprefix new-' 'set image postgres:18' 'add label \
-                 team:a' 'set replicas db=5'; do kustomize edit $edit; done; kustomize build";
+    let edits = "set -f; cd prod; for edit in 'set nameprefix new-' 'set image postgres=*:18' \
+                 'add label team:a' 'set replicas db=5'; do kustomize edit $edit; done; kustomize \
+                 build";
     assert_eq!(documents(&run.stdout), output_of(&repo, edits));
     assert_eq!(run.objects(), ["PersistentVolumeClaim new-remote", "StatefulSet new-db"]);
 }
@@ -106,6 +109,8 @@ fn whatever_cannot_be_rendered_in_full_is_refused() {
                   ksops, metadata: {name: a}}'\n";
     for (file, content, says) in [
         ("more.jsonnet", "{}".to_owned(), "jsonnet"),
+        (".argocd-source.yaml", "helm: [".into(), "invalid YAML"),
+        (".argocd-source.yaml", "kustomize: {version: v4}".into(), "option `version`"),
         ("more.yaml", claim("x") + "  : [", "more.yaml:11"),
         ("more.yaml", claim("x") + "---\nname: no kind\n", "no `kind`"),
         ("more.json", "{\"kind\": \"A\"} {\"kind\": \"B\"}".into(), "not one JSON object"),
@@ -137,6 +142,9 @@ fn a_parameter_that_is_not_honoured_is_refused() {
         (&[("directory", "include: '['")], "glob"),
         (&[("directory", "recurse: true"), ("kustomize", "namePrefix: a")], "both given"),
         (&[("warn-only", "yes")], "true or false"),
+        (&[("helm", "valueFiles: [$values/a.yaml]")], "another source"),
+        (&[("helm", "parameters: [{name: tag, value: 1.10}]")], "a string for `value`"),
+        (&[("helm", "parameters: [tag=1]")], "whole entries"),
     ] {
         generate(&repo, "prod", parameters, &[]).assert_refuses(says);
     }

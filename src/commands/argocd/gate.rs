@@ -1,13 +1,15 @@
 //! Whether one Application may go from one commit to another.
 
+use std::collections::BTreeSet;
+
 use super::request::Request;
 use crate::check::{Change, Checked, check};
-use crate::commands::compare::{report_of, settings_from};
+use crate::commands::compare::report_of;
 use crate::object::Object;
 use crate::path::RepoPath;
 use crate::place::Sides;
-use crate::platform::Platform;
-use crate::policy::{Finding, Severity};
+
+use crate::policy::{Accepted, Finding, Severity};
 use crate::problem::{Fault, Problem};
 use crate::render::{DEFAULT_RELEASE, Focus, Programs};
 use crate::report::Report;
@@ -28,19 +30,31 @@ pub enum Ruling {
 pub struct Gate<'a> {
     pub request: &'a Request,
     pub head: String,
+    /// The folders and files that head is rendered from.
+    pub inputs: &'a BTreeSet<RepoPath>,
     programs: &'a Programs,
     settings: Settings,
 }
 
 impl<'a> Gate<'a> {
-    pub fn new(request: &'a Request, programs: &'a Programs) -> Result<Self, Problem> {
-        let head = history::head_at(&request.root)?.ok_or_else(|| {
-            Problem::new("the source came with no git history").help(
-                "Run the repo server without `--plugin-tar-exclude .git/*` and \
-                 `--plugin-use-manifest-generate-paths`.",
-            )
-        })?;
-        let mut settings = read_settings(&Repository::open(&Head::Revision(&head))?.head)?;
+    /// Fails with the ruling, if there can be no other.
+    pub fn new(
+        request: &'a Request,
+        programs: &'a Programs,
+        inputs: &'a BTreeSet<RepoPath>,
+    ) -> Result<Self, Ruling> {
+        let head = history::head_at(&request.root)
+            .and_then(|it| {
+                it.ok_or_else(|| {
+                    Problem::new("the source came with no git history").help(
+                        "Run the repo server without `--plugin-tar-exclude .git/*` and \
+                         `--plugin-use-manifest-generate-paths`.",
+                    )
+                })
+            })
+            .map_err(Ruling::Unknown)?;
+        let repository = Repository::open(&Head::Revision(&head)).map_err(Ruling::Unknown)?;
+        let mut settings = read_settings(&repository.head).map_err(Ruling::Broken)?;
         settings.accepted.extend(
             request
                 .parameters
@@ -48,7 +62,7 @@ impl<'a> Gate<'a> {
                 .iter()
                 .map(|it| (*it, "a parameter of the plugin".to_owned())),
         );
-        Ok(Self { request, head, programs, settings })
+        Ok(Self { request, head, inputs, programs, settings })
     }
 
     pub fn judge(
@@ -63,6 +77,9 @@ impl<'a> Gate<'a> {
             check(Change::Trees { sources: &sources, focus, scope: &[] }, settings, self.programs)
         };
         let mut checked = run(Focus::Application(application), &self.settings)?;
+        let is_input =
+            |path: &RepoPath| self.inputs.iter().any(|it| path.is_within(it) || it.is_within(path));
+        checked.unchecked.retain(|it| is_input(&it.path));
         let fatal = checked.unchecked.iter().find(|it| it.fault == Fault::Fatal);
         match (
             checked.has_failed,
@@ -72,12 +89,29 @@ impl<'a> Gate<'a> {
             ([true, false], _) if !sources.base.is_folder(&self.request.path) => {
                 return Ok(Ruling::Unchanged);
             }
-            ([true, _], Some(why)) => return Ok(Ruling::Unknown(why.problem.clone())),
+            ([true, _], Some(why)) => {
+                return Ok(Ruling::Unknown(Problem::new(&why.problem.message)));
+            }
             (_, Some(why)) => return Ok(Ruling::Broken(why.problem.clone())),
             ([_, true], None) => {
                 return Ok(Ruling::Broken(Problem::new("the commit does not render")));
             }
             _ => {}
+        }
+        if sources.changed.contains(settings::FILE_NAME) {
+            let before = read_settings(&sources.base).unwrap_or_default();
+            checked.verdicts.compare_with(
+                check(
+                    Change::Trees {
+                        sources: &sources,
+                        focus: Focus::Application(application),
+                        scope: &[],
+                    },
+                    &before,
+                    self.programs,
+                )?
+                .verdicts,
+            );
         }
         if checked.verdicts.count(Severity::Error) > 0 {
             // What the commit's own settings let through stays so, when they are tidied later.
@@ -92,9 +126,14 @@ impl<'a> Gate<'a> {
             }
             let review = run(Focus::Folder(&self.request.path), &then)?;
             let has_same_source = matches!(application, [old, new] if old.root == new.root);
-            checked.verdicts.findings.retain(|it| {
-                it.severity < Severity::Error || !self.was_let_through(it, &review, has_same_source)
+            let passed = checked.verdicts.findings.extract_if(.., |it| {
+                it.severity == Severity::Error && self.was_let_through(it, &review, has_same_source)
             });
+            let reason = || "the pull request's check let it through".to_owned();
+            checked
+                .verdicts
+                .accepted
+                .extend(passed.map(|finding| Accepted { finding, reason: reason() }));
         }
         let is_blocked = checked.verdicts.count(Severity::Error) > 0;
         let report = Box::new(Report {
@@ -157,5 +196,5 @@ fn is_like(reviewed: &Finding, own: &Finding) -> bool {
 }
 
 fn read_settings(snapshot: &Snapshot) -> Result<Settings, Problem> {
-    settings_from(snapshot, &RepoPath::new(settings::FILE_NAME), &Platform::default())
+    Settings::in_snapshot(snapshot, &RepoPath::new(settings::FILE_NAME))
 }

@@ -39,7 +39,7 @@ fn run(args: &GenerateArgs) -> Result<Output, Problem> {
     // The repository's settings have no say in what is deployed.
     let inputs = Inputs {
         sources: &sources,
-        vocabulary: &check::vocabulary()?,
+        vocabulary: &check::vocabulary(&Settings::default())?,
         settings: &Settings::default(),
         programs: &programs,
         focus: Focus::Application(&both),
@@ -49,18 +49,28 @@ fn run(args: &GenerateArgs) -> Result<Output, Problem> {
 
     let parameters = &request.parameters;
     let mut warnings = Vec::new();
-    let ruling = Gate::new(&request, &programs).and_then(|gate| match parameters.mode {
-        Mode::Replay => replay::judge(&gate, &inputs, &mut warnings),
-        Mode::LastSync => last_sync::judge(&gate, &args.service_account),
-    });
+    let ruling = match Gate::new(&request, &programs, &inputs) {
+        Err(ruling) => Ok(ruling),
+        Ok(gate) => match parameters.mode {
+            Mode::Replay => replay::judge(&gate, &mut warnings),
+            Mode::LastSync => last_sync::judge(&gate, &args.service_account),
+        },
+    };
+    let is_strict = parameters.is_strict && !parameters.warns_only;
     let mut log = String::new();
     match ruling.unwrap_or_else(Ruling::Unknown) {
         Ruling::Unchanged => {}
-        Ruling::Passed(report) => log = report.render(Format::Human, Terminal::PLAIN),
+        Ruling::Passed(report) if is_strict && !report.unchecked.is_empty() => {
+            return Ok(refusal(&report::caveats(&report).join("\n")));
+        }
+        Ruling::Passed(report) => {
+            log = report.render(Format::Human, Terminal::PLAIN);
+            warnings.extend(report::caveats(&report));
+        }
         Ruling::Blocked(report) if parameters.warns_only => warnings.push(report::refusal(&report)),
         Ruling::Blocked(report) => return Ok(refusal(&report::refusal(&report))),
         Ruling::Broken(problem) if !parameters.warns_only => return Err(problem),
-        Ruling::Unknown(problem) if parameters.is_strict && !parameters.warns_only => {
+        Ruling::Unknown(problem) if is_strict => {
             return Err(problem);
         }
         Ruling::Broken(problem) | Ruling::Unknown(problem) => {

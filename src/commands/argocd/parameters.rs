@@ -46,6 +46,7 @@ impl Parameters {
         let flag = |name| {
             text(name).map_or(Ok(false), str::parse).map_err(|_| invalid(name, "true or false"))
         };
+        let is_commit_id = |it: &str| it.len() >= 7 && it.bytes().all(|it| it.is_ascii_hexdigit());
         let fingerprints =
             named("accept").flat_map(|it| it.items_at("array").iter().chain(it.get("string")));
         let fingerprints = fingerprints
@@ -58,7 +59,13 @@ impl Parameters {
                 Some("last-sync") => Mode::LastSync,
                 Some(_) => return Err(invalid("mode", "replay or last-sync")),
             },
-            since: text("since").map(str::to_owned),
+            // A branch would move along with head, and leave nothing to compare.
+            since: (text("since").map(|it| {
+                is_commit_id(it)
+                    .then(|| it.to_owned())
+                    .ok_or_else(|| invalid("since", "a commit id"))
+            }))
+            .transpose()?,
             max_replay: (text("max-replay").map_or(Some(DEFAULT_MAX_REPLAY), |it| it.parse().ok()))
                 .filter(|it| (1..=1_000_000).contains(it))
                 .ok_or_else(|| invalid("max-replay", "a number of commits"))?,

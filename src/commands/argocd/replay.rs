@@ -1,33 +1,23 @@
 //! Finds the base by replaying history: it moves up to each commit that passes against it. So a
 //! blocked commit stays blocked after an unrelated one, and a revert unblocks.
 
-use std::collections::BTreeSet;
-
 use super::gate::{Gate, Ruling};
 use crate::path::RepoPath;
 use crate::problem::Problem;
 use crate::settings;
 use crate::source::history;
 
-/// Only the commits that touch `inputs` are replayed.
-pub fn judge(
-    gate: &Gate<'_>,
-    inputs: &BTreeSet<RepoPath>,
-    warnings: &mut Vec<String>,
-) -> Result<Ruling, Problem> {
+/// Only the commits that touch the Application's inputs are replayed.
+pub fn judge(gate: &Gate<'_>, warnings: &mut Vec<String>) -> Result<Ruling, Problem> {
     let Some(mut base) = anchor(gate, warnings)? else { return Ok(Ruling::Unchanged) };
     let most = gate.request.parameters.max_replay;
-    let mut commits = history::touching(&base, inputs, most + 1)?;
+    let mut commits = history::touching(&base, gate.inputs, most + 1)?;
     if commits.len() > most {
         base = commits.remove(0);
         warnings.push(format!(
             "the replay is cut: only the last {most} commits of this Application were checked. \
              Move `since` up, or use the mode last-sync."
         ));
-    }
-    // Head renders as the last of these does, and its settings are the ones that count.
-    if let Some(last) = commits.last_mut() {
-        last.clone_from(&gate.head);
     }
     let application = [(); 2].map(|()| gate.request.application.clone());
     let mut ruling = Ruling::Unchanged;
@@ -36,6 +26,14 @@ pub fn judge(
         // A commit that is blocked or does not render was never deployed.
         if !matches!(ruling, Ruling::Blocked(_) | Ruling::Broken(_)) {
             base = commit;
+        }
+    }
+    // What head no longer reads, such as a deleted optional file, is not among the inputs.
+    if base != gate.head && !matches!(ruling, Ruling::Blocked(_) | Ruling::Broken(_)) {
+        match gate.judge(&base, &gate.head, &application)? {
+            Ruling::Passed(report)
+                if report.checked_objects == 0 && report.unchecked.is_empty() => {}
+            last => ruling = last,
         }
     }
     Ok(ruling)

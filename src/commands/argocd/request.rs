@@ -116,6 +116,13 @@ pub fn native(source: &Value, name: &str, folder: &Path) -> Result<Node, Problem
             Some(source.get("helm").map_or(defaults.clone(), |it| defaults.overlaid_with(it))),
         );
     }
+    let is_reference = |it: &&Node| {
+        it.text().is_some_and(|it| it.starts_with('$') && expanded(it).starts_with('/'))
+    };
+    if let Some(file) = source.items_at("helm.valueFiles").iter().find(is_reference) {
+        return Err(Problem::new(format!("the values file `{file}` is in another source"))
+            .help("Argo CD does not send other sources to a plugin. Name the file by its path."));
+    }
     let mut source = source.to_json();
     for pointer in [
         "/helm/valueFiles",

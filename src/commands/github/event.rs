@@ -75,6 +75,13 @@ impl Event {
                 )
                 .help("Use `on: pull_request`."));
             }
+            (_, Some(revision)) if checkout.merge_base(revision, &head)? == head => {
+                return Err(Problem::new(format!(
+                    "the base `{revision}` holds the checked-out commit, so there is nothing to \
+                     compare"
+                ))
+                .help("On a push, leave out the `base` input."));
+            }
             (_, Some(revision)) => forked(revision, revision)?,
             (Trigger::PullRequest, None) => {
                 let target = self.text("/pull_request/base/ref")?;

@@ -49,7 +49,7 @@ pub fn adjust(base: &Subject<'_>, head: &Subject<'_>, outcome: Outcome) -> Outco
         return outcome;
     }
     let object = Object { root: sent, ..head.object.clone() };
-    let (scene, controller) = (head.about(&object, head.side), controller_of(&object));
+    let (scene, controller) = (head.about(&object, head.side), controller_of(head));
     let judged = controller
         .model(&scene)
         .and_then(|model| controller.update(base, &Subject { scene, model }));

@@ -90,7 +90,10 @@ pub fn adjust_update(
     let is_changed = base.object.root != head.object.root;
     let is_refused_for = |refusal| outcome.refusals().any(|it| it == refusal);
     match write {
-        Write::Skip(intent, reason) => skipped(intent, &reason, outcome),
+        Write::Skip(Intent::Deferred, reason) => {
+            withhold(Intent::Deferred, "is not sent yet", &reason, outcome)
+        }
+        Write::Skip(intent, reason) => withhold(intent, "will never be sent", &reason, outcome),
         _ if is_refused_for(Refusal::Malformed) => outcome,
         Write::ForceWhenRefused(mark) if is_refused_for(Refusal::Immutable) => {
             Replace::forced(head, &mark, causes(&outcome)).judge(base, head).unwrap_or(outcome)
@@ -188,15 +191,13 @@ fn occasion(trigger: &Pair<Deployed<'_>>) -> Vec<String> {
     }
 }
 
-fn skipped(intent: Intent, reason: &str, outcome: Outcome) -> Outcome {
-    let (when, help) = match intent {
-        Intent::Unintended => (
-            "will never be sent",
-            "Make the change on the live object too, or revert it so that git tells the truth.",
-        ),
-        Intent::Deferred => {
-            ("is not sent yet", "Review it now: the change that lets it through may not show it.")
+/// What an outcome becomes when the change does not get through.
+pub fn withhold(intent: Intent, when: &str, reason: &str, outcome: Outcome) -> Outcome {
+    let help = match intent {
+        Intent::Unintended => {
+            "Make the change on the live object too, or revert it so that git tells the truth."
         }
+        Intent::Deferred => "Review it now: the change that lets it through may not show it.",
     };
     let releases = outcome
         .releases
@@ -210,7 +211,7 @@ fn skipped(intent: Intent, reason: &str, outcome: Outcome) -> Outcome {
             .causes(prediction.causes)
             .claims(prediction.claims)
             .help(help)
-            .help(format!("If it were sent: {}.", prediction.headline))
+            .help(format!("Otherwise: {}.", prediction.headline))
     });
     Outcome { is_withheld: true, ..Outcome::of(ignored) }
 }

@@ -63,7 +63,7 @@ impl Replace {
                 .for_each(|it| (it.headline, it.causes) = (story.clone(), causes.clone()));
             return Some(outcome);
         }
-        if registry::holds_unmodelled_storage(object) {
+        if registry::holds_unmodelled_storage(head) {
             return Some(Outcome::without_verdict(
                 Problem::new(story).help("Look up what that does to its PVCs."),
             ));

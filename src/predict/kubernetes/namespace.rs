@@ -52,8 +52,9 @@ impl Controller for Namespaces {
             }
             for object in deployment.objects.iter().filter(|it| it.namespace.as_ref() == Some(name))
             {
-                match controller_of(object).model(&Scene { object, deployment, ..scene.clone() }) {
-                    Ok(model) if !holds_unmodelled_storage(object) => {
+                let inner = Scene { object, deployment, ..scene.clone() };
+                match controller_of(&inner).model(&inner) {
+                    Ok(model) if !holds_unmodelled_storage(&inner) => {
                         let parked =
                             parked_claims(object, &model).map(|note| note.causes(removal.causes()));
                         outcome.predictions.extend(parked);

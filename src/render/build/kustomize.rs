@@ -42,6 +42,7 @@ pub fn render_exactly(
     tree: &Tree<'_>,
     recipe: &KustomizeRecipe,
     reach: &Reach,
+    images: &[Node],
     options: &[String],
 ) -> Result<String, Failure> {
     let (workspace, programs) = (Workspace::new()?, tree.inputs.programs);
@@ -60,10 +61,18 @@ pub fn render_exactly(
     }
     let file = kustomization::file_in(tree.snapshot, &recipe.path)
         .ok_or_else(|| missing_path(&recipe.path.join("kustomization.yaml").unwrap_or_default()))?;
-    if let Some(edited) = edited_kustomization(tree, recipe).filter(|_| !recipe.edits.is_empty()) {
+    let mut recipe = recipe.clone();
+    recipe.edits.retain(|it| it.0 != "images");
+    if let Some(edited) = edited_kustomization(tree, &recipe).filter(|_| !recipe.edits.is_empty()) {
         workspace.write(&format!("repo/{file}"), edited?.to_json().to_string().as_bytes())?;
     }
     let (program, verb) = programs.kustomize()?;
+    if !images.is_empty() {
+        let mut edit = workspace.command(&program);
+        edit.current_dir(workspace.path(&format!("repo/{}", recipe.path)));
+        edit.args(["edit", "set", "image", "--"]).args(images.iter().map(Node::to_string));
+        workspace.run(edit, programs.time_limit)?;
+    }
     let mut command = workspace.networked_command(&program);
     command.arg(verb).arg(format!("./repo/{}", recipe.path)).args(options);
     workspace.run(command, programs.time_limit)

@@ -142,13 +142,24 @@ impl Application<'_> {
             [".argocd-source.yaml".to_owned(), format!(".argocd-source-{}.yaml", self.object.name)]
         {
             let Some(file) = folder.join(&name) else { continue };
-            if let Some(Ok(overrides)) = tree.document(&file) {
-                source = source.overlaid_with(&overrides.only(&[
-                    "helm",
-                    "kustomize",
-                    "directory",
-                    "plugin",
-                ]));
+            match tree.document(&file) {
+                Some(Ok(overrides)) => {
+                    source = source.overlaid_with(&overrides.only(&[
+                        "helm",
+                        "kustomize",
+                        "directory",
+                        "plugin",
+                    ]))
+                }
+                Some(Err(problem)) => {
+                    return vec![Recipe::Opaque {
+                        reason: format!("`{file}` is {}", problem.message),
+                        help: "Correct it.",
+                        source,
+                        path: Some(folder),
+                    }];
+                }
+                None => {}
             }
             consulted.push(file);
         }

@@ -2,7 +2,7 @@
 //! with no plugin would have.
 
 use crate::problem::Problem;
-use crate::yaml::{self, Node};
+use crate::yaml::{self, Entry, Node, Value};
 
 pub const NAME: &str = "vctlint";
 
@@ -45,18 +45,16 @@ pub const BLOCKS: [(&str, &[&str]); 3] = [
     ),
     ("directory", &["recurse", "include", "exclude"]),
 ];
-const LISTS: [&str; 8] = [
-    "valueFiles",
-    "parameters",
-    "fileParameters",
-    "apiVersions",
-    "images",
-    "replicas",
-    "patches",
-    "components",
+/// Lists of maps, with the keys that an item must have and may have.
+const RECORDS: [(&str, &[&str], &[&str]); 4] = [
+    ("parameters", &["name", "value"], &["forceString"]),
+    ("fileParameters", &["name", "path"], &[]),
+    ("replicas", &["name", "count"], &[]),
+    ("patches", &[], &["patch", "path", "target", "options"]),
 ];
-const MAPS: [&str; 3] = ["valuesObject", "commonLabels", "commonAnnotations"];
-const FLAG_PREFIXES: [&str; 4] = ["ignore", "skip", "label", "recurse"];
+const TEXT_LISTS: [&str; 4] = ["valueFiles", "apiVersions", "images", "components"];
+const MAPS: [&str; 5] = ["valuesObject", "commonLabels", "commonAnnotations", "target", "options"];
+const FLAG_PREFIXES: [&str; 5] = ["ignore", "skip", "label", "recurse", "force"];
 
 /// The source that renders as this one does. One with no or another plugin stays as it is.
 pub fn native_source(source: &Node) -> Result<Node, Problem> {
@@ -99,22 +97,51 @@ fn block(name: &str, keys: &[&str], parameter: &Node) -> Result<Option<Node>, Pr
         [Err(problem), ..] => return Err(invalid(&format!("is {}", problem.message))),
         _ => return Err(invalid("is not one map")),
     };
-    for entry in block.entries().iter().filter(|it| !it.node.is_null()) {
-        let key = &*entry.key;
+    check_keys(name, &block, keys).map(|()| Some(block))
+}
+
+/// Refuses what the blocks of `source` hold and the plugin would not honour.
+pub fn check_source(source: &Node) -> Result<(), Problem> {
+    BLOCKS.iter().try_for_each(|(name, keys)| {
+        source.get(name).map_or(Ok(()), |it| check_keys(name, it, keys))
+    })
+}
+
+/// No schema sees a block that is inside a string, so this does what one would.
+fn check_keys(name: &str, map: &Node, keys: &[&str]) -> Result<(), Problem> {
+    for Entry { key, node, .. } in map.entries().iter().filter(|it| !it.node.is_null()) {
+        let key = &**key;
         if !keys.contains(&key) {
             return Err(Problem::unknown(&format!("`{name}` option"), key, keys.iter().copied()));
         }
-        let (fits, shape) = match &entry.node.value {
-            value if LISTS.contains(&key) => (matches!(value, yaml::Value::List(_)), "a list"),
-            _ if MAPS.contains(&key) => (entry.node.is_map(), "a map"),
-            value if FLAG_PREFIXES.iter().any(|it| key.starts_with(it)) => {
-                (matches!(value, yaml::Value::Bool(_)), "true or false")
+        let is_list_of = |test: &dyn Fn(&Node) -> bool| {
+            matches!(node.value, Value::List(_)) && node.items().iter().all(test)
+        };
+        let (fits, shape) = match RECORDS.iter().find(|it| it.0 == key) {
+            Some((_, required, optional)) => {
+                node.items()
+                    .iter()
+                    .try_for_each(|it| check_keys(key, it, &[*required, *optional].concat()))?;
+                (
+                    is_list_of(&|it| {
+                        it.is_map() && required.iter().all(|key| it.get(key).is_some())
+                    }),
+                    "a list of whole entries",
+                )
             }
-            _ => (entry.node.text().is_some(), "a string"),
+            None if TEXT_LISTS.contains(&key) => {
+                (is_list_of(&|it| it.text().is_some()), "a list of strings")
+            }
+            None if MAPS.contains(&key) => (node.is_map(), "a map"),
+            None if FLAG_PREFIXES.iter().any(|it| key.starts_with(it)) => {
+                (matches!(node.value, Value::Bool(_)), "true or false")
+            }
+            None => (node.text().is_some() || (key == "count" && node.int().is_some()), "a string"),
         };
         if !fits {
-            return Err(invalid(&format!("needs {shape} for `{key}`")));
+            return Err(Problem::new(format!("`{name}` needs {shape} for `{key}`"))
+                .help("Write it as in an Application."));
         }
     }
-    Ok(Some(block))
+    Ok(())
 }

@@ -9,6 +9,8 @@ use toml::de::{DeTable, DeValue};
 use crate::place::{Place, TextFile};
 use crate::problem::Problem;
 
+const FORMAT_VERSION: &str = "1";
+
 /// A value in the file, with its key.
 #[derive(Clone)]
 pub struct Item<'a> {
@@ -46,6 +48,41 @@ impl<'a> Item<'a> {
     pub fn tables(&self, key: &str) -> Result<Vec<Self>, Problem> {
         let expectation = format!("a list of tables: write `[[{key}]]`");
         self.get(key).map_or(Ok(vec![]), |it| it.list(&expectation))
+    }
+
+    /// The entry `key` as a list. One value by itself is a list of one.
+    pub fn all(&self, key: &str) -> Vec<Self> {
+        self.get(key).map_or(vec![], |it| it.list("").unwrap_or_else(|_| vec![it]))
+    }
+
+    /// Reads this string with `read`, whose complaint then points here.
+    pub fn parse<T>(&self, read: impl FnOnce(&'a str) -> Result<T, Problem>) -> Result<T, Problem> {
+        read(self.text()?).map_err(|it| it.at(&self.place()))
+    }
+
+    /// The value that this string names in `choices`.
+    pub fn choice<T: Copy>(&self, what: &str, choices: &[(&str, T)]) -> Result<T, Problem> {
+        self.parse(|text| {
+            let found = choices.iter().find(|it| it.0 == text).map(|it| it.1);
+            found.ok_or_else(|| Problem::unknown(what, text, choices.iter().map(|it| it.0)))
+        })
+    }
+
+    pub fn is_table(&self) -> bool {
+        self.value.get_ref().is_table()
+    }
+
+    /// Refuses a `version` of the format that this release does not know.
+    pub fn check_version(&self, what: &str) -> Result<(), Problem> {
+        match self.get("version").filter(|it| it.source() != FORMAT_VERSION) {
+            Some(version) => Err(Problem::new(format!(
+                "{what} of format version {} are not known",
+                version.source()
+            ))
+            .help(format!("Upgrade vctlint, or write `version = {FORMAT_VERSION}`."))
+            .at(&version.place())),
+            None => Ok(()),
+        }
     }
 
     pub fn text_at(&self, key: &str) -> Result<Option<String>, Problem> {
