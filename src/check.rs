@@ -1,5 +1,6 @@
 //! The way through the stages, from sources to findings.
 
+use crate::deployer::Tool;
 use crate::deployment::{Deployed, Surroundings};
 use crate::path::RepoPath;
 use crate::place::Sides;
@@ -96,13 +97,12 @@ fn judge(
     unchecked.dedup_by_key(|it| order(it));
 
     let objects = forecasts.iter().filter(|forecast| forecast.is_checked).count();
-    let applications =
-        rendered.head.iter().map(|it| (it.deployer.argo.application.clone(), it.name.clone()));
+    let applications = rendered.head.iter().filter(|it| it.deployer.tool == Tool::Argo);
     Checked {
         verdicts: policy::weigh(forecasts, settings),
         unchecked,
         objects,
         has_failed: rendered.has_failed,
-        applications: applications.filter(|it| !it.0.is_empty()).collect(),
+        applications: applications.map(|it| (it.deployer.owner.clone(), it.name.clone())).collect(),
     }
 }

@@ -174,6 +174,10 @@ pub struct CheckOptions {
     #[arg(long)]
     pub strict: bool,
 
+    /// Show every command of each remedy, however long
+    #[arg(long)]
+    pub steps: bool,
+
     /// Download remote charts and Kustomize bases, so that they are checked too
     #[arg(long)]
     pub fetch: bool,

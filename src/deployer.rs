@@ -22,6 +22,9 @@ pub enum Tool {
 #[derive(Clone, Default, PartialEq)]
 pub struct Deployer {
     pub tool: Tool,
+    /// The name of the Application, Kustomization or HelmRelease.
+    pub owner: String,
+    pub owner_namespace: Option<String>,
     /// Why objects that leave git are not pruned.
     pub no_prune: Option<String>,
     /// Why nothing is applied for now.
@@ -39,7 +42,8 @@ pub struct Deployer {
 
 #[derive(Clone, Default, PartialEq)]
 pub struct ArgoSettings {
-    pub application: String,
+    pub is_automated: bool,
+    pub heals: bool,
     pub sync_options: Vec<Node>,
     pub allows_empty: bool,
     /// Entries of `ignoreDifferences`, those of argocd-cm included.
@@ -95,6 +99,13 @@ impl Deployer {
     pub fn argo_option(&self, option: &str) -> Option<Mark> {
         let node = self.argo.sync_options.iter().find(|it| it.text() == Some(option))?;
         Some(Mark::new(format!("Argo CD's `{option}`"), "spec.syncPolicy.syncOptions", node))
+    }
+
+    pub fn applies_server_side(&self, object: &Object) -> bool {
+        let has = |option| self.argo_mark(object, option).is_some();
+        self.tool == Tool::Flux
+            || has("ServerSideApply=true")
+            || (self.argo_option("ServerSideApply=true").is_some() && !has("ServerSideApply=false"))
     }
 
     pub fn flux_mark(&self, object: &Object, key: &str, value: &str) -> Option<Mark> {

@@ -46,7 +46,9 @@ pub fn run(cli: &Cli) -> Result<Output, Problem> {
     let terminal = Terminal::of(&io::stdout(), cli.color);
     let print = |report: &Report, options: &CheckOptions| Output {
         status: status(report, options),
-        ..Output::of(report.render(options.format, terminal))
+        ..Output::of(
+            report.render(options.format, Terminal { shows_all_steps: options.steps, ..terminal }),
+        )
     };
     let Some(command) = &cli.command else {
         return Ok(print(&compare::repository(&cli.repository, &cli.options)?, &cli.options));

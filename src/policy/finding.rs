@@ -13,6 +13,7 @@ use crate::deployment::{ChangedFile, Deployed};
 use crate::path::RepoPath;
 use crate::place::{Place, Side};
 use crate::predict::Prediction;
+use crate::predict::steps::{self, Step};
 use crate::rules::Rule;
 use crate::storage::edit::Edit;
 use crate::storage::names::Claims;
@@ -33,7 +34,9 @@ pub struct Finding {
     pub headline: String,
     pub causes: Vec<Edit>,
     pub assumptions: Vec<String>,
-    pub help: String,
+    /// What comes before `steps`.
+    pub remarks: String,
+    pub steps: Vec<Step>,
     pub fingerprint: Fingerprint,
 }
 
@@ -74,6 +77,7 @@ impl Finding {
             mut claims,
             mut assumptions,
             help,
+            steps,
             occasion,
             ..
         } = prediction;
@@ -127,7 +131,8 @@ impl Finding {
             headline,
             causes,
             assumptions,
-            help,
+            remarks: help,
+            steps,
             fingerprint: Fingerprint::of(&covered),
         }
     }
@@ -160,6 +165,20 @@ impl Finding {
             && (self.rule, &self.effects, &self.object.kind)
                 == (other.rule, &other.effects, &other.object.kind)
             && self.deployment != other.deployment
+    }
+
+    /// The remarks, then the steps. `shown` is what a command is printed as.
+    pub fn help_with(&self, shown: impl Fn(&str) -> String) -> String {
+        format!("{}\n{}", self.remarks, steps::as_help(&self.steps, shown)).trim().to_owned()
+    }
+
+    pub fn help(&self) -> String {
+        self.help_with(str::to_owned)
+    }
+
+    /// Every finding has steps: where none were planned, they are the lines of its help.
+    pub fn all_steps(&self) -> Vec<Step> {
+        if self.steps.is_empty() { steps::from_help(&self.remarks) } else { self.steps.clone() }
     }
 
     /// The consequence, its causes and its assumptions, in one paragraph.

@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::adoption::Existing;
 use super::controller::{Scene, Subject};
+use super::kubernetes::retaining;
 use super::outcome::{Effect, Orphaning, Outcome, Prediction};
 use super::registry;
 use super::removal::Removal;
+use super::steps::Step;
 use crate::place::Side;
 use crate::rules::Rule;
 use crate::storage::model::{Origin, Volume};
@@ -189,7 +191,8 @@ impl<'a> Ledger<'a> {
             }
         }
         for ((index, ..), release) in settled {
-            if let Some(outcome) = outcomes.get_mut(index) {
+            if let Some((outcome, entry)) = outcomes.get_mut(index).zip(self.entries.get(index)) {
+                let release = with_cleanup(release, entry.base().unwrap_or(entry.latest()));
                 outcome.predictions.push(told(release));
             }
         }
@@ -292,6 +295,27 @@ fn precedence(entry: &Entry<'_>, release: &Prediction) -> (bool, bool, bool, boo
         !release.effects.contains(&Effect::Orphaned(Orphaning::Replaced)),
         subject.model.volumes.is_empty(),
     )
+}
+
+/// Only now is it known which PVCs nothing uses. Where a replacement starts empty, they hold the
+/// only copy of the data, and no delete is offered.
+fn with_cleanup(release: Prediction, owner: &Subject<'_>) -> Prediction {
+    let is_leftover =
+        matches!(release.effects[..], [Effect::Orphaned(Orphaning::Chosen | Orphaning::Undecided)]);
+    // A PVC that is mounted by name may have a manifest, or users that git does not show.
+    let is_generated = |it: &Claims| {
+        owner
+            .model
+            .volumes
+            .iter()
+            .any(|own| own.origin == Origin::Generated && own.names.stem() == it.names.stem())
+    };
+    let cleanup = retaining::cleanup(owner.object, &release.claims)
+        .filter(|_| is_leftover && release.claims.iter().all(is_generated));
+    match cleanup {
+        Some(step) => release.steps([Step::sync().restarting(), step]),
+        None => release,
+    }
 }
 
 /// A release as a prediction: the consequence, then the reason.

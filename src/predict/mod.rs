@@ -18,6 +18,7 @@ mod refusal;
 mod registry;
 mod removal;
 mod stateful;
+pub mod steps;
 mod unfetched;
 mod unknown;
 
@@ -177,6 +178,9 @@ fn forecast<'a>(
                 by_rule.insert(merged.rule, merged);
             }
         }
+    }
+    for prediction in by_rule.values_mut() {
+        steps::around_deployer(&mut prediction.steps, &pair.latest().deployment.deployer);
     }
     let path = pair.latest().object.place().path();
     Forecast {

@@ -1,5 +1,6 @@
 //! What a sync does to one object, before anyone has weighed it.
 
+use super::steps::Step;
 use crate::problem::Problem;
 use crate::rules::Rule;
 use crate::storage::edit::Edit;
@@ -77,6 +78,8 @@ pub struct Prediction {
     pub assumptions: Vec<String>,
     /// The safe way. A line that starts with two spaces is a command.
     pub help: String,
+    /// What follows `help`. With none, the lines of `help` are the steps.
+    pub steps: Vec<Step>,
     /// A placeholder that the verdict depends on, so that there is none.
     pub placeholder: Option<Node>,
     /// What tells this change from the next, where `causes` do not. It is never shown.
@@ -96,6 +99,7 @@ impl Prediction {
             help,
             placeholder: None,
             occasion: vec![],
+            steps: vec![],
         }
     }
 
@@ -153,12 +157,21 @@ impl Prediction {
         self
     }
 
+    pub fn steps(mut self, steps: impl IntoIterator<Item = Step>) -> Self {
+        self.steps.extend(steps);
+        self
+    }
+
     /// Joins two predictions of one rule about one object.
     pub fn merge(mut self, other: Self) -> Self {
         if !self.headline.contains(&other.headline) {
             self.headline = format!("{}. {}", self.headline, other.headline);
         }
         extend_unique(&mut self.effects, other.effects);
+        // Two procedures cannot be interleaved, so the first stands.
+        if self.steps.is_empty() {
+            self.steps = other.steps;
+        }
         self.causes(other.causes).claims(other.claims).assuming(other.assumptions).help(other.help)
     }
 

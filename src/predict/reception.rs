@@ -110,9 +110,9 @@ impl Receivers<'_> {
 
     /// The way to make an edit by hand, for a controller that only ever creates PVCs.
     pub fn by_hand(&self, aspect: Aspect) -> String {
-        match (aspect, kubernetes::grow_command(self.object, &self.claims, self.new)) {
+        match (aspect, kubernetes::kubectl::grow(self.object, &self.claims, self.new)) {
             (Aspect::Grown, Some(command)) => {
-                format!("If their class can expand, grow the PVCs yourself:\n{command}")
+                format!("If their class can expand, grow the PVCs yourself:\n  {command}")
             }
             (Aspect::Grown, None) => {
                 "If their class can expand, patch the size of each PVC yourself.".to_owned()
@@ -123,8 +123,8 @@ impl Receivers<'_> {
             (Aspect::Tag | Aspect::Other | Aspect::AttributesClass, _) => {
                 "Patch the existing PVCs yourself.".to_owned()
             }
-            _ => "Only new PVCs get it. To replace one, delete it with its pod; that replica \
-                  comes back empty."
+            _ => "Only new PVCs get it. To replace one, delete it with its pod, which destroys \
+                  its data."
                 .to_owned(),
         }
     }

@@ -1,6 +1,7 @@
 //! An object leaves git and is deleted: its PVCs go by the retention that base gave them.
 
 use super::controller::Subject;
+use super::kubernetes::retaining;
 use super::outcome::{Deletion, Effect, Orphaning, Outcome, Prediction};
 use super::pods;
 use crate::object::Object;
@@ -11,6 +12,9 @@ use crate::storage::model::{Fate, Model, Origin, Retention, Volume};
 pub const STOP_THE_PRUNE: &str = "first sync your deployer's mark against pruning: \
                                   `argocd.argoproj.io/sync-options: Prune=false` or \
                                   `kustomize.toolkit.fluxcd.io/prune: disabled`";
+
+const UNDO: &str =
+    "Keep the old name, namespace and kind, or copy the data to the new PVCs before the switch.";
 
 pub struct Removal<'a> {
     pub base: &'a Subject<'a>,
@@ -75,42 +79,47 @@ impl Removal<'_> {
             }
             Fate::Kept => (Rule::ClaimsOrphaned, Effect::Orphaned(orphaning(retention))),
         };
-        Prediction::new(rule, story)
+        let release = Prediction::new(rule, story)
             .effect(effect)
             .causes(self.causes())
             .claims(volume.claims())
             .decided_by(retention)
-            .assuming(self.assumptions())
-            .help(self.help(volume, retention, effect))
+            .assuming(self.assumptions());
+        let renaming = || {
+            retaining::through_rename(self)
+                .filter(|_| self.starts_empty || effect == Effect::Deleted(Deletion::Loss))
+        };
+        match (effect, renaming()) {
+            (Effect::Deleted(_) | Effect::Orphaned(Orphaning::Replaced), Some(steps)) => release
+                .help("Keep the old name and namespace, or take the data along:")
+                .steps(steps),
+            (Effect::Deleted(_), None) => self.help_to_keep(release, volume),
+            (Effect::Orphaned(Orphaning::Replaced), None) => {
+                release.help(format!("{UNDO} The old PVCs keep the data."))
+            }
+            _ => release.help(leftover_help(retention, true)),
+        }
     }
 
-    fn help(&self, volume: &Volume, retention: &Retention, effect: Effect) -> String {
-        let undo = match self.successor {
-            Some(_) => {
-                "Keep the old name, namespace and kind, or copy the data to the new PVCs before \
-                 the switch."
-            }
-            None => "",
-        };
-        let advice = match (effect, retention.switch, volume.origin) {
-            (Effect::Deleted(_), _, Origin::Declared) => {
-                format!(
-                    "To keep the data, keep the PVC's manifest, or {STOP_THE_PRUNE}. \
-                     `helm.sh/resource-policy: keep` stops only Helm itself, not Argo CD."
-                )
-            }
-            (Effect::Deleted(_), Some(switch), _) => format!(
-                "To keep the PVCs, first sync `{}: {}` in a commit of its own: the live object \
-                 decides, not this change. Then check that the PVCs show it: {}.",
-                switch.field, switch.keep, switch.proof,
+    fn help_to_keep(&self, release: Prediction, volume: &Volume) -> Prediction {
+        let steps = retaining::through_removal(self.base);
+        let advice = match (volume.origin, volume.on_removal.switch) {
+            (Origin::Declared, _) => format!(
+                "Keep the PVC's manifest, or {STOP_THE_PRUNE}. `helm.sh/resource-policy: keep` \
+                 stops only Helm itself, not Argo CD. To remove it and keep the data:"
             ),
-            (Effect::Deleted(_), None, _) => {
+            (_, Some(_)) => "To keep the PVCs:".to_owned(),
+            (_, None) if steps.is_empty() => {
                 "No setting keeps these PVCs: back the data up first.".to_owned()
             }
-            (Effect::Orphaned(Orphaning::Replaced), ..) => "The old PVCs keep the data.".to_owned(),
-            _ => leftover_help(retention, true),
+            (_, None) => "No setting keeps these PVCs. To keep their data:".to_owned(),
         };
-        format!("{undo} {advice}").trim().to_owned()
+        self.successor
+            .map(|_| UNDO.to_owned())
+            .into_iter()
+            .chain([advice])
+            .fold(release, Prediction::help)
+            .steps(steps)
     }
 }
 

@@ -177,6 +177,11 @@ impl Plan {
             name: owner.name.clone(),
         };
         let path = recipes.iter().find_map(Recipe::path).unwrap_or(owner.place().path()).clone();
+        let deployer = Deployer {
+            owner: owner.name.clone(),
+            owner_namespace: owner.namespace.clone(),
+            ..deployer
+        };
         Self { deployer, owner: Some(owner.clone()), ..Self::new(id, path, recipes) }
     }
 

@@ -58,7 +58,7 @@ pub fn render(report: &Report) -> String {
         let mut lines = vec![format!("{}.", finding.headline)];
         lines.extend(phrases::details(finding));
         lines.push(phrases::whereabouts(group));
-        lines.extend(finding.help.lines().map(str::to_owned));
+        lines.extend(finding.help().lines().map(str::to_owned));
         lines.push(phrases::assumptions(finding));
         let body = lines.iter().map(|it| printable(it)).collect::<Vec<_>>().join("\n");
         // The command is of use only whole, so it is the body that gives way.

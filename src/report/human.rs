@@ -12,6 +12,7 @@ use crate::policy::{Location, Severity};
 use crate::problem::{Fault, Problem};
 use crate::storage::edit::Written;
 
+const LONGEST_COMMAND: usize = 140;
 const MOST_CAUSES_DRAWN: usize = 3;
 /// What miette puts in front of each line of a message, and of help.
 const MESSAGE_MARGIN: usize = 4;
@@ -93,11 +94,16 @@ fn finding(report: &Report, group: &Group<'_>, terminal: Terminal) -> String {
             );
         }
     }
+    // Part of a command is worse than none, as it could be pasted.
+    let shown = |command: &str| match terminal.shows_all_steps || command.len() <= LONGEST_COMMAND {
+        true => command.to_owned(),
+        false => "(a long command: `--steps` shows it)".to_owned(),
+    };
     let accept =
         report.accept_command(group.all()).map(|it| format!("\n{}\n  {it}", phrases::ACCEPT));
     let help = format!(
         "{}\n{}{}",
-        finding.help,
+        finding.help_with(shown),
         phrases::assumptions(finding),
         accept.unwrap_or_default()
     );

@@ -49,7 +49,8 @@ fn finding(finding: &Finding) -> Value {
         "message": finding.message(),
         "changes": changes.collect::<Value>(),
         "assumptions": finding.assumptions,
-        "help": finding.help,
+        "help": finding.help(),
+        "steps": finding.all_steps(),
         "fingerprint": finding.fingerprint,
     })
 }

@@ -151,13 +151,23 @@ fn remedy(report: &Report, group: &Group<'_>) -> String {
     let finding = group.first;
     let mut blocks =
         vec![paragraph(&format!("{}. See `{:?}`.", finding.headline, finding.location.place))];
-    let lines: Vec<&str> = finding.help.lines().collect();
+    let lines: Vec<&str> = finding.remarks.lines().collect();
     let is_command = |line: &str| line.starts_with("  ");
     for run in lines.chunk_by(|a, b| is_command(a) && is_command(b)) {
         blocks.push(match run {
             [line] if !is_command(line) => paragraph(line),
             _ => fenced(&run.iter().map(|it| it.trim_start()).collect::<Vec<_>>()),
         });
+    }
+    for (step, number) in finding.steps.iter().zip(1..) {
+        blocks.push(format!(
+            "**{number}.** {}",
+            prose(&phrases::shortened(&step.text, LONGEST_LINE))
+        ));
+        blocks.extend(
+            (!step.commands.is_empty())
+                .then(|| fenced(&Vec::from_iter(step.commands.iter().map(String::as_str)))),
+        );
     }
     blocks.push(paragraph(&phrases::assumptions(finding)));
     blocks.extend(

@@ -115,7 +115,7 @@ impl Report {
     fn advice(&self, finding: &Finding) -> String {
         let accept =
             self.accept_command([finding]).map(|it| format!("\n{}\n  {it}", phrases::ACCEPT));
-        format!("{}{}", finding.help, accept.unwrap_or_default())
+        format!("{}{}", finding.help(), accept.unwrap_or_default())
     }
 
     /// What was compared with what, and with what result, so that a pass is visibly a pass.

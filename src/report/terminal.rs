@@ -14,10 +14,11 @@ const GLUE: &str = "\u{a0}";
 pub struct Terminal {
     pub has_colour: bool,
     pub width: usize,
+    pub shows_all_steps: bool,
 }
 
 impl Terminal {
-    pub const PLAIN: Self = Self { has_colour: false, width: WIDEST };
+    pub const PLAIN: Self = Self { has_colour: false, width: WIDEST, shows_all_steps: true };
 
     pub fn of(stream: &impl IsTerminal, choice: ColorChoice) -> Self {
         let is_set =
@@ -33,7 +34,7 @@ impl Terminal {
         };
         let size = stream.is_terminal().then(terminal_size::terminal_size).flatten();
         let width = size.map_or(WIDEST, |(width, _)| usize::from(width.0).clamp(NARROWEST, WIDEST));
-        Self { has_colour, width }
+        Self { has_colour, width, shows_all_steps: false }
     }
 
     /// Wraps prose to the width, less `margin`. A line that starts with two spaces is a command,
@@ -48,7 +49,9 @@ impl Terminal {
             if line.starts_with("  ") {
                 line
             } else {
-                textwrap::fill(&glue_code(&line), &options).replace(GLUE, " ")
+                let is_step = line.split_once(". ").is_some_and(|it| it.0.parse::<u8>().is_ok());
+                let options = options.clone().subsequent_indent(if is_step { "   " } else { "" });
+                textwrap::fill(&glue_code(&line), options).replace(GLUE, " ")
             }
         };
         text.split('\n').map(wrap).collect::<Vec<_>>().join("\n")

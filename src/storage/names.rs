@@ -46,6 +46,10 @@ impl Names {
         matches!(self.tail, Tail::Generated(_))
     }
 
+    pub fn ordinals(&self) -> Option<&Ordinals> {
+        if let Tail::Ordinals(ordinals) = &self.tail { Some(ordinals) } else { None }
+    }
+
     pub fn count(&self) -> u64 {
         match &self.tail {
             Tail::None => 1,

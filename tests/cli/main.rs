@@ -18,3 +18,4 @@ mod profiles;
 mod rendering;
 mod respelling;
 mod settings;
+mod steps;

@@ -3,23 +3,21 @@
 use serde_json::{Value, json};
 
 use crate::Test;
-use crate::plane::{HOST, Plane, wait_until};
+use crate::api::{HOST, wait_until};
+use crate::plane::Plane;
 use crate::support::plugin::generate;
 use crate::support::{Repo, Run, claim, project, statefulset, text, write_chart};
 
 const APPLICATIONS: &str = "/apis/argoproj.io/v1alpha1/namespaces/argocd/applications";
 
 pub fn tests() -> Vec<Test> {
-    vec![(
-        "plugin/last-sync".into(),
-        Box::new(|plane| {
-            let argo = Argo::install(plane);
-            the_base_is_the_last_successful_sync(&argo);
-            a_failed_sync_has_moved_some_objects(&argo);
-            the_applications_own_settings_count(&argo);
-            no_answer_is_a_warning(&argo);
-        }),
-    )]
+    vec![Test::new("plugin/last-sync", |plane| {
+        let argo = Argo::install(plane);
+        the_base_is_the_last_successful_sync(&argo);
+        a_failed_sync_has_moved_some_objects(&argo);
+        the_applications_own_settings_count(&argo);
+        no_answer_is_a_warning(&argo);
+    })]
 }
 
 struct Argo<'a> {

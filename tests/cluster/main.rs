@@ -3,8 +3,18 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod api;
+mod differential;
+mod effects;
+mod generator;
 mod last_sync;
+mod lifecycle;
+mod node;
 mod plane;
+mod remedies;
+mod replay;
+mod site;
+mod world;
 
 use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
@@ -15,8 +25,25 @@ use self::plane::Plane;
 
 const SERVERS: [&str; 4] = ["etcd", "kube-apiserver", "kube-controller-manager", "kubectl"];
 
-/// A test's name and body.
-type Test = (String, Box<dyn FnOnce(&Plane) + Send>);
+/// Most of a test's time goes to waiting for the controllers.
+const TESTS_AT_ONCE: usize = 6;
+
+struct Test {
+    name: String,
+    body: Box<dyn FnOnce(&Plane) + Send>,
+    is_ignored: bool,
+}
+
+impl Test {
+    fn new(name: impl Into<String>, body: impl FnOnce(&Plane) + Send + 'static) -> Self {
+        Self { name: name.into(), body: Box::new(body), is_ignored: false }
+    }
+}
+
+/// A number from the environment, for a longer run.
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |it| it.parse().unwrap())
+}
 
 fn main() -> ExitCode {
     let path = std::env::var_os("PATH").unwrap_or_default();
@@ -31,15 +58,25 @@ fn main() -> ExitCode {
              Linux.\n{0}\n",
             "!".repeat(80)
         );
+        return ExitCode::SUCCESS;
     }
     let plane = Arc::new(OnceLock::new());
-    let trials = last_sync::tests().into_iter().map(|(name, body)| {
+    let tests = [
+        last_sync::tests(),
+        differential::tests(),
+        lifecycle::tests(),
+        replay::tests(),
+        remedies::tests(),
+    ];
+    let trials = tests.into_iter().flatten().map(|Test { name, body, is_ignored }| {
         let plane = Arc::clone(&plane);
         let run = move || {
             body(plane.get_or_init(Plane::start));
             Ok(())
         };
-        Trial::test(name, run).with_ignored_flag(missing.is_some())
+        Trial::test(name, run).with_ignored_flag(is_ignored)
     });
-    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+    let mut arguments = Arguments::from_args();
+    arguments.test_threads.get_or_insert(TESTS_AT_ONCE);
+    libtest_mimic::run(&arguments, trials.collect()).exit_code()
 }

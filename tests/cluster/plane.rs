@@ -4,29 +4,36 @@ use std::fs::{self, File};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
 
-use serde_json::{Value, json};
-use ureq::Agent;
-use ureq::http::Request;
-use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
+use serde_json::json;
 
-use crate::support::{Repo, Run, command, text};
+use crate::api::{Api, HOST, wait_until};
+use crate::node::Node;
+use crate::site::Reservations;
+use crate::support::{Repo, Run, command};
 
-pub const HOST: &str = "127.0.0.1";
 const CONTROLLERS: &str = "statefulset,deployment,replicaset,garbagecollector,namespace,\
                            persistentvolume-binder,pvc-protection,pv-protection,ephemeral-volume";
-/// No test waits this long unless it has failed.
-const PATIENCE: Duration = Duration::from_secs(120);
-const POLL: Duration = Duration::from_millis(40);
-
 pub struct Plane {
-    // The processes go before the folder that they write to.
+    // In the order in which they end.
+    node: Option<Node>,
     processes: Vec<Process>,
     home: Repo,
-    agent: Agent,
-    token: String,
-    pub port: u16,
+    api: Api,
+    pub names: Reservations,
+}
+
+impl std::ops::Deref for Plane {
+    type Target = Api;
+    fn deref(&self) -> &Api {
+        &self.api
+    }
+}
+
+/// `MAJOR.MINOR.PATCH` of the server on PATH.
+pub fn server_version() -> String {
+    let said = Run::of(Command::new("kube-apiserver").arg("--version")).stdout;
+    said.trim().trim_start_matches("Kubernetes v").split(['-', '+']).next().unwrap().to_owned()
 }
 
 struct Process(Child);
@@ -35,19 +42,6 @@ impl Drop for Process {
     fn drop(&mut self) {
         let _ = self.0.kill();
         let _ = self.0.wait();
-    }
-}
-
-/// Polls until `attempt` succeeds. Its last error says what was waited for.
-#[track_caller]
-pub fn wait_until<T>(mut attempt: impl FnMut() -> Result<T, String>) -> T {
-    let start = Instant::now();
-    loop {
-        match attempt() {
-            Ok(value) => return value,
-            Err(reason) => assert!(start.elapsed() < PATIENCE, "gave up waiting: {reason}"),
-        }
-        std::thread::sleep(POLL);
     }
 }
 
@@ -101,22 +95,12 @@ impl Plane {
                 .and_then(|_| fs::read(path("apiserver.crt")))
                 .map_err(|_| log())
         });
-        let certificates = parse_pem(&pem)
-            .flatten()
-            .filter_map(|it| if let PemItem::Certificate(it) = it { Some(it) } else { None });
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::new_with_certs(&certificates.collect::<Vec<_>>()))
-            .build();
-        let config = Agent::config_builder()
-            .tls_config(tls)
-            .proxy(None)
-            .http_status_as_error(false)
-            .max_idle_connections(64)
-            .max_idle_connections_per_host(64);
-        let mut plane = Self { processes, home, agent: config.build().into(), token, port };
+        let api = Api::new(port, token, &pem);
+        let mut plane = Self { node: None, processes, home, api, names: Default::default() };
         plane.wait_until_found("/api/v1/namespaces/kube-system");
         plane.wait_until_found("/readyz");
         plane.start_controllers();
+        plane.node = Some(Node::start(plane.api.clone()));
         plane
     }
 
@@ -133,59 +117,8 @@ impl Plane {
         self.processes.insert(0, spawn(self.home.path(), "kube-controller-manager", &arguments));
     }
 
-    pub fn wait_until_found(&self, path: &str) {
-        wait_until(|| match self.try_send("GET", path, "", None) {
-            Ok((200, _)) => Ok(()),
-            other => Err(format!("{path}: {other:?}")),
-        });
-    }
-
     pub fn certificate(&self) -> String {
         self.home.read("apiserver.crt")
-    }
-
-    /// `MAJOR.MINOR.PATCH`.
-    pub fn version(&self) -> String {
-        text(&self.get("/version").unwrap()["gitVersion"]).trim_start_matches('v').to_owned()
-    }
-
-    fn try_send(
-        &self,
-        method: &str,
-        path: &str,
-        media: &str,
-        body: Option<String>,
-    ) -> Result<(u16, Value), ureq::Error> {
-        let request = Request::builder()
-            .method(method)
-            .uri(format!("https://{HOST}:{}{path}", self.port))
-            .header("Authorization", format!("Bearer {}", self.token));
-        let mut response = match body {
-            Some(body) => self.agent.run(request.header("Content-Type", media).body(body)?),
-            None => self.agent.run(request.body(())?),
-        }?;
-        let bytes = response.body_mut().with_config().limit(u64::MAX).read_to_vec()?;
-        Ok((response.status().as_u16(), serde_json::from_slice(&bytes).unwrap_or_default()))
-    }
-
-    /// The status and the reply. A PATCH is a merge patch.
-    pub fn send(&self, method: &str, path: &str, body: &Value) -> (u16, Value) {
-        let media =
-            if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
-        self.try_send(method, path, media, Some(body.to_string())).unwrap()
-    }
-
-    #[track_caller]
-    pub fn create(&self, path: &str, object: &Value) -> Value {
-        let (status, reply) = self.send("POST", path, object);
-        assert_eq!(status, 201, "{path}: {reply}");
-        reply
-    }
-
-    pub fn get(&self, path: &str) -> Option<Value> {
-        let (status, reply) = self.try_send("GET", path, "", None).unwrap();
-        assert!([200, 404].contains(&status), "{path}: {reply}");
-        (status == 200).then_some(reply)
     }
 
     /// Settings for kubectl with `namespace` as the default. A flag would refuse other namespaces.

@@ -35,9 +35,7 @@ pub fn write(base: &Scene<'_>, head: &Scene<'_>) -> Write {
     if let Some(mark) = skip {
         return Write::Skip(Intent::Unintended, format!("{} keeps {target} as it is", mark.title));
     }
-    let is_server_side = deployer.argo_mark(target, "ServerSideApply=true").is_some()
-        || (deployer.argo_option("ServerSideApply=true").is_some()
-            && deployer.argo_mark(target, "ServerSideApply=false").is_none());
+    let is_server_side = deployer.applies_server_side(target);
     // `Force=true` is never read from the Application.
     match (
         argo("Force=true"),

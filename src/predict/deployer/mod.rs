@@ -96,7 +96,9 @@ pub fn adjust_update(
         Write::Skip(intent, reason) => withhold(intent, "will never be sent", &reason, outcome),
         _ if is_refused_for(Refusal::Malformed) => outcome,
         Write::ForceWhenRefused(mark) if is_refused_for(Refusal::Immutable) => {
-            Replace::forced(head, &mark, causes(&outcome)).judge(base, head).unwrap_or(outcome)
+            Replace::forced(head, &mark, causes(&outcome), &outcome)
+                .judge(base, head)
+                .unwrap_or(outcome)
         }
         Write::AlwaysReplace(_)
             if !is_changed && deployer.argo_option("ApplyOutOfSyncOnly=true").is_some() =>
@@ -109,7 +111,7 @@ pub fn adjust_update(
             let causes =
                 own.unwrap_or_else(|| changes_or(base, head, trigger.latest().object, &mark));
             let mut outcome =
-                Replace::forced(head, &mark, causes).judge(base, head).unwrap_or(outcome);
+                Replace::forced(head, &mark, causes, &outcome).judge(base, head).unwrap_or(outcome);
             outcome.all_mut().for_each(|it| it.occasion = occasion(trigger));
             outcome
         }
@@ -128,9 +130,14 @@ pub fn adjust_update(
                 )])
         }
         _ if deployer.tool == Tool::Flux && outcome.refusals().next().is_some() => {
-            let blocks =
-                "Until then, Flux applies nothing else in this stage of the Kustomization either.";
-            Outcome::of(outcome.predictions.into_iter().map(|it| it.help(blocks)))
+            let blocks = "While it is refused, Flux applies nothing else in this stage of the \
+                          Kustomization either.";
+            Outcome::of(
+                outcome
+                    .predictions
+                    .into_iter()
+                    .map(|it| Prediction { help: format!("{blocks}\n{}", it.help), ..it }),
+            )
         }
         _ => outcome,
     }
@@ -146,6 +153,8 @@ fn reinstall(base: &Subject<'_>, head: &Subject<'_>, syncs: &Syncs<'_>) -> Optio
         return Some(Replace {
             story: format!("{story}, so {object} is deleted and made again"),
             causes: vec![cause.clone()],
+            steps: vec![],
+            assumptions: vec![],
             way_out: "Keep the old name, or first sync a change that stops the old owner from \
                       deleting: no finalizer, `prune: false`, or a keep mark on the object."
                 .to_owned(),
@@ -158,6 +167,8 @@ fn reinstall(base: &Subject<'_>, head: &Subject<'_>, syncs: &Syncs<'_>) -> Optio
             mark.title
         ),
         causes: syncs.refusals.get(&head.deployment.name)?.clone(),
+        steps: vec![],
+        assumptions: vec![],
         way_out: "Set the remediation strategy to `rollback`, then make the refused change the \
                   safe way."
             .to_owned(),

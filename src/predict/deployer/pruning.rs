@@ -43,8 +43,11 @@ pub fn adjust_removal(removal: &Removal<'_>, mut outcome: Outcome, syncs: &Syncs
             prediction.headline = format!("{}. The cause: {story}", prediction.headline);
             prediction.causes.insert(0, cause.clone());
             if deployer.tool == Tool::Argo {
-                prediction.help += "\nWhen the Application itself goes, `Prune=false` does not \
-                                    protect: `Delete=false` does.";
+                prediction.help.insert_str(
+                    0,
+                    "When the Application itself goes, `Prune=false` does not protect: \
+                     `Delete=false` does.\n",
+                );
             }
         }
     }
@@ -86,10 +89,10 @@ fn left_running(removal: &Removal<'_>, outcome: Outcome, reason: &str) -> Outcom
 /// PVCs inherit the selector's labels. Under label tracking, that makes them Argo CD's to prune
 /// once their StatefulSet is gone.
 fn track_by_label(base: &Subject<'_>, outcome: &mut Outcome) {
-    let argo = &base.deployment.deployer.argo;
+    let crate::deployer::Deployer { argo, tool, owner, .. } = &base.deployment.deployer;
     let label =
         base.object.root.at("spec.selector.matchLabels").and_then(|it| it.get(INSTANCE_LABEL));
-    if argo.application.is_empty() || label.and_then(|it| it.text()) != Some(&argo.application) {
+    if *tool != Tool::Argo || label.and_then(|it| it.text()) != Some(owner) {
         return;
     }
     let is_old = base.platform.version(&ARGO_CD) < TRACKS_BY_ANNOTATION;
@@ -98,6 +101,8 @@ fn track_by_label(base: &Subject<'_>, outcome: &mut Outcome) {
     {
         if argo.tracks_by_label.unwrap_or(is_old) {
             let starts_empty = release.effects.contains(&Effect::Orphaned(Orphaning::Replaced));
+            // The steps for PVCs that stay would let Argo CD prune them on the way.
+            release.steps.clear();
             (release.rule, release.effects) =
                 (Rule::ClaimsDeleted, vec![Effect::Deleted(Deletion::Loss)]);
             release.headline += if starts_empty { "; and" } else { ", and" };

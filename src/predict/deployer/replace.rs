@@ -4,11 +4,13 @@ use crate::deployer::Mark;
 use crate::object::Kind;
 use crate::predict::controller::Subject;
 use crate::predict::kruise;
+use crate::predict::kubernetes::kubectl;
 use crate::predict::ledger::amount;
 use crate::predict::outcome::{Deletion, Effect, Intent, Orphaning, Outcome, Prediction, Restart};
 use crate::predict::pods::{self, Rollout};
 use crate::predict::registry;
 use crate::predict::removal::{Removal, leftover_help, orphaning, parked_claims};
+use crate::predict::steps::{self, Action, Step};
 use crate::problem::Problem;
 use crate::rules::Rule;
 use crate::storage::claim;
@@ -22,34 +24,54 @@ pub struct Replace {
     pub story: String,
     pub causes: Vec<Edit>,
     pub way_out: String,
+    pub steps: Vec<Step>,
+    /// Those of the steps.
+    pub assumptions: Vec<String>,
 }
 
 impl Replace {
-    pub fn forced(head: &Subject<'_>, mark: &Mark, causes: Vec<Edit>) -> Self {
+    pub fn forced(head: &Subject<'_>, mark: &Mark, causes: Vec<Edit>, safe_way: &Outcome) -> Self {
         let object = head.object;
-        let verb = if object.label(&mark.key).is_some() { "label" } else { "annotate" };
-        let way_out = if mark.key.contains('/') {
-            format!(
-                "Taking the mark out of git is not enough: the live one still acts in that sync. \
-                 Remove it from both, the live object first:\n  {} {verb} {}/{} {}-",
-                object.kubectl(),
-                object.resource(),
-                shell_word(&object.name),
-                mark.key,
-            )
-        } else {
-            format!("Remove `{}` in an earlier sync, then make the change the safe way.", mark.key)
-        };
+        let mut steps = vec![Step::new(
+            Action::Edit,
+            format!("Take `{}` out of git, in a commit of its own.", mark.key),
+        )];
+        if mark.key.contains('/') {
+            let verb = if object.label(&mark.key).is_some() { "label" } else { "annotate" };
+            let text = "Remove the mark from the live object: taking it out of git is not enough, \
+                        as the live one still acts in that sync.";
+            steps = vec![
+                Step::new(
+                    Action::Edit,
+                    format!("Take `{}` off {object} in this change.", mark.key),
+                ),
+                Step::run(
+                    text,
+                    [kubectl::on(object, verb, &shell_word(&format!("{}-", mark.key)))],
+                )
+                .contested(),
+            ];
+        }
+        let refusal = safe_way.predictions.iter().find(|it| it.rule == Rule::UpdateRejected);
+        match refusal {
+            Some(refusal) if refusal.steps.is_empty() => {
+                steps.extend(steps::from_help(&refusal.help))
+            }
+            Some(refusal) => steps.extend(refusal.steps.iter().cloned()),
+            None => steps.push(Step::sync().restarting()),
+        }
         Self {
             story: format!("{} deletes {object} and creates it again", mark.title),
             causes,
-            way_out,
+            way_out: "To do without the replace:".to_owned(),
+            assumptions: refusal.map(|it| it.assumptions.clone()).unwrap_or_default(),
+            steps,
         }
     }
 
     /// `None` where a delete does not get the object replaced, so the controller's verdict stands.
     pub fn judge(self, base: &Subject<'_>, head: &Subject<'_>) -> Option<Outcome> {
-        let Self { story, causes, way_out } = self;
+        let Self { story, causes, way_out, steps, assumptions } = self;
         let object = head.object;
         // A bound volume is protected from deletion.
         if object.is(Kind::VOLUME) {
@@ -77,7 +99,7 @@ impl Replace {
         let (deleted, kept): (Vec<&Volume>, Vec<&Volume>) =
             base.model.volumes.iter().partition(|volume| volume.on_removal.fate == Fate::Deleted);
         let mut finding = Prediction::new(Rule::ForcedReplace, "").causes(causes.clone());
-        finding = finding.help(way_out);
+
         let mut consequences = Vec::new();
 
         let lost: Vec<_> = deleted.iter().filter_map(|volume| volume.claims()).collect();
@@ -109,7 +131,7 @@ impl Replace {
             finding = finding
                 .effect(Effect::Ignored(Intent::Unintended))
                 .claims(missed.iter().filter_map(|(volume, _)| volume.claims()))
-                .help("A replace does not change existing PVCs: to grow them, patch each one.");
+                .help("A replace does not change existing PVCs.");
         }
 
         let mut outcome = Outcome::releasing(pods::judge(base, head, Rollout::Automatic).releases);
@@ -118,7 +140,10 @@ impl Replace {
         );
         if !consequences.is_empty() {
             let headline = format!("{}: {story}", crate::words::listed(consequences));
-            outcome.predictions.push(Prediction { headline, ..finding });
+            outcome.predictions.push(Prediction {
+                headline,
+                ..finding.help(way_out).steps(steps).assuming(assumptions)
+            });
         }
         let parked = parked_claims(object, &base.model).filter(|_| !deleted.is_empty());
         outcome.predictions.extend(parked.map(|note| note.causes(causes)));

@@ -13,6 +13,7 @@ use crate::predict::stateful::spec_of;
 use crate::problem::Problem;
 use crate::rules::Rule;
 use crate::storage::claim::{self, Aspect, Claim, ClaimEdit};
+use crate::storage::edit::Edit;
 use crate::storage::model::{Fate, Model, Origin, Retention, Volume};
 use crate::storage::names::{self, Names};
 
@@ -55,7 +56,15 @@ impl Controller for Claims {
         let (old, new) = (&old.claim, &new.claim);
         Ok(match malformed(head.object, &old.tree.flaws, &new.tree.flaws) {
             Some(refusal) => Outcome::of([refusal]),
-            None => Update { head, old, new }.judge(&old.edits(new)),
+            None => match nulled(head, old, new) {
+                Some(refusal) if !refusal.effects.is_empty() => Outcome::of([refusal]),
+                note => {
+                    let mut outcome = Update { head, old, new }.judge(&old.edits(new));
+                    let is_applied = outcome.is_applied();
+                    outcome.predictions.extend(note.filter(|_| is_applied));
+                    outcome
+                }
+            },
         })
     }
 
@@ -76,6 +85,31 @@ impl Controller for Claims {
         let outcome = Update { head, old, new }.judge(&edits);
         Ok(outcome.assuming(&format!("{owner} has already made this PVC")))
     }
+}
+
+/// Server-side apply takes a new `null` as an order to clear what the cluster filled in.
+fn nulled(head: &Subject<'_>, old: &Claim, new: &Claim) -> Option<Prediction> {
+    let entry = |claim: &Claim, key| Some(claim.tree.written.get("spec")?.entry(key)?.node.clone());
+    let (key, null) = ["volumeName", "storageClassName"].into_iter().find_map(|key| {
+        let is_filled_in =
+            entry(old, key).is_none() && (key == "volumeName" || old.class().is_none());
+        Some((key, entry(new, key).filter(|it| it.is_null() && is_filled_in)?))
+    })?;
+    let (object, reason) =
+        (head.object, format!("`{key}: null` clears what the cluster filled in"));
+    let prediction = match head.deployment.deployer.applies_server_side(object) {
+        true => refused(object, Refusal::Immutable, &reason)
+            .assuming(["the PVC is bound, and has a class"]),
+        false => Prediction::new(
+            Rule::DependsOnCluster,
+            format!("{object} is refused under server-side apply: {reason}"),
+        ),
+    };
+    Some(
+        prediction
+            .causes([Edit::new(format!("spec.{key}"), None, Some(&null))])
+            .help("Leave the line out."),
+    )
 }
 
 /// The template and owner of a PVC of this name that another deployment's StatefulSet has made.
@@ -234,7 +268,7 @@ impl Update<'_> {
                 format!("{object} is accepted only if it already has this {what}, or none"),
             )
             .help("Compare it with what the cluster filled in:")
-            .help(super::remedy::command(object, "get", "-o wide")),
+            .help(format!("  {}", super::kubectl::on(object, "get", "-o wide"))),
         })
     }
 }

@@ -5,6 +5,7 @@ use crate::predict::adoption::Existing;
 use crate::predict::controller::{Controller, Scene, Subject};
 use crate::predict::outcome::{Outcome, Prediction, Refusal};
 use crate::predict::refusal::{field_names, malformed, refused};
+use crate::predict::steps::Step;
 use crate::problem::Problem;
 use crate::storage::edit::{self, Difference, Edit};
 use crate::storage::model::Model;
@@ -90,15 +91,28 @@ pub fn fixed_refusal(base: &Object, object: &Object) -> Result<Option<Prediction
         let mut edits =
             edit::edits(differences.filter(|it| !it.route.is_under("allowVolumeExpansion")));
         edits.extend(emptied_parameters(base, object));
-        (
-            edits,
-            "Add a class under a new name, or delete this one before the sync. Existing volumes \
-             are not changed either way.",
-        )
+        let help = if object.is(Kind::STORAGE_CLASS) {
+            "Existing volumes are not changed either way. Add a class under a new name, or:"
+        } else {
+            "Add a class under a new name, and switch the PVCs to it."
+        };
+        (edits, help)
     };
-    let reason = format!("its {} cannot change", field_names(&edits));
+    let reason = match emptied_parameters(base, object) {
+        Some(_) => {
+            "it takes `parameters: {}` for a change of them, so leave that line out".to_owned()
+        }
+        None => format!("its {} cannot change", field_names(&edits)),
+    };
     let refusal = (!edits.is_empty()).then(|| refused(object, Refusal::Immutable, &reason));
-    Ok(refusal.map(|refusal| refusal.causes(edits).help(help)))
+    let delete = Step::run(
+        "Delete the class. No new volume can use it until the sync.",
+        [super::kubectl::on(object, "delete", "")],
+    );
+    // An attributes class that is in use, like a bound volume, is protected from deletion.
+    let steps =
+        [delete.contested(), Step::sync()].into_iter().filter(|_| object.is(Kind::STORAGE_CLASS));
+    Ok(refusal.map(|refusal| refusal.causes(edits).help(help).steps(steps)))
 }
 
 fn decode(object: &Object) -> Result<Decoded, Problem> {
@@ -109,10 +123,13 @@ fn decode(object: &Object) -> Result<Decoded, Problem> {
     }
 }
 
-/// The server compares a class's parameters strictly: `{}` is not the same as none.
+/// The server stores `{}` as no parameters, and then takes `{}` for a change of them: in every
+/// update, also when base wrote it too.
 fn emptied_parameters(old: &Object, new: &Object) -> Option<Edit> {
     let empty = new.root.get("parameters").filter(|it| it.is_map() && it.entries().is_empty())?;
-    old.root.get("parameters").is_none().then(|| Edit::new("parameters", None, Some(empty)))
+    let written = old.root.get("parameters");
+    (old.root != new.root && written.is_none_or(|it| it == empty))
+        .then(|| Edit::new("parameters", written, Some(empty)))
 }
 
 fn is_fixed_in_volume(Difference { route, .. }: &Difference, old: &Decoded, new: &Decoded) -> bool {

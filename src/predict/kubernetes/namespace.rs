@@ -80,9 +80,10 @@ impl Controller for Namespaces {
                 .effect(Effect::Deleted(Deletion::Loss))
                 .causes(removal.causes())
                 .claims(claims)
+                .steps(super::retaining::through_namespace_removal(scene.object))
                 .help(format!(
                     "No retention policy protects against this. Keep the Namespace's manifest, or \
-                     {STOP_THE_PRUNE}."
+                     {STOP_THE_PRUNE}. To remove it and keep the data:"
                 )),
         );
         outcome

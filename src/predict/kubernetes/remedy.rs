@@ -1,122 +1,232 @@
-//! The safe way to make a change that a StatefulSet refuses.
+//! The safe way to make a change that a StatefulSet refuses: swap the set under its running pods.
 
+use serde_json::json;
+
+use super::kubectl;
+use super::retaining::{rebind_steps, stop};
 use crate::object::Object;
 use crate::predict::classes::{Class, Expansion};
 use crate::predict::controller::Subject;
+use crate::predict::ledger;
 use crate::predict::outcome::Prediction;
-use crate::storage::claim::{Aspect, Claim};
-use crate::storage::edit::Edit;
+use crate::predict::stateful::StatefulSpec;
+use crate::predict::steps::{Action, Step};
+use crate::storage::claim::{Aspect, Claim, ClaimEdit};
 use crate::storage::names::Claims;
 use crate::storage::templates::TemplateChange;
 use crate::words::shell_word;
+use crate::yaml::Node;
 
-/// A line of help that holds one kubectl command on `object`.
-pub fn command(object: &Object, verb: &str, rest: &str) -> String {
-    let kind = object.resource();
-    format!("  {} {verb} {kind} {} {rest}", object.kubectl(), shell_word(&object.name))
+pub struct Swap<'a> {
+    pub head: &'a Subject<'a>,
+    pub old: &'a StatefulSpec<'a>,
+    pub new: &'a StatefulSpec<'a>,
 }
 
-/// The command that grows `claims` to the size of `template`, if their names are known.
-pub fn grow_command(owner: &Object, claims: &[Claims], template: &Claim) -> Option<String> {
-    const MOST_NAMED: usize = 5;
-
-    let names = claims.iter().flat_map(|claims| claims.names.iter()).take(MOST_NAMED + 1);
-    let mut names: Vec<String> = names.map(|name| shell_word(&name).into_owned()).collect();
-    let more = if names.len() > MOST_NAMED { "  # and so on for the others" } else { "" };
-    names.truncate(MOST_NAMED);
-    let patch =
-        format!(r#"{{"spec":{{"resources":{{"requests":{{"storage":"{}"}}}}}}}}"#, template.size?);
-    let kubectl = owner.kubectl();
-    (!names.is_empty() && names.iter().all(|name| !name.contains('*')))
-        .then(|| format!("  {kubectl} patch pvc {} -p '{patch}'{more}", names.join(" ")))
+#[derive(Default)]
+struct Plan {
+    remarks: Vec<&'static str>,
+    assumptions: Vec<String>,
+    before: Vec<Step>,
+    /// For renamed templates, which need the pods stopped.
+    rebinding: Vec<Step>,
+    after: Vec<Step>,
+    /// What is optional, and destroys data.
+    last: Vec<Step>,
 }
 
-pub fn for_statefulset(
-    mut refusal: Prediction,
-    base: &Subject<'_>,
-    head: &Subject<'_>,
-    fields: &[Edit],
-    changes: &[TemplateChange<'_>],
-) -> Prediction {
-    let mut afterwards = Vec::new();
-    for change in changes {
-        let TemplateChange::Edited { old, new, edits } = change else {
-            afterwards.extend(after_list_change(change));
-            continue;
+impl Swap<'_> {
+    pub fn advise(&self, refusal: Prediction, changes: &[TemplateChange<'_>]) -> Prediction {
+        let object = self.new.object;
+        let is_copy = |it: &&Object| {
+            it.identity() == object.identity() && it.place().path() == object.place().path()
         };
-        for aspect in edits.iter().map(|edit| edit.aspect) {
-            match aspect {
-                Aspect::Grown => refusal = grow(refusal, base, head, old, new),
-                Aspect::Shrunk => {
-                    afterwards.push("PVCs cannot shrink: the existing ones keep their size.")
+        if self.head.deployment.objects.iter().filter(is_copy).count() > 1 {
+            return refusal.help(format!(
+                "Keep one copy: the file holds {object} twice, and each is applied over the last."
+            ));
+        }
+        let mut plan = Plan::default();
+        // These steps get the change applied, and would apply its scale-down with it.
+        plan.before.extend(self.old.scale_down(self.new).map(|release| {
+            let text = format!(
+                "Move the change of replicas or ordinals to a later commit. Once applied, {}.",
+                ledger::told(release).headline
+            );
+            Step::new(Action::Edit, text)
+        }));
+        changes.iter().for_each(|change| self.add(&mut plan, change));
+        let Plan { remarks, assumptions, before, rebinding, after, last } = plan;
+        let is_stopped = !rebinding.is_empty();
+        let swap = if is_stopped {
+            stop(self.old.object, &self.old.ordinals)
+        } else {
+            let text =
+                "Delete the set alone. Its pods and PVCs stay, whatever its retention policy.";
+            Step::run(text, [kubectl::on(object, "delete", "--cascade=orphan")]).contested()
+        };
+        let steps = (before.into_iter().chain([swap]).chain(rebinding))
+            .chain(self.relabelling().filter(|_| !is_stopped))
+            .chain([self.sync()])
+            .chain(after.into_iter().take(usize::from(!is_stopped)))
+            .chain(last);
+        remarks
+            .into_iter()
+            .fold(refusal, Prediction::help)
+            .help("Revert this, or:")
+            .assuming(assumptions)
+            .steps(steps)
+    }
+
+    fn claims(&self, template: &Claim) -> Vec<Claims> {
+        self.old.claims_of(template, &self.old.ordinals)
+    }
+
+    fn add(&self, plan: &mut Plan, change: &TemplateChange<'_>) {
+        let (object, ordinals) = (self.old.object, &self.old.ordinals);
+        match change {
+            _ if ordinals.is_empty() => {}
+            TemplateChange::Edited { old, new, edits } => self.add_edits(plan, old, new, edits),
+            TemplateChange::Added(_) => {
+                let text = "The running pods cannot get the new volume, so the set stalls. \
+                            Restart them one by one, from the lowest ordinal.";
+                plan.after
+                    .push(Step::run(text, [kubectl::restart(object, ordinals, None)]).restarting());
+            }
+            TemplateChange::Renamed { old, new } => {
+                let (from, to) = (self.claims(old), self.new.claims_of(new, ordinals));
+                for (from, to) in from.iter().zip(&to) {
+                    plan.rebinding.extend(rebind_steps(
+                        (object, old, &from.names),
+                        (self.new.object, new, &to.names),
+                    ));
                 }
-                Aspect::AttributesClass => afterwards
-                    .push("Patch `volumeAttributesClassName` on each existing PVC yourself."),
-                aspect if aspect.is_spec() => afterwards.push(
-                    "Existing PVCs stay as they are. To replace one, delete it and its pod; that \
-                     replica comes back empty.",
-                ),
-                _ => afterwards.push("Existing PVCs keep their labels and annotations."),
+            }
+            TemplateChange::Removed(old) => {
+                plan.last.extend(super::retaining::cleanup(object, &self.claims(old)))
+            }
+            TemplateChange::Reordered(_) => {}
+        }
+    }
+
+    fn add_edits(&self, plan: &mut Plan, old: &Claim, new: &Claim, edits: &[ClaimEdit]) {
+        let (object, claims) = (self.old.object, self.claims(old));
+        let mut needs_new_claims = false;
+        for edit in edits {
+            match edit.aspect {
+                Aspect::Grown => self.grow(plan, old, new),
+                Aspect::Shrunk => {
+                    plan.remarks.push("PVCs cannot shrink: the existing ones keep their size.")
+                }
+                Aspect::AttributesClass => {
+                    let class = new
+                        .tree
+                        .written
+                        .text_at("spec.volumeAttributesClassName")
+                        .filter(|it| !it.is_empty());
+                    let patch = class.and_then(|it| {
+                        kubectl::patch_claims(
+                            object,
+                            &claims,
+                            &json!({ "volumeAttributesClassName": it }),
+                        )
+                    });
+                    plan.before.extend(
+                        patch.map(|it| Step::run("Give the PVCs the new attributes class.", [it])),
+                    );
+                }
+                aspect if aspect.is_spec() => needs_new_claims = true,
+                _ => plan.remarks.push("Existing PVCs keep their labels and annotations."),
             }
         }
-    }
-    if fields.iter().any(|edit| edit.field.starts_with("spec.selector")) {
-        refusal = refusal
-            .help("First give the running pods the new selector's labels, or the new set stalls.");
-    }
-    let lead = if refusal.help.is_empty() { "Revert this, or delete" } else { "Then delete" };
-    refusal = refusal
-        .help(format!(
-            "{lead} the set alone, leaving its pods and PVCs, and sync with `replicas` as it is \
-             live:"
-        ))
-        .help(command(head.object, "delete", "--cascade=orphan"));
-    afterwards.into_iter().fold(refusal, Prediction::help)
-}
-
-fn grow(
-    refusal: Prediction,
-    base: &Subject<'_>,
-    head: &Subject<'_>,
-    old: &Claim,
-    new: &Claim,
-) -> Prediction {
-    let Some(command) = grow_command(base.object, &base.model.claims_of(&old.name), new) else {
-        return refusal;
-    };
-    let class = Class::of(old, head);
-    let lead = match class.expansion {
-        Expansion::NoClass => {
-            return refusal.help(
-                "PVCs with no storage class cannot grow: keep the size, unless it is meant for \
-                 new replicas only.",
+        if needs_new_claims {
+            let pvc = shell_word(&format!("{}-{}-", old.name, object.name)).into_owned();
+            let delete = format!("{} delete pvc {pvc}\"$n\" --wait=false", object.kubectl());
+            let text = "Existing PVCs stay as they are. Only if each replica can get its data \
+                        back from the others, replace them: each restarts on a new, empty volume.";
+            plan.last.push(
+                Step::run(text, [kubectl::restart(object, &self.old.ordinals, Some(delete))])
+                    .destroying()
+                    .restarting(),
             );
         }
-        _ if class.can_expand() => "Grow the PVCs themselves".to_owned(),
-        _ => format!(
-            "The PVCs cannot grow yet: {}. {}\nOnce it does, grow the PVCs",
-            class.obstacle(),
-            class.remedy()
-        ),
-    };
-    refusal
-        .help(format!("{lead}, and wait until `status.capacity` shows the new size:"))
-        .help(command)
-        .assuming(class.assumption())
-}
+    }
 
-fn after_list_change(change: &TemplateChange<'_>) -> Option<&'static str> {
-    match change {
-        TemplateChange::Added(_) => Some(
-            "The set then stalls until you delete its pods one by one, from the lowest ordinal.",
-        ),
-        TemplateChange::Renamed { .. } => Some(
-            "A renamed template means new, empty PVCs, and the set stalls until its pods are \
-             deleted: copy the data first.",
-        ),
-        TemplateChange::Removed(_) => {
-            Some("The removed template's PVCs stay behind, whatever the retention policy.")
+    fn grow(&self, plan: &mut Plan, old: &Claim, new: &Claim) {
+        let (object, claims, class) =
+            (self.old.object, self.claims(old), Class::of(old, self.head));
+        if class.expansion == Expansion::NoClass {
+            return plan
+                .remarks
+                .push("PVCs with no storage class cannot grow: only new replicas get the size.");
         }
-        TemplateChange::Reordered(_) | TemplateChange::Edited { .. } => None,
+        if !class.can_expand() {
+            plan.before.push(Step::new(
+                Action::Edit,
+                format!("The PVCs cannot grow yet: {}. {}", class.obstacle(), class.remedy()),
+            ));
+        }
+        plan.assumptions.extend(class.assumption());
+        let text = "Grow the PVCs, and wait for it. A driver may round the size up, or need a \
+                    restart of the pod.";
+        plan.before.push(Step::run(
+            text,
+            [kubectl::grow, kubectl::wait_until_grown]
+                .iter()
+                .filter_map(|it| it(object, &claims, new)),
+        ));
+    }
+
+    /// A set adopts only the pods that its selector matches.
+    fn relabelling(&self) -> Option<Step> {
+        let (old, new) = (self.old.object, self.new.object);
+        let labels = new.root.at("spec.template.metadata.labels").map_or(&[][..], Node::entries);
+        let earlier = old.root.at("spec.template.metadata.labels");
+        let changed = labels
+            .iter()
+            .filter(|it| earlier.and_then(|earlier| earlier.get(&it.key)) != Some(&it.node));
+        let words: String = changed
+            .map(|it| {
+                format!(
+                    " {}",
+                    shell_word(&format!("{}={}", it.key, it.node.text().unwrap_or_default()))
+                )
+            })
+            .collect();
+        let is_needed = !words.is_empty()
+            && !self.old.ordinals.is_empty()
+            && !super::selector_edits(old, new).is_empty();
+        let command = format!(
+            "{} label --overwrite pod {}{words}",
+            old.kubectl(),
+            kubectl::pods(old, &self.old.ordinals)
+        );
+        is_needed.then(|| {
+            Step::run(
+                "Give the pods the new labels, or the new set stalls. A Service that selects by \
+                 the old values loses them until the sync.",
+                [command],
+            )
+        })
+    }
+
+    fn sync(&self) -> Step {
+        let [old, new] = [self.old, self.new].map(|it| it.object.root.at("spec.template"));
+        let live = if self.new.when_scaled.fate == crate::storage::model::Fate::Deleted {
+            " Check first that `replicas` is no lower than the live count: whenScaled is Delete."
+        } else {
+            ""
+        };
+        match old == new {
+            true => Step::new(
+                Action::Sync,
+                format!("Sync this change. The new set adopts the pods.{live}"),
+            ),
+            false => Step::new(
+                Action::Sync,
+                format!("Sync this change. Its pod template is new, so the pods roll.{live}"),
+            )
+            .restarting(),
+        }
     }
 }

@@ -1,19 +1,20 @@
 //! The apps/v1 StatefulSet. One refused field refuses the whole update.
 
+use super::remedy::Swap;
 use super::versions::{
     CLAIM_UPDATES, KUBERNETES, MUTABLE_REVISION_HISTORY_LIMIT, RETENTION_POLICY, START_ORDINAL,
 };
-use super::{claim_updates, remedy};
+use super::{claim_updates, kubectl};
 
 use crate::object::Kind;
 use crate::predict::adoption::{self, Existing};
 use crate::predict::controller::{Controller, Scene, Subject};
-use crate::predict::ledger;
 use crate::predict::outcome::{Outcome, Prediction, Refusal};
 use crate::predict::pods::{self, Rollout};
 use crate::predict::refusal::{field_names, malformed, refused};
 use crate::predict::removal::{self, Removal};
 use crate::predict::stateful::{self, POLICY_SHAPE, StatefulSpec, Support, spec_of};
+use crate::predict::steps::Step;
 use crate::problem::Problem;
 use crate::storage::edit::Edit;
 use crate::storage::model::Model;
@@ -66,10 +67,9 @@ impl Controller for StatefulSets {
             .or_else(|| {
                 immutable(
                     base,
-                    head,
+                    &Swap { head, old: &old.spec, new: &new.spec },
                     old.immutable_edits(&new),
                     &changes,
-                    old.spec.scale_down(&new.spec),
                 )
             })
             .or_else(|| old.leftover_rolling_update(&new));
@@ -169,22 +169,28 @@ impl<'a> Set<'a> {
             self.fields.written.get("updateStrategy").is_none_or(|it| it.entries().is_empty());
         let strategy = new.fields.written.get("updateStrategy")?;
         let object = new.scene.object;
-        (had_default && new.rollout() == Rollout::Manual && strategy.entry("rollingUpdate").is_none()).then(|| {
-            refused(object, Refusal::Immutable, "OnDelete clashes with the `rollingUpdate` that the server filled in")
+        let is_clashing = had_default
+            && new.rollout() == Rollout::Manual
+            && strategy.entry("rollingUpdate").is_none();
+        let reason = "OnDelete clashes with the `rollingUpdate` that the server filled in";
+        let patch = r#"-p '{"spec":{"updateStrategy":{"type":"OnDelete","rollingUpdate":null}}}'"#;
+        let clear = Step::run("Clear the field.", [kubectl::on(object, "patch", patch)]);
+        is_clashing.then(|| {
+            refused(object, Refusal::Immutable, reason)
                 .causes([Edit::new("spec.updateStrategy.type", None, strategy.get("type"))])
-                .help("With client-side apply, write `rollingUpdate: null` beside it. Otherwise clear the field before the sync:")
-                .help(remedy::command(object, "patch", r#"--type merge -p '{"spec":{"updateStrategy":{"type":"OnDelete","rollingUpdate":null}}}'"#))
+                .help("With client-side apply, write `rollingUpdate: null` beside it. Otherwise:")
+                .steps([clear, Step::sync()])
         })
     }
 }
 
 fn immutable(
     base: &Subject<'_>,
-    head: &Subject<'_>,
+    swap: &Swap<'_>,
     fields: Vec<Edit>,
     changes: &[TemplateChange<'_>],
-    scale_down: Option<Prediction>,
 ) -> Option<Prediction> {
+    let head = swap.head;
     if fields.is_empty() && changes.is_empty() {
         return None;
     }
@@ -197,13 +203,5 @@ fn immutable(
     let refusal = refused(head.object, Refusal::Immutable, &reason)
         .causes(templates::causes(changes))
         .claims(concerned.flat_map(|template| base.model.claims_of(&template.name)));
-    let refusal = match scale_down {
-        // The steps below would get this change applied, and its scale-down with it.
-        Some(release) => refusal.help(format!(
-            "First move the change of replicas or ordinals to a later commit. Once applied, {}.",
-            ledger::told(release).headline,
-        )),
-        None => refusal,
-    };
-    Some(remedy::for_statefulset(refusal, base, head, &fields, changes).causes(fields))
+    Some(swap.advise(refusal.causes(fields), changes))
 }

@@ -5,6 +5,7 @@ use crate::predict::controller::{Controller, Scene, Subject};
 use crate::predict::outcome::{Outcome, Refusal};
 use crate::predict::pods::{self, Rollout};
 use crate::predict::refusal::refused;
+use crate::predict::steps::Step;
 use crate::problem::Problem;
 use crate::storage::edit::{self, Edit};
 use crate::storage::model::Model;
@@ -53,11 +54,17 @@ impl Controller for Workloads {
             let reason = "its selector cannot change, so none of this update is applied";
             return Ok(Outcome::of([refused(object, Refusal::Immutable, reason)
                 .causes(edits)
-                .help(format!(
-                    "Revert this, or delete the {} before the sync. Its pods stop; PVCs with \
-                     their own manifests stay.",
-                    object.kind,
-                ))]));
+                .help("Revert this, or:")
+                .steps([
+                    Step::run(
+                        "Delete it. Its pods stop until the sync; PVCs with their own manifests \
+                         stay.",
+                        [super::kubectl::on(object, "delete", "--cascade=foreground")],
+                    )
+                    .contested()
+                    .restarting(),
+                    Step::sync(),
+                ])]));
         }
         let is_manual = object.is(REPLICA_SET)
             || object.root.is_true_at("spec.paused")

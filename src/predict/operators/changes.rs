@@ -9,6 +9,7 @@ use crate::storage::names::Claims;
 use crate::storage::schema::{Decoded, Shape};
 use crate::yaml::{Node, Value};
 
+#[derive(Clone)]
 pub struct Changed<'a> {
     pub trigger: Trigger<'a>,
     pub context: Context<'a>,

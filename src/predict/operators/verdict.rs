@@ -3,7 +3,7 @@
 use super::changes::{Changed, Trigger};
 use crate::object::Object;
 use crate::place::Side;
-use crate::predict::kubernetes::grow_command;
+use crate::predict::kubernetes::kubectl;
 use crate::predict::outcome::{
     Deletion, Effect, Intent, Orphaning, Outcome, Prediction, Refusal, Restart,
 };
@@ -34,7 +34,22 @@ pub fn judge(profile: &Profile, changes: &[Changed<'_>]) -> Outcome {
     let mut outcome = Outcome::default();
     for case in &cases {
         let blocker = cases.iter().find(|it| it.blocks(case));
-        outcome.extend(blocker.map_or(*case, |it| Case { changed: case.changed, ..*it }).outcome());
+        let decided = blocker.unwrap_or(case);
+        // Edits of one claim that one row decides are told together.
+        let is_alike = |other: &&Case<'_>| {
+            let row = cases.iter().find(|it| it.blocks(other)).unwrap_or(other).row;
+            is_one(row, decided.row)
+                && [case, *other].iter().all(|it| it.is_edit())
+                && is_one(case.changed.context.base.member, other.changed.context.base.member)
+        };
+        let nouns = listed(
+            cases.iter().filter(is_alike).map(|it| it.changed.what.trim_start_matches("new ")),
+        );
+        let what =
+            if nouns.is_empty() { case.changed.what.clone() } else { format!("new {nouns}") };
+        outcome.extend(
+            Case { changed: &Changed { what, ..case.changed.clone() }, ..*decided }.outcome(),
+        );
     }
     outcome
 }
@@ -84,6 +99,13 @@ impl<'a> Case<'a> {
         }
     }
 
+    fn is_edit(&self) -> bool {
+        let context = self.changed.context;
+        context.base.member.is_some()
+            && context.head.member.is_some()
+            && !self.is(Change::ScaleDown)
+    }
+
     fn object(&self) -> &Object {
         self.changed.context.head.scene.object
     }
@@ -104,8 +126,8 @@ impl<'a> Case<'a> {
         let fill = |piece: &Piece| match piece {
             Piece::Kubectl => object.kubectl(),
             Piece::GrowCommand => member
-                .and_then(|it| grow_command(object, claims, &it.volume.claim))
-                .map_or("# patch the size of each PVC".into(), |it| it.trim_start().to_owned()),
+                .and_then(|it| kubectl::grow(object, claims, &it.volume.claim))
+                .unwrap_or_else(|| "# patch the size of each PVC".into()),
             Piece::Set => shell_word(
                 context.base.set.and_then(|it| it.spot.key.as_deref()).unwrap_or_default(),
             )
@@ -162,9 +184,7 @@ impl<'a> Case<'a> {
     fn prediction(&self) -> Option<Prediction> {
         let Changed { context, what, causes, claims, .. } = self.changed;
         let object = self.object();
-        let is_edit = context.base.member.is_some()
-            && context.head.member.is_some()
-            && !self.is(Change::ScaleDown);
+        let is_edit = self.is_edit();
         let tell = |verdict: &Verdict| {
             Some(match verdict {
                 Verdict::Recreated => (
@@ -203,7 +223,7 @@ impl<'a> Case<'a> {
         };
         let told: Vec<(Rule, Effect, String)> = self.effects.iter().filter_map(tell).collect();
         let rule = told.first()?.0;
-        let clauses = listed(told.iter().map(|it| it.2.clone()));
+        let clauses = told.iter().map(|it| &*it.2).collect::<Vec<_>>().join(", and ");
         let why = self.why().map(|it| format!(": {it}")).unwrap_or_default();
         let (first, rest) = clauses.split_at_checked(1)?;
         let prediction = told.iter().fold(
@@ -311,7 +331,7 @@ impl<'a> Case<'a> {
             .and_then(|it| it.volume.claims());
         let release = Prediction::new(
             if is_scale_down { Rule::ScaledDown } else { rule },
-            format!("the {what} in {set}{}{reasons}", self.object()),
+            format!("that follows from the {what} in {set}{}{reasons}", self.object()),
         )
         .effect(effect)
         .causes(causes.clone())

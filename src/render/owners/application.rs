@@ -72,7 +72,8 @@ fn deployer(object: &Object, spec: &Node, context: &Context<'_>) -> Deployer {
             .iter()
             .any(|it| it.text().is_some_and(|it| it.starts_with(FINALIZER))),
         argo: ArgoSettings {
-            application: object.name.clone(),
+            is_automated: automated.is_some(),
+            heals: spec.is_true_at("syncPolicy.automated.selfHeal"),
             sync_options: spec.items_at("syncPolicy.syncOptions").to_vec(),
             allows_empty: spec.is_true_at("syncPolicy.automated.allowEmpty"),
             ignore_rules: spec

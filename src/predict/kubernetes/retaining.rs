@@ -1,0 +1,168 @@
+//! Steps that keep data through a removal or a rename, and that clean up what is left.
+
+use super::kubectl;
+use crate::object::{Kind, Object};
+use crate::predict::controller::Subject;
+use crate::predict::registry::controller_of;
+use crate::predict::removal::Removal;
+use crate::predict::steps::{Action, Step};
+use crate::storage::claim::Claim;
+use crate::storage::model::{Fate, Origin, Switch};
+use crate::storage::names::{Claims, Names};
+use crate::storage::ordinals::Ordinals;
+use crate::words::shell_word;
+
+/// An owner, one of its claims, and that claim's PVCs.
+type Holding<'a> = (&'a Object, &'a Claim, &'a Names);
+
+/// Stops a StatefulSet in the one way that no retention policy turns into a loss.
+pub fn stop(set: &Object, ordinals: &Ordinals) -> Step {
+    let pods = (!ordinals.is_empty())
+        .then(|| format!("{} delete pod {}", set.kubectl(), kubectl::pods(set, ordinals)));
+    let commands = [kubectl::on(set, "delete", "--cascade=orphan")].into_iter().chain(pods);
+    Step::run(format!("Stop {set} until the sync. Deleted this way, it leaves its PVCs."), commands)
+        .contested()
+        .restarting()
+}
+
+pub fn rebind_steps((old, before, from): Holding<'_>, (new, after, to): Holding<'_>) -> Vec<Step> {
+    // A PVC that asks for more than the reserved volume has gets a new, empty one.
+    let differs = before.edits(after).iter().any(|it| it.aspect.is_spec());
+    let same = differs.then(|| {
+        Step::new(
+            Action::Edit,
+            "Keep the claim's spec as it is in this change, or its new PVC passes the old volume \
+             over.",
+        )
+    });
+    let text = "Hand each volume over to its new PVC name. The volume is set to Retain before its \
+                old PVC is deleted, and stays so.";
+    same.into_iter()
+        .chain([Step::run(text, [kubectl::rebind(old, from, new, to)]).contested()])
+        .collect()
+}
+
+/// For a StatefulSet or a PVC that gets another name or namespace.
+pub fn through_rename(removal: &Removal<'_>) -> Option<Vec<Step>> {
+    let (base, head) = (removal.base, removal.successor?);
+    let is_both = |kind| base.object.is(kind) && head.object.is(kind);
+    let (old, new) = (&base.model.volumes, &head.model.volumes);
+    let mut steps = match old.first()?.names.ordinals() {
+        Some(ordinals) if is_both(Kind::STATEFUL_SET) && !ordinals.is_empty() => {
+            vec![stop(base.object, ordinals)]
+        }
+        _ if is_both(Kind::CLAIM) => stop_users(base),
+        _ => return None,
+    };
+    for volume in old {
+        let is_twin = |it: &&crate::storage::model::Volume| {
+            it.claim.name == volume.claim.name || (old.len() == 1 && new.len() == 1)
+        };
+        let twin = new.iter().find(is_twin).filter(|it| {
+            it.origin == Origin::Declared || it.names.ordinals() == volume.names.ordinals()
+        })?;
+        steps.extend(rebind_steps(
+            (base.object, &volume.claim, &volume.names),
+            (head.object, &twin.claim, &twin.names),
+        ));
+    }
+    // What git needs goes first: nothing is stopped for a change that is still to be edited.
+    steps.sort_by_key(|it| it.action != Action::Edit);
+    steps.dedup();
+    Some([steps, vec![Step::sync()]].concat())
+}
+
+/// A PVC is deleted only once no pod uses it.
+fn stop_users(claim: &Subject<'_>) -> Vec<Step> {
+    let name = Names::one(&claim.object.name);
+    let users = claim.deployment.objects.iter().filter_map(|object| {
+        let scene = claim.about(object, claim.side);
+        let model = controller_of(&scene)
+            .model(&scene)
+            .ok()
+            .filter(|_| object.namespace == claim.object.namespace)?;
+        let uses_it = model.used().any(|it| it.shared_with(&name).is_some());
+        uses_it.then_some((object, model))
+    });
+    let mut steps: Vec<Step> = users
+        .map(|(object, model)| {
+            let text = format!("Stop {object} until the sync.");
+            if model.volumes.is_empty() {
+                return Step::run(text, [kubectl::on(object, "delete", "--cascade=foreground")])
+                    .contested()
+                    .restarting();
+            }
+            let ordinals = model
+                .volumes
+                .first()
+                .and_then(|it| it.names.ordinals())
+                .filter(|_| object.is(Kind::STATEFUL_SET));
+            ordinals.map_or_else(
+                || Step::new(Action::Manual, text).contested().restarting(),
+                |it| stop(object, it),
+            )
+        })
+        .collect();
+    if steps.is_empty() {
+        steps.push(Step::new(Action::Manual, "Stop whatever mounts the PVC.").contested());
+    }
+    steps
+}
+
+/// For PVCs that a removal deletes.
+pub fn through_removal(base: &Subject<'_>) -> Vec<Step> {
+    let doomed = base.model.volumes.iter().filter(|it| it.on_removal.fate == Fate::Deleted);
+    let claims: Vec<Claims> = doomed.clone().filter_map(|it| it.claims()).collect();
+    match doomed.map(|it| it.on_removal.switch).next() {
+        Some(Some(switch)) => retain_first(base.object, switch),
+        _ => kubectl::names(&claims)
+            .map(|it| retain_volumes(&base.object.kubectl(), &it))
+            .unwrap_or_default(),
+    }
+}
+
+pub fn through_namespace_removal(namespace: &Object) -> Vec<Step> {
+    retain_volumes(&format!("kubectl -n {}", shell_word(&namespace.name)), "")
+}
+
+fn retain_volumes(kubectl: &str, names: &str) -> Vec<Step> {
+    let keep = Step::run(
+        "Make the volumes outlive their PVCs.",
+        [kubectl::retain_volumes(kubectl, names)],
+    );
+    vec![
+        keep,
+        Step::new(
+            Action::Sync,
+            "Sync this change. The PVCs go, and their volumes stay as Released.",
+        )
+        .restarting(),
+    ]
+}
+
+/// The live object decides, so the switch needs a sync of its own.
+fn retain_first(object: &Object, Switch { field, keep, proof, .. }: Switch) -> Vec<Step> {
+    let columns = "'custom-columns=NAME:.metadata.name,OWNERS:.metadata.ownerReferences[*].name'";
+    vec![
+        Step::new(
+            Action::Edit,
+            format!(
+                "First sync `{field}: {keep}` in a commit of its own: the live object decides, \
+                 not this change."
+            ),
+        ),
+        Step::run(
+            format!("Check that the PVCs show it, those of earlier scale-downs too: {proof}."),
+            [format!("{} get pvc -o {columns}", object.kubectl())],
+        ),
+        Step::sync().restarting(),
+    ]
+}
+
+pub fn cleanup(owner: &Object, claims: &[Claims]) -> Option<Step> {
+    let command = format!("{} delete pvc {}", owner.kubectl(), kubectl::names(claims)?);
+    Some(
+        Step::run("Once the data is no longer needed, delete the PVCs that are left.", [command])
+            .destroying(),
+    )
+}

@@ -1,0 +1,124 @@
+//! The steps of remedies, where no cluster is needed to see that they are right.
+
+use serde_json::Value;
+
+use crate::support::{Repo, Run, command, files, project, statefulset, text, vctlint};
+
+fn steps(run: &Run) -> Vec<Value> {
+    run.list("findings")[0]["steps"].as_array().unwrap().clone()
+}
+
+fn commands(steps: &[Value]) -> Vec<&str> {
+    steps.iter().flat_map(|it| it["commands"].as_array().unwrap()).map(text).collect()
+}
+
+fn of_fixture(name: &str) -> Vec<Value> {
+    steps(&Repo::of_fixture(&project("fixtures").join(name)).check(&["--base", "HEAD~1"]))
+}
+
+#[test]
+fn the_deployer_is_paused_around_the_swap() {
+    for (fixture, expected) in [
+        (
+            "argocd/helm-values-object-size",
+            &[
+                "argocd app set store --sync-policy none",
+                "kubectl -n data delete statefulset store --cascade=orphan",
+                "argocd app sync store",
+                "argocd app set store --sync-policy automated --auto-prune",
+            ][..],
+        ),
+        (
+            "flux/force-retain",
+            &[
+                "flux suspend kustomization store -n flux-system",
+                "kubectl -n data delete statefulset store --cascade=orphan",
+                "flux resume kustomization store -n flux-system",
+            ],
+        ),
+    ] {
+        assert_eq!(commands(&of_fixture(fixture))[2..], *expected);
+    }
+}
+
+#[test]
+fn names_reach_kubectl_as_they_are() {
+    let name = r#"a b'c"$(touch ran)%s"#;
+    let set = statefulset()
+        .replace("  name: db\n  namespace", &format!("  name: {}\n  namespace", Value::from(name)));
+    let repo = Repo::with(&[("db.yaml", &set.replace("replicas: 2", "replicas: 8"))]);
+    let bin = Repo::folder();
+    bin.script("kubectl", r#"printf '%s\n' "$@""#);
+    let run = |commands: &[&str]| {
+        let path = format!("{}:{}", bin.path().display(), std::env::var("PATH").unwrap());
+        Run::of(command("sh", bin.path()).args(["-ec", &commands.join("\n")]).env("PATH", path))
+            .stdout
+    };
+    let grown = run(&commands(&steps(&repo.edit("db.yaml", "100Gi", "200Gi").check(&[]))));
+    assert!(
+        grown.contains(&format!("\ndata-{name}-7\n"))
+            && grown.contains(&format!("\n{name}\n--cascade")),
+        "{grown}"
+    );
+    let renamed =
+        run(&commands(&steps(&repo.edit("db.yaml", "name: data", "name: n'ew").check(&[]))));
+    let patch: Value = serde_json::from_str(renamed.lines().last().unwrap()).unwrap();
+    assert_eq!(patch["spec"]["claimRef"]["name"], format!("n'ew-{name}-7"));
+    assert!(!bin.path().join("ran").exists());
+}
+
+#[test]
+fn the_terminal_leaves_out_a_long_command_whole() {
+    let report = |extra: &[&str]| {
+        vctlint(
+            &project("fixtures/statefulset/renamed"),
+            &[&["diff", "base", "head"], extra].concat(),
+        )
+        .stdout
+    };
+    assert!(report(&[]).contains("`--steps` shows it") && !report(&[]).contains("pv=$("));
+    assert!(
+        report(&["--steps"]).contains("pv=$(")
+            && report(&["--format", "markdown"]).contains("pv=$(")
+    );
+}
+
+/// Over every fixture that needs no renderer.
+#[test]
+fn no_step_deletes_data_unannounced() {
+    let is_plain = |path: &std::path::Path| {
+        ["helm", "kustomize", "argocd", "flux"].iter().all(|it| !path.starts_with(it))
+    };
+    let fixtures = files(&project("fixtures"))
+        .into_iter()
+        .filter(|(path, _)| path.ends_with("expect.json") && is_plain(path));
+    let mut seen = 0;
+    for (path, file) in
+        fixtures.filter(|it| ["base", "head"].iter().all(|side| it.1.with_file_name(side).exists()))
+    {
+        for finding in
+            vctlint(file.parent().unwrap(), &["diff", "base", "head", "--format", "json"])
+                .list("findings")
+        {
+            let steps = finding["steps"].as_array().unwrap();
+            assert!(!steps.is_empty(), "{path:?}");
+            for (step, command) in steps.iter().flat_map(|step| {
+                commands(std::slice::from_ref(step)).into_iter().map(move |it| (step, it))
+            }) {
+                let retains =
+                    command.find("Retain").is_some_and(|at| Some(at) < command.find("delete pvc"));
+                assert!(
+                    !command.contains("delete pvc") || retains || step["destroysData"] == true,
+                    "{path:?}: {command}"
+                );
+                assert!(
+                    !command.contains("delete statefulset")
+                        || command.ends_with("--cascade=orphan"),
+                    "{path:?}: {command}"
+                );
+                seen += usize::from(command.contains("delete "));
+            }
+        }
+    }
+    assert!(seen > 50);
+}
