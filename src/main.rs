@@ -33,6 +33,7 @@ mod render;
 mod report;
 mod rules;
 mod settings;
+mod shortcuts;
 mod source;
 mod storage;
 #[cfg(test)]

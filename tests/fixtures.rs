@@ -54,6 +54,14 @@ fn check(fixture: &Path) -> Result<(), Failed> {
         return Err(format!("{}\n{}", misses.join("\n"), run.stdout).into());
     }
 
+    let thorough = repo
+        .check_with(&[("VCTLINT_NO_SHORTCUTS", "1")], &[&["--base", "HEAD~1"], &*args].concat());
+    if ["findings", "unchecked"].iter().any(|it| thorough.list(it) != run.list(it)) {
+        return Err(
+            format!("a shortcut changes the report:\n{}\n{}", run.stdout, thorough.stdout).into()
+        );
+    }
+
     for (side, revision) in [("head", "HEAD"), ("base", "HEAD~1")] {
         repo.git(&["reset", "-q", "--hard", revision]);
         touch_every_manifest(&repo, &fixture.join(side));

@@ -167,13 +167,13 @@ impl Finding {
             && self.deployment != other.deployment
     }
 
-    /// The remarks, then the steps. `shown` is what a command is printed as.
-    pub fn help_with(&self, shown: impl Fn(&str) -> String) -> String {
-        format!("{}\n{}", self.remarks, steps::as_help(&self.steps, shown)).trim().to_owned()
+    /// The remarks, then the steps.
+    pub fn help_with(&self, has_commands: bool) -> String {
+        format!("{}\n{}", self.remarks, steps::as_help(&self.steps, has_commands)).trim().to_owned()
     }
 
     pub fn help(&self) -> String {
-        self.help_with(str::to_owned)
+        self.help_with(true)
     }
 
     /// Every finding has steps: where none were planned, they are the lines of its help.

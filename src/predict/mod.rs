@@ -35,6 +35,7 @@ use crate::deployment::{Deployed, Surroundings};
 use crate::place::Side;
 use crate::platform::Platform;
 use crate::problem::{Problem, Unchecked};
+use crate::rules::Rule;
 use crate::storage::edit::Edit;
 use crate::storage::pairing::Pair;
 
@@ -74,6 +75,12 @@ pub fn predict<'a>(
     let outcomes = judge(&subjects, deployer::Syncs::new(pairs));
     let judged = modelled.into_iter().zip(&subjects).zip(outcomes);
     forecasts.extend(judged.map(|((pair, subjects), outcome)| forecast(pair, subjects, outcome)));
+    let predictions = || forecasts.iter().flat_map(|it| &it.predictions);
+    let prepared = predictions().filter(|it| steps::has_preparation(&it.steps)).count();
+    for prediction in forecasts.iter_mut().flat_map(|it| &mut it.predictions) {
+        let own = usize::from(steps::has_preparation(&prediction.steps));
+        steps::wait_for_others(&mut prediction.steps, prepared - own);
+    }
     forecasts
 }
 
@@ -146,7 +153,20 @@ fn judge(subjects: &[Pair<Subject<'_>>], mut syncs: deployer::Syncs<'_>) -> Vec<
     }
     for (pair, outcome) in subjects.iter().zip(&mut outcomes) {
         if let Some(head) = pair.head().filter(|_| outcome.is_applied()) {
-            outcome.predictions.extend(hazards::judge(pair.base(), head));
+            // A policy that does not get through sets no trap.
+            let ignored: Vec<Edit> = outcome
+                .predictions
+                .iter()
+                .filter(|it| it.rule == Rule::ChangeIgnored)
+                .flat_map(|it| it.causes.clone())
+                .collect();
+            let is_ignored =
+                |cause: &Edit| ignored.iter().any(|it| cause.field.starts_with(&it.field));
+            outcome.predictions.extend(
+                hazards::judge(pair.base(), head)
+                    .into_iter()
+                    .filter(|it| !it.causes.iter().any(is_ignored)),
+            );
         }
     }
     ledger.settle(&mut outcomes);
@@ -180,14 +200,16 @@ fn forecast<'a>(
         }
     }
     for prediction in by_rule.values_mut() {
-        steps::around_deployer(&mut prediction.steps, &pair.latest().deployment.deployer);
+        steps::around_deployer(&mut prediction.steps, pair.latest().deployment);
     }
     let path = pair.latest().object.place().path();
     Forecast {
         pair,
         predictions: by_rule.into_values().collect(),
         is_checked: unknown.is_empty() && subjects.sides().any(registry::concerns_storage),
-        unchecked: unknown.into_iter().map(|it| Unchecked::unknowable(path, it)).collect(),
+        unchecked: (unknown.into_iter().map(|it| Unchecked::unknowable(path, it)))
+            .chain(outcome.failures.into_iter().map(|it| Unchecked::fatal(path, it)))
+            .collect(),
     }
 }
 

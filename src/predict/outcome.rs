@@ -172,7 +172,12 @@ impl Prediction {
         if self.steps.is_empty() {
             self.steps = other.steps;
         }
-        self.causes(other.causes).claims(other.claims).assuming(other.assumptions).help(other.help)
+        let merged = self.causes(other.causes).claims(other.claims).assuming(other.assumptions);
+        // Line by line, unless a command would be parted from its explanation.
+        match other.help.contains("\n  ") {
+            true => merged.help(other.help),
+            false => other.help.lines().fold(merged, Self::help),
+        }
     }
 
     pub fn deletes(&self) -> bool {
@@ -188,6 +193,8 @@ pub struct Outcome {
     pub releases: Vec<Prediction>,
     /// Changes on which there is no verdict.
     pub unknown: Vec<Problem>,
+    /// Those on which there is none because a limit was passed.
+    pub failures: Vec<Problem>,
     /// The cluster keeps the base object, although nothing refuses head.
     pub is_withheld: bool,
 }
@@ -209,6 +216,7 @@ impl Outcome {
         self.predictions.extend(other.predictions);
         self.releases.extend(other.releases);
         self.unknown.extend(other.unknown);
+        self.failures.extend(other.failures);
         self.is_withheld |= other.is_withheld;
     }
 

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::deployer::{Deployer, Tool};
+use crate::deployer::{Ending, Tool};
+use crate::deployment::Deployment;
 use crate::words::shell_word;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -83,17 +84,18 @@ pub fn from_help(help: &str) -> Vec<Step> {
 }
 
 /// Steps as help: numbered, each with its commands beneath it.
-pub fn as_help(steps: &[Step], shown: impl Fn(&str) -> String) -> String {
+pub fn as_help(steps: &[Step], has_commands: bool) -> String {
     let lines = steps.iter().zip(1..).flat_map(|(step, number)| {
-        [format!("{number}. {}", step.text)]
-            .into_iter()
-            .chain(step.commands.iter().map(|it| format!("     {}", shown(it))))
+        [format!("{number}. {}", step.text)].into_iter().chain(
+            step.commands.iter().filter(move |_| has_commands).map(|it| format!("     {it}")),
+        )
     });
     lines.collect::<Vec<_>>().join("\n")
 }
 
 /// Keeps the deployer from syncing between the first step that it would undo and the sync.
-pub fn around_deployer(steps: &mut Vec<Step>, deployer: &Deployer) {
+pub fn around_deployer(steps: &mut Vec<Step>, deployment: &Deployment) {
+    let deployer = &deployment.deployer;
     let Some(sync) = steps.iter().position(|it| it.action == Action::Sync) else { return };
     let Some(first) = steps.iter().take(sync).position(|it| it.is_contested) else { return };
     let (name, namespace) = (shell_word(&deployer.owner), deployer.owner_namespace.as_deref());
@@ -138,11 +140,35 @@ pub fn around_deployer(steps: &mut Vec<Step>, deployer: &Deployer) {
             None,
         ),
     };
+    // An owner that this change removes is not the one to sync.
+    let stays = matches!(deployment.ending, Ending::Synced);
+    let (apply, resume) = if stays { (apply, resume) } else { (vec![], None) };
     if let Some(step) = steps.get_mut(sync).filter(|_| !apply.is_empty()) {
-        step.text =
-            format!("Merge, and wait until the deployer has fetched the commit. {}", step.text);
+        step.text = format!(
+            "Merge. Wait until the deployer has fetched the commit and, if this change edits its \
+             own settings, until those are live. {}",
+            step.text
+        );
         step.commands = apply;
     }
     steps.splice(sync + 1..sync + 1, resume);
     steps.splice(first..first, pause);
+}
+
+/// Whether some step must be taken before the sync.
+pub fn has_preparation(steps: &[Step]) -> bool {
+    steps.iter().position(|it| it.action == Action::Sync).is_some_and(|it| it > 0)
+}
+
+/// One merge sets off every finding, so none may be synced before all are prepared.
+pub fn wait_for_others(steps: &mut Vec<Step>, others: usize) {
+    if let Some(sync) = steps.iter().position(|it| it.action == Action::Sync).filter(|_| others > 0)
+    {
+        let others = crate::words::counted(others, "other finding");
+        let text = format!(
+            "Do not merge or sync yet. That would also set off {others}, in whichever deployment: \
+             first take the steps up to the sync for each."
+        );
+        steps.insert(sync, Step::new(Action::Manual, text));
+    }
 }

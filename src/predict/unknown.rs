@@ -6,7 +6,7 @@ use super::outcome::Outcome;
 use super::removal::Removal;
 use crate::object::{Kind, Object};
 use crate::problem::Problem;
-use crate::storage::edit::{Difference, Route, Step};
+use crate::storage::edit::{Difference, Edit, Route, Step, edits};
 use crate::storage::model::Model;
 use crate::storage::pod::Pods;
 use crate::storage::schema;
@@ -58,22 +58,8 @@ impl Controller for UnknownKinds {
     }
 
     fn update(&self, base: &Subject<'_>, head: &Subject<'_>) -> Result<Outcome, Problem> {
-        let (Some(old), Some(new)) = (spec(base.object), spec(head.object)) else {
-            return Ok(Outcome::default());
-        };
-        let is_about_storage = |Difference { route, .. }: &Difference| {
-            let (before, after) = (route.follow(old), route.follow(new));
-            let amount = |node: Option<&Node>| schema::quantity(node?).ok().flatten();
-            let is_respelled = amount(before).is_some() && amount(before) == amount(after);
-            let holds = |node: Option<&Node>| node.is_some_and(holds_claim);
-            !is_respelled
-                && (is_in_claim(route, old)
-                    || is_in_claim(route, new)
-                    || holds(before)
-                    || holds(after))
-        };
-        let changed = Difference::between("spec", old, new).into_iter().find(is_about_storage);
-        Ok(changed.map_or_else(Outcome::default, |Difference { edit, .. }| {
+        let changed = storage_edits(base.object, head.object).into_iter().next();
+        Ok(changed.map_or_else(Outcome::default, |edit| {
             let place = edit.new.as_ref().map_or(head.object.place(), |new| &new.place);
             Outcome::without_verdict(
                 not_modelled(head.object, &format!("`{}` changed", edit.field)).at(place),
@@ -96,6 +82,20 @@ impl Controller for UnknownKinds {
             Outcome::default()
         }
     }
+}
+
+/// The edits that look as if they are about a claim.
+pub fn storage_edits(base: &Object, head: &Object) -> Vec<Edit> {
+    let (Some(old), Some(new)) = (spec(base), spec(head)) else { return vec![] };
+    let is_about_storage = |Difference { route, .. }: &Difference| {
+        let (before, after) = (route.follow(old), route.follow(new));
+        let amount = |node: Option<&Node>| schema::quantity(node?).ok().flatten();
+        let is_respelled = amount(before).is_some() && amount(before) == amount(after);
+        let holds = |node: Option<&Node>| node.is_some_and(holds_claim);
+        !is_respelled
+            && (is_in_claim(route, old) || is_in_claim(route, new) || holds(before) || holds(after))
+    };
+    edits(Difference::between("spec", old, new).into_iter().filter(is_about_storage))
 }
 
 pub fn has_storage(object: &Object) -> bool {

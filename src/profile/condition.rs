@@ -52,6 +52,10 @@ named! {
         NoRoomBelowLimit = "the limit leaves no growth",
         BelowTemplate = "the size is below the template's",
         PersistenceGrows = "the claim persistence grows",
+        SomeClaimGrows = "a claim grows",
+        NoClaimGrows = "no claim grows",
+        NoNodeRemains = "no node remains",
+        KafkaPaused = "its Kafka has strimzi.io/pause-reconciliation",
         Autoscaled = "it has an ElasticsearchAutoscaler",
         PoolsRemain = "its node pools remain",
     }

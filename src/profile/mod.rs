@@ -134,6 +134,7 @@ named! {
         AccessModes = "access-modes",
         AttributesClass = "attributes-class",
         Metadata = "metadata",
+        Limit = "limit",
         Other = "other",
         Respelled = "respelled",
         ClaimAdded = "claim-added",

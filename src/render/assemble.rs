@@ -15,7 +15,7 @@ use crate::object::Object;
 use crate::path::RepoPath;
 use crate::place::{Side, Sides, TextFile};
 use crate::problem::{Problem, Unchecked};
-use crate::yaml;
+use crate::{shortcuts, yaml};
 
 /// The deployments that share a gap: by path, whether they are removed, reason and help.
 type Gaps = BTreeMap<(RepoPath, bool, String, &'static str), Vec<String>>;
@@ -53,7 +53,23 @@ impl<'a> Assembler<'a> {
             }
             let is_unreached =
                 |id| self.table.get(id).is_some_and(|it| !is_reached(it, self.trees));
-            if sites().all(|it| is_unreached(&it.plan.id)) || self.is_hidden_by_failure(sides) {
+            let outputs =
+                sides.map(|site| site.and_then(|it| Some((it, it.output.as_deref()?.as_ref()))));
+            if sites().all(|it| is_unreached(&it.plan.id)) {
+                // Its gaps and failures are not this change's.
+                if let [Some((old, Ok(before))), Some((new, Ok(after)))] = outputs
+                    && !shortcuts::are_on()
+                {
+                    self.add(
+                        name,
+                        [Some((old, before)), Some((new, after))],
+                        &mut rendered,
+                        &mut Gaps::new(),
+                    );
+                }
+                continue;
+            }
+            if self.is_hidden_by_failure(sides) {
                 continue;
             }
             for site in sites() {
@@ -67,7 +83,7 @@ impl<'a> Assembler<'a> {
             for (has_failed, site) in rendered.has_failed.iter_mut().zip(sides) {
                 *has_failed |= site.is_some_and(|it| matches!(it.output.as_deref(), Some(Err(_))));
             }
-            match sides.map(|site| site.and_then(|it| Some((it, it.output.as_deref()?.as_ref())))) {
+            match outputs {
                 [_, Some((site, Err(failure)))] | [Some((site, Err(failure))), _] => {
                     rendered.unchecked.extend(self.failure(name, site, failure, sides));
                 }

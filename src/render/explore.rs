@@ -17,6 +17,7 @@ use super::unowned::{self, Claims};
 use crate::object::Object;
 use crate::path::RepoPath;
 use crate::place::{Side, Sides};
+use crate::shortcuts;
 
 /// A deployment with no storage in it is built only to see whether the change broke it. When a
 /// change reaches more of them than this, their changed files are parsed instead.
@@ -138,7 +139,12 @@ impl Explorer<'_> {
         Side::BOTH.map(|side| {
             let tree = side.of(self.trees);
             let files = tree.inputs.sources.changed.iter().chain(self.owner_files.iter().flatten());
-            unowned::plans(tree, side.of(&included), files)
+            let others = tree
+                .snapshot
+                .beneath(&RepoPath::default())
+                .map(|it| it.0)
+                .filter(|_| !shortcuts::are_on());
+            unowned::plans(tree, side.of(&included), files.chain(others))
         })
     }
 
@@ -204,7 +210,7 @@ impl Explorer<'_> {
             let holds_owners = sides.iter().zip(&self.owner_files).any(|(site, files)| {
                 site.as_ref().is_some_and(|it| !it.reach.files.is_disjoint(files))
             });
-            if holds_owners {
+            if holds_owners || !shortcuts::are_on() {
                 wanted.push(id);
             } else if is_reached(sides, self.trees) && self.is_in_focus(sides) {
                 if self.may_matter(sides) {
@@ -262,7 +268,7 @@ impl Explorer<'_> {
             })
         };
         let [base, head] = sides;
-        let outputs = if is_reached(sides, self.trees) {
+        let outputs = if is_reached(sides, self.trees) || !shortcuts::are_on() {
             rayon::join(|| render(base_tree, base), || render(head_tree, head)).into()
         } else {
             let output = render(head_tree, head);

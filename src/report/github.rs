@@ -48,7 +48,7 @@ pub fn render(report: &Report) -> String {
             text,
         )
     }));
-    all.extend(report.groups().iter().map(|group| {
+    all.extend(report.groups(false).iter().map(|group| {
         let finding = group.first;
         let level = match finding.severity {
             Severity::Error => Level::Error,
@@ -59,6 +59,7 @@ pub fn render(report: &Report) -> String {
         lines.extend(phrases::details(finding));
         lines.push(phrases::whereabouts(group));
         lines.extend(finding.help().lines().map(str::to_owned));
+        lines.extend(phrases::only_one_deployment(group));
         lines.push(phrases::assumptions(finding));
         let body = lines.iter().map(|it| printable(it)).collect::<Vec<_>>().join("\n");
         // The command is of use only whole, so it is the body that gives way.

@@ -19,8 +19,11 @@ const MESSAGE_MARGIN: usize = 4;
 const HELP_MARGIN: usize = 8;
 
 pub fn render(report: &Report, terminal: Terminal) -> String {
-    let mut blocks: Vec<String> =
-        report.groups().iter().map(|group| finding(report, group, terminal)).collect();
+    let mut blocks: Vec<String> = report
+        .groups(terminal.shows_all_steps)
+        .iter()
+        .map(|group| finding(report, group, terminal))
+        .collect();
     let (fatal, unknowable): (Vec<_>, Vec<_>) =
         report.unchecked.iter().partition(|it| it.fault == Fault::Fatal);
     blocks.extend(fatal.iter().map(|it| {
@@ -94,19 +97,18 @@ fn finding(report: &Report, group: &Group<'_>, terminal: Terminal) -> String {
             );
         }
     }
-    // Part of a command is worse than none, as it could be pasted.
-    let shown = |command: &str| match terminal.shows_all_steps || command.len() <= LONGEST_COMMAND {
-        true => command.to_owned(),
-        false => "(a long command: `--steps` shows it)".to_owned(),
-    };
+    // Some of the commands are worse than none, as they could be pasted.
+    let is_short =
+        finding.steps.iter().flat_map(|it| &it.commands).all(|it| it.len() <= LONGEST_COMMAND);
+    let mut advice = finding.help_with(is_short || terminal.shows_all_steps);
+    if !is_short && !terminal.shows_all_steps {
+        advice += "\n`--steps` shows the commands.";
+    }
+    advice.extend(phrases::only_one_deployment(group).map(|it| format!("\n{it}")));
     let accept =
         report.accept_command(group.all()).map(|it| format!("\n{}\n  {it}", phrases::ACCEPT));
-    let help = format!(
-        "{}\n{}{}",
-        finding.help_with(shown),
-        phrases::assumptions(finding),
-        accept.unwrap_or_default()
-    );
+    let help =
+        format!("{}\n{}{}", advice, phrases::assumptions(finding), accept.unwrap_or_default());
     let block = Block {
         title: format!("{}[{}]", finding.severity, finding.rule),
         severity: finding.severity,

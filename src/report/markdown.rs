@@ -19,7 +19,7 @@ const TABLE_HEAD: &str = "| | Deployment | Workload | Change | Outcome | PVCs |\
                           --- | --- | --- | --- |\n";
 
 pub fn render(report: &Report, limit: usize) -> String {
-    let groups = report.groups();
+    let groups = report.groups(false);
     let bullet =
         |text: String| format!("- {}\n", prose(&phrases::shortened(text.trim(), LONGEST_LINE)));
     let unchecked = |fault| {
@@ -159,7 +159,13 @@ fn remedy(report: &Report, group: &Group<'_>) -> String {
             _ => fenced(&run.iter().map(|it| it.trim_start()).collect::<Vec<_>>()),
         });
     }
-    for (step, number) in finding.steps.iter().zip(1..) {
+    for (own, step, number) in group
+        .all()
+        .flat_map(|own| own.steps.iter().zip(1..).map(move |(step, number)| (own, step, number)))
+    {
+        if number == 1 && !group.repeats.is_empty() {
+            blocks.push(paragraph(&format!("In {}:", own.deployment)));
+        }
         blocks.push(format!(
             "**{number}.** {}",
             prose(&phrases::shortened(&step.text, LONGEST_LINE))

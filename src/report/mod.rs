@@ -78,13 +78,15 @@ impl Report {
         self.unchecked.iter().any(|it| it.fault == Fault::Fatal)
     }
 
-    fn groups(&self) -> Vec<Group<'_>> {
+    /// With `parts_remedies`, findings that have commands of their own stay apart.
+    fn groups(&self, parts_remedies: bool) -> Vec<Group<'_>> {
         let mut groups: Vec<Group<'_>> = Vec::new();
         for finding in &self.verdicts.findings {
             // Findings are sorted by place, so only the last groups can be at this one.
             let mut nearby = groups.iter_mut().rev().take_while(|it| it.first.is_beside(finding));
             let is_open = |group: &&mut Group<'_>| {
-                group.first.repeats(finding)
+                (finding.steps.is_empty() || !parts_remedies)
+                    && group.first.repeats(finding)
                     && group.all().all(|it| it.deployment != finding.deployment)
             };
             match nearby.by_ref().filter(is_open).last() {

@@ -46,6 +46,16 @@ pub fn details(finding: &Finding) -> Vec<String> {
     finding.causes.iter().map(ToString::to_string).chain(claims).collect()
 }
 
+pub fn only_one_deployment(group: &Group<'_>) -> Option<String> {
+    let is_partial = !group.repeats.is_empty() && !group.first.steps.is_empty();
+    is_partial.then(|| {
+        format!(
+            "These are the steps for {}. `--steps` shows those of each deployment.",
+            group.first.deployment
+        )
+    })
+}
+
 pub fn assumptions(finding: &Finding) -> String {
     format!("Assumes: {}.", finding.assumptions.join("; "))
 }

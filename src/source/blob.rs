@@ -11,7 +11,7 @@ use super::git::{Git, ObjectName};
 use crate::path::RepoPath;
 use crate::problem::Problem;
 
-pub const MAX_FILE_BYTES: u64 = 64 << 20;
+pub const MAX_FILE_BYTES: u64 = 16 << 20;
 
 pub struct Blob {
     /// Where the content is written: for a symbolic link, its target.
@@ -111,15 +111,21 @@ pub(super) fn load<'a>(
 }
 
 pub(super) fn read_file(path: &Path) -> Result<Vec<u8>, Unreadable> {
-    let file = File::open(path)?;
+    let mut file = File::open(path)?;
     match file.metadata()?.len() {
         size if size > MAX_FILE_BYTES => Err(Unreadable::TooLarge),
-        size => read_limited(file, size),
+        // A pipe has no size.
+        0 => read_limited(file),
+        size => {
+            // One call, where `read_to_end` makes another to see the end.
+            let mut bytes = vec![0; size.try_into().unwrap_or(0)];
+            Ok(file.read_exact(&mut bytes).map(|()| bytes)?)
+        }
     }
 }
 
-pub(super) fn read_limited(reader: impl Read, expected: u64) -> Result<Vec<u8>, Unreadable> {
-    let mut bytes = Vec::with_capacity(expected.try_into().unwrap_or(0));
+pub(super) fn read_limited(reader: impl Read) -> Result<Vec<u8>, Unreadable> {
+    let mut bytes = Vec::new();
     let read = reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
     if read as u64 > MAX_FILE_BYTES { Err(Unreadable::TooLarge) } else { Ok(bytes) }
 }

@@ -18,7 +18,7 @@ pub fn compare_folders(old: &Path, new: &Path) -> Result<Sources, Problem> {
 /// A file that the user named, or standard input for `-`.
 pub fn read_stream(path: &Path) -> Result<Arc<Blob>, Problem> {
     let (name, content) = if path == Path::new("-") {
-        (STDIN_NAME.into(), blob::read_limited(std::io::stdin().lock(), 0))
+        (STDIN_NAME.into(), blob::read_limited(std::io::stdin().lock()))
     } else {
         (path.to_string_lossy(), blob::read_file(path))
     };

@@ -9,6 +9,7 @@ pub mod history;
 mod hook;
 mod identity;
 mod links;
+mod listing;
 mod repository;
 mod snapshot;
 

@@ -12,7 +12,7 @@ use crate::problem::Problem;
 
 pub type File<'a> = (&'a RepoPath, &'a Arc<Blob>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Snapshot {
     pub(super) files: BTreeMap<RepoPath, Arc<Blob>>,
     /// Symbolic links that are still to be followed; each blob holds its target's path.
@@ -53,10 +53,15 @@ impl Snapshot {
         Ok(self.get(path))
     }
 
+    pub(super) fn remove(&mut self, path: &RepoPath) {
+        self.files.remove(path);
+        self.links.remove(path);
+        self.submodules.retain(|it| it.0 != *path);
+    }
+
     /// Adds whatever lies at `disk`, without following a link.
     pub(super) fn add_from_disk(&mut self, path: RepoPath, disk: PathBuf) {
-        self.files.remove(&path);
-        self.links.remove(&path);
+        self.remove(&path);
         match disk.symlink_metadata() {
             Ok(metadata) if metadata.is_symlink() => {
                 let target = disk.read_link().map_err(Into::into);
@@ -83,22 +88,40 @@ impl Snapshot {
         &mut self,
         head: &Self,
     ) -> Result<BTreeSet<RepoPath>, Problem> {
-        // Git calls a file modified when only its timestamp moved, so content decides.
-        let in_doubt = self.files.iter().filter_map(|(path, own)| Some([own, head.get(path)?]));
-        self.load(in_doubt.filter(|pair| pair.iter().any(|it| it.name.is_none())).flatten())?;
-
-        let added = head.files.keys().filter(|path| !self.files.contains_key(*path));
-        let mut changed: BTreeSet<RepoPath> = added.cloned().collect();
+        let (mut changed, mut both) = (Vec::new(), Vec::new());
+        let mut others = head.files.iter().peekable();
         for (path, own) in &mut self.files {
-            let same = head.get(path).filter(|new| match (&own.name, &new.name) {
-                (Some(own), Some(new)) => own == new,
-                _ => own.has_content_of(new),
-            });
-            match same {
-                Some(new) => *own = Arc::clone(new),
-                None => drop(changed.insert(path.clone())),
+            // Most blobs are shared already, and that is the cheapest thing to compare.
+            if others.next_if(|it| Arc::ptr_eq(it.1, own) && it.0 == path).is_some() {
+                continue;
+            }
+            changed.extend(
+                std::iter::from_fn(|| others.next_if(|it| it.0 < path)).map(|it| it.0.clone()),
+            );
+            match others.next_if(|it| it.0 == path) {
+                Some((_, new)) => both.push((path, own, new)),
+                None => changed.push(path.clone()),
             }
         }
-        Ok(changed)
+        changed.extend(others.map(|it| it.0.clone()));
+
+        // Git calls a file modified when only its timestamp moved, so content decides.
+        let in_doubt = both
+            .iter()
+            .map(|(_, own, new)| [&**own, *new])
+            .filter(|it| it.iter().any(|it| it.name.is_none()));
+        blob::load(self.git.as_ref(), in_doubt.flatten())?;
+        for (path, own, new) in both {
+            match own
+                .name
+                .as_ref()
+                .zip(new.name.as_ref())
+                .map_or_else(|| own.has_content_of(new), |(own, new)| own == new)
+            {
+                true => *own = Arc::clone(new),
+                false => changed.push(path.clone()),
+            }
+        }
+        Ok(changed.into_iter().collect())
     }
 }

@@ -11,7 +11,8 @@ use crate::place::{Place, TextFile};
 use crate::problem::Problem;
 
 /// Aliases are shared, not copied, but a walk visits each use. These limits bound every walk.
-const MAX_EXPANDED_BYTES: usize = 128 << 20;
+const MAX_EXPANDED_BYTES: usize = 64 << 20;
+const MAX_VALUES: usize = 1_000_000;
 const MAX_DEPTH: usize = 200;
 /// What a node weighs apart from its text.
 const NODE_BYTES: usize = 32;
@@ -20,11 +21,15 @@ pub fn parse(file: &Arc<TextFile>, range: Range<usize>) -> Result<Node, Problem>
     let text = file.text.get(range.clone()).unwrap_or_default();
     let mut builder = Builder { file, offset: range.start, open: vec![], anchors: HashMap::new() };
     let mut root = None;
-    for event in Parser::new_from_str(text) {
+    for (count, event) in Parser::new_from_str(text).enumerate() {
         let (event, span) = event.map_err(|error| {
             let at = range.start + error_offset(text, &error);
             invalid(&error.info(), &Place::new(file, at..at + 1))
         })?;
+        if count > MAX_VALUES {
+            let problem = Problem::new(format!("the document has more than {MAX_VALUES} values"));
+            return Err(problem.help("Split it.").at(&Place::new(file, range.start..range.start)));
+        }
         if matches!(event, Event::DocumentEnd { .. }) {
             break;
         }

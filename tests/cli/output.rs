@@ -91,7 +91,7 @@ fn a_closed_pipe_ends_quietly_with_the_verdict() {
 fn text_from_manifests_stays_text() {
     let hostile = r#"name: "db\e[2J\n::error::x $(id) ##[error]y""#;
     let repo = Repo::with(&[("db.yaml", &statefulset().replace("name: db", hostile))]);
-    let output = repo.edit("db.yaml", "100Gi", "1Ti").run(&[]).stdout;
+    let output = repo.edit("db.yaml", "100Gi", "1Ti").run(&["--steps"]).stdout;
     assert!(output.contains("update-rejected") && output.contains("statefulset 'db"), "{output}");
     assert!(!output.contains('\x1b') && !output.contains("##["), "{output}");
     assert!(output.lines().all(|line| !line.trim_start().starts_with("::")), "{output}");

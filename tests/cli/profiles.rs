@@ -55,6 +55,17 @@ fn the_example_covers_growth_scale_down_and_removal() {
 }
 
 #[test]
+fn a_slip_in_a_path_is_no_pass() {
+    for (old, new) in [(r#"".size""#, r#""size""#), (".disk", ".disc"), ("spec.pools", "spec.pool")]
+    {
+        let repo = example();
+        repo.edit(PROFILE, old, new).commit();
+        let run = repo.edit("broker.yaml", "10Gi", "5Gi").check(&[]);
+        assert!(run.unchecked()[0].contains("no claim for `spec.pools[hot].disk.size`"));
+    }
+}
+
+#[test]
 fn an_edit_of_a_profile_cannot_hide_a_finding_unseen() {
     let repo = example();
     let run =

@@ -68,7 +68,7 @@ fn names_reach_kubectl_as_they_are() {
 }
 
 #[test]
-fn the_terminal_leaves_out_a_long_command_whole() {
+fn the_terminal_shows_all_commands_or_none() {
     let report = |extra: &[&str]| {
         vctlint(
             &project("fixtures/statefulset/renamed"),
@@ -76,10 +76,40 @@ fn the_terminal_leaves_out_a_long_command_whole() {
         )
         .stdout
     };
-    assert!(report(&[]).contains("`--steps` shows it") && !report(&[]).contains("pv=$("));
+    assert!(
+        report(&[]).contains("`--steps` shows the commands") && !report(&[]).contains("kubectl")
+    );
     assert!(
         report(&["--steps"]).contains("pv=$(")
             && report(&["--format", "markdown"]).contains("pv=$(")
+    );
+}
+
+#[test]
+fn no_sync_is_advised_before_every_finding_is_prepared() {
+    let repo = crate::support::overlays(&["dev", "prod"]);
+    let report = repo.edit("base/db.yaml", "100Gi", "200Gi").run(&["--steps"]).stdout;
+    assert!(report.contains("-n dev delete") && report.contains("-n prod delete"));
+    let steps = steps(&repo.check(&[]));
+    assert!(text(&steps[steps.len() - 2]["text"]).contains("1 other finding"));
+}
+
+#[test]
+fn a_count_that_git_does_not_know_is_checked_first_and_an_only_copy_is_never_deleted() {
+    let repo = Repo::with(&[("db.yaml", &statefulset().replace("  replicas: 2\n", ""))]);
+    let steps = steps(&repo.edit("db.yaml", "ssd", "hdd").check(&[]));
+    assert!(commands(&steps)[0].ends_with("'{.spec.replicas}'"));
+    assert!(steps.iter().all(|it| it["destroysData"] == false));
+}
+
+#[test]
+fn taking_the_force_off_keeps_the_other_options() {
+    let mark =
+        "metadata:\n  annotations:\n    argocd.argoproj.io/sync-options: Force=true,Prune=false\n";
+    let repo = Repo::with(&[("db.yaml", &statefulset().replacen("metadata:\n", mark, 1))]);
+    let steps = steps(&repo.edit("db.yaml", "100Gi", "200Gi").check(&[]));
+    assert!(
+        commands(&steps)[0].ends_with("--overwrite argocd.argoproj.io/sync-options=Prune=false")
     );
 }
 

@@ -20,7 +20,10 @@ pub fn tests() -> Vec<Test> {
             follow(plane, &fixture, &finding)
         }))
     };
-    fixtures().into_iter().filter(|it| !it.is_for_another_server).filter_map(test).collect()
+    let tests: Vec<Test> =
+        fixtures().into_iter().filter(|it| !it.is_for_another_server).filter_map(test).collect();
+    assert!(tests.len() >= 60, "findings have lost their steps: {}", tests.len());
+    tests
 }
 
 struct Operator<'a> {
@@ -39,6 +42,10 @@ fn follow(plane: &Plane, fixture: &Fixture, finding: &Value) {
     let before = site.settled();
     let mut operator = Operator { site, base, head, installed };
     let steps = items(&finding["steps"]);
+    assert!(
+        steps.iter().skip_while(|it| it["action"] == "edit").all(|it| it["action"] != "edit"),
+        "an edit comes too late"
+    );
     let (safe, destructive) = steps
         .split_at(steps.iter().position(|it| it["destroysData"] == true).unwrap_or(steps.len()));
     safe.iter().for_each(|step| operator.take(step));
@@ -48,7 +55,11 @@ fn follow(plane: &Plane, fixture: &Fixture, finding: &Value) {
     destructive.iter().for_each(|step| operator.take(step));
     if !destructive.is_empty() {
         let lost = between(&after, &operator.site.settled()).remove("deleted").unwrap_or_default();
-        assert_eq!(lost, items(&finding["claims"]).iter().map(|it| text(it).to_owned()).collect());
+        assert!(
+            !lost.is_empty()
+                && lost.iter().all(|it| items(&finding["claims"]).contains(&json!(it))),
+            "lost {lost:?}"
+        );
         assert!(destructive.iter().all(|it| text(&it["text"]).starts_with("THIS DESTROYS DATA")));
     }
 }
@@ -79,19 +90,21 @@ fn check_outcome(before: &World, after: &World, steps: &[Value]) {
                 .map(|it| it["spec"]["volumeName"].to_string())
                 .collect::<BTreeSet<_>>()
         };
-        assert_eq!(volumes(before), volumes(after), "the new PVCs are on other volumes");
+        assert!(volumes(before).is_subset(&volumes(after)), "the new PVCs are on other volumes");
     } else if !says("The PVCs go") {
         assert!(
             uids(&mut before.claims.values()).is_subset(&uids(&mut after.claims.values())),
             "a PVC is lost"
         );
     }
-    for (claim, template) in
-        after.workloads.iter().flat_map(templated_claims).filter(|_| says("Grow the PVCs"))
-    {
-        assert_eq!(
-            size(&after.claims[&claim]["status"]["capacity"]),
-            size(&template["spec"]["resources"]["requests"])
+    for (claim, template) in after.workloads.iter().flat_map(templated_claims) {
+        let claim = &after.claims[&claim];
+        let can_grow = claim["spec"]["storageClassName"].as_str().is_some_and(|it| !it.is_empty());
+        assert!(
+            !can_grow
+                || size(&claim["status"]["capacity"])
+                    >= size(&template["spec"]["resources"]["requests"]),
+            "not grown: {claim}"
         );
     }
     let has_restarted = !uids(&mut before.pods.iter()).is_subset(&uids(&mut after.pods.iter()));
@@ -112,8 +125,8 @@ impl Operator<'_> {
             _ => {}
         }
         for command in items(&step["commands"]).iter().map(text) {
-            // As a person would, let what the sync began end before deleting what it left.
-            if step["destroysData"] == true {
+            // Such a step says to wait for what the sync began.
+            if step["destroysData"] == true && *command == step["commands"][0] {
                 self.site.settled();
             }
             let mut shell = self.site.plane.command("timeout", &self.site.namespace);

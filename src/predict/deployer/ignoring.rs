@@ -29,7 +29,7 @@ pub fn adjust(base: &Subject<'_>, head: &Subject<'_>, outcome: Outcome) -> Outco
         rules.map(|rule| covered(rule, [base.object, head.object])).collect();
     let routes = match routes {
         Ok(routes) => routes.concat(),
-        Err(problem) => return Outcome::without_verdict(problem),
+        Err(problem) => return Outcome { failures: vec![problem], ..Outcome::default() },
     };
     let version = head.platform.version(&ARGO_CD);
     let restores =

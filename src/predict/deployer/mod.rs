@@ -6,7 +6,7 @@ mod jq;
 mod pruning;
 mod replace;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub use pruning::adjust_removal;
 
@@ -210,11 +210,16 @@ pub fn withhold(intent: Intent, when: &str, reason: &str, outcome: Outcome) -> O
         }
         Intent::Deferred => "Review it now: the change that lets it through may not show it.",
     };
-    let releases = outcome
-        .releases
-        .into_iter()
-        .filter(|it| it.deletes() && !it.claims.is_empty())
-        .map(super::ledger::told);
+    let mut by_story = BTreeMap::new();
+    for release in outcome.releases.into_iter().filter(|it| it.deletes() && !it.claims.is_empty()) {
+        let merged = by_story
+            .remove(&release.headline)
+            .into_iter()
+            .chain([release])
+            .reduce(Prediction::merge);
+        by_story.extend(merged.map(|it| (it.headline.clone(), it)));
+    }
+    let releases = by_story.into_values().map(super::ledger::told);
     let withheld =
         outcome.predictions.into_iter().chain(releases).filter(|it| !it.effects.is_empty());
     let ignored = withheld.map(|prediction| {

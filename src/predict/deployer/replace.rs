@@ -40,16 +40,22 @@ impl Replace {
             let verb = if object.label(&mark.key).is_some() { "label" } else { "annotate" };
             let text = "Remove the mark from the live object: taking it out of git is not enough, \
                         as the live one still acts in that sync.";
-            steps = vec![
-                Step::new(
-                    Action::Edit,
-                    format!("Take `{}` off {object} in this change.", mark.key),
+            // Other sync options, such as Prune=false, may be all that protects it.
+            let options = mark.node.text().unwrap_or_default().split(',').map(str::trim);
+            let (forcing, others): (Vec<&str>, Vec<&str>) = options
+                .partition(|it| !it.contains('=') || ["Force=true", "Replace=true"].contains(it));
+            let (what, change) = match others.join(",") {
+                rest if rest.is_empty() => {
+                    (mark.key.clone(), shell_word(&format!("{}-", mark.key)).into_owned())
+                }
+                rest => (
+                    forcing.join(","),
+                    format!("--overwrite {}", shell_word(&format!("{}={rest}", mark.key))),
                 ),
-                Step::run(
-                    text,
-                    [kubectl::on(object, verb, &shell_word(&format!("{}-", mark.key)))],
-                )
-                .contested(),
+            };
+            steps = vec![
+                Step::new(Action::Edit, format!("Take `{what}` off {object} in this change.")),
+                Step::run(text, [kubectl::on(object, verb, &change)]).contested(),
             ];
         }
         let refusal = safe_way.predictions.iter().find(|it| it.rule == Rule::UpdateRejected);
@@ -60,6 +66,7 @@ impl Replace {
             Some(refusal) => steps.extend(refusal.steps.iter().cloned()),
             None => steps.push(Step::sync().restarting()),
         }
+        crate::predict::kubernetes::retaining::edits_first(&mut steps);
         Self {
             story: format!("{} deletes {object} and creates it again", mark.title),
             causes,

@@ -74,15 +74,20 @@ pub fn grow(owner: &Object, claims: &[Claims], template: &Claim) -> Option<Strin
 
 pub fn wait_until_grown(owner: &Object, claims: &[Claims], template: &Claim) -> Option<String> {
     let (kubectl, names, size) = (owner.kubectl(), names(claims)?, template.size?);
+    // A driver may round any other size up, and then the wait would never end.
+    if size.to_string() != format!("{}Gi", size.whole_gibibytes())
+        && !size.to_string().ends_with("Ti")
+    {
+        return Some(format!("{kubectl} get pvc {names}"));
+    }
     Some(format!(
         "{kubectl} wait pvc {names} --for=jsonpath='{{.status.capacity.storage}}'={size} \
          --timeout=30m"
     ))
 }
 
-/// Replaces the pods one by one, and stops at the first that does not come back. `before` is a
-/// command for the ordinal in `$n`.
-pub fn restart(set: &Object, ordinals: &Ordinals, before: Option<String>) -> String {
+/// Replaces the pods one by one, and stops at the first that does not come back.
+pub fn restart(set: &Object, ordinals: &Ordinals) -> String {
     let (kubectl, pod) =
         (set.kubectl(), format!("pod/{}\"$n\"", shell_word(&format!("{}-", set.name))));
     let own = [
@@ -90,7 +95,7 @@ pub fn restart(set: &Object, ordinals: &Ordinals, before: Option<String>) -> Str
         format!("wait {pod} --for=create --timeout=5m"),
         format!("wait {pod} --for=condition=Ready --timeout=30m"),
     ];
-    each(ordinals, before.into_iter().chain(own.map(|it| format!("{kubectl} {it}"))))
+    each(ordinals, own.into_iter().map(|it| format!("{kubectl} {it}")))
 }
 
 /// A loop that ends, and fails, at the first command that does.

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::kubectl;
-use super::retaining::{rebind_steps, stop};
+use super::retaining::{count_guard, edits_first, rebind_steps, stop};
 use crate::object::Object;
 use crate::predict::classes::{Class, Expansion};
 use crate::predict::controller::Subject;
@@ -13,6 +13,7 @@ use crate::predict::stateful::StatefulSpec;
 use crate::predict::steps::{Action, Step};
 use crate::storage::claim::{Aspect, Claim, ClaimEdit};
 use crate::storage::names::Claims;
+use crate::storage::ordinals::Ordinals;
 use crate::storage::templates::TemplateChange;
 use crate::words::shell_word;
 use crate::yaml::Node;
@@ -65,11 +66,17 @@ impl Swap<'_> {
                 "Delete the set alone. Its pods and PVCs stay, whatever its retention policy.";
             Step::run(text, [kubectl::on(object, "delete", "--cascade=orphan")]).contested()
         };
-        let steps = (before.into_iter().chain([swap]).chain(rebinding))
-            .chain(self.relabelling().filter(|_| !is_stopped))
-            .chain([self.sync()])
-            .chain(after.into_iter().take(usize::from(!is_stopped)))
-            .chain(last);
+        let mut steps: Vec<Step> = (count_guard(self.old.object, &self.old.ordinals)
+            .into_iter()
+            .chain(before)
+            .chain([swap])
+            .chain(rebinding))
+        .chain(self.relabelling().filter(|_| !is_stopped))
+        .chain([self.sync()])
+        .chain(after.into_iter().take(usize::from(!is_stopped)))
+        .chain(last)
+        .collect();
+        edits_first(&mut steps);
         remarks
             .into_iter()
             .fold(refusal, Prediction::help)
@@ -90,8 +97,7 @@ impl Swap<'_> {
             TemplateChange::Added(_) => {
                 let text = "The running pods cannot get the new volume, so the set stalls. \
                             Restart them one by one, from the lowest ordinal.";
-                plan.after
-                    .push(Step::run(text, [kubectl::restart(object, ordinals, None)]).restarting());
+                plan.after.push(Step::run(text, [kubectl::restart(object, ordinals)]).restarting());
             }
             TemplateChange::Renamed { old, new } => {
                 let (from, to) = (self.claims(old), self.new.claims_of(new, ordinals));
@@ -139,16 +145,25 @@ impl Swap<'_> {
                 _ => plan.remarks.push("Existing PVCs keep their labels and annotations."),
             }
         }
-        if needs_new_claims {
-            let pvc = shell_word(&format!("{}-{}-", old.name, object.name)).into_owned();
-            let delete = format!("{} delete pvc {pvc}\"$n\" --wait=false", object.kubectl());
-            let text = "Existing PVCs stay as they are. Only if each replica can get its data \
-                        back from the others, replace them: each restarts on a new, empty volume.";
-            plan.last.push(
-                Step::run(text, [kubectl::restart(object, &self.old.ordinals, Some(delete))])
-                    .destroying()
-                    .restarting(),
-            );
+        let last = self.old.ordinals.ranges().last().filter(|_| self.old.ordinals.count() > 1);
+        match last.map(|it| it.end - 1) {
+            _ if !needs_new_claims => {}
+            None => plan.remarks.push(
+                "The existing PVC stays as it is. To change it, restore a backup into a new one.",
+            ),
+            // One at a time, as a pod that is ready need not have its data back.
+            Some(ordinal) => {
+                let pvc =
+                    shell_word(&format!("{}-{}-{ordinal}", old.name, object.name)).into_owned();
+                let pod = kubectl::pods(object, &Ordinals::counting_from(ordinal, 1));
+                let commands =
+                    [format!("delete pvc {pvc} --wait=false"), format!("delete pod {pod}")]
+                        .map(|it| format!("{} {it}", object.kubectl()));
+                let text = "Existing PVCs stay as they are. Only if a replica can get its data \
+                            back from the others, restart it on a new, empty volume. Go on to the \
+                            next only once it has all its data again.";
+                plan.last.push(Step::run(text, commands).destroying().restarting());
+            }
         }
     }
 
@@ -167,8 +182,7 @@ impl Swap<'_> {
             ));
         }
         plan.assumptions.extend(class.assumption());
-        let text = "Grow the PVCs, and wait for it. A driver may round the size up, or need a \
-                    restart of the pod.";
+        let text = "Grow the PVCs, and wait for it. Some drivers need a restart of the pod.";
         plan.before.push(Step::run(
             text,
             [kubectl::grow, kubectl::wait_until_grown]
@@ -212,19 +226,11 @@ impl Swap<'_> {
 
     fn sync(&self) -> Step {
         let [old, new] = [self.old, self.new].map(|it| it.object.root.at("spec.template"));
-        let live = if self.new.when_scaled.fate == crate::storage::model::Fate::Deleted {
-            " Check first that `replicas` is no lower than the live count: whenScaled is Delete."
-        } else {
-            ""
-        };
         match old == new {
-            true => Step::new(
-                Action::Sync,
-                format!("Sync this change. The new set adopts the pods.{live}"),
-            ),
+            true => Step::new(Action::Sync, "Sync this change. The new set adopts the pods."),
             false => Step::new(
                 Action::Sync,
-                format!("Sync this change. Its pod template is new, so the pods roll.{live}"),
+                "Sync this change. Its pod template is new, so the pods roll.",
             )
             .restarting(),
         }

@@ -10,7 +10,7 @@ use crate::storage::claim::Claim;
 use crate::storage::model::{Fate, Origin, Switch};
 use crate::storage::names::{Claims, Names};
 use crate::storage::ordinals::Ordinals;
-use crate::words::shell_word;
+use crate::words::{extend_unique, listed, shell_word};
 
 /// An owner, one of its claims, and that claim's PVCs.
 type Holding<'a> = (&'a Object, &'a Claim, &'a Names);
@@ -25,16 +25,36 @@ pub fn stop(set: &Object, ordinals: &Ordinals) -> Step {
         .restarting()
 }
 
+/// Steps go by the count in git. Where the live one may be another, that would cost PVCs.
+pub fn count_guard(set: &Object, ordinals: &Ordinals) -> Option<Step> {
+    let deletes =
+        set.root.text_at("spec.persistentVolumeClaimRetentionPolicy.whenScaled") == Some("Delete");
+    let (count, live) =
+        (ordinals.count(), kubectl::on(set, "get", "-o jsonpath='{.spec.replicas}'"));
+    let text = format!(
+        "Check that the live count is {count}. If this prints another, stop: write that one into \
+         `replicas` in git, and check again."
+    );
+    (deletes || set.root.at("spec.replicas").is_none()).then(|| Step::run(text, [live]))
+}
+
+/// Nothing is stopped for a change that is still to be edited.
+pub fn edits_first(steps: &mut Vec<Step>) {
+    let mut sorted = std::mem::take(steps);
+    sorted.sort_by_key(|it| it.action != Action::Edit);
+    extend_unique(steps, sorted);
+}
+
 pub fn rebind_steps((old, before, from): Holding<'_>, (new, after, to): Holding<'_>) -> Vec<Step> {
     // A PVC that asks for more than the reserved volume has gets a new, empty one.
-    let differs = before.edits(after).iter().any(|it| it.aspect.is_spec());
-    let same = differs.then(|| {
-        Step::new(
-            Action::Edit,
-            "Keep the claim's spec as it is in this change, or its new PVC passes the old volume \
-             over.",
-        )
-    });
+    let edits = before.edits(after);
+    let differences =
+        listed(edits.iter().filter(|it| it.aspect.is_spec()).map(|it| it.edit.to_string()));
+    let text = format!(
+        "Keep the claim's spec as it is, or its new PVC passes the old volume over. Move this to \
+         a later commit: {differences}."
+    );
+    let same = (!differences.is_empty()).then(|| Step::new(Action::Edit, text));
     let text = "Hand each volume over to its new PVC name. The volume is set to Retain before its \
                 old PVC is deleted, and stays so.";
     same.into_iter()
@@ -49,7 +69,10 @@ pub fn through_rename(removal: &Removal<'_>) -> Option<Vec<Step>> {
     let (old, new) = (&base.model.volumes, &head.model.volumes);
     let mut steps = match old.first()?.names.ordinals() {
         Some(ordinals) if is_both(Kind::STATEFUL_SET) && !ordinals.is_empty() => {
-            vec![stop(base.object, ordinals)]
+            count_guard(base.object, ordinals)
+                .into_iter()
+                .chain([stop(base.object, ordinals)])
+                .collect()
         }
         _ if is_both(Kind::CLAIM) => stop_users(base),
         _ => return None,
@@ -58,17 +81,24 @@ pub fn through_rename(removal: &Removal<'_>) -> Option<Vec<Step>> {
         let is_twin = |it: &&crate::storage::model::Volume| {
             it.claim.name == volume.claim.name || (old.len() == 1 && new.len() == 1)
         };
-        let twin = new.iter().find(is_twin).filter(|it| {
-            it.origin == Origin::Declared || it.names.ordinals() == volume.names.ordinals()
-        })?;
+        let twin = new.iter().find(is_twin)?;
+        let mut names = twin.names.clone();
+        if let Some((old, new)) = volume
+            .names
+            .ordinals()
+            .zip(names.ordinals())
+            .filter(|_| twin.origin == Origin::Generated)
+        {
+            let moved = "Move the change of replicas or ordinals to a later commit.";
+            steps.extend((!old.without(new).is_empty()).then(|| Step::new(Action::Edit, moved)));
+            names = Names::numbered(names.stem(), old.clone());
+        }
         steps.extend(rebind_steps(
             (base.object, &volume.claim, &volume.names),
-            (head.object, &twin.claim, &twin.names),
+            (head.object, &twin.claim, &names),
         ));
     }
-    // What git needs goes first: nothing is stopped for a change that is still to be edited.
-    steps.sort_by_key(|it| it.action != Action::Edit);
-    steps.dedup();
+    edits_first(&mut steps);
     Some([steps, vec![Step::sync()]].concat())
 }
 
@@ -162,7 +192,11 @@ fn retain_first(object: &Object, Switch { field, keep, proof, .. }: Switch) -> V
 pub fn cleanup(owner: &Object, claims: &[Claims]) -> Option<Step> {
     let command = format!("{} delete pvc {}", owner.kubectl(), kubectl::names(claims)?);
     Some(
-        Step::run("Once the data is no longer needed, delete the PVCs that are left.", [command])
-            .destroying(),
+        Step::run(
+            "Once their pods are gone and the data is no longer needed, delete the PVCs that are \
+             left.",
+            [command],
+        )
+        .destroying(),
     )
 }

@@ -2,7 +2,7 @@
 
 use super::conditions::{Context, View, is_same};
 use super::layout::{Layout, Member, Set};
-use crate::profile::{Change, Path, Profile, Row, Spot};
+use crate::profile::{Change, Path, Piece, Profile, Row, Spot, Subject, Test};
 use crate::storage::claim::Aspect;
 use crate::storage::edit::{Difference, Edit, Written};
 use crate::storage::names::Claims;
@@ -136,10 +136,15 @@ impl<'a> Collector<'a> {
                         old: written(&member.spot, &member.name),
                         new: None,
                     };
-                    let what = format!("removal of the claim `{}`", member.name);
-                    self.add(Change::ClaimRemoved, context, what, vec![cause])
-                        .into_iter()
-                        .for_each(|it| it.is_replaced = !added.is_empty());
+                    let what = format!("removal of the {}", member.title());
+                    self.add(
+                        Change::ClaimRemoved,
+                        context,
+                        what,
+                        coming_or_going(member, context, cause),
+                    )
+                    .into_iter()
+                    .for_each(|it| it.is_replaced = !added.is_empty());
                 }
             }
         }
@@ -152,8 +157,8 @@ impl<'a> Collector<'a> {
             self.add(
                 Change::ClaimAdded,
                 Context { head: context.head.of_member(member), ..context },
-                format!("new claim `{}`", member.name),
-                vec![cause],
+                format!("new {}", member.title()),
+                coming_or_going(member, context, cause),
             );
         }
         let order = |set: &'a Set<'a>, other| {
@@ -196,6 +201,7 @@ impl<'a> Collector<'a> {
                 Aspect::AccessModes => Change::AccessModes,
                 Aspect::AttributesClass => Change::AttributesClass,
                 Aspect::Tag => Change::Metadata,
+                _ if edit.route.is_under("spec.resources.limits") => Change::Limit,
                 _ => Change::Other,
             };
             // Only the PVCs that stay can get it.
@@ -204,7 +210,12 @@ impl<'a> Collector<'a> {
                 .names
                 .shared_with(&new.volume.names)
                 .map(|names| Claims { names, size: old.volume.claim.size });
-            self.add(change, context, format!("new {}", edit.aspect.noun()), vec![edit.edit])
+            let noun = match change {
+                Change::Limit => "limit".into(),
+                Change::Other => format!("`{}`", edit.edit.field),
+                _ => edit.aspect.noun().to_owned(),
+            };
+            self.add(change, context, format!("new {noun}"), vec![edit.edit])
                 .into_iter()
                 .for_each(|it| it.claims = Vec::from_iter(staying.clone()));
         }
@@ -252,11 +263,41 @@ impl<'a> Collector<'a> {
 /// What stays the same while a claim is scaled.
 fn pvc_name(member: &Member<'_>) -> String {
     let names = &member.volume.names;
-    if member.shape.pvc.0.last() == Some(&crate::profile::Piece::Ordinal) || names.is_generated() {
+    if member.shape.pvc.0.last() == Some(&Piece::Ordinal) || names.is_generated() {
         names.stem().to_owned()
     } else {
         names.iter().collect()
     }
+}
+
+/// Why a claim is on one side only: the edits of the fields that its shape reads, where its
+/// place is on both sides. Otherwise it is `plain`, the addition or removal of that place.
+fn coming_or_going(member: &Member<'_>, context: Context<'_>, plain: Edit) -> Vec<Edit> {
+    let shape = member.shape;
+    let spot = |view: View<'_>| {
+        let spots = shape.at.select(&view.scene.object.root, &view.set?.spot);
+        spots.into_iter().find(|it| it.key == member.spot.key && it.node.is_some())
+    };
+    let Some((old, new)) = spot(context.base).zip(spot(context.head)) else { return vec![plain] };
+    let context = Context {
+        base: View { here: Some(&old), ..context.base },
+        head: View { here: Some(&new), ..context.head },
+        ..context
+    };
+    let tested = shape.conditions.iter().filter_map(|it| match &it.test {
+        Test::Is { subject: Subject::Field(path), .. } => Some(path),
+        _ => None,
+    });
+    let named = shape
+        .pvc
+        .0
+        .iter()
+        .filter_map(|it| if let Piece::Field(path) = it { Some(path) } else { None });
+    let mut edits = named
+        .chain(shape.parts.iter().map(|it| &it.1))
+        .chain(tested)
+        .map(|it| edits_at(it, &context));
+    edits.find(|it| !it.is_empty()).unwrap_or_else(|| vec![plain])
 }
 
 fn list_of(spot: &Spot) -> String {

@@ -210,6 +210,14 @@ impl Member<'_> {
         edits
     }
 
+    pub fn title(&self) -> String {
+        match self.name.parse::<u64>() {
+            _ if self.name.is_empty() => "claim".to_owned(),
+            Ok(number) => format!("volume {number}"),
+            Err(_) => format!("claim `{}`", self.name),
+        }
+    }
+
     pub fn origin(&self, field: &str) -> String {
         let own = |(part, origin): &(&str, String)| {
             Some(format!(

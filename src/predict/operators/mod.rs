@@ -12,9 +12,11 @@ use self::layout::Layout;
 use super::controller::{Controller, Scene, Subject};
 use super::outcome::{Intent, Outcome};
 use super::removal::{self, Removal};
+use super::unknown;
 use crate::object::Kind;
 use crate::problem::Problem;
 use crate::profile::{Change, Profile, Verdict};
+use crate::storage::edit::Edit;
 use crate::storage::model::Model;
 
 impl Controller for Profile {
@@ -40,7 +42,21 @@ impl Controller for Profile {
             return Ok(Outcome::default());
         }
         let (old, new) = (Layout::read(self, base)?, Layout::read(self, head)?);
-        let mut outcome = verdict::judge(self, &changes::between(self, &old, &new));
+        let changes = changes::between(self, &old, &new);
+        let mut outcome = verdict::judge(self, &changes);
+        // A user's profile may be unfinished, or have a slip in a path.
+        let is_covered = |edit: &Edit| {
+            changes
+                .iter()
+                .flat_map(|it| &it.causes)
+                .any(|it| it.field.starts_with(&edit.field) || edit.field.starts_with(&it.field))
+        };
+        let missed = unknown::storage_edits(base.object, head.object)
+            .into_iter()
+            .find(|it| is_users(self, head) && !is_covered(it));
+        outcome
+            .unknown
+            .extend(missed.map(|it| not_described(self, head, &format!("`{}`", it.field))));
         let context = Context::alone(self, View::of(head));
         // A webhook does not pause.
         if let Some(pause) =
@@ -67,6 +83,12 @@ impl Controller for Profile {
             Some(row) if row.effects == [Verdict::Unknown] => Outcome::without_verdict(
                 verdict::no_verdict(self, removal.base.object, "removal", row.why.as_deref()),
             ),
+            _ if is_users(self, removal.base)
+                && removal.base.model.volumes.is_empty()
+                && unknown::has_storage(removal.base.object) =>
+            {
+                Outcome::without_verdict(not_described(self, removal.base, "the storage"))
+            }
             _ => removal::judge(removal).assuming(&assumption(self, removal.base)),
         }
     }
@@ -74,4 +96,17 @@ impl Controller for Profile {
 
 fn assumption(profile: &Profile, scene: &Scene<'_>) -> String {
     format!("{}, as it is shipped", scene.platform.describe(&profile.product, &[]))
+}
+
+fn is_users(profile: &Profile, scene: &Scene<'_>) -> bool {
+    scene.platform.profiles.iter().any(|it| std::ptr::eq(*it, profile))
+}
+
+fn not_described(profile: &Profile, scene: &Scene<'_>, what: &str) -> Problem {
+    Problem::new(format!(
+        "the profile `{}` has no claim for {what} of {}",
+        profile.product.name, scene.object
+    ))
+    .help("Add one, or check its paths: one from the set or claim starts with a dot.")
+    .at(scene.object.place())
 }

@@ -1,8 +1,8 @@
 //! What does not fit a table.
 
 use super::conditions::Context;
-use super::layout::{Member, Set};
-use crate::object::Kind;
+use super::layout::Member;
+use crate::object::{Kind, Object};
 use crate::place::Side;
 use crate::profile::Quirk;
 use crate::quantity::Quantity;
@@ -10,6 +10,8 @@ use crate::storage::schema;
 use crate::yaml::Node;
 
 const AUTOSCALER: Kind = Kind::new("autoscaling.k8s.elastic.co", "ElasticsearchAutoscaler");
+const STRIMZI_CLUSTER: &str = "strimzi.io/cluster";
+const KAFKA: Kind = Kind::new("kafka.strimzi.io", "Kafka");
 const NODE_POOL: Kind = Kind::new("kafka.strimzi.io", "KafkaNodePool");
 
 pub fn holds(quirk: Quirk, Context { base, head, .. }: &Context<'_>) -> bool {
@@ -20,6 +22,15 @@ pub fn holds(quirk: Quirk, Context { base, head, .. }: &Context<'_>) -> bool {
     };
     let both = |size: fn(&Member<'_>) -> Option<Quantity>| {
         base.member.and_then(size).zip(head.member.and_then(size))
+    };
+    let grown = || {
+        let has_grown = |old: &&Member<'_>| {
+            head.set
+                .iter()
+                .flat_map(|it| &it.members)
+                .any(|new| new.name == old.name && new.volume.claim.size > old.volume.claim.size)
+        };
+        base.set.into_iter().flat_map(|it| &it.members).filter(has_grown)
     };
     match quirk {
         Quirk::SameWholeGib => both(|it| it.volume.claim.size)
@@ -32,16 +43,30 @@ pub fn holds(quirk: Quirk, Context { base, head, .. }: &Context<'_>) -> bool {
             ];
             matches!(sizes.map(|it| amount(&object.root, it)), [Some(size), Some(request)] if size < request)
         }
-        Quirk::PersistenceGrows => {
-            let size = |set: Option<&Set<'_>>| {
-                set?.members.iter().find(|it| it.name == "persistence")?.volume.claim.size
+        Quirk::PersistenceGrows => grown().any(|it| it.name == "persistence"),
+        Quirk::SomeClaimGrows => grown().next().is_some(),
+        Quirk::NoClaimGrows => grown().next().is_none(),
+        Quirk::NoNodeRemains => object
+            .root
+            .items_at("spec.nodeSets")
+            .iter()
+            .all(|it| it.get("count").and_then(Node::int).unwrap_or(0) == 0),
+        Quirk::KafkaPaused => {
+            let cluster = object.label(STRIMZI_CLUSTER).and_then(Node::text);
+            let is_paused = |it: &Object| {
+                it.annotation("strimzi.io/pause-reconciliation")
+                    .is_some_and(|it| it.to_string() == "true")
             };
-            size(base.set).zip(size(head.set)).is_some_and(|(old, new)| new > old)
+            if object.is(KAFKA) {
+                is_paused(object)
+            } else {
+                neighbours(KAFKA).any(|it| Some(&*it.name) == cluster && is_paused(&it))
+            }
         }
         Quirk::Autoscaled => neighbours(AUTOSCALER)
             .any(|it| it.root.text_at("spec.elasticsearchRef.name") == Some(&object.name)),
         Quirk::PoolsRemain => neighbours(NODE_POOL)
-            .any(|it| it.label("strimzi.io/cluster").and_then(Node::text) == Some(&object.name)),
+            .any(|it| it.label(STRIMZI_CLUSTER).and_then(Node::text) == Some(&object.name)),
     }
 }
 

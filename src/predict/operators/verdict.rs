@@ -1,6 +1,7 @@
 //! From changes and the rows that fit them to predictions.
 
 use super::changes::{Changed, Trigger};
+use super::layout::Member;
 use crate::object::Object;
 use crate::place::Side;
 use crate::predict::kubernetes::kubectl;
@@ -106,6 +107,18 @@ impl<'a> Case<'a> {
             && !self.is(Change::ScaleDown)
     }
 
+    /// `the node set hot of `, where the resource has several sets.
+    fn set_prefix(&self) -> String {
+        let set = self
+            .changed
+            .context
+            .base
+            .set
+            .map(|it| it.title())
+            .filter(|it| !it.is_empty() && !self.is(Change::SetRemoved));
+        set.map(|it| format!("the {it} of ")).unwrap_or_default()
+    }
+
     fn object(&self) -> &Object {
         self.changed.context.head.scene.object
     }
@@ -190,7 +203,10 @@ impl<'a> Case<'a> {
                 Verdict::Recreated => (
                     Rule::PodsRecreated,
                     Effect::Recreated(Restart::Disruptive),
-                    format!("all pods of {object} will be deleted and made again"),
+                    format!(
+                        "all pods of {}{object} will be deleted and made again",
+                        self.set_prefix()
+                    ),
                 ),
                 Verdict::Stalled => (
                     Rule::RolloutStalled,
@@ -304,12 +320,7 @@ impl<'a> Case<'a> {
             }
             Fate::Kept => (Rule::ClaimsOrphaned, Effect::Orphaned(orphaning(&retention))),
         };
-        let set = context
-            .base
-            .set
-            .map(|it| it.title())
-            .filter(|it| !it.is_empty() && !self.is(Change::SetRemoved));
-        let set = set.map(|it| format!("the {it} of ")).unwrap_or_default();
+        let set = self.set_prefix();
         let reasons: String =
             retention.reason().into_iter().chain(self.why()).map(|it| format!("; {it}")).collect();
         let help = match (retention.fate, retention.switch) {
@@ -324,11 +335,15 @@ impl<'a> Case<'a> {
                 .then(|| "No setting keeps these PVCs: back the data up first.".to_owned()),
         };
         // Of PVCs with generated names, the ledger takes out as many as are still in use.
-        let all = context
-            .base
-            .member
-            .filter(|it| retention.fate == Fate::Kept && it.volume.names.is_generated())
-            .and_then(|it| it.volume.claims());
+        // An edit that deletes takes those along that a scale-down would have left.
+        let takes_all = |it: &&Member<'_>| {
+            if retention.fate == Fate::Kept {
+                it.volume.names.is_generated()
+            } else {
+                self.is_edit()
+            }
+        };
+        let all = context.base.member.filter(takes_all).and_then(|it| it.volume.claims());
         let release = Prediction::new(
             if is_scale_down { Rule::ScaledDown } else { rule },
             format!("that follows from the {what} in {set}{}{reasons}", self.object()),

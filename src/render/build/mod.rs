@@ -4,6 +4,7 @@ mod fetch;
 mod helm;
 mod kustomize;
 mod process;
+mod programs;
 mod progress;
 mod staging;
 mod substitute;
@@ -12,7 +13,7 @@ mod unfetched;
 use std::sync::Arc;
 
 pub use kustomize::render_exactly as kustomize_exactly;
-pub use process::Programs;
+pub use programs::Programs;
 pub use progress::Progress;
 
 use self::process::Workspace;
@@ -24,6 +25,7 @@ use super::volatile::{self, Volatile};
 use crate::object::{Kind, Object};
 use crate::place::TextFile;
 use crate::problem::Problem;
+use crate::shortcuts;
 use crate::yaml::Node;
 
 pub const SKIP_FILE: &str = "+argocd:skip-file-rendering";
@@ -98,7 +100,7 @@ pub fn build(tree: &Tree<'_>, plan: &Plan, reach: &Reach) -> Result<Built, Failu
         .map_err(environment)?;
     let (mut built, may_vary) = Job::run(tree, plan, false)?;
     let is_judged = |it: &Object| tree.inputs.vocabulary.kinds.iter().any(|kind| it.is(*kind));
-    if may_vary && built.objects.iter().any(is_judged) {
+    if (may_vary && built.objects.iter().any(is_judged)) || !shortcuts::are_on() {
         built.volatile = volatile::find(&mut built.objects, &Job::run(tree, plan, true)?.0.objects);
     }
     Ok(built)
@@ -199,6 +201,7 @@ impl<'a> Job<'a> {
         let files = files.iter().filter(|it| !(is_owned && self.tree.holds(it, SKIP_FILE)));
         let blobs: Vec<_> = files.filter_map(|it| snapshot.get(it)).collect();
         let reads_all = is_owned
+            || !shortcuts::are_on()
             || blobs
                 .iter()
                 .any(|it| it.bytes().is_ok_and(|it| inputs.vocabulary.reacts_to_any_change(it)));

@@ -1,22 +1,31 @@
-//! Finding and running the renderers, with a limit on time and output.
+//! Running the renderers, with a limit on time and output.
 
 use std::env;
-use std::fs::{self, File};
+use std::fs;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Once, OnceLock};
+use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 use wait_timeout::ChildExt;
 
-use super::fetch::Files;
 use super::{Failure, FailureKind};
 use crate::problem::Problem;
-use crate::render::tree::Memo;
 
-const MAX_OUTPUT_BYTES: u64 = 256 << 20;
+const MAX_OUTPUT_BYTES: u64 = 64 << 20;
+/// What Go programs say when the manifests are not at fault.
+const MACHINE_FAULTS: [&str; 6] = [
+    "no space left on device",
+    "disk quota exceeded",
+    "file too large",
+    "out of memory",
+    "cannot allocate memory",
+    "too many open files",
+];
 const MAX_MESSAGE_CHARACTERS: usize = 1500;
 const POLL: Duration = Duration::from_millis(50);
 /// What version managers need to find the real program behind a shim.
@@ -26,67 +35,6 @@ const INTERRUPTED_STATUS: i32 = 130;
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 static WORKSPACES: AtomicUsize = AtomicUsize::new(0);
-
-/// Which programs to run, and how. Never set by a file of the repository.
-pub struct Programs {
-    pub helm: Option<PathBuf>,
-    pub kustomize: Option<PathBuf>,
-    pub time_limit: Duration,
-    pub may_fetch: bool,
-    pub(super) skips_schemas: OnceLock<bool>,
-    /// Downloads and their failures, so that a range is one version on both sides.
-    pub(super) downloads: Memo<String, Result<Files, Failure>>,
-}
-
-impl Programs {
-    pub fn new(
-        helm: Option<PathBuf>,
-        kustomize: Option<PathBuf>,
-        time_limit: Duration,
-        may_fetch: bool,
-    ) -> Self {
-        let (skips_schemas, downloads) = Default::default();
-        Self { helm, kustomize, time_limit, may_fetch, skips_schemas, downloads }
-    }
-
-    pub fn helm(&self) -> Result<PathBuf, Failure> {
-        find(self.helm.as_deref().unwrap_or(Path::new("helm")))
-            .ok_or_else(|| missing("helm", "Helm 3 or 4"))
-    }
-
-    /// The program and its first argument.
-    pub fn kustomize(&self) -> Result<(PathBuf, &'static str), Failure> {
-        let found = match &self.kustomize {
-            Some(chosen) => find(chosen),
-            None => find(Path::new("kustomize")).or_else(|| find(Path::new("kubectl"))),
-        };
-        let program = found.ok_or_else(|| missing("kustomize", "kustomize or kubectl"))?;
-        let is_kubectl = program.file_stem().is_some_and(|it| it == "kubectl");
-        Ok((program, if is_kubectl { "kustomize" } else { "build" }))
-    }
-}
-
-/// A relative entry of PATH could lead into the repository, so none is used.
-fn find(program: &Path) -> Option<PathBuf> {
-    if program.components().count() > 1 {
-        return std::path::absolute(program).ok().filter(|it| it.is_file());
-    }
-    let name = format!("{}{}", program.display(), env::consts::EXE_SUFFIX);
-    let path = env::var_os("PATH")?;
-    env::split_paths(&path)
-        .filter(|it| it.is_absolute())
-        .map(|it| it.join(&name))
-        .find(|it| it.is_file())
-}
-
-fn missing(flag: &str, what: &str) -> Failure {
-    let help =
-        format!("Install {what}, or name it with `--{flag}` or VCTLINT_{}.", flag.to_uppercase());
-    Failure {
-        kind: FailureKind::Environment,
-        problem: Problem::new(format!("`{flag}` was not found")).help(help),
-    }
-}
 
 /// A temporary folder for one render. It is removed on drop, also after Ctrl-C.
 pub struct Workspace {
@@ -163,8 +111,8 @@ impl Workspace {
 
     /// The standard output of a run that succeeds.
     pub fn run(&self, mut command: Command, time_limit: Duration) -> Result<String, Failure> {
-        let (stdout, stderr) = (self.path("stdout"), self.path("stderr"));
-        command.stdin(Stdio::null()).stdout(File::create(&stdout)?).stderr(File::create(&stderr)?);
+        // Not into files: on a full disk, a renderer may lose output and still succeed.
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
         let program =
@@ -176,31 +124,39 @@ impl Workspace {
         let mut running = Running(command.spawn().map_err(|error| {
             stopped(format!("cannot be started: {error}"), "Check the installation.")
         })?);
-        let start = Instant::now();
+        let (stdout, stderr) = (drain(running.0.stdout.take()), drain(running.0.stderr.take()));
+        let (start, mut outputs) = (Instant::now(), [None, None]);
         let status = loop {
-            let status = running.0.wait_timeout(POLL)?;
-            check_interrupt()?;
-            if stdout.metadata()?.len() + stderr.metadata()?.len() > MAX_OUTPUT_BYTES {
-                return Err(stopped(
-                    format!("printed more than {} MiB", MAX_OUTPUT_BYTES >> 20),
-                    "Look for a loop in a template.",
-                ));
+            for (output, receiver) in
+                outputs.iter_mut().zip([&stdout, &stderr]).filter(|it| it.0.is_none())
+            {
+                *output = receiver.recv_timeout(POLL).ok().transpose()?;
             }
-            match status {
-                Some(status) => break status,
-                None if start.elapsed() > time_limit => {
-                    return Err(stopped(
-                        format!("did not finish in {} s", time_limit.as_secs()),
-                        "Raise `--render-timeout` if it needs longer.",
-                    ));
-                }
-                None => {}
+            check_interrupt()?;
+            if outputs.iter().flatten().any(|it| it.len() as u64 > MAX_OUTPUT_BYTES) {
+                let reason = format!("printed more than {} MiB", MAX_OUTPUT_BYTES >> 20);
+                return Err(stopped(reason, "Look for a loop in a template."));
+            }
+            if outputs.iter().all(Option::is_some)
+                && let Some(status) = running.0.wait_timeout(POLL)?
+            {
+                break status;
+            }
+            if start.elapsed() > time_limit {
+                let reason = format!("did not finish in {} s", time_limit.as_secs());
+                return Err(stopped(reason, "Raise `--render-timeout` if it needs longer."));
             }
         };
-        let read = |file| fs::read(file).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let [stdout, stderr] =
+            outputs.map(|it| String::from_utf8_lossy(&it.unwrap_or_default()).into_owned());
+        let is_the_machine = || MACHINE_FAULTS.iter().any(|it| stderr.contains(it));
         match status.code() {
-            Some(0) => Ok(read(&stdout)?),
-            Some(_) => Err(Problem::new(self.tidy(&read(&stderr)?))
+            Some(0) => Ok(stdout),
+            Some(_) if is_the_machine() => Err(stopped(
+                format!("failed: {}", self.tidy(&stderr)),
+                "Check the machine's memory and TMPDIR.",
+            )),
+            Some(_) => Err(Problem::new(self.tidy(&stderr))
                 .help(format!("That is the message of `{program}`."))
                 .into()),
             None => Err(stopped(format!("was ended by {status}"), "Check the machine's memory.")),
@@ -231,6 +187,18 @@ impl Workspace {
     }
 }
 
+/// Reads a pipe to its end, or to just past the limit.
+fn drain(pipe: Option<impl Read + Send + 'static>) -> Receiver<io::Result<Vec<u8>>> {
+    let (sender, receiver) = channel();
+    std::thread::spawn(move || {
+        let mut bytes = Vec::new();
+        let read = pipe.map_or(Ok(0), |it| it.take(MAX_OUTPUT_BYTES + 1).read_to_end(&mut bytes));
+        // Nobody listens if the run was given up.
+        let _ = sender.send(read.map(|_| bytes));
+    });
+    receiver
+}
+
 fn check_interrupt() -> Result<(), Failure> {
     if IS_INTERRUPTED.load(Ordering::SeqCst) {
         return Err(Failure {
@@ -246,15 +214,13 @@ struct Running(Child);
 
 impl Drop for Running {
     fn drop(&mut self) {
-        if matches!(self.0.try_wait(), Ok(None)) {
-            #[cfg(unix)]
-            let _ = rustix::process::kill_process_group(
-                rustix::process::Pid::from_child(&self.0),
-                rustix::process::Signal::KILL,
-            );
-            // These fail only if it has ended meanwhile.
-            let _ = self.0.kill();
-            let _ = self.0.wait();
-        }
+        // These fail only if it has ended already. What it started may not have.
+        #[cfg(unix)]
+        let _ = rustix::process::kill_process_group(
+            rustix::process::Pid::from_child(&self.0),
+            rustix::process::Signal::KILL,
+        );
+        let _ = self.0.kill();
+        let _ = self.0.wait();
     }
 }

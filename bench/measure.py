@@ -1,0 +1,200 @@
+"""Times vctlint beside its peers on generated monorepos, and prints Markdown. Run `bench/run`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from make_monorepo import generate
+
+FILES = 10_000
+SAMPLED_OVERLAYS = 120
+RULE = """package main
+
+deny contains msg if {
+  input.kind == "StatefulSet"
+  not input.spec.volumeClaimTemplates
+  msg := "no claim template"
+}
+"""
+
+
+@dataclass(frozen=True)
+class Bench:
+    binary: str
+    scratch: Path
+
+    @property
+    def check(self) -> str:
+        return f"{shlex.quote(self.binary)} --base base --format json"
+
+    def repository(self, name: str, files: int, kustomize: bool = False) -> Path:
+        folder = self.scratch / name
+        generate(folder, files, kustomize)
+        return folder
+
+    def time(self, folder: Path, runs: int, *commands: str) -> list[float]:
+        """The median wall time of each command, in seconds."""
+        export = self.scratch / "times.json"
+        warmup = "2" if runs > 2 else "0"
+        options = ["--shell=none", "--ignore-failure", "--warmup", warmup, "--runs", str(runs)]
+        hyperfine = ["hyperfine", *options, "--export-json", str(export), *commands]
+        subprocess.run(hyperfine, cwd=folder, check=True, capture_output=True)
+        return [result["median"] for result in json.loads(export.read_text())["results"]]
+
+    def verify(self, folder: Path, findings: int) -> float:
+        """Fails unless the report is right, as a fast wrong one is worthless. Returns peak MB."""
+        with subprocess.Popen(shlex.split(self.check), cwd=folder, stdout=subprocess.PIPE) as child:
+            report = json.load(child.stdout) if child.stdout else {}
+            usage = os.wait4(child.pid, 0)[2]
+        if len(report["findings"]) != findings or report["unchecked"]:
+            sys.exit(f"{folder.name}: {len(report['findings'])} findings, not {findings}")
+        return usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def git(folder: Path, *args: str) -> str:
+    done = subprocess.run(["git", *args], cwd=folder, check=True, capture_output=True, text=True)
+    return done.stdout
+
+
+def check_out(folder: Path, tag: str) -> None:
+    git(folder, "checkout", "--quiet", "--force", "--detach", tag)
+    # Git reads a file again and again while it is as young as the index, so age them all.
+    for name in git(folder, "ls-files", "-z").split("\0")[:-1]:
+        os.utime(folder / name, (1.7e9, 1.7e9))
+    git(folder, "update-index", "--refresh")
+
+
+def shown(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+
+def row(case: str, own: float, peer: str, theirs: float, most: float) -> None:
+    """`most` is the target: the highest ratio of vctlint's time to the peer's."""
+
+    def ratio(value: float) -> str:
+        return f"{value:.1f}x" if most >= 1 else f"{1 / value:.1f}x faster"
+
+    verdict = "met" if own / theirs <= most else "**missed**"
+    cells = [
+        case,
+        shown(own),
+        f"{peer}: {shown(theirs)}",
+        ratio(own / theirs),
+        ratio(most),
+        verdict,
+    ]
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def plain(bench: Bench) -> list[tuple[float, float]]:
+    """Returns time and memory for the small change and for the sweep."""
+    folder = bench.repository("plain", FILES)
+    check_out(folder, "small")
+    changed = git(folder, "diff", "--name-only", "base").split()
+    stateful = next(it for it in changed if "volumeClaimTemplates" in (folder / it).read_text())
+    git(folder, "checkout", "base", "--", stateful)
+    with (folder / stateful).with_name("service.yaml").open("a") as service:
+        service.write("  sessionAffinity: None\n")
+    bench.verify(folder, 0)
+    own, status = bench.time(folder, 20, bench.check, "git status")
+    row("3 files changed, no storage", own, "`git status`", status, 2.5)
+
+    check_out(folder, "small")
+    small_memory = bench.verify(folder, 1)
+    small, status = bench.time(folder, 20, bench.check, "git status")
+    row("3 files changed, one claim template", small, "`git status`", status, 3)
+
+    check_out(folder, "sweep")
+    sweep_memory, case = bench.verify(folder, 50), "every file changed, 50 findings"
+    sweep, diff = bench.time(folder, 7, bench.check, "git diff base")
+    row(case, sweep, "`git diff`", diff, 1.3)
+    (bench.scratch / "rule.rego").write_text(RULE)
+    conftest = (
+        f"conftest test --policy {shlex.quote(str(bench.scratch / 'rule.rego'))} apps platform"
+    )
+    row(case, sweep, "conftest, one rule", bench.time(folder, 2, conftest)[0], 1 / 15)
+    if shutil.which("kubeconform"):
+        empty = shlex.quote(f"{bench.scratch}/none/{{{{.ResourceKind}}}}.json")
+        command = f"kubeconform -ignore-missing-schemas -schema-location {empty} apps platform"
+        row(case, sweep, "kubeconform, no schemas", bench.time(folder, 2, command)[0], 1 / 5)
+    else:
+        print(f"| {case} | | kubeconform is not on PATH | | 5.0x faster | not measured |")
+    return [(small, small_memory), (sweep, sweep_memory)]
+
+
+def builds(bench: Bench, folder: Path, overlays: list[str], runs: int) -> float:
+    """The time to build these overlays, on as many cores as vctlint has."""
+    (bench.scratch / "overlays").write_text("\n".join(overlays))
+    listing = shlex.quote(str(bench.scratch / "overlays"))
+    command = f"xargs -n 1 -P {os.cpu_count()} kustomize build <{listing}"
+    return bench.time(folder, runs, f"sh -c {shlex.quote(command)}")[0]
+
+
+def kustomized(bench: Bench) -> float:
+    """Returns the peak memory."""
+    folder = bench.repository("kustomize", FILES, kustomize=True)
+    check_out(folder, "base")
+    overlays = sorted(str(it.relative_to(folder)) for it in folder.glob("apps/*/*/overlays/*"))
+    changed = git(folder, "diff", "--name-only", "base", "small").split()
+    stateful = next(it for it in changed if "volumeClaimTemplates" in (folder / it).read_text())
+    git(folder, "checkout", "small", "--", stateful)
+    bench.verify(folder, 3)
+    own = [it for it in overlays if it.startswith(stateful.split("/base/")[0] + "/")]
+    small, six = bench.time(folder, 7, bench.check)[0], builds(bench, folder, own * 2, 7)
+    row("Kustomize, one base changed", small, "its six builds", six, 1.5)
+
+    check_out(folder, "sweep")
+    sample = overlays[:SAMPLED_OVERLAYS]
+    everything = builds(bench, folder, sample, 1) * 2 * len(overlays) / len(sample)
+    memory = bench.verify(folder, 57)
+    sweep = bench.time(folder, 1, bench.check)[0]
+    row("Kustomize, every file changed", sweep, "all builds, from a sample", everything, 1 / 4)
+    return memory
+
+
+def scaled(bench: Bench, smaller: list[tuple[float, float]]) -> None:
+    folder = bench.repository("large", 10 * FILES)
+    print("\n| Change | 10,000 files | 100,000 files | Growth | Target: 12x |")
+    print("| --- | --- | --- | --- | --- |")
+    for tag, findings, (time, memory) in zip(("small", "sweep"), (1, 500), smaller, strict=True):
+        check_out(folder, tag)
+        more_memory, more_time = (
+            bench.verify(folder, findings),
+            bench.time(folder, 3, bench.check)[0],
+        )
+        growth = more_time / time, more_memory / memory
+        cells = [
+            "3 files" if tag == "small" else "every file",
+            f"{shown(time)}, {memory:.0f} MB",
+            f"{shown(more_time)}, {more_memory:.0f} MB",
+            f"{growth[0]:.1f}x, {growth[1]:.1f}x",
+            "met" if max(growth) <= 12 else "**missed**",
+        ]
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binary", type=Path)
+    binary = str(parser.parse_args().binary.resolve())
+    with tempfile.TemporaryDirectory(prefix="bench-") as scratch:
+        bench = Bench(binary, Path(scratch))
+        print("| 10,000 files | vctlint | Peer | Ratio | Target | |")
+        print("| --- | --- | --- | --- | --- | --- |")
+        results = plain(bench)
+        memory = kustomized(bench)
+        scaled(bench, results)
+        print(f"\nPeak memory for Kustomize with every file changed: {memory:.0f} MB.")
+
+
+if __name__ == "__main__":
+    main()
