@@ -39,7 +39,9 @@ impl Apply {
     pub fn arguments<'a>(self, output: &'a str, source: &'a str) -> Vec<&'a str> {
         let flags: &[&str] =
             if self == Self::ServerSide { &["--server-side", "--force-conflicts"] } else { &[] };
-        [&["apply", "-R", "-o", output, "-f", source], flags].concat()
+        // kubectl checks a List itself, against a schema that is stricter than the server.
+        let validation = if source == "-" { "--validate=false" } else { "--validate=strict" };
+        [&["apply", "-R", validation, "-o", output, "-f", source], flags].concat()
     }
 }
 
