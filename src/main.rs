@@ -52,6 +52,10 @@ use crate::commands::{Output, Status};
 use crate::problem::Problem;
 use crate::report::Terminal;
 
+/// Parsing is mostly small allocations on several threads, at which system allocators are slow.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let cli = Cli::parse();
     let status = commands::run(&cli).and_then(print).unwrap_or_else(|problem| {

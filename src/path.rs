@@ -29,14 +29,15 @@ impl RepoPath {
     }
 
     pub fn file_name(&self) -> &str {
-        self.parts().next_back().unwrap_or_default()
+        // Names are short, so a plain scan beats the general search for a pattern.
+        let start = self.0.bytes().rposition(|it| it == b'/').map_or(0, |it| it + 1);
+        self.0.get(start..).unwrap_or_default()
     }
 
     /// Whether the name ends in one of `extensions`, in any letter case.
     pub fn has_extension(&self, extensions: &[&str]) -> bool {
-        self.file_name()
-            .rsplit_once('.')
-            .is_some_and(|(_, own)| extensions.iter().any(|it| it.eq_ignore_ascii_case(own)))
+        let own = self.0.bytes().rposition(|it| it == b'.').and_then(|it| self.0.get(it + 1..));
+        own.is_some_and(|own| extensions.iter().any(|it| it.eq_ignore_ascii_case(own)))
     }
 
     /// The folder that holds this path. The root is its own parent.

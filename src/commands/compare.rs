@@ -75,6 +75,8 @@ pub fn with_base(
             check(change, &before, &programs(&options.render, options.fetch))?.verdicts,
         );
     }
+    // The program ends next, and freeing each file takes a while.
+    std::mem::forget(sources);
     Ok(report)
 }
 

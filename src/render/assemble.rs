@@ -72,13 +72,15 @@ impl<'a> Assembler<'a> {
             if self.is_hidden_by_failure(sides) {
                 continue;
             }
+            let is_sound = |file: &RepoPath| {
+                let has_it = |site: &&Site| matches!(site.output.as_deref(), Some(Ok(it)) if it.sound.binary_search(file).is_ok());
+                shortcuts::are_on() && sides.iter().all(|it| it.as_ref().is_some_and(has_it))
+            };
             for site in sites() {
                 // A renderer reports on its own files; the others are parsed here.
-                parsed.extend(if site.output.is_some() || !site.reach.charts.is_empty() {
-                    &site.reach.manifests
-                } else {
-                    &site.reach.files
-                });
+                let is_rendered = site.output.is_some() || !site.reach.charts.is_empty();
+                let files = if is_rendered { &site.reach.manifests } else { &site.reach.files };
+                parsed.extend(files.iter().filter(|it| !is_sound(it)));
             }
             for (has_failed, site) in rendered.has_failed.iter_mut().zip(sides) {
                 *has_failed |= site.is_some_and(|it| matches!(it.output.as_deref(), Some(Err(_))));

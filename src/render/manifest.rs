@@ -13,6 +13,8 @@ use crate::yaml::{self, Node, Value};
 const TEMPLATE_MARKS: [&str; 5] = ["{{", "{%", "<%", "%{", "#@"];
 const BUILT_IN_GROUPS: [&str; 4] = ["", "apps", "batch", "storage.k8s.io"];
 
+const COMMON_KINDS: [&str; 4] = ["ConfigMap", "Secret", "Service", "ServiceAccount"];
+
 pub fn has_manifest_name(path: &RepoPath) -> bool {
     path.has_extension(&["yaml", "yml", "json"])
 }
@@ -146,15 +148,20 @@ fn check_spelling(object: &Object, kinds: &[Kind]) -> Result<(), Problem> {
     let group = object.group();
     // Custom resources always have a dot in their group.
     let is_built_in = BUILT_IN_GROUPS.contains(&group) || !group.contains('.');
-    if !is_built_in || kinds.iter().any(|kind| object.is(*kind)) {
+    if !is_built_in
+        || COMMON_KINDS.contains(&&*object.kind)
+        || kinds.iter().any(|kind| object.is(*kind))
+    {
         return Ok(());
     }
     let meant = kinds.iter().find(|kind| {
         // Short kinds such as Pod and Node are too alike to allow for a slip.
         let slips = if kind.name.len() > 8 { 2 } else { 0 };
         let distance =
-            strsim::damerau_levenshtein(&kind.name.to_lowercase(), &object.kind.to_lowercase());
-        BUILT_IN_GROUPS.contains(&kind.group) && distance <= slips
+            || strsim::damerau_levenshtein(&kind.name.to_lowercase(), &object.kind.to_lowercase());
+        kind.name.len().abs_diff(object.kind.len()) <= slips
+            && BUILT_IN_GROUPS.contains(&kind.group)
+            && distance() <= slips
     });
     let Some(Kind { group, name }) = meant else { return Ok(()) };
     let version = if group.is_empty() { "v1".to_owned() } else { format!("{group}/v1") };

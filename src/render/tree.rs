@@ -12,7 +12,7 @@ use crate::object::Object;
 use crate::path::RepoPath;
 use crate::place::Side;
 use crate::problem::Problem;
-use crate::source::Snapshot;
+use crate::source::{File, Snapshot};
 use crate::yaml::{self, Node, Value};
 
 /// Remembers a value for each key, across threads.
@@ -42,6 +42,8 @@ pub struct Tree<'a> {
     pub snapshot: &'a Snapshot,
     pub kustomizations: BTreeSet<RepoPath>,
     pub charts: BTreeSet<RepoPath>,
+    /// The YAML and JSON files.
+    manifests: Vec<File<'a>>,
     documents: Memo<RepoPath, Result<Node, Problem>>,
     objects: Memo<RepoPath, Arc<[Object]>>,
     searches: Memo<String, Arc<[RepoPath]>>,
@@ -51,27 +53,32 @@ pub struct Tree<'a> {
 impl<'a> Tree<'a> {
     pub fn new(inputs: Inputs<'a>, side: Side) -> Result<Self, Problem> {
         let snapshot = inputs.sources.side(side);
-        let files = || snapshot.beneath(&RepoPath::default());
-        let is_kustomization =
-            |path: &RepoPath| kustomization::FILE_NAMES.contains(&path.file_name());
+        let (mut manifests, mut kustomization_files, mut charts) =
+            (Vec::new(), Vec::new(), BTreeSet::new());
+        for file in snapshot.beneath(&RepoPath::default()) {
+            match file.0.file_name() {
+                chart::FILE_NAME => drop(charts.insert(file.0.parent())),
+                name if kustomization::FILE_NAMES.contains(&name) => kustomization_files.push(file),
+                _ => {}
+            }
+            manifests.extend(has_manifest_name(file.0).then_some(file));
+        }
         if !matches!(inputs.focus, super::Focus::Application(_)) {
             // A deployer can be written in any YAML file.
             snapshot.load(
-                files()
-                    .filter(|(path, _)| has_manifest_name(path) || is_kustomization(path))
+                manifests
+                    .iter()
+                    .chain(kustomization_files.iter().filter(|it| !has_manifest_name(it.0)))
                     .map(|it| it.1),
             )?;
         }
-        let folders = |test: &dyn Fn(&RepoPath) -> bool| {
-            files().filter(|it| test(it.0)).map(|it| it.0.parent()).collect()
-        };
+        let kustomizations = kustomization_files.iter().map(|it| it.0.parent()).collect();
         let (documents, objects, searches, file_readers) = Default::default();
-        let (kustomizations, charts) =
-            (folders(&is_kustomization), folders(&|it| it.file_name() == chart::FILE_NAME));
         Ok(Self {
             inputs,
             side,
             snapshot,
+            manifests,
             kustomizations,
             charts,
             documents,
@@ -116,17 +123,12 @@ impl<'a> Tree<'a> {
     pub fn files_with(&self, word: &str) -> Arc<[RepoPath]> {
         self.searches.get(&word.to_owned(), || {
             let finder = Finder::new(word);
-            let files: Vec<_> = self
-                .snapshot
-                .beneath(&RepoPath::default())
-                .filter(|it| has_manifest_name(it.0))
-                .collect();
             // They are loaded already, unless one Application is in focus. That one's own files are.
-            let found = files.into_par_iter().filter(|(path, blob)| {
+            let found = self.manifests.par_iter().filter(|(path, blob)| {
                 blob.bytes().is_ok_and(|it| finder.find(&yaml::searchable(it)).is_some())
                     && !self.inputs.is_excluded(path)
             });
-            found.map(|(path, _)| path.clone()).collect::<Vec<_>>().into()
+            found.map(|(path, _)| (*path).clone()).collect::<Vec<_>>().into()
         })
     }
 

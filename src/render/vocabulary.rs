@@ -21,7 +21,10 @@ impl Vocabulary {
         storage_words: &[&str],
         any_change_words: &[&str],
     ) -> Result<Self, Problem> {
-        let build = |words| AhoCorasick::new(words).map_err(|it| Problem::new(it.to_string()));
+        let build = |words: &[&str]| {
+            AhoCorasick::new(words.iter().collect::<std::collections::BTreeSet<_>>())
+                .map_err(|it| Problem::new(it.to_string()))
+        };
         Ok(Self { kinds, storage: build(storage_words)?, any_change: build(any_change_words)? })
     }
 

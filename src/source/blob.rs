@@ -95,6 +95,9 @@ pub(super) fn load<'a>(
             (None, None) => {}
         }
     }
+    if on_disk.is_empty() && in_git.is_empty() {
+        return Ok(());
+    }
     let names: Vec<&ObjectName> = in_git.iter().map(|(_, name)| *name).collect();
     let (contents, ()) = rayon::join(
         || git.map_or(Ok(vec![]), |git| git.read_blobs(&names)),

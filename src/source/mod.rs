@@ -21,7 +21,7 @@ pub use blob::Blob;
 pub use folder::{STDIN_NAME, compare_folders, folder_alone, in_memory, read_stream};
 pub use hook::Hook;
 pub use repository::{Head, Repository, work_tree_root};
-pub use snapshot::Snapshot;
+pub use snapshot::{File, Snapshot};
 
 use self::identity::Identity;
 use crate::path::RepoPath;

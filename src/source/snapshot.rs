@@ -31,7 +31,7 @@ impl Snapshot {
         let prefix = if folder.is_root() { String::new() } else { format!("{folder}/") };
         self.files
             .range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded))
-            .take_while(move |(path, _)| path.as_str().starts_with(&prefix))
+            .take_while(move |(path, _)| prefix.is_empty() || path.as_str().starts_with(&prefix))
     }
 
     pub fn submodule_holding(&self, path: &RepoPath) -> Option<&RepoPath> {

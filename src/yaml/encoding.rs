@@ -36,6 +36,8 @@ fn to_text(bytes: &[u8]) -> Cow<'_, str> {
     match bytes {
         [0xFF, 0xFE, units @ ..] => utf16(units, u16::from_le_bytes),
         [0xFE, 0xFF, units @ ..] => utf16(units, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, text @ ..] | text => String::from_utf8_lossy(text),
+        [0xEF, 0xBB, 0xBF, text @ ..] | text => {
+            str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Cow::from)
+        }
     }
 }

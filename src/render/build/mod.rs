@@ -35,6 +35,8 @@ const HOOK_MARKS: [&str; 2] = ["helm.sh/hook", "argocd.argoproj.io/hook"];
 pub struct Built {
     pub objects: Vec<Object>,
     pub unread: Vec<Arc<TextFile>>,
+    /// The files of a plain folder that were parsed, and have no problem.
+    pub sound: Vec<crate::path::RepoPath>,
     pub gaps: Vec<Gap>,
     pub volatile: Vec<Volatile>,
 }
@@ -137,6 +139,7 @@ impl<'a> Job<'a> {
             job.add(recipe).map_err(|failure| job.excused(failure))?;
         }
         let Self { mut built, may_vary, .. } = job;
+        built.sound.sort();
         // Hooks come and go with each sync.
         let lasts = |it: &Object| {
             it.is(Kind::CLAIM)
@@ -210,6 +213,7 @@ impl<'a> Job<'a> {
         }) {
             let manifest = Manifest::read(blob, &inputs.vocabulary.kinds);
             self.built.objects.extend(manifest.objects);
+            self.built.sound.extend(manifest.problems.is_empty().then(|| blob.path.clone()));
             self.built.unread.extend((!manifest.problems.is_empty()).then_some(manifest.file));
         }
         Ok(())
