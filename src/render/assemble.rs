@@ -73,8 +73,10 @@ impl<'a> Assembler<'a> {
                 continue;
             }
             let is_sound = |file: &RepoPath| {
-                let has_it = |site: &&Site| matches!(site.output.as_deref(), Some(Ok(it)) if it.sound.binary_search(file).is_ok());
-                shortcuts::are_on() && sides.iter().all(|it| it.as_ref().is_some_and(has_it))
+                let has_it = |it: &(&Site, Result<&Built, _>)| {
+                    it.1.is_ok_and(|it| it.sound.binary_search(file).is_ok())
+                };
+                shortcuts::are_on() && outputs.iter().all(|it| it.as_ref().is_some_and(has_it))
             };
             for site in sites() {
                 // A renderer reports on its own files; the others are parsed here.

@@ -70,7 +70,8 @@ pub fn changed_files(
 pub fn unused_values(base: &Tree<'_>, head: &Tree<'_>, table: &Table) -> Vec<Unchecked> {
     let is_given = |path: &RepoPath| {
         let recipes = sites(table, Side::Head).flat_map(|it| &it.plan.recipes);
-        let has = |it: &Recipe| matches!(it, Recipe::Helm(it) if it.values.contains(&Values::File(path.clone())));
+        let file = Values::File(path.clone());
+        let has = |it: &Recipe| matches!(it, Recipe::Helm(it) if it.values.contains(&file));
         recipes.into_iter().any(has)
             || sites(table, Side::Head)
                 .any(|it| !it.reach.kustomizations.is_empty() && it.reach.files.contains(path))

@@ -123,7 +123,7 @@ impl<'a> Tree<'a> {
     pub fn files_with(&self, word: &str) -> Arc<[RepoPath]> {
         self.searches.get(&word.to_owned(), || {
             let finder = Finder::new(word);
-            // They are loaded already, unless one Application is in focus. That one's own files are.
+            // With one Application in focus, only its own files are loaded and searched.
             let found = self.manifests.par_iter().filter(|(path, blob)| {
                 blob.bytes().is_ok_and(|it| finder.find(&yaml::searchable(it)).is_some())
                     && !self.inputs.is_excluded(path)

@@ -86,7 +86,9 @@ proptest! {
     #![proptest_config(seeded(2048))]
 
     #[test]
-    fn any_text_gives_places_inside_it(text in r#"([-a1:,\[\]{}&*!|>'#"?é ]|\n|: |<<|---){0,40}"#) {
+    fn any_text_gives_places_inside_it(
+        text in r#"([-a1:,\[\]{}&*!|>'#"?é ]|\n|: |<<|---){0,40}"#,
+    ) {
         for document in read(text.as_bytes()) {
             let place = document.map_or_else(|problem| problem.place.unwrap(), |node| node.place);
             prop_assert!(text.get(place.span).is_some());

@@ -43,7 +43,10 @@ fn a_fingerprint_survives_a_rebase_and_covers_one_change_in_one_place() {
     let repo = overlays(&["prod", "staging"]);
     let patch = |size: &str| {
         format!(
-            "patches:\n  - target: {{kind: StatefulSet}}\n    patch: |\n      - op: replace\n        path: /spec/volumeClaimTemplates/0/spec/resources/requests/storage\n        value: {size}\nresources"
+            "patches:\n  - target: {{kind: StatefulSet}}\n    \
+             patch: |\n      - op: replace\n        \
+             path: /spec/volumeClaimTemplates/0/spec/resources/requests/storage\n        \
+             value: {size}\nresources"
         )
     };
     repo.edit("staging/kustomization.yaml", "resources", &patch("200Gi")).accept_all(&[]);

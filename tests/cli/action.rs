@@ -45,7 +45,11 @@ fn pull_request(origin: &Repo, base: &str) -> (&'static str, Value) {
 fn push(branch: &str, before: &str) -> (&'static str, Value) {
     (
         "push",
-        json!({ "ref": format!("refs/heads/{branch}"), "before": before, "repository": { "default_branch": "main" } }),
+        json!({
+            "ref": format!("refs/heads/{branch}"),
+            "before": before,
+            "repository": { "default_branch": "main" },
+        }),
     )
 }
 
@@ -202,7 +206,13 @@ fn one_comment_is_updated_in_place() {
 
     // Someone quotes the comment, marker and all, and it is pushed to the second page.
     let mut own = comments.lock().unwrap().remove(0);
-    let quote = |id| json!({ "id": id, "user": { "login": "someone", "type": "User" }, "body": own["body"] });
+    let quote = |id| {
+        json!({
+            "id": id,
+            "user": { "login": "someone", "type": "User" },
+            "body": own["body"],
+        })
+    };
     comments.lock().unwrap().extend((0..120).map(quote));
     own["id"] = 120.into();
     comments.lock().unwrap().push(own);

@@ -55,9 +55,13 @@ fn a_chart_keeps_its_hooks_crds_and_dependencies() {
                  annotations: {helm.sh/hook: pre-install}\nstringData:\n  facts: '{{ \
                  .Release.Namespace }} {{ .Capabilities.KubeVersion }} {{ \
                  .Capabilities.APIVersions.Has \"example.com/v1\" }} {{ .Values | toJson }}'\n";
-    repo.write("app/Chart.yaml", "apiVersion: v2\nname: app\nversion: 1.0.0\ndependencies:\n  - {name: db, version: 1.0.0, repository: 'file://../db'}\n")
+    let chart = "apiVersion: v2\nname: app\nversion: 1.0.0\ndependencies:\n  \
+                 - {name: db, version: 1.0.0, repository: 'file://../db'}\n";
+    let crd = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: \
+               {name: a.example.com}\n";
+    repo.write("app/Chart.yaml", chart)
         .write("app/templates/hook.yaml", facts)
-        .write("app/crds/crd.yaml", "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: a.example.com}\n")
+        .write("app/crds/crd.yaml", crd)
         .write("env/prod.yaml", "db: {size: 1Ti}\n");
     let repo = guarded(repo);
     let helm = "valueFiles: [../env/prod.yaml]\nvalues: 'a: 1'\nparameters:\n  - {name: b, value: \
@@ -70,7 +74,9 @@ fn a_chart_keeps_its_hooks_crds_and_dependencies() {
     );
     let native = output_of(
         &repo,
-        r"helm dependency build app >&2 && helm template shop app -n shop --include-crds --kube-version 1.33.2 -a v1 -a example.com/v1 -f env/prod.yaml --set a=1 --set 'b=x\,abc$'",
+        "helm dependency build app >&2 && helm template shop app -n shop --include-crds \
+         --kube-version 1.33.2 -a v1 -a example.com/v1 -f env/prod.yaml --set a=1 --set \
+         'b=x\\,abc$'",
     );
     assert_eq!((documents(&run.stdout), native.len()), (native, 3));
 }

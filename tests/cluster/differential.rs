@@ -46,7 +46,13 @@ fn compare(plane: &Plane, seed: u64) {
         |is: bool| json!({ "storageclass.kubernetes.io/is-default-class": is.to_string() });
     let class = |index: usize| {
         let metadata = json!({ "name": classes[index], "annotations": default(index == 0) });
-        json!({ "apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": metadata, "provisioner": "a.example.com", "allowVolumeExpansion": index == 0 })
+        json!({
+            "apiVersion": "storage.k8s.io/v1",
+            "kind": "StorageClass",
+            "metadata": metadata,
+            "provisioner": "a.example.com",
+            "allowVolumeExpansion": index == 0,
+        })
     };
     let mut dice = Dice::new(seed);
     let pairs = (0..BATCH).map(|index| pair(&mut dice, &format!("pair-{seed}-{index}x"), &classes));

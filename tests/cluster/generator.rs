@@ -122,14 +122,37 @@ fn statefulset_fields(classes: &[String; 2]) -> Vec<Field> {
         of_template("/status", json!([ABSENT, {}, { "phase": "Pending" }, { "phase": "Bound" }])),
         of_template("/spec/volumeName", json!([ABSENT, ABSENT, "", "one"])),
         field("/spec/serviceName", json!(["db", "db", "other", "", ABSENT]), json!([null])),
-        field("/spec/podManagementPolicy", json!([ABSENT, "OrderedReady", "Parallel"]), json!([null, "", "parallel"])),
+        field(
+            "/spec/podManagementPolicy",
+            json!([ABSENT, "OrderedReady", "Parallel",]),
+            json!([null, "", "parallel"]),
+        ),
         field("/spec/selector/matchLabels/tier", json!([ABSENT, "db"]), json!([])),
         field("/spec/selector/matchExpressions", json!([ABSENT, [], by_expression]), json!([null])),
         field("/spec/revisionHistoryLimit", json!([ABSENT, 10, 3]), json!([null])),
         field("/spec/minReadySeconds", json!([ABSENT, 0, 5]), json!([-1, "5"])),
         field("/spec/ordinals", json!([ABSENT, { "start": 0 }, { "start": 2 }]), json!([])),
-        field("/spec/updateStrategy", json!([ABSENT, {}, { "type": "RollingUpdate" }, { "type": "OnDelete" }, { "rollingUpdate": { "partition": 1 } }]), json!([])),
-        field("/spec/persistentVolumeClaimRetentionPolicy", json!([ABSENT, {}, { "whenScaled": "Delete" }, { "whenDeleted": "Retain" }]), json!([{ "whenDeleted": "delete" }])),
+        field(
+            "/spec/updateStrategy",
+            json!([
+                ABSENT,
+                {},
+                { "type": "RollingUpdate" },
+                { "type": "OnDelete" },
+                { "rollingUpdate": { "partition": 1 } },
+            ]),
+            json!([]),
+        ),
+        field(
+            "/spec/persistentVolumeClaimRetentionPolicy",
+            json!([
+                ABSENT,
+                {},
+                { "whenScaled": "Delete" },
+                { "whenDeleted": "Retain" },
+            ]),
+            json!([{ "whenDeleted": "delete" }]),
+        ),
         field("/spec/template/spec/containers/0/image", json!(["db:1", "db:2"]), json!([])),
     ]);
     fields
@@ -160,12 +183,21 @@ fn class_fields() -> Vec<Field> {
 }
 
 pub fn claim(name: &str) -> Value {
-    json!({ "metadata": { "name": name }, "spec": { "accessModes": ["ReadWriteOnce"], "resources": { "requests": { "storage": "1Gi" } } } })
+    json!({
+        "metadata": { "name": name },
+        "spec": {
+            "accessModes": ["ReadWriteOnce"],
+            "resources": { "requests": { "storage": "1Gi" } },
+        },
+    })
 }
 
 /// A StatefulSet with no replicas and one claim template.
 pub fn statefulset(name: &str) -> Value {
-    let pod = json!({ "metadata": { "labels": { "app": name, "tier": "db" } }, "spec": { "containers": [{ "name": "db", "image": name }] } });
+    let pod = json!({
+        "metadata": { "labels": { "app": name, "tier": "db" } },
+        "spec": { "containers": [{ "name": "db", "image": name }] },
+    });
     json!({
         "apiVersion": "apps/v1",
         "kind": "StatefulSet",
@@ -180,11 +212,15 @@ pub fn statefulset(name: &str) -> Value {
     })
 }
 
-/// Base and head of one object. The first of `classes` is the default and can expand; the other cannot.
+/// Base and head of one object. Only the first of `classes`, the default, can expand.
 pub fn pair(dice: &mut Dice, name: &str, classes: &[String; 2]) -> [Value; 2] {
     let (mut base, fields) = match dice.below(10) {
         0 => (
-            json!({ "apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": { "name": name } }),
+            json!({
+                "apiVersion": "storage.k8s.io/v1",
+                "kind": "StorageClass",
+                "metadata": { "name": name },
+            }),
             class_fields(),
         ),
         1..=3 => {

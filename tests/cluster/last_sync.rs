@@ -27,14 +27,21 @@ struct Argo<'a> {
 
 impl<'a> Argo<'a> {
     fn install(plane: &'a Plane) -> Self {
-        let schema = json!({ "openAPIV3Schema": { "type": "object", "x-kubernetes-preserve-unknown-fields": true } });
+        let schema = json!({
+            "openAPIV3Schema": { "type": "object", "x-kubernetes-preserve-unknown-fields": true },
+        });
         let definition = json!({
             "metadata": { "name": "applications.argoproj.io" },
             "spec": {
                 "group": "argoproj.io",
                 "scope": "Namespaced",
                 "names": { "kind": "Application", "plural": "applications" },
-                "versions": [{ "name": "v1alpha1", "served": true, "storage": true, "schema": schema }],
+                "versions": [{
+                    "name": "v1alpha1",
+                    "served": true,
+                    "storage": true,
+                    "schema": schema,
+                }],
             },
         });
         plane.create("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", &definition);
@@ -69,7 +76,13 @@ impl<'a> Argo<'a> {
     fn set(&self, policy: Value, status: Value) -> &Self {
         self.plane.send("DELETE", &format!("{APPLICATIONS}/shop"), &json!({}));
         let spec = json!({ "destination": { "namespace": "shop" }, "syncPolicy": policy });
-        let application = json!({ "apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": { "name": "shop" }, "spec": spec, "status": status });
+        let application = json!({
+            "apiVersion": "argoproj.io/v1alpha1",
+            "kind": "Application",
+            "metadata": { "name": "shop" },
+            "spec": spec,
+            "status": status,
+        });
         self.plane.create(APPLICATIONS, &application);
         self
     }
@@ -95,7 +108,10 @@ fn pruning() -> Value {
 }
 
 fn synced(repo: &Repo, revision: &str) -> Value {
-    json!({ "revision": repo.git(&["rev-parse", revision]), "source": { "path": "shop", "plugin": { "name": "vctlint" } } })
+    json!({
+        "revision": repo.git(&["rev-parse", revision]),
+        "source": { "path": "shop", "plugin": { "name": "vctlint" } },
+    })
 }
 
 fn grown() -> Repo {
@@ -112,7 +128,13 @@ fn the_base_is_the_last_successful_sync(argo: &Argo<'_>) {
     after(json!({})).assert_deploys();
     after(json!({ "history": [old], "sync": new })).assert_refuses("100Gi → 200Gi");
     after(json!({ "history": [old, new] })).assert_deploys();
-    after(json!({ "history": [{ "revisions": ["1.0.0", old["revision"]], "sources": [{ "chart": "other" }, old["source"]] }] })).assert_refuses("100Gi → 200Gi");
+    after(json!({
+        "history": [{
+            "revisions": ["1.0.0", old["revision"]],
+            "sources": [{ "chart": "other" }, old["source"]],
+        }],
+    }))
+    .assert_refuses("100Gi → 200Gi");
     // Going back is a change too.
     repo.edit("shop/db.yaml", "200Gi", "100Gi").commit();
     after(json!({ "history": [old, new] })).assert_refuses("200Gi → 100Gi");
@@ -124,7 +146,10 @@ fn a_failed_sync_has_moved_some_objects(argo: &Argo<'_>) {
         let mut attempt = synced(&repo, "HEAD");
         attempt["resources"] =
             json!([{ "kind": "StatefulSet", "namespace": "shop", "name": "db", "status": result }]);
-        let status = json!({ "history": [synced(&repo, "HEAD~1")], "operationState": { "syncResult": attempt } });
+        let status = json!({
+            "history": [synced(&repo, "HEAD~1")],
+            "operationState": { "syncResult": attempt },
+        });
         argo.set(pruning(), status).generate(&repo, &[], &[])
     };
     after("SyncFailed").assert_refuses("update-rejected");

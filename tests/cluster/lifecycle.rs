@@ -26,7 +26,10 @@ fn vary(dice: &mut Dice, set: &mut Value, aspect: usize) {
         0 => spec["replicas"] = dice.below(4).into(),
         1 => spec["ordinals"] = json!({ "start": dice.pick(&[0, 0, 1, 2]) }),
         _ => {
-            let mut policy = json!({ "whenScaled": dice.pick(&["Retain", "Delete", ""]), "whenDeleted": dice.pick(&["Retain", "Delete", ""]) });
+            let mut policy = json!({
+                "whenScaled": dice.pick(&["Retain", "Delete", ""]),
+                "whenDeleted": dice.pick(&["Retain", "Delete", ""]),
+            });
             policy.as_object_mut().unwrap().retain(|_, it| it != "");
             spec["persistentVolumeClaimRetentionPolicy"] = policy;
         }

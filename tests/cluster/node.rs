@@ -49,7 +49,9 @@ fn tick(api: &Api) {
     claims.iter().for_each(|claim| drive_claim(api, claim, &volumes));
     pods.iter().for_each(|pod| drive_pod(api, pod, &claims));
     for volume in volumes.iter().filter(|it| is_reclaimable(it)) {
-        let same = json!({ "preconditions": { "resourceVersion": volume["metadata"]["resourceVersion"] } });
+        let same = json!({
+            "preconditions": { "resourceVersion": volume["metadata"]["resourceVersion"] },
+        });
         api.send("DELETE", &format!("{VOLUMES}/{}", name(volume)), &same);
     }
 }
@@ -80,10 +82,21 @@ fn drive_claim(api: &Api, claim: &Value, volumes: &[Value]) {
             volume["storageClassName"] = beta_class.clone();
         }
         volume["persistentVolumeReclaimPolicy"] = "Delete".into();
-        volume["claimRef"] = json!({ "namespace": metadata["namespace"], "name": metadata["name"], "uid": metadata["uid"] });
+        volume["claimRef"] = json!({
+            "namespace": metadata["namespace"],
+            "name": metadata["name"],
+            "uid": metadata["uid"],
+        });
         volume["csi"] = json!({ "driver": "csi.example.com", "volumeHandle": uid(claim) });
         let made_by = json!({ "pv.kubernetes.io/provisioned-by": "csi.example.com" });
-        api.send("POST", VOLUMES, &json!({ "metadata": { "name": format!("pvc-{}", uid(claim)), "annotations": made_by }, "spec": volume }));
+        api.send(
+            "POST",
+            VOLUMES,
+            &json!({
+                "metadata": { "name": format!("pvc-{}", uid(claim)), "annotations": made_by },
+                "spec": volume,
+            }),
+        );
     } else if claim["status"]["phase"] == "Bound"
         && size(&spec["resources"]["requests"]) > size(&claim["status"]["capacity"])
     {
@@ -110,8 +123,19 @@ fn drive_pod(api: &Api, pod: &Value, claims: &[Value]) {
     if is_terminating(pod) {
         api.send("DELETE", &path, &json!({ "gracePeriodSeconds": 0, "preconditions": same }));
     } else if pod["status"]["phase"] != "Running" && claims_of(pod).iter().all(is_usable) {
-        api.send("POST", &format!("{path}/binding"), &json!({ "metadata": { "name": name(pod), "uid": uid(pod) }, "target": { "name": "node" } }));
-        let ready = json!({ "type": "Ready", "status": "True", "lastTransitionTime": "2020-01-01T00:00:00Z" });
+        api.send(
+            "POST",
+            &format!("{path}/binding"),
+            &json!({
+                "metadata": { "name": name(pod), "uid": uid(pod) },
+                "target": { "name": "node" },
+            }),
+        );
+        let ready = json!({
+            "type": "Ready",
+            "status": "True",
+            "lastTransitionTime": "2020-01-01T00:00:00Z",
+        });
         api.send(
             "PATCH",
             &format!("{path}/status"),

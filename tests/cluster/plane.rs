@@ -124,14 +124,20 @@ impl Plane {
     /// Settings for kubectl with `namespace` as the default. A flag would refuse other namespaces.
     pub fn kubeconfig(&self, namespace: &str) -> PathBuf {
         let file = self.home.path().join(format!("{namespace}.kubeconfig"));
-        let server = json!({ "server": format!("https://{HOST}:{}", self.port), "certificate-authority": self.home.path().join("apiserver.crt") });
+        let server = json!({
+            "server": format!("https://{HOST}:{}", self.port),
+            "certificate-authority": self.home.path().join("apiserver.crt"),
+        });
         let config = json!({
             "apiVersion": "v1",
             "kind": "Config",
             "current-context": "test",
             "clusters": [{ "name": "test", "cluster": server }],
             "users": [{ "name": "test", "user": { "token": self.token } }],
-            "contexts": [{ "name": "test", "context": { "cluster": "test", "user": "test", "namespace": namespace } }],
+            "contexts": [{
+                "name": "test",
+                "context": { "cluster": "test", "user": "test", "namespace": namespace },
+            }],
         });
         if !file.exists() {
             fs::write(&file, config.to_string()).unwrap();

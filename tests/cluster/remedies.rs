@@ -69,8 +69,19 @@ fn assumed_class(finding: &Value) -> Option<Value> {
     let is_assumed = finding["assumptions"]
         .to_string()
         .contains("the default StorageClass, which is not in the repository");
-    let metadata = json!({ "name": "assumed", "annotations": { "storageclass.kubernetes.io/is-default-class": "true" } });
-    is_assumed.then(|| json!({ "apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": metadata, "provisioner": "csi.example.com", "allowVolumeExpansion": true }))
+    let metadata = json!({
+        "name": "assumed",
+        "annotations": { "storageclass.kubernetes.io/is-default-class": "true" },
+    });
+    is_assumed.then(|| {
+        json!({
+            "apiVersion": "storage.k8s.io/v1",
+            "kind": "StorageClass",
+            "metadata": metadata,
+            "provisioner": "csi.example.com",
+            "allowVolumeExpansion": true,
+        })
+    })
 }
 
 fn check_outcome(before: &World, after: &World, steps: &[Value]) {

@@ -132,11 +132,15 @@ pub fn comments_api(comments: &Arc<Mutex<Vec<Value>>>, may_write: bool) -> Serve
             }
             ("POST", Some("7/comments")) if may_write => {
                 let id = comments.len();
-                comments.push(json!({ "id": id, "user": { "login": "github-actions[bot]", "type": "Bot" }, "body": body() }));
+                comments.push(json!({
+                    "id": id,
+                    "user": { "login": "github-actions[bot]", "type": "Bot" },
+                    "body": body(),
+                }));
             }
             ("PATCH", Some(path)) if may_write => {
-                comments[path.strip_prefix("comments/").unwrap().parse::<usize>().unwrap()]["body"] =
-                    body()
+                let id: usize = path.strip_prefix("comments/").unwrap().parse().unwrap();
+                comments[id]["body"] = body()
             }
             _ => return Reply::new(403, "{}"),
         }

@@ -53,7 +53,10 @@ impl Request {
             Problem::new(format!("ARGOCD_APP_PARAMETERS is no JSON list: {error}"))
         })?;
         let given = node(&json!({ "all": given }))?;
-        let source = json!({ "path": path, "plugin": { "name": plugin::NAME, "parameters": given.get("all").map(Node::to_json) } });
+        let source = json!({
+            "path": path,
+            "plugin": { "name": plugin::NAME, "parameters": given.get("all").map(Node::to_json) },
+        });
         let source = native(&source, name, &here)?;
         let application = json!({
             "metadata": { "name": name },

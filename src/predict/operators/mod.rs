@@ -95,7 +95,7 @@ impl Controller for Profile {
 }
 
 fn assumption(profile: &Profile, scene: &Scene<'_>) -> String {
-    format!("{}, as it is shipped", scene.platform.describe(&profile.product, &[]))
+    format!("{}, in its default configuration", scene.platform.describe(&profile.product, &[]))
 }
 
 fn is_users(profile: &Profile, scene: &Scene<'_>) -> bool {

@@ -41,7 +41,8 @@ pub fn holds(quirk: Quirk, Context { base, head, .. }: &Context<'_>) -> bool {
                 "spec.storage.size",
                 "spec.storage.volumeClaimTemplate.resources.requests.storage",
             ];
-            matches!(sizes.map(|it| amount(&object.root, it)), [Some(size), Some(request)] if size < request)
+            let [size, request] = sizes.map(|it| amount(&object.root, it));
+            size.is_some() && size < request
         }
         Quirk::PersistenceGrows => grown().any(|it| it.name == "persistence"),
         Quirk::SomeClaimGrows => grown().next().is_some(),

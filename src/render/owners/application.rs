@@ -219,9 +219,10 @@ impl Application<'_> {
         recipe.kube_version = settings.get("kubeVersion").map(Node::to_string);
         recipe.api_versions =
             settings.items_at("apiVersions").iter().map(Node::to_string).collect();
+        let is_missing = |file: &RepoPath| self.context.tree.snapshot.get(file).is_none();
         let is_ignored = |values: &Values| {
             settings.is_true_at("ignoreMissingValueFiles")
-                && matches!(values, Values::File(it) if self.context.tree.snapshot.get(it).is_none())
+                && matches!(values, Values::File(it) if is_missing(it))
         };
         let mut left_out = Vec::new();
         for file in settings.items_at("valueFiles") {
