@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 
-use crate::policy::Severity;
 use crate::report::Format;
+use crate::severity::Severity;
 
 /// Says what a change to Kubernetes manifests will do to your PVCs, from git alone.
 #[derive(Parser)]

@@ -1,7 +1,7 @@
 //! Who syncs a deployment, and the settings and marks that change what a sync does.
 
+use crate::edit::Edit;
 use crate::object::Object;
-use crate::storage::edit::Edit;
 use crate::yaml::Node;
 
 const ARGO_OPTIONS: &str = "argocd.argoproj.io/sync-options";

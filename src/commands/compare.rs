@@ -150,11 +150,10 @@ fn settings_on_disk(file: &Path) -> Result<Settings, Problem> {
 }
 
 fn no_such_path(typed: &Path) -> Problem {
-    let typed = typed.to_string_lossy();
-    let help = match crate::problem::nearest(
-        &typed,
-        &["diff", "rules", "explain", "accept", "completions"],
-    ) {
+    let (typed, cli) =
+        (typed.to_string_lossy(), <crate::cli::Cli as clap::CommandFactory>::command());
+    let commands: Vec<&str> = cli.get_subcommands().map(clap::Command::get_name).collect();
+    let help = match crate::problem::nearest(&typed, &commands) {
         Some(command) => {
             format!("Did you mean the command `vctlint {command}`? It goes before any option.")
         }

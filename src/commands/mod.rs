@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use clap::CommandFactory;
 
 use crate::cli::{ArgocdCommand, CheckOptions, Cli, Command};
-use crate::policy::Fingerprint;
+use crate::fingerprint::Fingerprint;
 use crate::problem::Problem;
 use crate::report::{Report, Terminal};
 use crate::rules::Rule;

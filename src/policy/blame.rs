@@ -8,8 +8,8 @@ use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
 use super::Location;
 use crate::deployment::ChangedFile;
+use crate::edit::Edit;
 use crate::place::{Place, Side, TextFile};
-use crate::storage::edit::Edit;
 
 /// Past this, the diff of one file is coarser, but still right.
 const DIFF_TIME: Duration = Duration::from_secs(2);

@@ -6,16 +6,18 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use serde_json::json;
 
+use super::EffectName;
 use super::blame::blame;
-use super::{EffectName, Fingerprint, Severity};
 use crate::deployer::Tool;
 use crate::deployment::{ChangedFile, Deployed};
+use crate::edit::Edit;
+use crate::fingerprint::Fingerprint;
 use crate::path::RepoPath;
 use crate::place::{Place, Side};
 use crate::predict::Prediction;
 use crate::predict::steps::{self, Step};
 use crate::rules::Rule;
-use crate::storage::edit::Edit;
+use crate::severity::Severity;
 use crate::storage::names::Claims;
 use crate::storage::pairing::Pair;
 

@@ -2,18 +2,17 @@
 
 mod blame;
 mod finding;
-mod fingerprint;
 mod ignoring;
 mod severity;
 
 pub use finding::{Finding, Location};
-pub use fingerprint::Fingerprint;
 pub use ignoring::{ANNOTATION as IGNORE_ANNOTATION, unknown_rules};
-pub use severity::{EffectName, Level, Severity};
+pub use severity::EffectName;
 
 use self::ignoring::Ignored;
 use crate::predict::Forecast;
 use crate::settings::Settings;
+use crate::severity::{Level, Severity};
 
 #[derive(Default)]
 pub struct Verdicts {

@@ -2,9 +2,9 @@
 
 use super::controller::Subject;
 use super::outcome::{Intent, Outcome, Prediction};
+use crate::edit::Edit;
 use crate::object::Object;
 use crate::storage::claim::{self, Aspect, ClaimEdit};
-use crate::storage::edit::Edit;
 use crate::storage::model::Volume;
 use crate::storage::names::{Claims, Names};
 

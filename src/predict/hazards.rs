@@ -4,9 +4,9 @@ use super::controller::Subject;
 use super::deployer;
 use super::outcome::{Effect, Prediction};
 use crate::deployment::RANDOM;
+use crate::edit::Edit;
 use crate::object::Kind;
 use crate::rules::Rule;
-use crate::storage::edit::Edit;
 use crate::storage::model::{Fate, Volume};
 use crate::yaml::{Entry, Node};
 

@@ -32,11 +32,11 @@ use self::controller::{Scene, Subject};
 use self::ledger::Ledger;
 use self::outcome::Outcome;
 use crate::deployment::{Deployed, Surroundings};
+use crate::edit::Edit;
 use crate::place::Side;
 use crate::platform::Platform;
 use crate::problem::{Problem, Unchecked};
 use crate::rules::Rule;
-use crate::storage::edit::Edit;
 use crate::storage::pairing::Pair;
 
 /// All that is predicted for one object.

@@ -1,9 +1,9 @@
 //! What a sync does to one object, before anyone has weighed it.
 
 use super::steps::Step;
+use crate::edit::Edit;
 use crate::problem::Problem;
 use crate::rules::Rule;
-use crate::storage::edit::Edit;
 use crate::storage::model::Retention;
 use crate::storage::names::Claims;
 use crate::words::extend_unique;

@@ -3,10 +3,10 @@
 use super::controller::Subject;
 use super::outcome::{Effect, Intent, Orphaning, Outcome, Prediction, Restart};
 use super::removal::Removal;
+use crate::edit::Edit;
 use crate::object::{Kind, Object};
 use crate::rules::Rule;
 use crate::storage::claim::{self, Claim};
-use crate::storage::edit::Edit;
 use crate::storage::names::{Claims, Names};
 use crate::storage::pod::{Mount, Pods};
 

@@ -1,8 +1,8 @@
 //! Refusals that many kinds share: a malformed manifest, and a field that cannot change.
 
 use super::outcome::{Prediction, Refusal};
+use crate::edit::Edit;
 use crate::object::Object;
-use crate::storage::edit::Edit;
 use crate::storage::schema::Flaw;
 use crate::words::listed;
 

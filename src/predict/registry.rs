@@ -60,9 +60,14 @@ pub fn controller_of(scene: &Scene<'_>) -> &'static dyn Controller {
     known_controller(scene).unwrap_or(&unknown::UnknownKinds)
 }
 
+/// A webhook may protect an object of any kind.
+pub fn deletion_refusal(base: &Subject<'_>) -> Option<super::Prediction> {
+    kruise::deletion_refusal(base)
+}
+
 /// What deleting an object does, unless a webhook protects it.
 pub fn remove(removal: &Removal<'_>) -> Outcome {
-    let refusal = kruise::deletion_refusal(removal.base).map(|it| it.causes(removal.causes()));
+    let refusal = deletion_refusal(removal.base).map(|it| it.causes(removal.causes()));
     refusal.map_or_else(|| controller_of(removal.base).remove(removal), |it| Outcome::of([it]))
 }
 

@@ -4,9 +4,9 @@ use super::controller::Subject;
 use super::kubernetes::retaining;
 use super::outcome::{Deletion, Effect, Orphaning, Outcome, Prediction};
 use super::pods;
+use crate::edit::Edit;
 use crate::object::Object;
 use crate::rules::Rule;
-use crate::storage::edit::Edit;
 use crate::storage::model::{Fate, Model, Origin, Retention, Volume};
 
 pub const STOP_THE_PRUNE: &str = "first sync your deployer's mark against pruning: \

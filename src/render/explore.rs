@@ -245,7 +245,11 @@ impl Explorer<'_> {
                     && site.reach.manifests.len() == site.reach.files.len()
                     && !site.reach.is_open;
                 let changed = &tree.inputs.sources.changed;
+                // A new workload may take the place of one that had storage.
+                let base = Side::Base.of(self.trees).snapshot;
+                let mut added = site.reach.manifests.iter().filter(|it| base.get(it).is_none());
                 holds_storage(tree, site, |file| !is_plain || changed.contains(file))
+                    || added.any(|it| tree.has_pods(it))
             })
         })
     }

@@ -61,16 +61,25 @@ impl Manifest {
     /// Whether the text has `apiVersion` and `kind` as keys of a document, in YAML or JSON.
     pub fn looks_like_one(&self) -> bool {
         let text = &self.file.text;
+        // A manifest that was pasted from a page may be indented as a whole.
+        let first = text
+            .lines()
+            .find(|it| !it.trim().is_empty() && !it.trim_start().starts_with(['#', '-']))
+            .unwrap_or_default();
+        let indent = first.strip_suffix(first.trim_start()).unwrap_or_default();
         let has_key = |key: &str| {
             text.contains(&format!("\"{key}\""))
                 || text.lines().any(|line| {
-                    line.strip_prefix(key).is_some_and(|rest| rest.trim_start().starts_with(':'))
+                    line.strip_prefix(indent)
+                        .unwrap_or(line)
+                        .strip_prefix(key)
+                        .is_some_and(|rest| rest.trim_start().starts_with(':'))
                 })
         };
         !self.objects.is_empty() || (has_key("apiVersion") && has_key("kind"))
     }
 
-    /// How many lines open with a template directive, or fail to parse at one outside quotes. Marks
+    /// How many lines of broken documents open with a template directive, or fail at one. Marks
     /// elsewhere are common in sound manifests: in scripts and alert rules.
     pub fn template_marks(&self) -> usize {
         let opens =
@@ -83,11 +92,28 @@ impl Manifest {
                 TEMPLATE_MARKS.iter().any(|mark| unquoted.contains(mark))
             })
         };
-        self.file.text.lines().filter(opens).count()
+        let mut end = 0;
+        let broken = self.file.text.split_inclusive("\n---").filter(|document| {
+            let span = end..=end + document.len();
+            end += document.len();
+            self.problems
+                .iter()
+                .any(|it| it.place.as_ref().is_none_or(|it| span.contains(&it.span.start)))
+        });
+        broken.flat_map(str::lines).filter(opens).count()
             + self.problems.iter().filter(fails_at_one).count()
     }
 
     fn add_document(&mut self, root: Node, kinds: &[Kind]) -> Result<(), Problem> {
+        if root.items().iter().any(|it| {
+            it.get("apiVersion").is_some()
+                && it.text_at("kind").is_some()
+                && it.get("metadata").is_some()
+        }) {
+            return Err(Problem::new("kubectl cannot apply a bare list of objects")
+                .help("Put them under `items` of a `kind: List`.")
+                .at(&root.place));
+        }
         let Some(item_kind) = list_item_kind(&root) else {
             return self.add_object(&root, root.text_at("apiVersion"), root.text_at("kind"), kinds);
         };

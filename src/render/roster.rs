@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::explore::{Site, Table, site, sites};
 use super::plan::{IN_CLUSTER, Plan, PlanId};
 use crate::deployer::{Ending, Tool};
+use crate::edit::Edit;
 use crate::place::{Side, Sides};
-use crate::storage::edit::Edit;
 
 pub struct Roster<'a> {
     table: &'a Table,

@@ -140,6 +140,10 @@ impl<'a> Tree<'a> {
         })
     }
 
+    pub fn has_pods(&self, path: &RepoPath) -> bool {
+        self.holds(path, "containers")
+    }
+
     /// Whether a file, be it a manifest or a chart's values, has any word of storage in it.
     pub fn may_set_storage(&self, path: &RepoPath) -> bool {
         has_manifest_name(path)

@@ -1,8 +1,8 @@
 //! Values that differ from one render to the next. They are never compared, printed or hashed.
 
 use crate::deployment::{Deployment, RANDOM};
+use crate::edit::{Route, differing_routes};
 use crate::object::Object;
-use crate::storage::edit::{Route, differing_routes};
 use crate::yaml::Node;
 
 /// Template functions whose result is not the same twice.

@@ -4,8 +4,9 @@ use super::terminal::{defused, printable};
 use super::{Report, phrases};
 use crate::path::RepoPath;
 use crate::place::{Place, Side};
-use crate::policy::{Location, Severity};
+use crate::policy::Location;
 use crate::problem::Fault;
+use crate::severity::Severity;
 
 /// The runner drops the annotations of a step beyond these.
 const MOST_PER_LEVEL: usize = 10;

@@ -4,10 +4,12 @@ use serde_json::{Value, json};
 
 use super::markup::inert;
 use super::{Report, phrases};
+use crate::fingerprint::Fingerprint;
 use crate::path::RepoPath;
 use crate::place::Place;
-use crate::policy::{Finding, Fingerprint, Severity};
+use crate::policy::Finding;
 use crate::problem::Fault;
+use crate::severity::Severity;
 
 pub fn render(report: &Report) -> String {
     let about = |finding: &Finding, check: &str, severity: &str, text: &str| {

@@ -7,10 +7,11 @@ use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, So
 use super::excerpt::Excerpts;
 use super::terminal::{Terminal, defused, printable};
 use super::{Group, Report, phrases};
+use crate::edit::Written;
 use crate::place::Side;
-use crate::policy::{Location, Severity};
+use crate::policy::Location;
 use crate::problem::{Fault, Problem};
-use crate::storage::edit::Written;
+use crate::severity::Severity;
 
 const LONGEST_COMMAND: usize = 140;
 const MOST_CAUSES_DRAWN: usize = 3;

@@ -3,8 +3,9 @@
 use super::markup::{code, escaped, fenced, prose};
 use super::terminal::defused;
 use super::{Group, Report, phrases};
-use crate::policy::{EffectName, Severity};
+use crate::policy::EffectName;
 use crate::problem::{Fault, Problem};
+use crate::severity::Severity;
 use crate::storage::names::Claims;
 use crate::words::counted;
 

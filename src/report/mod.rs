@@ -18,8 +18,9 @@ pub use markdown::{COMMENT_LIMIT, SUMMARY_LIMIT, render_problem as problem_as_ma
 pub use plain::{caveats, render as refusal, render_problem as problem_as_text};
 pub use terminal::Terminal;
 
-use crate::policy::{Finding, Severity, Verdicts};
+use crate::policy::{Finding, Verdicts};
 use crate::problem::{Fault, Unchecked};
+use crate::severity::Severity;
 use crate::source::Compared;
 use crate::words::{counted, shell_word};
 

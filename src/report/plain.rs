@@ -2,8 +2,9 @@
 
 use super::terminal::printable;
 use super::{Report, phrases};
-use crate::policy::{Severity, Softening};
+use crate::policy::Softening;
 use crate::problem::Problem;
+use crate::severity::Severity;
 
 const MOST_TOLD: usize = 3;
 const LONGEST_LINE: usize = 500;

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use super::Settings;
-use crate::policy::Fingerprint;
+use crate::fingerprint::Fingerprint;
 use crate::problem::Problem;
 use crate::source::{self, Blob};
 use crate::words::extend_unique;

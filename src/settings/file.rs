@@ -10,13 +10,14 @@ use super::targets::{set_gate, set_target};
 use super::{Declared, Layer, Settings};
 use crate::path::RepoPath;
 
+use crate::fingerprint::Fingerprint;
 use crate::place::TextFile;
 use crate::platform::{OutsideClass, Platform};
-use crate::policy::{Fingerprint, Level};
 use crate::predict;
 use crate::problem::Problem;
 use crate::profile::{self, Profile};
 use crate::rules::Rule;
+use crate::severity::Level;
 use crate::source::{self, Blob, Snapshot};
 use crate::toml_file::{self, Item};
 use crate::yaml;

@@ -10,12 +10,13 @@ use std::collections::BTreeMap;
 pub use self::accept::record_acceptance;
 use self::patterns::Patterns;
 
+use crate::fingerprint::Fingerprint;
 use crate::path::RepoPath;
 use crate::platform::Platform;
-use crate::policy::{Fingerprint, Level};
 use crate::problem::Problem;
 use crate::profile::Profile;
 use crate::rules::Rule;
+use crate::severity::Level;
 
 pub const FILE_NAME: &str = "vctlint.toml";
 

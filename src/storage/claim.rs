@@ -1,7 +1,7 @@
 //! A PVC or a claim template.
 
-use super::edit::{Difference, Edit, Route};
 use super::schema::{self, Decoded, LABEL_SELECTOR, OBJECT_META, Shape};
+use crate::edit::{Difference, Edit, Route};
 use crate::problem::Problem;
 use crate::quantity::Quantity;
 use crate::yaml::Node;

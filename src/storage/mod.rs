@@ -2,7 +2,6 @@
 
 pub mod claim;
 pub mod defaults;
-pub mod edit;
 pub mod model;
 pub mod names;
 pub mod ordinals;

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::edit::{Difference, Edit, Route, Step, differing_routes};
+use crate::edit::{Difference, Edit, Route, Step, differing_routes};
 use crate::problem::{Problem, nearest};
 use crate::quantity::{Quantity, QuantityError};
 use crate::yaml::{Entry, Node, Value};

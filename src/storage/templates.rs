@@ -1,8 +1,8 @@
 //! A list of claim templates, and how two such lists differ.
 
 use super::claim::{self, Claim, ClaimEdit};
-use super::edit::{Edit, Written};
 use super::schema::Flaw;
+use crate::edit::{Edit, Written};
 use crate::place::Place;
 use crate::problem::Problem;
 use crate::yaml::{Node, Value};

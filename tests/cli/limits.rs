@@ -103,8 +103,14 @@ fn with_huge(fixture: &str, field: &str, value: &str) -> Repo {
 #[test]
 fn a_jq_path_that_may_not_end_is_not_run() {
     let repo = Repo::of_fixture(&project("fixtures/argocd/jq-path-covers-the-size"));
-    repo.edit("apps/db.yaml", ".spec.volumeClaimTemplates[]?.spec.resources", "repeat(.spec)");
-    assert_stops(&capped(&repo, "", &["--base", "HEAD~1"]), "cannot be evaluated");
+    let application = repo.read("apps/db.yaml");
+    for endless in ["repeat(.spec)".to_owned(), "select(.[ ])|".repeat(12) + ".spec"] {
+        repo.write(
+            "apps/db.yaml",
+            application.replace(".spec.volumeClaimTemplates[]?.spec.resources", &endless),
+        );
+        assert_stops(&capped(&repo, "", &["--base", "HEAD~1"]), "cannot be evaluated");
+    }
 }
 
 #[test]

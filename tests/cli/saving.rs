@@ -176,6 +176,21 @@ fn what_kubectl_refuses_is_named() {
 }
 
 #[test]
+fn a_new_broken_manifest_is_not_taken_for_something_else() {
+    let broken = statefulset().replace("replicas: 2", "replicas: [2");
+    let alerts =
+        "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  a: |\n    {{ .x }}\n";
+    let indented = broken.lines().map(|it| format!("  {it}\n")).collect();
+    for text in [
+        format!("{broken}{alerts}"),
+        indented,
+        serde_json::json!(documents(&statefulset())).to_string(),
+    ] {
+        assert_eq!(Repo::with(&[]).write("db.yaml", &text).check(&[]).status, 2, "{text}");
+    }
+}
+
+#[test]
 fn the_settings_in_each_encoding() {
     for (name, save, shift) in ENCODINGS {
         println!("{name}");

@@ -133,6 +133,8 @@ fn no_secrets_value_is_printed_or_fingerprinted() {
 
     // A renderer's message may quote the document that it cannot read.
     for broken in [
+        secret("*hunter7"),
+        secret("!!int hunter8"),
         secret("hunter5").replace("metadata: {name: login}\n", ""),
         secret("hunter5") + "---\n" + &secret("hunter6"),
     ] {

@@ -9,11 +9,12 @@ use crate::object::Object;
 use crate::path::RepoPath;
 use crate::place::Sides;
 
-use crate::policy::{Accepted, Finding, Severity};
+use crate::policy::{Accepted, Finding};
 use crate::problem::{Fault, Problem};
 use crate::render::{DEFAULT_RELEASE, Focus, Programs};
 use crate::report::Report;
 use crate::settings::{self, Settings};
+use crate::severity::Severity;
 use crate::source::{Base, Head, Repository, Snapshot, history};
 
 pub enum Ruling {

@@ -10,8 +10,9 @@ use super::gate::{Gate, Ruling};
 use super::request::{application_with, native};
 use crate::commands::http::{Api, Route};
 use crate::commands::variable;
-use crate::policy::{Finding, Severity};
+use crate::policy::Finding;
 use crate::problem::Problem;
+use crate::severity::Severity;
 use crate::source::history;
 
 const NOT_IN_A_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-');

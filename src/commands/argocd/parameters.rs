@@ -1,6 +1,6 @@
 //! The plugin's parameters that steer the check.
 
-use crate::policy::Fingerprint;
+use crate::fingerprint::Fingerprint;
 use crate::problem::Problem;
 use crate::render::plugin;
 use crate::yaml::Node;

@@ -5,7 +5,7 @@ use ureq::http::Method;
 
 use crate::commands::http::{Api, Route};
 use crate::commands::variable;
-use crate::policy::Fingerprint;
+use crate::fingerprint::Fingerprint;
 use crate::problem::Problem;
 
 const PAGE_SIZE: usize = 100;

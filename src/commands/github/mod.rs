@@ -9,11 +9,11 @@ use std::io::Write;
 use self::event::Event;
 use super::{Output, Status, compare, status, variable};
 use crate::cli::GithubArgs;
-use crate::policy::Severity;
 use crate::problem::Problem;
 use crate::report::{
     self, AnnotationLevel, COMMENT_LIMIT, Format, Report, SUMMARY_LIMIT, Terminal, annotation,
 };
+use crate::severity::Severity;
 use crate::source::Head;
 
 pub fn run(args: &GithubArgs) -> Output {

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::installation::{Installation, Template};
+use crate::edit::{self, Difference, Edit, Route};
 use crate::predict::outcome::{Deletion, Effect, Orphaning, Prediction};
 use crate::predict::removal::orphaning;
 use crate::rules::Rule;
-use crate::storage::edit::{self, Difference, Edit, Route};
 use crate::storage::model::Fate;
 use crate::storage::names::Claims;
 use crate::yaml::Node;

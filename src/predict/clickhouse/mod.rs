@@ -19,10 +19,10 @@ use super::controller::{Controller, Scene, Subject};
 use super::outcome::{Intent, Outcome, Prediction};
 use super::refusal::malformed;
 use super::removal::{self, Removal};
+use crate::edit::Edit;
 use crate::object::Kind;
 use crate::problem::Problem;
 use crate::rules::Rule;
-use crate::storage::edit::Edit;
 use crate::storage::model::Model;
 use crate::words::listed;
 

@@ -7,12 +7,12 @@ use super::versions::{
     ACTIVE_REPLICAS_SPARED, ATTRIBUTES_CLASS, NEW_CLAIM_IS_DATA_LOSS, RECREATE_POLICY,
     SHRINK_IS_SKIPPED,
 };
+use crate::edit::{self, Difference, Edit};
 use crate::predict::classes::Class;
 use crate::predict::outcome::{Deletion, Effect, Intent, Outcome, Prediction, Restart};
 use crate::predict::reception::{Receivers, Reception};
 use crate::rules::Rule;
 use crate::storage::claim::{self, Aspect, ClaimEdit};
-use crate::storage::edit::{self, Difference, Edit};
 use crate::storage::model::Fate;
 use crate::storage::pod::name_of;
 use crate::words::{counted, extend_unique};

@@ -3,6 +3,7 @@
 
 use super::installation::{Installation, TEMPLATES, claim};
 use super::{INSTALLATION, TEMPLATE, assumption, merge, postponed, reconcile, schema};
+use crate::edit::Edit;
 use crate::object::{Kind, Object};
 use crate::place::Side;
 use crate::predict::adoption::Existing;
@@ -11,7 +12,6 @@ use crate::predict::outcome::{Intent, Outcome};
 use crate::predict::refusal::malformed;
 use crate::predict::removal::Removal;
 use crate::problem::Problem;
-use crate::storage::edit::Edit;
 use crate::storage::model::Model;
 
 pub struct SharedTemplates;

@@ -2,13 +2,13 @@
 //! place of git's. Without that option a rule only hides the diff, and changes no verdict.
 
 use super::{ARGO_CD, jq};
+use crate::edit::{Route, Step};
 use crate::object::Object;
 use crate::platform::Version;
 use crate::predict::controller::Subject;
 use crate::predict::outcome::{Intent, Outcome, Prediction};
 use crate::predict::registry::controller_of;
 use crate::problem::Problem;
-use crate::storage::edit::{Route, Step};
 use crate::yaml::Node;
 
 const TEMPLATES: &str = "spec.volumeClaimTemplates";

@@ -4,7 +4,7 @@ use jaq_core::load::{Arena, File, Loader};
 use jaq_core::{Compiler, Ctx, Vars, data};
 use jaq_json::Val;
 
-use crate::storage::edit::{Route, Step};
+use crate::edit::{Route, Step};
 use crate::yaml::Node;
 
 const LONGEST_EXPRESSION: usize = 1000;
@@ -73,7 +73,9 @@ fn is_bounded(expression: &str) -> bool {
         && !expression.contains("\\(")
         && !code.contains(['$', '*', '+', '@', '#', '{'])
         && !code.contains("..")
-        && code.matches("[]").count() + code.matches(',').count() <= MOST_ITERATIONS
+        && code.split_whitespace().collect::<String>().matches("[]").count()
+            + code.matches(',').count()
+            <= MOST_ITERATIONS
         && code.matches(['(', '[']).count() <= 4 * MOST_ITERATIONS
         && code.split(|c| !is_name(c)).all(is_known)
 }

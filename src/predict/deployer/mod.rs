@@ -17,9 +17,9 @@ use super::outcome::{Intent, Outcome, Prediction, Refusal};
 use super::refusal::refused;
 use crate::deployer::{Ending, Mark, Tool};
 use crate::deployment::Deployed;
+use crate::edit::{Difference, Edit, edits};
 use crate::object::{Kind, Object};
 use crate::platform::{Product, Version};
-use crate::storage::edit::{Difference, Edit, edits};
 use crate::storage::pairing::Pair;
 
 /// Marks an object that every sync of its deployment replaces, whatever changed.

@@ -1,9 +1,9 @@
 //! A forced replace: the object is deleted and made again, under the retention that base gave it.
 
 use crate::deployer::Mark;
+use crate::edit::Edit;
 use crate::object::Kind;
 use crate::predict::controller::Subject;
-use crate::predict::kruise;
 use crate::predict::kubernetes::kubectl;
 use crate::predict::ledger::amount;
 use crate::predict::outcome::{Deletion, Effect, Intent, Orphaning, Outcome, Prediction, Restart};
@@ -14,7 +14,6 @@ use crate::predict::steps::{self, Action, Step};
 use crate::problem::Problem;
 use crate::rules::Rule;
 use crate::storage::claim;
-use crate::storage::edit::Edit;
 use crate::storage::model::{Fate, Volume};
 use crate::storage::names::Claims;
 use crate::words::shell_word;
@@ -100,7 +99,7 @@ impl Replace {
         if !base.model.has_storage() && !object.is(Kind::STATEFUL_SET) {
             return Some(Outcome::default());
         }
-        if let Some(refusal) = kruise::deletion_refusal(base) {
+        if let Some(refusal) = registry::deletion_refusal(base) {
             return Some(Outcome::of([refusal.causes(causes)]));
         }
         let (deleted, kept): (Vec<&Volume>, Vec<&Volume>) =

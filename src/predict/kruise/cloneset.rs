@@ -3,6 +3,7 @@
 use super::pod_template::PodEdits;
 use super::versions::{CLONESET_RECREATE, KRUISE, VERTICAL_SCALING, WORKLOADS_V1BETA1};
 use super::{GROUP, cloneset_rollout, denied, scaled, unserved_version};
+use crate::edit::Edit;
 use crate::object::{Kind, Object};
 use crate::predict::controller::{Controller, Scene, Subject};
 use crate::predict::kubernetes::selector_edits;
@@ -14,7 +15,6 @@ use crate::predict::stateful::spec_of;
 use crate::problem::Problem;
 use crate::rules::Rule;
 use crate::storage::claim::Claim;
-use crate::storage::edit::Edit;
 use crate::storage::model::{Fate, Model, Origin, Retention, Volume};
 use crate::storage::names::{Claims, Names};
 use crate::storage::pod::{Pods, name_of};

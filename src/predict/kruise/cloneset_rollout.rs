@@ -7,11 +7,11 @@ use super::versions::{CLONESET_RECREATE, KRUISE, VERTICAL_SCALING};
 use crate::object::Object;
 use crate::platform::Platform;
 
+use crate::edit::{self, Difference, Edit};
 use crate::predict::outcome::{Deletion, Effect, Intent, Outcome, Prediction, Restart};
 use crate::predict::reception::{Receivers, Reception};
 use crate::rules::Rule;
 use crate::storage::claim::Claim;
-use crate::storage::edit::{self, Difference, Edit};
 use crate::storage::templates::{self, TemplateChange, without_reordering};
 
 pub struct Rollout<'a> {

@@ -21,9 +21,9 @@ pub use versions::KRUISE;
 use super::controller::Scene;
 use super::outcome::{Prediction, Refusal};
 use super::refusal::{refused, refused_by_webhook};
+use crate::edit::Edit;
 use crate::object::Object;
 use crate::platform::Version;
-use crate::storage::edit::Edit;
 use crate::yaml::Node;
 
 const GROUP: &str = "apps.kruise.io";

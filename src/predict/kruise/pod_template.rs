@@ -1,9 +1,9 @@
 //! Which changes of a pod template Kruise can make in place.
 
+use crate::edit::{Difference, Edit};
 use crate::object::Object;
 use crate::predict::outcome::Prediction;
 use crate::storage::defaults::{PullDefault, reduced};
-use crate::storage::edit::{Difference, Edit};
 use crate::storage::schema;
 use crate::yaml::Node;
 

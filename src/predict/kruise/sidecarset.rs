@@ -3,13 +3,13 @@
 
 use super::versions::{KRUISE, NATIVE_SIDECARS_IN_HASH, SIDECARSET_V1BETA1};
 use super::{denied, unserved_version};
+use crate::edit::{self, Difference, Edit};
 use crate::object::{Kind, Object};
 use crate::predict::controller::{Controller, Scene, Subject};
 use crate::predict::outcome::{Intent, Outcome, Prediction};
 use crate::predict::refusal::malformed;
 use crate::problem::Problem;
 use crate::storage::defaults::{PullDefault, reduced};
-use crate::storage::edit::{self, Difference, Edit};
 use crate::storage::model::Model;
 use crate::storage::pod::name_of;
 use crate::storage::schema::Flaw;

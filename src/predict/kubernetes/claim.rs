@@ -2,6 +2,7 @@
 
 use super::StatefulSets;
 use super::versions::{ATTRIBUTES_CLASS, KUBERNETES};
+use crate::edit::Edit;
 use crate::object::{Kind, Object};
 use crate::place::Side;
 use crate::predict::adoption::Existing;
@@ -13,7 +14,6 @@ use crate::predict::stateful::spec_of;
 use crate::problem::Problem;
 use crate::rules::Rule;
 use crate::storage::claim::{self, Aspect, Claim, ClaimEdit};
-use crate::storage::edit::Edit;
 use crate::storage::model::{Fate, Model, Origin, Retention, Volume};
 use crate::storage::names::{self, Names};
 

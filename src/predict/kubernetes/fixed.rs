@@ -1,5 +1,6 @@
 //! StorageClasses, VolumeAttributesClasses and PersistentVolumes: mostly fixed once made.
 
+use crate::edit::{self, Difference, Edit};
 use crate::object::{Kind, Object};
 use crate::predict::adoption::Existing;
 use crate::predict::controller::{Controller, Scene, Subject};
@@ -7,7 +8,6 @@ use crate::predict::outcome::{Outcome, Prediction, Refusal};
 use crate::predict::refusal::{field_names, malformed, refused};
 use crate::predict::steps::Step;
 use crate::problem::Problem;
-use crate::storage::edit::{self, Difference, Edit};
 use crate::storage::model::Model;
 use crate::storage::schema::{Decoded, Shape, TEXT_MAP};
 use crate::yaml::Value;

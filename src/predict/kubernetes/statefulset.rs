@@ -6,6 +6,7 @@ use super::versions::{
 };
 use super::{claim_updates, kubectl};
 
+use crate::edit::Edit;
 use crate::object::Kind;
 use crate::predict::adoption::{self, Existing};
 use crate::predict::controller::{Controller, Scene, Subject};
@@ -16,7 +17,6 @@ use crate::predict::removal::{self, Removal};
 use crate::predict::stateful::{self, POLICY_SHAPE, StatefulSpec, Support, spec_of};
 use crate::predict::steps::Step;
 use crate::problem::Problem;
-use crate::storage::edit::Edit;
 use crate::storage::model::Model;
 use crate::storage::schema::{Decoded, Flaw, LABEL_SELECTOR, Shape, count_at};
 use crate::storage::templates::{self, TemplateChange};

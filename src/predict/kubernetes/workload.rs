@@ -1,5 +1,6 @@
 //! Built-in workloads with no claim templates. They matter when they mount a PVC.
 
+use crate::edit::{self, Edit};
 use crate::object::{Kind, Object};
 use crate::predict::controller::{Controller, Scene, Subject};
 use crate::predict::outcome::{Outcome, Refusal};
@@ -7,7 +8,6 @@ use crate::predict::pods::{self, Rollout};
 use crate::predict::refusal::refused;
 use crate::predict::steps::Step;
 use crate::problem::Problem;
-use crate::storage::edit::{self, Edit};
 use crate::storage::model::Model;
 use crate::storage::pod::Pods;
 use crate::storage::schema::{Decoded, LABEL_SELECTOR};

@@ -2,9 +2,9 @@
 
 use super::conditions::{Context, View, is_same};
 use super::layout::{Layout, Member, Set};
+use crate::edit::{Difference, Edit, Written};
 use crate::profile::{Change, Path, Piece, Profile, Row, Spot, Subject, Test};
 use crate::storage::claim::Aspect;
-use crate::storage::edit::{Difference, Edit, Written};
 use crate::storage::names::Claims;
 use crate::storage::schema::{Decoded, Shape};
 use crate::yaml::{Node, Value};

@@ -13,10 +13,10 @@ use super::controller::{Controller, Scene, Subject};
 use super::outcome::{Intent, Outcome};
 use super::removal::{self, Removal};
 use super::unknown;
+use crate::edit::Edit;
 use crate::object::Kind;
 use crate::problem::Problem;
 use crate::profile::{Change, Profile, Verdict};
-use crate::storage::edit::Edit;
 use crate::storage::model::Model;
 
 impl Controller for Profile {

@@ -209,7 +209,12 @@ impl<'a> Job<'a> {
                 .iter()
                 .any(|it| it.bytes().is_ok_and(|it| inputs.vocabulary.reacts_to_any_change(it)));
         for blob in blobs.into_iter().filter(|it| {
-            reads_all || it.bytes().ok().is_none_or(|it| inputs.vocabulary.mentions_storage(it))
+            // A workload with no storage may still take the place of one that had some.
+            let may_succeed =
+                || inputs.sources.changed.contains(&it.path) && self.tree.has_pods(&it.path);
+            reads_all
+                || it.bytes().ok().is_none_or(|it| inputs.vocabulary.mentions_storage(it))
+                || may_succeed()
         }) {
             let manifest = Manifest::read(blob, &inputs.vocabulary.kinds);
             self.built.objects.extend(manifest.objects);

@@ -183,8 +183,26 @@ impl Workspace {
                 text = if folder.is_absolute() { text.replace(&prefix, "") } else { text };
             }
         }
-        text.trim_start_matches("Error: ").chars().take(MAX_MESSAGE_CHARACTERS).collect()
+        without_values(&text)
+            .trim_start_matches("Error: ")
+            .chars()
+            .take(MAX_MESSAGE_CHARACTERS)
+            .collect()
     }
+}
+
+/// Go's YAML parser quotes the value that it stumbles on, which may be a Secret's.
+fn without_values(message: &str) -> String {
+    [("unknown anchor '", "' referenced"), ("!!str `", "` as a"), ("!!str `", "` into")]
+        .iter()
+        .fold(message.to_owned(), |text, (open, close)| {
+            let mut parts = text.split(open);
+            let first = parts.next().unwrap_or_default().to_owned();
+            parts.fold(first, |done, part| match part.split_once(close) {
+                Some((_, rest)) => format!("{done}{open}…{close}{rest}"),
+                None => format!("{done}{open}{part}"),
+            })
+        })
 }
 
 /// Reads a pipe to its end, or to just past the limit.
