@@ -13,8 +13,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from make_monorepo import generate
-
+GENERATOR = Path(__file__).with_name("make_monorepo.py")
 FILES = 10_000
 SAMPLED_OVERLAYS = 120
 RULE = """package main
@@ -38,7 +37,9 @@ class Bench:
 
     def repository(self, name: str, files: int, kustomize: bool = False) -> Path:
         folder = self.scratch / name
-        generate(folder, files, kustomize)
+        # In a process of its own: a child's peak memory starts at that of its parent.
+        command = [sys.executable, str(GENERATOR), str(folder), str(files)]
+        subprocess.run(command + ["--kustomize"] * kustomize, check=True, stdout=subprocess.DEVNULL)
         return folder
 
     def time(self, folder: Path, runs: int, *commands: str) -> list[float]:

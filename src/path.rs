@@ -55,15 +55,18 @@ impl RepoPath {
         if relative.starts_with('/') {
             return None;
         }
-        let mut parts: Vec<&str> = self.parts().collect();
+        let mut path = String::with_capacity(self.0.len() + 1 + relative.len());
+        path.push_str(&self.0);
         for part in relative.split('/') {
             match part {
                 "" | "." => {}
-                ".." => drop(parts.pop()?),
-                name => parts.push(name),
+                ".." if path.is_empty() => return None,
+                ".." => path.truncate(path.rfind('/').unwrap_or(0)),
+                name if path.is_empty() => path.push_str(name),
+                name => path.extend(["/", name]),
             }
         }
-        Some(Self::new(&parts.join("/")))
+        Some(Self::new(&path))
     }
 
     /// The rest of this path below `folder`; empty when they are the same.

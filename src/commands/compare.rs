@@ -6,9 +6,8 @@ use std::time::Duration;
 use crate::check::{Change, Checked, check};
 use crate::cli::{CheckOptions, RenderOptions, RepositoryArgs};
 use crate::path::RepoPath;
-
 use crate::problem::Problem;
-use crate::render::{Focus, Programs};
+use crate::render::{self, Focus, Programs};
 use crate::report::Report;
 use crate::settings::{self, Settings};
 use crate::source::{self, Base, BaseChoice, Compared, Head, Repository};
@@ -43,6 +42,8 @@ pub fn with_base(
     };
     let settings = settings.with_flags(&options.targets, &options.gates)?;
     let located: Vec<_> = paths.iter().map(|path| (path, repository.locate(path))).collect();
+    // Any change needs these searched for deployers, and cores are idle while git finds the base.
+    repository.head.read_ahead(render::has_manifest_name);
     let default_branch = settings.default_branch.as_deref();
     let base = choose(&repository, default_branch)?.deploying(default_branch);
     let (sources, compared) = repository.compare_with(base)?;

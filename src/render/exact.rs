@@ -12,7 +12,6 @@ use super::tree::Tree;
 use super::{Inputs, build, owners};
 use crate::object::Object;
 use crate::path::RepoPath;
-use crate::place::Side;
 use crate::problem::Problem;
 use crate::yaml;
 
@@ -31,7 +30,7 @@ pub fn render_exactly(
     application: &Object,
     kustomize_options: &[String],
 ) -> Result<Exact, Problem> {
-    let tree = Tree::new(inputs, Side::Head)?;
+    let tree = Tree::head(inputs)?;
     let plans = owners::plans_alone(application, &tree);
     let plan = plans
         .first()

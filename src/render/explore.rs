@@ -35,6 +35,14 @@ pub struct Site {
 
 pub type Table = BTreeMap<PlanId, Sides<Option<Site>>>;
 
+/// What a render is wanted for.
+#[derive(PartialEq)]
+enum Need {
+    Objects,
+    /// Only to see whether the change broke it.
+    Soundness,
+}
+
 pub struct Explorer<'a> {
     trees: &'a Sides<Tree<'a>>,
     /// The files that may hold a deployer that names a path of this repository.
@@ -136,7 +144,7 @@ impl Explorer<'_> {
         // What a kustomization drops from its list is removed, not a new deployment of its own.
         in_either.extend(in_base.iter().cloned());
         let included = [in_base, in_either];
-        Side::BOTH.map(|side| {
+        let plans = |side: Side| {
             let tree = side.of(self.trees);
             let files = tree.inputs.sources.changed.iter().chain(self.owner_files.iter().flatten());
             let others = tree
@@ -145,7 +153,8 @@ impl Explorer<'_> {
                 .map(|it| it.0)
                 .filter(|_| !shortcuts::are_on());
             unowned::plans(tree, side.of(&included), files.chain(others))
-        })
+        };
+        rayon::join(|| plans(Side::Base), || plans(Side::Head)).into()
     }
 
     fn descend(
@@ -204,30 +213,30 @@ impl Explorer<'_> {
     }
 
     fn select(&self, table: &Table, ids: BTreeSet<PlanId>) -> Vec<PlanId> {
-        let (mut wanted, mut storage_free) = (Vec::new(), Vec::new());
-        for (id, sides) in ids.into_iter().filter_map(|id| table.get(&id).map(|sides| (id, sides)))
-        {
-            let holds_owners = sides.iter().zip(&self.owner_files).any(|(site, files)| {
-                site.as_ref().is_some_and(|it| !it.reach.files.is_disjoint(files))
-            });
-            if holds_owners || !shortcuts::are_on() {
-                wanted.push(id);
-            } else if is_reached(sides, self.trees) && self.is_in_focus(sides) {
-                if self.may_matter(sides) {
-                    wanted.push(id);
-                } else if sides
-                    .iter()
-                    .flatten()
-                    .any(|it| it.reach.manifests.len() < it.reach.files.len())
-                {
-                    storage_free.push(id);
-                }
-            }
-        }
+        let needs = ids.into_par_iter().filter_map(|id| Some((self.need(table.get(&id)?)?, id)));
+        let (mut wanted, storage_free): (Vec<_>, Vec<_>) =
+            needs.partition(|(need, _)| *need == Need::Objects);
         if storage_free.len() <= MOST_BUILT_WITHOUT_STORAGE {
             wanted.extend(storage_free);
         }
-        wanted
+        wanted.into_iter().map(|(_, id)| id).collect()
+    }
+
+    fn need(&self, sides: &Sides<Option<Site>>) -> Option<Need> {
+        let holds_owners = sides.iter().zip(&self.owner_files).any(|(site, files)| {
+            site.as_ref().is_some_and(|it| !it.reach.files.is_disjoint(files))
+        });
+        if holds_owners || !shortcuts::are_on() {
+            return Some(Need::Objects);
+        }
+        if !is_reached(sides, self.trees) || !self.is_in_focus(sides) {
+            return None;
+        }
+        if self.may_matter(sides) {
+            return Some(Need::Objects);
+        }
+        let has_renderer = |it: &Site| it.reach.manifests.len() < it.reach.files.len();
+        sides.iter().flatten().any(has_renderer).then_some(Need::Soundness)
     }
 
     fn is_in_focus(&self, sides: &Sides<Option<Site>>) -> bool {

@@ -8,6 +8,7 @@ mod build;
 mod chart;
 mod exact;
 mod explore;
+mod glance;
 mod graph;
 mod kustomization;
 mod manifest;
@@ -24,6 +25,7 @@ mod volatile;
 
 pub use build::Programs;
 pub use exact::{Exact, render_exactly};
+pub use manifest::has_manifest_name;
 pub use owners::WORDS as DEPLOYER_WORDS;
 pub use owners::plugin;
 pub use plan::DEFAULT_RELEASE;
@@ -99,9 +101,7 @@ pub fn with_trees<T>(
     if inputs.sources.changed.is_empty() && !matches!(inputs.focus, Focus::Application(_)) {
         return Ok(judge(&rendered, &Search::new(&rendered, None)));
     }
-    // Head goes first: its files are on disk, and base shares most of them.
-    let head = Tree::new(inputs, Side::Head)?;
-    let trees = [Tree::new(inputs, Side::Base)?, head];
+    let trees = Tree::both(inputs)?;
     let (table, claims) = explore::explore(&trees);
     let assembler = Assembler::new(&trees, &table);
     let unreadable = rendered.unchecked;
@@ -109,5 +109,9 @@ pub fn with_trees<T>(
     rendered.unchecked.extend(unreadable);
     let repository =
         search::Repository { trees: &trees, table: &table, claims: &claims, assembler: &assembler };
-    Ok(judge(&rendered, &Search::new(&rendered, Some(repository))))
+    let verdict = judge(&rendered, &Search::new(&rendered, Some(repository)));
+    // Freeing every node takes a while, and nothing needs to wait for it.
+    let parsed = trees.map(Tree::into_shared);
+    rayon::spawn(move || drop((rendered, table, parsed)));
+    Ok(verdict)
 }

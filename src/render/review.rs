@@ -5,14 +5,15 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use super::Inputs;
 use super::explore::{Table, sites};
 use super::manifest::{Manifest, has_manifest_name};
 use super::plan::{Recipe, Values};
 use super::tree::Tree;
+use super::{Inputs, glance};
 use crate::path::RepoPath;
 use crate::place::Side;
 use crate::problem::{Problem, Unchecked};
+use crate::shortcuts;
 
 /// Submodules that moved, and changed jsonnet that speaks of storage.
 pub fn unreadable_changes(inputs: Inputs<'_>) -> Result<Vec<Unchecked>, Problem> {
@@ -56,6 +57,13 @@ pub fn changed_files(
             .iter()
             .chain(&new)
             .any(|it| it.bytes().ok().is_none_or(|it| vocabulary.mentions_storage(it)));
+        if let [Some(Ok(old)), Some(Ok(new))] = [old, new].map(|it| it.map(|it| it.bytes()))
+            && !holds_storage
+            && shortcuts::are_on()
+            && glance::is_only_reworded(old, new)
+        {
+            return vec![];
+        }
         let new = new.map(|blob| Manifest::read(blob, &vocabulary.kinds));
         let is_broken = new.as_ref().is_some_and(|it| !it.problems.is_empty());
         let old = old

@@ -10,7 +10,7 @@ use super::manifest::{Manifest, has_manifest_name};
 use super::{Inputs, chart, kustomization};
 use crate::object::Object;
 use crate::path::RepoPath;
-use crate::place::Side;
+use crate::place::{Side, Sides};
 use crate::problem::Problem;
 use crate::source::{File, Snapshot};
 use crate::yaml::{self, Node, Value};
@@ -36,6 +36,18 @@ impl<K: std::hash::Hash + Eq + Clone, V: Clone> Memo<K, V> {
     }
 }
 
+/// What is known of the files. One that the change leaves alone is parsed and searched only once.
+#[derive(Default)]
+pub struct Shared {
+    documents: Memo<Version, Result<Node, Problem>>,
+    objects: Memo<Version, Arc<[Object]>>,
+    /// By word, the unchanged files that hold it.
+    searches: Memo<String, Arc<[RepoPath]>>,
+}
+
+/// A file, with its side if it differs between them.
+type Version = (RepoPath, Option<Side>);
+
 pub struct Tree<'a> {
     pub inputs: Inputs<'a>,
     pub side: Side,
@@ -43,49 +55,78 @@ pub struct Tree<'a> {
     pub kustomizations: BTreeSet<RepoPath>,
     pub charts: BTreeSet<RepoPath>,
     /// The YAML and JSON files.
-    manifests: Vec<File<'a>>,
-    documents: Memo<RepoPath, Result<Node, Problem>>,
-    objects: Memo<RepoPath, Arc<[Object]>>,
+    changed: Vec<File<'a>>,
+    unchanged: Vec<File<'a>>,
+    shared: Arc<Shared>,
     searches: Memo<String, Arc<[RepoPath]>>,
     file_readers: Memo<RepoPath, bool>,
 }
 
 impl<'a> Tree<'a> {
-    pub fn new(inputs: Inputs<'a>, side: Side) -> Result<Self, Problem> {
+    pub fn both(inputs: Inputs<'a>) -> Result<Sides<Self>, Problem> {
+        let shared = Arc::default();
+        let list = |side| Self::list(inputs, side, Arc::clone(&shared));
+        let trees: Sides<Self> = rayon::join(|| list(Side::Base), || list(Side::Head)).into();
+        let [base, head] = &trees;
+        head.load(&base.changed)?;
+        Ok(trees)
+    }
+
+    pub fn head(inputs: Inputs<'a>) -> Result<Self, Problem> {
+        let tree = Self::list(inputs, Side::Head, Arc::default());
+        tree.load(&[])?;
+        Ok(tree)
+    }
+
+    fn list(inputs: Inputs<'a>, side: Side, shared: Arc<Shared>) -> Self {
         let snapshot = inputs.sources.side(side);
-        let (mut manifests, mut kustomization_files, mut charts) =
-            (Vec::new(), Vec::new(), BTreeSet::new());
-        for file in snapshot.beneath(&RepoPath::default()) {
-            match file.0.file_name() {
-                chart::FILE_NAME => drop(charts.insert(file.0.parent())),
-                name if kustomization::FILE_NAMES.contains(&name) => kustomization_files.push(file),
+        let (mut changed, mut unchanged) = (Vec::new(), Vec::new());
+        let (mut kustomizations, mut charts) = (Vec::new(), Vec::new());
+        let mut differing = inputs.sources.changed.iter().peekable();
+        for file @ (path, _) in snapshot.beneath(&RepoPath::default()) {
+            match path.file_name() {
+                chart::FILE_NAME => charts.push(path.parent()),
+                name if kustomization::FILE_NAMES.contains(&name) => {
+                    kustomizations.push(path.parent());
+                }
+                _ if !has_manifest_name(path) => continue,
                 _ => {}
             }
-            manifests.extend(has_manifest_name(file.0).then_some(file));
+            while differing.next_if(|it| *it < path).is_some() {}
+            match differing.next_if_eq(&path) {
+                Some(_) => changed.push(file),
+                None => unchanged.push(file),
+            }
         }
-        if !matches!(inputs.focus, super::Focus::Application(_)) {
-            // A deployer can be written in any YAML file.
-            snapshot.load(
-                manifests
-                    .iter()
-                    .chain(kustomization_files.iter().filter(|it| !has_manifest_name(it.0)))
-                    .map(|it| it.1),
-            )?;
-        }
-        let kustomizations = kustomization_files.iter().map(|it| it.0.parent()).collect();
-        let (documents, objects, searches, file_readers) = Default::default();
-        Ok(Self {
+        Self {
             inputs,
             side,
             snapshot,
-            manifests,
-            kustomizations,
-            charts,
-            documents,
-            objects,
-            searches,
-            file_readers,
-        })
+            kustomizations: kustomizations.into_iter().collect(),
+            charts: charts.into_iter().collect(),
+            changed,
+            unchanged,
+            shared,
+            searches: Memo::default(),
+            file_readers: Memo::default(),
+        }
+    }
+
+    /// Loads this tree and `others` in one go, so that git and the disk work at the same time.
+    fn load(&self, others: &[File<'a>]) -> Result<(), Problem> {
+        if matches!(self.inputs.focus, super::Focus::Application(_)) {
+            return Ok(());
+        }
+        // A deployer can be written in any YAML file.
+        self.snapshot.load(self.unchanged.iter().chain(&self.changed).chain(others).map(|it| it.1))
+    }
+
+    pub fn into_shared(self) -> Arc<Shared> {
+        self.shared
+    }
+
+    fn version(&self, path: &RepoPath) -> Version {
+        (path.clone(), self.inputs.sources.changed.contains(path).then_some(self.side))
     }
 
     pub fn bytes(&self, path: &RepoPath) -> Option<Result<&'a [u8], Problem>> {
@@ -99,7 +140,7 @@ impl<'a> Tree<'a> {
     /// A file's first document. `None` if there is no such file.
     pub fn document(&self, path: &RepoPath) -> Option<Result<Node, Problem>> {
         let blob = self.snapshot.get(path)?;
-        Some(self.documents.get(path, || {
+        Some(self.shared.documents.get(&self.version(path), || {
             let file = yaml::decode(&blob.path, self.bytes(path).unwrap_or(Ok(b""))?)?;
             let empty =
                 || Ok(Node { value: Value::Null, place: crate::place::Place::new(&file, 0..0) });
@@ -113,7 +154,7 @@ impl<'a> Tree<'a> {
 
     /// A file's objects, as written.
     pub fn objects(&self, path: &RepoPath) -> Arc<[Object]> {
-        self.objects.get(path, || {
+        self.shared.objects.get(&self.version(path), || {
             let blob = self.snapshot.read(path).ok().flatten();
             blob.map(|blob| Manifest::read(blob, &[]).objects).unwrap_or_default().into()
         })
@@ -122,14 +163,22 @@ impl<'a> Tree<'a> {
     /// The YAML and JSON files that hold `word` and are not excluded.
     pub fn files_with(&self, word: &str) -> Arc<[RepoPath]> {
         self.searches.get(&word.to_owned(), || {
-            let finder = Finder::new(word);
-            // With one Application in focus, only its own files are loaded and searched.
-            let found = self.manifests.par_iter().filter(|(path, blob)| {
-                blob.bytes().is_ok_and(|it| finder.find(&yaml::searchable(it)).is_some())
-                    && !self.inputs.is_excluded(path)
-            });
-            found.map(|(path, _)| (*path).clone()).collect::<Vec<_>>().into()
+            let unchanged =
+                self.shared.searches.get(&word.to_owned(), || self.search(&self.unchanged, word));
+            let mut found = [unchanged, self.search(&self.changed, word)].concat();
+            found.sort();
+            found.into()
         })
+    }
+
+    fn search(&self, files: &[File<'a>], word: &str) -> Arc<[RepoPath]> {
+        let finder = Finder::new(word);
+        // With one Application in focus, only its own files are loaded and searched.
+        let found = files.par_iter().filter(|(path, blob)| {
+            blob.bytes().is_ok_and(|it| finder.find(&yaml::searchable(it)).is_some())
+                && !self.inputs.is_excluded(path)
+        });
+        found.map(|(path, _)| (*path).clone()).collect::<Vec<_>>().into()
     }
 
     pub fn holds(&self, path: &RepoPath, word: &str) -> bool {

@@ -100,11 +100,11 @@ pub fn plans<'p>(
     files: impl Iterator<Item = &'p RepoPath>,
 ) -> Vec<Plan> {
     let kustomizations = tree.kustomizations.iter().filter(|folder| {
-        let is_component = tree
-            .kustomization(folder)
-            .is_some_and(|it| it.is_ok_and(|it| kustomization::is_component(&it)));
+        let is_component = || {
+            matches!(tree.kustomization(folder), Some(Ok(it)) if kustomization::is_component(&it))
+        };
         let is_in_templates = tree.is_in_chart(folder) && !tree.charts.contains(*folder);
-        !included.contains(*folder) && !is_component && !is_in_templates
+        !included.contains(*folder) && !is_in_templates && !is_component()
     });
     let mut plans: Vec<Plan> = kustomizations
         .map(|folder| Plan::unowned(folder.to_string(), detect(tree, folder)))

@@ -1,7 +1,10 @@
 //! A byte filter that spares parsing the files that cannot matter.
 
-use aho_corasick::AhoCorasick;
+use std::collections::BTreeSet;
 
+use aho_corasick::{AhoCorasick, MatchKind};
+
+use super::glance;
 use crate::object::Kind;
 use crate::problem::Problem;
 use crate::yaml;
@@ -22,14 +25,17 @@ impl Vocabulary {
         any_change_words: &[&str],
     ) -> Result<Self, Problem> {
         let build = |words: &[&str]| {
-            AhoCorasick::new(words.iter().collect::<std::collections::BTreeSet<_>>())
+            // The search uses SIMD only for a few words, and only for leftmost matches.
+            let is_implied = |word: &str| words.iter().any(|it| *it != word && word.contains(it));
+            let needed: BTreeSet<_> = words.iter().filter(|it| !is_implied(it)).collect();
+            (AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(needed))
                 .map_err(|it| Problem::new(it.to_string()))
         };
         Ok(Self { kinds, storage: build(storage_words)?, any_change: build(any_change_words)? })
     }
 
     pub fn mentions_storage(&self, bytes: &[u8]) -> bool {
-        self.storage.is_match(&*yaml::searchable(bytes))
+        self.storage.is_match(&*yaml::searchable(bytes)) && !glance::holds_only_definitions(bytes)
     }
 
     pub fn reacts_to_any_change(&self, bytes: &[u8]) -> bool {

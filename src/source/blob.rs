@@ -51,6 +51,12 @@ impl Blob {
         }
     }
 
+    pub(super) fn load_from_disk(&self) {
+        if let Some(path) = &self.disk {
+            self.content.get_or_init(|| read_file(path));
+        }
+    }
+
     /// Whether two loaded blobs hold the same text. Line ends differ under `core.autocrlf`.
     pub(super) fn has_content_of(&self, other: &Self) -> bool {
         fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -90,7 +96,7 @@ pub(super) fn load<'a>(
     let mut in_git = Vec::new();
     for blob in blobs.into_iter().filter(|blob| blob.content.get().is_none()) {
         match (&blob.disk, &blob.name) {
-            (Some(path), _) => on_disk.push((blob, path)),
+            (Some(_), _) => on_disk.push(blob),
             (None, Some(name)) => in_git.push((blob, name)),
             (None, None) => {}
         }
@@ -101,11 +107,7 @@ pub(super) fn load<'a>(
     let names: Vec<&ObjectName> = in_git.iter().map(|(_, name)| *name).collect();
     let (contents, ()) = rayon::join(
         || git.map_or(Ok(vec![]), |git| git.read_blobs(&names)),
-        || {
-            on_disk.par_iter().for_each(|(blob, path)| {
-                blob.content.get_or_init(|| read_file(path));
-            });
-        },
+        || on_disk.par_iter().for_each(|blob| blob.load_from_disk()),
     );
     for ((blob, _), content) in in_git.iter().zip(contents?) {
         blob.content.get_or_init(|| content);

@@ -45,7 +45,9 @@ impl Repository {
                 (Some(commit), description, twice(tree))
             }
             (Head::WorkTree, Some(root)) => {
-                (git.commit("HEAD")?, "the work tree".into(), listing::work_tree(git, root)?)
+                let (listed, commit) =
+                    rayon::join(|| listing::work_tree(git, root), || git.commit("HEAD"));
+                (commit?, "the work tree".into(), listed?)
             }
             _ => (git.commit("HEAD")?, "the index".into(), twice(listing::index(git, None)?)),
         };

@@ -5,6 +5,8 @@ use std::ops::Bound;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::blob::{self, Blob};
 use super::git::{Git, ObjectName};
 use crate::path::RepoPath;
@@ -45,6 +47,14 @@ impl Snapshot {
     /// Makes the content of `blobs` available. Batch the calls: each may start a program.
     pub fn load<'a>(&self, blobs: impl IntoIterator<Item = &'a Arc<Blob>>) -> Result<(), Problem> {
         blob::load(self.git.as_ref(), blobs)
+    }
+
+    /// Starts to load the wanted ones among the files on disk, and does not wait.
+    pub fn read_ahead(&self, is_wanted: fn(&RepoPath) -> bool) {
+        let blobs: Vec<_> = self.files.values().filter(|it| it.disk.is_some()).cloned().collect();
+        rayon::spawn(move || {
+            blobs.par_iter().filter(|it| is_wanted(&it.path)).for_each(|it| it.load_from_disk());
+        });
     }
 
     /// One file, loaded.
