@@ -11,6 +11,7 @@ use crate::predict::controller::{Controller, Scene, Subject};
 use crate::predict::outcome::{Intent, Outcome};
 use crate::predict::refusal::malformed;
 use crate::predict::removal::Removal;
+use crate::predict::unknown;
 use crate::problem::Problem;
 use crate::storage::model::Model;
 
@@ -32,7 +33,8 @@ impl Controller for SharedTemplates {
         }
         Ok(match malformed(head.object, &schema::flaws(base.object), &schema::flaws(head.object)) {
             Some(refusal) => Outcome::of([refusal]),
-            None => pending(head, None),
+            None => unseen_users(base, head)
+                .map_or_else(|| pending(head, None), Outcome::without_verdict),
         })
     }
 
@@ -43,6 +45,20 @@ impl Controller for SharedTemplates {
     fn remove(&self, removal: &Removal<'_>) -> Outcome {
         pending(removal.base, removal.causes().into_iter().next())
     }
+}
+
+/// The installations may be in another repository, or exist only as a chart's output.
+fn unseen_users(base: &Scene<'_>, head: &Scene<'_>) -> Option<Problem> {
+    let edit = unknown::storage_edits(base.object, head.object).into_iter().next()?;
+    Side::BOTH.iter().all(|side| head.nearby(*side, INSTALLATION).is_empty()).then(|| {
+        let message = format!(
+            "`{}` of {} changed, and no installation was found that could use it",
+            edit.field, head.object
+        );
+        Problem::new(message)
+            .help("Check with a copy of each installation beside it.")
+            .at(edit.new.as_ref().map_or(head.object.place(), |it| &it.place))
+    })
 }
 
 /// What the next reconcile will do to each installation that uses the template and does not change
