@@ -15,6 +15,7 @@ from pathlib import Path
 
 GENERATOR = Path(__file__).with_name("make_monorepo.py")
 FILES = 10_000
+COMMITS = 5_000
 SAMPLED_OVERLAYS = 120
 RULE = """package main
 
@@ -74,6 +75,12 @@ def check_out(folder: Path, tag: str) -> None:
     git(folder, "update-index", "--refresh")
 
 
+def stateful_file(folder: Path) -> str:
+    """The one whose claim template grows in the small change."""
+    changed = git(folder, "diff", "--name-only", "base", "small").split()
+    return next(it for it in changed if "volumeClaimTemplates" in (folder / it).read_text())
+
+
 def shown(seconds: float) -> str:
     return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
 
@@ -100,8 +107,7 @@ def plain(bench: Bench) -> list[tuple[float, float]]:
     """Returns time and memory for the small change and for the sweep."""
     folder = bench.repository("plain", FILES)
     check_out(folder, "small")
-    changed = git(folder, "diff", "--name-only", "base").split()
-    stateful = next(it for it in changed if "volumeClaimTemplates" in (folder / it).read_text())
+    stateful = stateful_file(folder)
     git(folder, "checkout", "base", "--", stateful)
     with (folder / stateful).with_name("service.yaml").open("a") as service:
         service.write("  sessionAffinity: None\n")
@@ -140,13 +146,11 @@ def builds(bench: Bench, folder: Path, overlays: list[str], runs: int) -> float:
     return bench.time(folder, runs, f"sh -c {shlex.quote(command)}")[0]
 
 
-def kustomized(bench: Bench) -> float:
+def kustomized(bench: Bench, folder: Path) -> float:
     """Returns the peak memory."""
-    folder = bench.repository("kustomize", FILES, kustomize=True)
     check_out(folder, "base")
     overlays = sorted(str(it.relative_to(folder)) for it in folder.glob("apps/*/*/overlays/*"))
-    changed = git(folder, "diff", "--name-only", "base", "small").split()
-    stateful = next(it for it in changed if "volumeClaimTemplates" in (folder / it).read_text())
+    stateful = stateful_file(folder)
     git(folder, "checkout", "small", "--", stateful)
     bench.verify(folder, 3)
     own = [it for it in overlays if it.startswith(stateful.split("/base/")[0] + "/")]
@@ -160,6 +164,40 @@ def kustomized(bench: Bench) -> float:
     sweep = bench.time(folder, 1, bench.check)[0]
     row("Kustomize, every file changed", sweep, "all builds, from a sample", everything, 1 / 4)
     return memory
+
+
+def history(folder: Path, workload: str, refused: int) -> None:
+    """Checks out new commits. Every tenth edits `workload`, and the last `refused` grow it too."""
+    stream = []
+    before, grown = (git(folder, "show", f"{tag}:{workload}") for tag in ("base", "small"))
+    for number in range(1, COMMITS + 1):
+        path, text = "vctlint.toml" if number == 1 else f"notes/{number % 50}", f"# {number}\n"
+        if number % 10 == 0:
+            text += grown if number > COMMITS - 10 * refused else before
+            path = workload
+        stream.append(
+            f"commit refs/heads/history\ncommitter B <b@example.com> {number} +0000\ndata 0\n"
+            + ("from refs/tags/base\n" if number == 1 else "")
+            + f"M 100644 inline {path}\ndata {len(text)}\n{text}\n"
+        )
+    load = ["git", "fast-import", "--quiet", "--force"]
+    subprocess.run(load, cwd=folder, input="".join(stream), text=True, check=True)
+    git(folder, "checkout", "--quiet", "--force", "--detach", "history")
+
+
+def plugin(bench: Bench, folder: Path) -> None:
+    workload = stateful_file(folder)
+    overlay = workload.replace("base/workload.yaml", "overlays/prod")
+    print(f"\n| Argo CD plugin, {COMMITS:,} commits | Time | Deadline |\n| --- | --- | --- |")
+    for case, refused in ("every commit passes", 0), ("the last 40 of the app are refused", 40):
+        history(folder, workload, refused)
+        names = ["ARGOCD_APP_NAME=db", f"ARGOCD_APP_SOURCE_PATH={overlay}"]
+        command = ["env", *names, bench.binary, "argocd", "generate"]
+        done = subprocess.run(command, cwd=folder / overlay, capture_output=True, check=False)
+        if (b"update-rejected" in done.stderr, done.returncode) != (refused > 0, min(refused, 1)):
+            sys.exit(f"{case}: {done.stderr.decode()}")
+        time = bench.time(folder / overlay, 1, shlex.join(command))[0]
+        print(f"| {case} | {shown(time)} | 60 s |", flush=True)
 
 
 def scaled(bench: Bench, smaller: list[tuple[float, float]]) -> None:
@@ -192,9 +230,11 @@ def main() -> None:
         print("| 10,000 files | vctlint | Peer | Ratio | Target | |")
         print("| --- | --- | --- | --- | --- | --- |")
         results = plain(bench)
-        memory = kustomized(bench)
+        folder = bench.repository("kustomize", FILES, kustomize=True)
+        memory = kustomized(bench, folder)
         scaled(bench, results)
         print(f"\nPeak memory for Kustomize with every file changed: {memory:.0f} MB.")
+        plugin(bench, folder)
 
 
 if __name__ == "__main__":

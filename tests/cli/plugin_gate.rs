@@ -1,7 +1,7 @@
 //! Which commits the Argo CD plugin lets through, when it replays history.
 
 use crate::support::plugin::{generate, generate_in};
-use crate::support::{ORIGIN, Repo, Run, claim, statefulset, write_chart};
+use crate::support::{ORIGIN, Repo, Run, claim, overlays, program, statefulset, write_chart};
 
 fn guarded() -> Repo {
     Repo::with(&[
@@ -31,6 +31,22 @@ fn a_block_outlasts_other_commits_and_a_revert_ends_it() {
     sync(repo.edit("shop/db.yaml", "replicas: 2", "replicas: 3").commit())
         .assert_refuses("100Gi → 200Gi");
     sync(repo.edit("shop/db.yaml", "200Gi", "100Gi").commit()).assert_deploys();
+}
+
+#[test]
+fn a_replay_renders_each_state_once() {
+    let (repo, bin) = (overlays(&["prod"]), Repo::folder());
+    repo.write("vctlint.toml", "").commit();
+    for (old, new) in [("replicas: 2", "replicas: 3"), ("100Gi", "200Gi"), ("200Gi", "300Gi")] {
+        repo.edit("base/db.yaml", old, new).commit();
+    }
+    let (log, real) = (bin.path().join("runs"), program("kustomize"));
+    let counting = format!("echo >>{}; exec {} \"$@\"", log.display(), real.display());
+    let kustomize = bin.script("kustomize", &counting);
+    generate(&repo, "prod", &[], &[("VCTLINT_KUSTOMIZE", &kustomize)])
+        .assert_refuses("100Gi → 300Gi");
+    // One more is the output itself.
+    assert_eq!(bin.read("runs").len(), 4 + 1);
 }
 
 #[test]

@@ -8,7 +8,6 @@ use crate::commands::compare::report_of;
 use crate::object::Object;
 use crate::path::RepoPath;
 use crate::place::Sides;
-
 use crate::policy::{Accepted, Finding};
 use crate::problem::{Fault, Problem};
 use crate::render::{DEFAULT_RELEASE, Focus, Programs};
@@ -74,7 +73,7 @@ impl<'a> Gate<'a> {
     ) -> Result<Ruling, Problem> {
         let (sources, compared) =
             Repository::open(&Head::Revision(commit))?.compare_with(Base::at(base, base))?;
-        let run = |focus, settings| {
+        let run = |focus, settings: &Settings| {
             check(Change::Trees { sources: &sources, focus, scope: &[] }, settings, self.programs)
         };
         let mut checked = run(Focus::Application(application), &self.settings)?;
@@ -101,18 +100,7 @@ impl<'a> Gate<'a> {
         }
         if sources.changed.contains(settings::FILE_NAME) {
             let before = read_settings(&sources.base).unwrap_or_default();
-            checked.verdicts.compare_with(
-                check(
-                    Change::Trees {
-                        sources: &sources,
-                        focus: Focus::Application(application),
-                        scope: &[],
-                    },
-                    &before,
-                    self.programs,
-                )?
-                .verdicts,
-            );
+            checked.verdicts.compare_with(run(Focus::Application(application), &before)?.verdicts);
         }
         if checked.verdicts.count(Severity::Error) > 0 {
             // What the commit's own settings let through stays so, when they are tidied later.

@@ -31,7 +31,7 @@ fn refusal(reason: &str) -> Output {
 
 fn run(args: &GenerateArgs) -> Result<Output, Problem> {
     let request = Request::read()?;
-    let programs = compare::programs(&args.render, true);
+    let programs = compare::programs(&args.render, true).remembering();
     let sources = source::folder_alone(&request.root)?;
     let options: Vec<String> =
         args.kustomize_build_options.split_whitespace().map(str::to_owned).collect();

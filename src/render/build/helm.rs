@@ -70,7 +70,7 @@ pub fn render(
         command.arg("--skip-schema-validation");
     }
     command.args(["--", &recipe.release, "./chart"]).env("TZ", time_zone(job));
-    let output = workspace.run(command, programs.time_limit)?;
+    let output = job.output(workspace, command)?;
     recipe
         .post_renderers
         .iter()

@@ -107,5 +107,5 @@ fn run(
     if uses_helm {
         command.args(["--enable-helm", "--helm-command"]).arg(programs.helm()?);
     }
-    workspace.run(command, programs.time_limit)
+    job.output(workspace, command)
 }

@@ -6,6 +6,7 @@ mod kustomize;
 mod process;
 mod programs;
 mod progress;
+mod recall;
 mod staging;
 mod substitute;
 mod unfetched;

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::fetch::Files;
+use super::recall::Outputs;
 use super::{Failure, FailureKind};
 use crate::problem::Problem;
 use crate::render::tree::Memo;
@@ -19,6 +20,7 @@ pub struct Programs {
     pub(super) skips_schemas: OnceLock<bool>,
     /// Downloads and their failures, so that a range is one version on both sides.
     pub(super) downloads: Memo<String, Result<Files, Failure>>,
+    pub(super) outputs: Option<Outputs>,
 }
 
 impl Programs {
@@ -29,7 +31,12 @@ impl Programs {
         may_fetch: bool,
     ) -> Self {
         let (skips_schemas, downloads) = Default::default();
-        Self { helm, kustomize, time_limit, may_fetch, skips_schemas, downloads }
+        Self { helm, kustomize, time_limit, may_fetch, skips_schemas, downloads, outputs: None }
+    }
+
+    /// For several checks of the same deployment.
+    pub fn remembering(self) -> Self {
+        Self { outputs: Some(Outputs::default()), ..self }
     }
 
     pub fn helm(&self) -> Result<PathBuf, Failure> {
