@@ -10,7 +10,7 @@ use crate::problem::{Problem, Unchecked};
 use crate::render::{self, Focus, Inputs, Programs, Rendered, Vocabulary};
 use crate::settings::Settings;
 use crate::source::{Blob, Sources};
-use crate::storage::pairing;
+use crate::storage::pairing::{self, Paired};
 
 /// What is checked.
 #[derive(Clone, Copy)]
@@ -46,11 +46,13 @@ pub fn check(
     match change {
         Change::Trees { sources, focus, scope } => {
             let inputs = Inputs { sources, vocabulary: &vocabulary, settings, programs, focus };
-            render::with_trees(inputs, |rendered, rest| judge(rendered, rest, settings, scope))
+            render::with_trees(inputs, |rendered, rest| {
+                judge(rendered, rest, &vocabulary, settings, scope)
+            })
         }
         Change::Files { old, new } => {
             Ok(render::with_streams(old, new, &vocabulary, |rendered, rest| {
-                judge(rendered, rest, settings, &[])
+                judge(rendered, rest, &vocabulary, settings, &[])
             }))
         }
     }
@@ -65,10 +67,11 @@ pub fn vocabulary(settings: &Settings) -> Result<Vocabulary, Problem> {
 fn judge(
     rendered: &Rendered,
     rest: &dyn Surroundings,
+    vocabulary: &Vocabulary,
     settings: &Settings,
     scope: &[RepoPath],
 ) -> Checked {
-    let pairs = pairing::pair(&rendered.base, &rendered.head);
+    let Paired { pairs, out_of_sight } = pairing::pair(&rendered.base, &rendered.head);
     let mut forecasts = predict::predict(&pairs, &|it| settings.platform(it.path()), rest);
 
     // Narrowing comes after pairing, so that an object that moves out of scope is not "removed".
@@ -83,6 +86,18 @@ fn judge(
     forecasts.retain(|forecast| forecast.pair.sides().any(is_wanted));
     let mut unchecked: Vec<Unchecked> =
         rendered.unchecked.iter().filter(|it| is_in_scope(&it.path)).cloned().collect();
+    for (object, file) in out_of_sight {
+        // A part that was left out of a render has no text, and is listed as such.
+        let is_listed = file.text.is_empty() || unchecked.iter().any(|it| it.path == file.path);
+        let has_storage = || vocabulary.mentions_storage(object.root.to_string().as_bytes());
+        if !is_listed && is_in_scope(&file.path) && has_storage() {
+            let problem = Problem::new(format!(
+                "{object} may have moved into this file, which is not YAML"
+            ))
+            .help("If it is a template, render it and compare the results with `vctlint diff`.");
+            unchecked.push(Unchecked::unknowable(&file.path, problem));
+        }
+    }
     unchecked.extend(forecasts.iter_mut().flat_map(|forecast| forecast.unchecked.drain(..)));
     unchecked.extend(forecasts.iter().flat_map(|forecast| policy::unknown_rules(&forecast.pair)));
     let order = |it: &Unchecked| {

@@ -87,6 +87,9 @@ pub trait Surroundings {
     /// Every object of `kind`, as written.
     fn declared(&self, side: Side, kind: Kind) -> Arc<[Object]>;
 
+    /// The deployments of the charts that have a template for `kind`.
+    fn charted(&self, side: Side, kind: Kind) -> Arc<[Deployment]>;
+
     /// At least those objects of every deployment that mention `word`.
     fn mentioning(&self, side: Side, word: &str) -> Arc<[Deployment]>;
 }

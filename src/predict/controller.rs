@@ -31,8 +31,11 @@ impl<'a> Scene<'a> {
         let mut others: Vec<&Object> = declared.iter().collect();
         others.sort_by_key(|it| Reverse(it.place().path().nearness(self.object.place().path())));
         let reached = self.surroundings.reached(side).iter();
+        let charted =
+            self.deployment.cluster.as_ref().map(|_| self.surroundings.charted(side, kind));
         let neighbours = reached
             .clone()
+            .chain(charted.iter().flat_map(|it| it.iter()))
             .filter(|it| it.cluster.is_some() && it.cluster == self.deployment.cluster);
         let own = reached.filter(|it| it.is(self.deployment)).chain(neighbours);
         let own =

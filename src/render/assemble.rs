@@ -80,7 +80,10 @@ impl<'a> Assembler<'a> {
             };
             for site in sites() {
                 // A renderer reports on its own files; the others are parsed here.
-                let is_rendered = site.output.is_some() || !site.reach.charts.is_empty();
+                let has_run = site.output.as_deref().is_some_and(|it| {
+                    !matches!(it, Err(Failure { kind: FailureKind::Environment, .. }))
+                });
+                let is_rendered = has_run || !site.reach.charts.is_empty();
                 let files = if is_rendered { &site.reach.manifests } else { &site.reach.files };
                 parsed.extend(files.iter().filter(|it| !is_sound(it)));
             }

@@ -20,8 +20,9 @@ use crate::place::{Side, Sides};
 use crate::shortcuts;
 
 /// A deployment with no storage in it is built only to see whether the change broke it. When a
-/// change reaches more of them than this, their changed files are parsed instead.
+/// change reaches more of them than this, a sample is built, and the changed files are parsed.
 const MOST_BUILT_WITHOUT_STORAGE: usize = 24;
+const SAMPLE_WITHOUT_STORAGE: usize = 4;
 const MAX_NESTING: usize = 16;
 
 pub type Output = Arc<Result<Built, Failure>>;
@@ -216,9 +217,11 @@ impl Explorer<'_> {
         let needs = ids.into_par_iter().filter_map(|id| Some((self.need(table.get(&id)?)?, id)));
         let (mut wanted, storage_free): (Vec<_>, Vec<_>) =
             needs.partition(|(need, _)| *need == Need::Objects);
-        if storage_free.len() <= MOST_BUILT_WITHOUT_STORAGE {
-            wanted.extend(storage_free);
-        }
+        let stride = match storage_free.len() {
+            0..=MOST_BUILT_WITHOUT_STORAGE => 1,
+            many => many.div_ceil(SAMPLE_WITHOUT_STORAGE),
+        };
+        wanted.extend(storage_free.into_iter().step_by(stride));
         wanted.into_iter().map(|(_, id)| id).collect()
     }
 
@@ -232,7 +235,12 @@ impl Explorer<'_> {
         if !is_reached(sides, self.trees) || !self.is_in_focus(sides) {
             return None;
         }
-        if self.may_matter(sides) {
+        // A deployer that names a folder which is not there fails, whatever the folder held.
+        let is_lost = |it: &Site| {
+            let mut paths = it.plan.recipes.iter().filter_map(Recipe::path);
+            paths.any(|it| !Side::Head.of(self.trees).snapshot.is_folder(it))
+        };
+        if self.may_matter(sides) || Side::Head.of(sides).as_ref().is_some_and(is_lost) {
             return Some(Need::Objects);
         }
         let has_renderer = |it: &Site| it.reach.manifests.len() < it.reach.files.len();

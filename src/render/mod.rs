@@ -12,6 +12,7 @@ mod glance;
 mod graph;
 mod kustomization;
 mod manifest;
+mod memo;
 mod owners;
 mod plan;
 mod review;

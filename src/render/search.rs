@@ -6,9 +6,10 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::assemble::Assembler;
-use super::explore::{Table, holds_storage, sites};
+use super::explore::{Site, Table, holds_storage, sites};
+use super::memo::Memo;
 use super::plan::{FolderRecipe, Plan, Recipe};
-use super::tree::{Memo, Tree};
+use super::tree::Tree;
 use super::unowned::Claims;
 use super::{Rendered, build};
 use crate::deployment::{Deployment, Surroundings};
@@ -31,12 +32,14 @@ pub struct Search<'a> {
     /// `None` when two single files are compared, and there is nothing else to search.
     repository: Option<Repository<'a>>,
     by_kind: Memo<(Side, Kind), Arc<[Object]>>,
+    by_template: Memo<(Side, Kind), Arc<[Deployment]>>,
     by_word: Memo<(Side, String), Arc<[Deployment]>>,
 }
 
 impl<'a> Search<'a> {
     pub fn new(rendered: &'a Rendered, repository: Option<Repository<'a>>) -> Self {
-        Self { rendered, repository, by_kind: Memo::default(), by_word: Memo::default() }
+        let (by_kind, by_template, by_word) = Default::default();
+        Self { rendered, repository, by_kind, by_template, by_word }
     }
 }
 
@@ -58,6 +61,12 @@ impl Surroundings for Search<'_> {
         })
     }
 
+    fn charted(&self, side: Side, kind: Kind) -> Arc<[Deployment]> {
+        self.by_template.get(&(side, kind), || {
+            self.repository.iter().flat_map(|it| it.charted(side, kind)).collect()
+        })
+    }
+
     fn mentioning(&self, side: Side, word: &str) -> Arc<[Deployment]> {
         self.by_word.get(&(side, word.to_owned()), || {
             self.repository.iter().flat_map(|it| it.mentioning(side, word)).collect()
@@ -70,18 +79,22 @@ impl<'a> Repository<'a> {
         side.of(self.trees)
     }
 
-    fn mentioning(&self, side: Side, word: &str) -> Vec<Deployment> {
+    fn charted(&self, side: Side, kind: Kind) -> Vec<Deployment> {
         let tree = self.tree(side);
-        let files: BTreeSet<RepoPath> = tree.files_with(word).iter().cloned().collect();
-        let planned: Vec<_> = sites(self.table, side)
-            .filter(|site| {
-                let is_named =
-                    site.plan.owner.as_ref().is_some_and(|it| it.root.to_string().contains(word));
-                (is_named || !site.reach.files.is_disjoint(&files))
-                    && holds_storage(tree, site, |_| true)
-            })
-            .collect();
-        let mut found: Vec<Deployment> = (planned.par_iter().enumerate())
+        if tree.charts.is_empty() {
+            return vec![];
+        }
+        let files = tree.files_with(&format!("kind: {}", kind.name));
+        let templates = files.iter().filter(|it| tree.is_in_chart(it)).cloned().collect();
+        self.rendered(side, |site| {
+            site.plan.owner.is_some() && !site.reach.files.is_disjoint(&templates)
+        })
+    }
+
+    fn rendered(&self, side: Side, is_wanted: impl Fn(&Site) -> bool) -> Vec<Deployment> {
+        let tree = self.tree(side);
+        let wanted: Vec<_> = sites(self.table, side).filter(|it| is_wanted(it)).collect();
+        (wanted.par_iter().enumerate())
             .map(|(rank, site)| {
                 let fresh = || {
                     (rank < MOST_RENDERED)
@@ -96,7 +109,18 @@ impl<'a> Repository<'a> {
                     }
                 }
             })
-            .collect();
+            .collect()
+    }
+
+    fn mentioning(&self, side: Side, word: &str) -> Vec<Deployment> {
+        let tree = self.tree(side);
+        let files: BTreeSet<RepoPath> = tree.files_with(word).iter().cloned().collect();
+        let mut found = self.rendered(side, |site| {
+            let is_named =
+                site.plan.owner.as_ref().is_some_and(|it| it.root.to_string().contains(word));
+            (is_named || !site.reach.files.is_disjoint(&files))
+                && holds_storage(tree, site, |_| true)
+        });
 
         let folders: BTreeSet<RepoPath> =
             files.iter().filter(|it| !tree.is_rendered(it)).map(RepoPath::parent).collect();

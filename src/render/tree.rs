@@ -1,12 +1,13 @@
 //! One revision as the renderers see it: parsed files on demand, and where things are.
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use memchr::memmem::Finder;
 use rayon::prelude::*;
 
 use super::manifest::{Manifest, has_manifest_name};
+use super::memo::Memo;
 use super::{Inputs, chart, kustomization};
 use crate::object::Object;
 use crate::path::RepoPath;
@@ -14,27 +15,6 @@ use crate::place::{Side, Sides};
 use crate::problem::Problem;
 use crate::source::{File, Snapshot};
 use crate::yaml::{self, Node, Value};
-
-/// Remembers a value for each key, across threads.
-pub struct Memo<K, V>(Mutex<HashMap<K, V>>);
-
-impl<K, V> Default for Memo<K, V> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<K: std::hash::Hash + Eq + Clone, V: Clone> Memo<K, V> {
-    pub fn get(&self, key: &K, make: impl FnOnce() -> V) -> V {
-        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = lock().get(key).cloned();
-        known.unwrap_or_else(|| {
-            let value = make();
-            lock().insert(key.clone(), value.clone());
-            value
-        })
-    }
-}
 
 /// What is known of the files. One that the change leaves alone is parsed and searched only once.
 #[derive(Default)]

@@ -1,13 +1,36 @@
 //! Values that differ from one render to the next. They are never compared, printed or hashed.
 
+use memchr::memmem;
+
 use crate::deployment::{Deployment, RANDOM};
 use crate::edit::{Route, differing_routes};
 use crate::object::Object;
 use crate::yaml::Node;
 
-/// Template functions whose result is not the same twice.
-pub const FUNCTIONS: [&str; 8] =
-    ["rand", "uuidv4", "now", "genCA", "genSelfSigned", "genPrivateKey", "htpasswd", "bcrypt"];
+/// How the template functions begin whose result is not the same twice.
+const FUNCTIONS: [&str; 12] = [
+    "rand",
+    "uuidv4",
+    "now",
+    "genCA",
+    "genSelfSigned",
+    "genSignedCert",
+    "genPrivateKey",
+    "htpasswd",
+    "bcrypt",
+    "encryptAES",
+    "shuffle",
+    "keys",
+];
+
+/// Whether a template, or a value that `tpl` may expand, may call one of them.
+pub fn may_vary(text: &[u8]) -> bool {
+    let starts_word = |at: usize| {
+        !at.checked_sub(1).and_then(|it| text.get(it)).is_some_and(u8::is_ascii_alphanumeric)
+    };
+    memmem::find(text, b"{{").is_some()
+        && FUNCTIONS.iter().any(|function| memmem::find_iter(text, function).any(starts_word))
+}
 
 #[derive(Clone)]
 pub struct Volatile {

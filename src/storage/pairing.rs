@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::deployer::Tool;
 use crate::deployment::{Deployed, Deployment};
-use crate::object::Identity;
+use crate::object::{Identity, Object};
 use crate::path::RepoPath;
+use crate::place::TextFile;
 
 #[derive(Clone, Copy)]
 pub enum Pair<T> {
@@ -55,7 +56,13 @@ struct Copies<'a> {
     head: Vec<Deployed<'a>>,
 }
 
-pub fn pair<'a>(base: &'a [Deployment], head: &'a [Deployment]) -> Vec<Pair<Deployed<'a>>> {
+pub struct Paired<'a> {
+    pub pairs: Vec<Pair<Deployed<'a>>>,
+    /// Objects that seem removed, each with the unread file that it may now be in.
+    pub out_of_sight: Vec<(&'a Object, &'a TextFile)>,
+}
+
+pub fn pair<'a>(base: &'a [Deployment], head: &'a [Deployment]) -> Paired<'a> {
     let mut by_identity: BTreeMap<Identity<'_>, BTreeMap<(&str, Option<&str>), Copies<'_>>> =
         BTreeMap::new();
     for (deployments, is_head) in [(base, false), (head, true)] {
@@ -70,7 +77,7 @@ pub fn pair<'a>(base: &'a [Deployment], head: &'a [Deployment]) -> Vec<Pair<Depl
             }
         }
     }
-    let mut pairs = Vec::new();
+    let (mut pairs, mut out_of_sight) = (Vec::new(), Vec::new());
     for by_deployment in by_identity.into_values() {
         let mut moved = Copies::default();
         for copies in by_deployment.into_values() {
@@ -79,11 +86,15 @@ pub fn pair<'a>(base: &'a [Deployment], head: &'a [Deployment]) -> Vec<Pair<Depl
         pair_alike(&mut moved, &mut pairs, |base, head| {
             base.deployment.may_share_cluster(head.deployment)
         });
-        let removed = moved.base.into_iter().filter(|base| !may_be_unread(base, head));
-        pairs.extend(removed.map(Pair::Removed));
+        for base in moved.base {
+            match hiding_place(&base, head) {
+                Some(file) => out_of_sight.push((base.object, file)),
+                None => pairs.push(Pair::Removed(base)),
+            }
+        }
         pairs.extend(moved.head.into_iter().map(Pair::Added));
     }
-    pairs
+    Paired { pairs, out_of_sight }
 }
 
 fn pair_in_deployment<'a>(
@@ -160,15 +171,18 @@ fn is_renamed_file(base: &Deployed<'_>, head: &Deployed<'_>) -> bool {
     old.intersection(&new).count() * 2 >= old.len().max(new.len())
 }
 
-/// Whether an object that seems removed may be in a head file that could not be read.
-fn may_be_unread(base: &Deployed<'_>, head: &[Deployment]) -> bool {
+/// The head file that could not be read, in which an object that seems removed may be. Nothing
+/// moves into a file that the change leaves alone.
+fn hiding_place<'a>(base: &Deployed<'_>, head: &'a [Deployment]) -> Option<&'a TextFile> {
     let Deployed { object, .. } = base;
-    head.iter().any(|deployment| {
-        deployment.unread.iter().any(|file| {
+    head.iter().find_map(|deployment| {
+        deployment.unread.iter().map(|it| &**it).find(|file| {
             let could_be_anything = file.text.is_empty() && deployment.name == base.deployment.name;
             could_be_anything
                 || file.path == *object.root.place.path()
-                || (file.text.contains(&object.kind) && file.text.contains(&object.name))
+                || (file.text.contains(&object.kind)
+                    && file.text.contains(&object.name)
+                    && deployment.changes.iter().any(|it| it.path == file.path))
         })
     })
 }

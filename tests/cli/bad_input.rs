@@ -147,3 +147,16 @@ fn a_shell_variable_does_not_make_a_template() {
     assert_lists(&repo().write("db.yaml", &broken).check(&[]), 2, "db.yaml:20: invalid YAML");
     assert_lists(&repo().write("new.yaml", &broken).check(&[]), 2, "new.yaml:20: invalid YAML");
 }
+
+#[test]
+fn a_broken_file_hides_no_removal_in_silence() {
+    let template = statefulset().replace("spec:\n", "{{- if .on }}\nspec:\n");
+    let repo = Repo::with(&[("db.yaml", &statefulset())]);
+    let moved = repo.remove("db.yaml").write("template.yaml", &template).check(&[]);
+    assert_eq!((moved.findings().len(), moved.unchecked().len()), (0, 1));
+    assert!(moved.unchecked()[0].contains("may have moved"), "{}", moved.stdout);
+
+    let repo = Repo::with(&[("db.yaml", &statefulset()), ("template.yaml", &template)]);
+    let removed = repo.remove("db.yaml").check(&[]);
+    assert!(removed.findings()[0].contains("claims-orphaned"), "{}", removed.stdout);
+}

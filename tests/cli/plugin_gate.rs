@@ -204,3 +204,33 @@ fn a_cut_replay_and_a_missing_history_are_said() {
     std::fs::create_dir(clone.path().join(".git")).unwrap();
     generate_in(&clone, "shop", &[], &[]).assert_warns("no git history");
 }
+
+#[test]
+fn a_renderer_that_failed_once_is_asked_again() {
+    let (repo, bin) = (overlays(&["prod"]), Repo::folder());
+    repo.write("vctlint.toml", "").commit();
+    for (old, new) in [(2, 7), (7, 8), (8, 7)] {
+        repo.edit("base/db.yaml", &format!("replicas: {old}"), &format!("replicas: {new}"));
+        repo.commit();
+    }
+    // The first of these runs makes the output, and the second is the replay's.
+    let (log, real) = (bin.path().join("runs"), program("kustomize"));
+    let flaky = format!(
+        "if grep -q 'replicas: 7' repo/base/db.yaml; then echo >>{0}; \
+         [ $(wc -l <{0}) -eq 2 ] && kill -9 $$; fi; exec {1} \"$@\"",
+        log.display(),
+        real.display()
+    );
+    let run = generate(&repo, "prod", &[], &[("VCTLINT_KUSTOMIZE", &bin.script("k", &flaky))]);
+    assert_eq!((run.status, bin.read("runs").len()), (0, 3), "{}", run.stderr);
+}
+
+#[test]
+fn a_random_value_from_a_values_file_is_never_printed() {
+    let repo =
+        Repo::with(&[("vctlint.toml", ""), ("env/prod.yaml", "class: a{{ randNumeric 9 }}\n")]);
+    write_chart(&repo, "shop", "1.0.0", "100Gi");
+    repo.edit("shop/templates/db.yaml", "ssd", "{{ tpl .Values.class . }}").commit();
+    repo.edit("env/prod.yaml", "\n", "\nunused: 1\n").commit();
+    generate(&repo, "shop", &[("helm", "valueFiles: [../env/prod.yaml]")], &[]).assert_deploys();
+}

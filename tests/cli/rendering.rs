@@ -143,3 +143,30 @@ fn values_that_do_not_parse_are_never_dropped() {
     assert_could_not_check(&repo.check(&[]), &["db.yaml:1", "invalid YAML"]);
     assert_could_not_check(&repo.remove("db.yaml").check(&[]), &["`db.yaml` does not exist"]);
 }
+
+const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: settings\n";
+
+#[test]
+fn a_broken_deployment_is_noticed_though_it_has_no_storage() {
+    let repo = Repo::with(&[
+        ("base/settings.yaml", SETTINGS),
+        ("base/kustomization.yaml", "resources: [settings.yaml]\n"),
+    ]);
+    for number in 0..30 {
+        repo.write(format!("overlay-{number}/kustomization.yaml"), "resources: [../base]\n");
+    }
+    repo.commit().write("base/settings.yaml", [SETTINGS, SETTINGS].join("---\n"));
+    assert_eq!(repo.check(&[]).status, 2);
+    repo.write("base/settings.yaml", format!("{SETTINGS}data: [\n"));
+    let without_renderer = repo.check(&["--kustomize", "no-such-program"]);
+    assert!(without_renderer.unchecked()[0].contains("invalid YAML"));
+
+    let application = format!(
+        "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {{name: shop}}\n\
+         spec: {{source: {{repoURL: '{ORIGIN}', path: shop}}}}\n"
+    );
+    let repo = Repo::with(&[("shop/settings.yaml", SETTINGS), ("apps/shop.yaml", &application)]);
+    repo.git(&["remote", "add", "origin", ORIGIN]);
+    repo.git(&["mv", "shop", "store"]);
+    assert!(repo.check(&[]).unchecked()[0].contains("`shop` does not exist"));
+}

@@ -3,9 +3,9 @@
 
 use super::installation::{Installation, TEMPLATES, claim};
 use super::{INSTALLATION, TEMPLATE, assumption, merge, postponed, reconcile, schema};
-use crate::edit::Edit;
+use crate::edit::{Difference, Edit, edits};
 use crate::object::{Kind, Object};
-use crate::place::Side;
+use crate::place::{Place, Side};
 use crate::predict::adoption::Existing;
 use crate::predict::controller::{Controller, Scene, Subject};
 use crate::predict::outcome::{Intent, Outcome};
@@ -31,11 +31,15 @@ impl Controller for SharedTemplates {
         if base.object.root.get("spec") == head.object.root.get("spec") {
             return Ok(Outcome::default());
         }
-        Ok(match malformed(head.object, &schema::flaws(base.object), &schema::flaws(head.object)) {
-            Some(refusal) => Outcome::of([refusal]),
-            None => unseen_users(base, head)
-                .map_or_else(|| pending(head, None), Outcome::without_verdict),
-        })
+        let [old, new] = [base, head].map(|it| schema::flaws(it.object));
+        if let Some(refusal) = malformed(head.object, &old, &new) {
+            return Ok(Outcome::of([refusal]));
+        }
+        let unknown = storage_edit(base.object, head.object).and_then(|edit| {
+            let place = edit.new.as_ref().map_or(head.object.place(), |it| &it.place);
+            without_users(head, &format!("changes `{}`", edit.field), place)
+        });
+        Ok(unknown.unwrap_or_else(|| pending(head, None)))
     }
 
     fn create(&self, head: &Subject<'_>, _: &[Existing<'_>]) -> Result<Outcome, Problem> {
@@ -43,22 +47,31 @@ impl Controller for SharedTemplates {
     }
 
     fn remove(&self, removal: &Removal<'_>) -> Outcome {
-        pending(removal.base, removal.causes().into_iter().next())
+        let Removal { base, .. } = removal;
+        without_users(base, "has claims and is removed or renamed", base.object.place())
+            .filter(|_| unknown::has_storage(base.object))
+            .unwrap_or_else(|| pending(base, removal.causes().into_iter().next()))
     }
 }
 
-/// The installations may be in another repository, or exist only as a chart's output.
-fn unseen_users(base: &Scene<'_>, head: &Scene<'_>) -> Option<Problem> {
-    let edit = unknown::storage_edits(base.object, head.object).into_iter().next()?;
-    Side::BOTH.iter().all(|side| head.nearby(*side, INSTALLATION).is_empty()).then(|| {
-        let message = format!(
-            "`{}` of {} changed, and no installation was found that could use it",
-            edit.field, head.object
-        );
-        Problem::new(message)
-            .help("Check with a copy of each installation beside it.")
-            .at(edit.new.as_ref().map_or(head.object.place(), |it| &it.place))
+/// The installations may be in another repository, or in another Application than the plugin's.
+fn without_users(template: &Scene<'_>, what: &str, place: &Place) -> Option<Outcome> {
+    Side::BOTH.iter().all(|side| template.nearby(*side, INSTALLATION).is_empty()).then(|| {
+        let message = format!("{} {what}, and no installation is in view", template.object);
+        let help = "Check it together with its installations: in a repository that holds both, or \
+                    with `vctlint diff`.";
+        Outcome::without_verdict(Problem::new(message).help(help).at(place))
     })
+}
+
+fn storage_edit(base: &Object, head: &Object) -> Option<Edit> {
+    let defaults = || {
+        let [old, new] =
+            [base, head].map(|it| it.root.get("spec").map(|it| it.only(&["defaults"])));
+        let is_about_storage = |it: &Edit| it.to_string().contains("storageManagement");
+        edits(Difference::between("spec", &old?, &new?)).into_iter().find(is_about_storage)
+    };
+    unknown::storage_edits(base, head).into_iter().next().or_else(defaults)
 }
 
 /// What the next reconcile will do to each installation that uses the template and does not change

@@ -39,6 +39,15 @@ pub fn render(
     command.args(version.map(|it| format!("--kube-version={it}")));
     command.args(recipe.api_versions.iter().map(|it| format!("--api-versions={it}")));
     for (index, layer) in recipe.values.iter().enumerate() {
+        job.may_vary |= match layer {
+            Values::File(file) | Values::SetFile { file, .. } => {
+                matches!(tree.bytes(file), Some(Ok(it)) if volatile::may_vary(it))
+            }
+            Values::Inline(value) | Values::Set { value, .. } => {
+                volatile::may_vary(value.to_string().as_bytes())
+            }
+            Values::InChart(_) | Values::Broken(_) => false,
+        };
         let name = format!("values-{index}.yaml");
         let copy = |file: &RepoPath| {
             let name = format!("repo/{file}");
@@ -159,9 +168,7 @@ fn put(job: &mut Job<'_>, workspace: &Workspace, name: &str, bytes: &[u8]) -> Re
     if name.ends_with("/values.schema.json") && job.exact.is_none() {
         return Ok(());
     }
-    let calls = |function: &&str| memchr::memmem::find(bytes, function.as_bytes()).is_some();
-    job.may_vary |= name.ends_with(".tgz")
-        || (memchr::memmem::find(bytes, b"{{").is_some() && volatile::FUNCTIONS.iter().any(calls));
+    job.may_vary |= name.ends_with(".tgz") || volatile::may_vary(bytes);
     workspace.write(name, bytes).map(drop)
 }
 

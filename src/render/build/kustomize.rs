@@ -9,6 +9,7 @@ use crate::render::graph::{Reach, edited_kustomization};
 use crate::render::kustomization;
 use crate::render::plan::{KustomizeRecipe, Recipe};
 use crate::render::tree::Tree;
+use crate::render::volatile;
 use crate::yaml::Node;
 
 pub fn render(
@@ -27,7 +28,9 @@ pub fn render(
     let reach = Reach::of(tree, [&Recipe::Kustomize(recipe.clone())]);
     for file in &reach.files {
         if let Some(bytes) = tree.bytes(file) {
-            workspace.write(&format!("repo/{file}"), bytes?)?;
+            let bytes = bytes?;
+            job.may_vary |= !reach.charts.is_empty() && volatile::may_vary(bytes);
+            workspace.write(&format!("repo/{file}"), bytes)?;
         }
     }
     let mut staging = Staging::new(job, workspace, &reach);

@@ -18,6 +18,7 @@ pub use programs::Programs;
 pub use progress::Progress;
 
 use self::process::Workspace;
+use super::glance;
 use super::graph::{Reach, folder_files};
 use super::manifest::Manifest;
 use super::plan::{FolderRecipe, HelmRecipe, Plan, Recipe};
@@ -220,7 +221,10 @@ impl<'a> Job<'a> {
             let manifest = Manifest::read(blob, &inputs.vocabulary.kinds);
             self.built.objects.extend(manifest.objects);
             self.built.sound.extend(manifest.problems.is_empty().then(|| blob.path.clone()));
-            self.built.unread.extend((!manifest.problems.is_empty()).then_some(manifest.file));
+            let may_hide = !manifest.problems.is_empty()
+                && (manifest.file.text.is_empty()
+                    || !glance::holds_only_definitions(manifest.file.text.as_bytes()));
+            self.built.unread.extend(may_hide.then_some(manifest.file));
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use super::fetch::Files;
 use super::recall::Outputs;
 use super::{Failure, FailureKind};
 use crate::problem::Problem;
-use crate::render::tree::Memo;
+use crate::render::memo::Memo;
 
 /// Which programs to run, and how. Never set by a file of the repository.
 pub struct Programs {

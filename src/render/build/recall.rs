@@ -8,11 +8,12 @@ use walkdir::WalkDir;
 
 use super::process::Workspace;
 use super::{Failure, Job};
-use crate::render::tree::Memo;
+use crate::render::memo::Memo;
 use crate::shortcuts;
 
-/// By a digest of all that the renderer is given.
-pub type Outputs = Memo<[u8; 32], Result<String, Failure>>;
+/// By a digest of all that the renderer is given, and whether it is the repeat that shows what is
+/// random.
+pub type Outputs = Memo<([u8; 32], bool), String>;
 
 impl Job<'_> {
     pub(super) fn output(
@@ -22,10 +23,11 @@ impl Job<'_> {
     ) -> Result<String, Failure> {
         let programs = self.tree.inputs.programs;
         let run = |command| workspace.run(command, programs.time_limit);
-        match programs.outputs.as_ref().filter(|_| !self.may_vary && shortcuts::are_on()) {
-            Some(outputs) => outputs.get(&digest(workspace, &command)?, || run(command)),
-            None => run(command),
-        }
+        let Some(outputs) = programs.outputs.as_ref().filter(|_| shortcuts::are_on()) else {
+            return run(command);
+        };
+        // A failure is not kept: it may be the machine's.
+        outputs.try_get(&(digest(workspace, &command)?, self.is_repeat), || run(command))
     }
 }
 

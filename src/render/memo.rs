@@ -1,0 +1,28 @@
+//! Remembers a value for each key, across threads.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::sync::{Mutex, PoisonError};
+
+pub struct Memo<K, V>(Mutex<HashMap<K, V>>);
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: std::hash::Hash + Eq + Clone, V: Clone> Memo<K, V> {
+    pub fn get(&self, key: &K, make: impl FnOnce() -> V) -> V {
+        let Ok(value) = self.try_get(key, || Ok::<_, Infallible>(make()));
+        value
+    }
+
+    pub fn try_get<E>(&self, key: &K, make: impl FnOnce() -> Result<V, E>) -> Result<V, E> {
+        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = lock().get(key).cloned() {
+            return Ok(known);
+        }
+        make().inspect(|value| drop(lock().insert(key.clone(), value.clone())))
+    }
+}
