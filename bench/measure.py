@@ -28,6 +28,13 @@ deny contains msg if {
 
 
 @dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+    git_seconds: float
+
+
+@dataclass(frozen=True)
 class Bench:
     binary: str
     scratch: Path
@@ -103,8 +110,8 @@ def row(case: str, own: float, peer: str, theirs: float, most: float) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def plain(bench: Bench) -> list[tuple[float, float]]:
-    """Returns time and memory for the small change and for the sweep."""
+def plain(bench: Bench) -> list[Cost]:
+    """Returns the costs of the small change and of the sweep."""
     folder = bench.repository("plain", FILES)
     check_out(folder, "small")
     stateful = stateful_file(folder)
@@ -135,7 +142,7 @@ def plain(bench: Bench) -> list[tuple[float, float]]:
         row(case, sweep, "kubeconform, no schemas", bench.time(folder, 2, command)[0], 1 / 5)
     else:
         print(f"| {case} | | kubeconform is not on PATH | | 5.0x faster | not measured |")
-    return [(small, small_memory), (sweep, sweep_memory)]
+    return [Cost(small, small_memory, status), Cost(sweep, sweep_memory, diff)]
 
 
 def builds(bench: Bench, folder: Path, overlays: list[str], runs: int) -> float:
@@ -159,9 +166,11 @@ def kustomized(bench: Bench, folder: Path) -> float:
 
     check_out(folder, "sweep")
     sample = overlays[:SAMPLED_OVERLAYS]
-    everything = builds(bench, folder, sample, 1) * 2 * len(overlays) / len(sample)
     memory = bench.verify(folder, 57)
+    # Before and after, as a machine's speed drifts in a run this long.
+    before = builds(bench, folder, sample, 1)
     sweep = bench.time(folder, 1, bench.check)[0]
+    everything = (before + builds(bench, folder, sample, 1)) * len(overlays) / len(sample)
     row("Kustomize, every file changed", sweep, "all builds, from a sample", everything, 1 / 4)
     return memory
 
@@ -200,22 +209,22 @@ def plugin(bench: Bench, folder: Path) -> None:
         print(f"| {case} | {shown(time)} | 60 s |", flush=True)
 
 
-def scaled(bench: Bench, smaller: list[tuple[float, float]]) -> None:
+def scaled(bench: Bench, smaller: list[Cost]) -> None:
     folder = bench.repository("large", 10 * FILES)
-    print("\n| Change | 10,000 files | 100,000 files | Growth | Target: 12x |")
-    print("| --- | --- | --- | --- | --- |")
-    for tag, findings, (time, memory) in zip(("small", "sweep"), (1, 500), smaller, strict=True):
+    print("\n| Change | 10,000 files | 100,000 files | Growth | Git's own | Target: 12x |")
+    print("| --- | --- | --- | --- | --- | --- |")
+    cases = ("3 files", "small", 1, "git status"), ("every file", "sweep", 500, "git diff base")
+    for (case, tag, findings, peer), less in zip(cases, smaller, strict=True):
         check_out(folder, tag)
-        more_memory, more_time = (
-            bench.verify(folder, findings),
-            bench.time(folder, 3, bench.check)[0],
-        )
-        growth = more_time / time, more_memory / memory
+        megabytes = bench.verify(folder, findings)
+        seconds, git_seconds = bench.time(folder, 3, bench.check, peer)
+        growth = seconds / less.seconds, megabytes / less.megabytes
         cells = [
-            "3 files" if tag == "small" else "every file",
-            f"{shown(time)}, {memory:.0f} MB",
-            f"{shown(more_time)}, {more_memory:.0f} MB",
+            case,
+            f"{shown(less.seconds)}, {less.megabytes:.0f} MB",
+            f"{shown(seconds)}, {megabytes:.0f} MB",
             f"{growth[0]:.1f}x, {growth[1]:.1f}x",
+            f"{git_seconds / less.git_seconds:.1f}x",
             "met" if max(growth) <= 12 else "**missed**",
         ]
         print(f"| {' | '.join(cells)} |", flush=True)

@@ -95,6 +95,9 @@ impl Workspace {
         {
             command.env(name, self.path("nothing"));
         }
+        // A short Go program spends a third of its time collecting garbage. The soft limit keeps a
+        // large render from paying for that in memory.
+        command.env("GOGC", "400").env("GOMEMLIMIT", "256MiB");
         command
     }
 
