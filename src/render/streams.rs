@@ -4,6 +4,7 @@ use super::manifest::Manifest;
 use super::search::Search;
 use super::{Rendered, Vocabulary};
 use crate::deployment::{Deployment, Surroundings};
+use crate::place::TextFile;
 use crate::problem::{Problem, Unchecked};
 use crate::source::{Blob, STDIN_NAME};
 use crate::yaml;
@@ -38,7 +39,9 @@ fn render_streams(old: &Blob, new: &Blob, vocabulary: &Vocabulary) -> Rendered {
         }
     }
     let [base, head] = [base, head].map(|manifest| {
-        let unread = Vec::from_iter((!manifest.problems.is_empty()).then_some(manifest.file));
+        // The two are one file, whatever their names: any object may be in the broken part.
+        let anything = || TextFile::new(new.path.clone(), String::new());
+        let unread = Vec::from_iter((!manifest.problems.is_empty()).then(anything));
         vec![Deployment { objects: manifest.objects, unread, ..Deployment::folder(&new.path) }]
     });
     Rendered { base, head, unchecked, ..Rendered::default() }

@@ -182,7 +182,13 @@ fn hiding_place<'a>(base: &Deployed<'_>, head: &'a [Deployment]) -> Option<&'a T
                 || file.path == *object.root.place.path()
                 || (file.text.contains(&object.kind)
                     && file.text.contains(&object.name)
-                    && deployment.changes.iter().any(|it| it.path == file.path))
+                    && is_changed(deployment, file))
         })
     })
+}
+
+/// By where the text is written, which for a symbolic link is its target.
+fn is_changed(deployment: &Deployment, file: &TextFile) -> bool {
+    let mut changes = deployment.changes.iter();
+    changes.any(|it| it.new.as_ref().map_or(&it.path, |new| &new.path) == &file.path)
 }

@@ -160,3 +160,13 @@ fn a_broken_file_hides_no_removal_in_silence() {
     let removed = repo.remove("db.yaml").check(&[]);
     assert!(removed.findings()[0].contains("claims-orphaned"), "{}", removed.stdout);
 }
+
+#[test]
+fn a_broken_file_given_to_diff_removes_nothing() {
+    for broken in [format!("```yaml\n{}```", statefulset()), statefulset().replace("Set", "set")] {
+        let folder = Repo::folder();
+        folder.write("old.yaml", statefulset()).write("new.yaml", broken);
+        let run = folder.run(&["diff", "old.yaml", "new.yaml", "--format=json"]);
+        assert_eq!((run.status, run.findings().len()), (2, 0), "{}", run.stdout);
+    }
+}
