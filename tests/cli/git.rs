@@ -218,11 +218,11 @@ fn a_moved_submodule_is_listed() {
 fn links_are_followed_only_inside_the_repository() {
     use std::os::unix::fs::symlink;
 
-    let repo = Repo::with(&[("shared/db.txt", &statefulset()), ("prod/readme", "")]);
-    symlink("../shared/db.txt", repo.path().join("prod/db.yaml")).unwrap();
-    let run = repo.commit().edit("shared/db.txt", "100Gi", "200Gi").check(&[]);
+    let repo = Repo::with(&[("common/db.txt", &statefulset()), ("prod/readme", "")]);
+    symlink("../common/db.txt", repo.path().join("prod/db.yaml")).unwrap();
+    let run = repo.commit().edit("common/db.txt", "100Gi", "200Gi").check(&[]);
     run.assert_rejected();
-    assert_eq!(run.list("findings")[0]["location"]["path"], "shared/db.txt");
+    assert_eq!(run.list("findings")[0]["location"]["path"], "common/db.txt");
     assert_eq!(run.list("findings")[0]["deployment"], "prod");
 
     let outside = Repo::folder();
