@@ -8,7 +8,7 @@ const ARGO_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 const FLUX_PREFIX: &str = "kustomize.toolkit.fluxcd.io";
 const HELM_POLICY: &str = "helm.sh/resource-policy";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Tool {
     /// No deployer is in the repository, so a mark on an object says who applies it.
     #[default]

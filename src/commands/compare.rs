@@ -61,20 +61,22 @@ pub fn with_base(
         return Err(problem.help("Correct it in the settings, or remove the deployment."));
     }
     let change = Change::Trees { sources: &sources, focus: Focus::All, scope: &scope };
-    let mut report = report(change, compared, &settings, options)?;
     let is_edited = |path: &RepoPath| {
         let profiles =
             settings.profile_files.iter().filter_map(|it| path.parent().join(it.as_str()));
         profiles.chain([path.clone()]).any(|it| sources.changed.contains(&it))
     };
-    if let Some(path) = settings_path.filter(is_edited) {
+    let edited_settings = settings_path.filter(is_edited);
+    let programs = programs(&options.render, options.fetch);
+    // Edited settings mean a second check of the same change.
+    let programs = if edited_settings.is_some() { programs.remembering() } else { programs };
+    let mut report = report(change, compared, &settings, &programs, options)?;
+    if let Some(path) = edited_settings {
         // Settings that base could not read hid nothing, nor did a flag that names a new profile.
         let before = || Settings::in_snapshot(&sources.base, &path).unwrap_or_default();
         let before =
             before().with_flags(&options.targets, &options.gates).unwrap_or_else(|_| before());
-        report.verdicts.compare_with(
-            check(change, &before, &programs(&options.render, options.fetch))?.verdicts,
-        );
+        report.verdicts.compare_with(check(change, &before, &programs)?.verdicts);
     }
     // The program ends next, and freeing each file takes a while.
     std::mem::forget(sources);
@@ -85,6 +87,7 @@ pub fn diff(old: &Path, new: &Path, options: &CheckOptions) -> Result<Report, Pr
     let nearby = Some(Path::new(settings::FILE_NAME)).filter(|file| file.is_file());
     let settings = options.config.as_deref().or(nearby).map(settings_on_disk).transpose()?;
     let settings = settings.unwrap_or_default().with_flags(&options.targets, &options.gates)?;
+    let programs = programs(&options.render, options.fetch);
     let stdin = Path::new("-");
     let name = |path: &Path| {
         if path == stdin { "standard input".to_owned() } else { path.display().to_string() }
@@ -96,6 +99,7 @@ pub fn diff(old: &Path, new: &Path, options: &CheckOptions) -> Result<Report, Pr
             Change::Trees { sources: &sources, focus: Focus::All, scope: &[] },
             compared,
             &settings,
+            &programs,
             options,
         );
     }
@@ -104,16 +108,17 @@ pub fn diff(old: &Path, new: &Path, options: &CheckOptions) -> Result<Report, Pr
             .help("Save the other to a file, or use `<(command)`."));
     }
     let (old, new) = (source::read_stream(old)?, source::read_stream(new)?);
-    report(Change::Files { old: &old, new: &new }, compared, &settings, options)
+    report(Change::Files { old: &old, new: &new }, compared, &settings, &programs, options)
 }
 
 fn report(
     change: Change<'_>,
     compared: Compared,
     settings: &Settings,
+    programs: &Programs,
     options: &CheckOptions,
 ) -> Result<Report, Problem> {
-    let checked = check(change, settings, &programs(&options.render, options.fetch))?;
+    let checked = check(change, settings, programs)?;
     let changed_files = match change {
         Change::Trees { sources, .. } => sources.changed.len(),
         Change::Files { old, new } => usize::from(old.bytes()? != new.bytes()?),

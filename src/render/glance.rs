@@ -85,7 +85,8 @@ pub fn holds_only_definitions(text: &[u8]) -> bool {
         }
         start = end + 1;
     }
-    has_key == has_kind
+    // A file that could not be read has no text, and that proves nothing.
+    has_key == has_kind && !text.is_empty()
 }
 
 #[cfg(test)]
@@ -125,6 +126,7 @@ mod tests {
     fn definitions_are_told_from_what_stands_beside_them() {
         let holds = |rest: &str| holds_only_definitions(format!("{DEFINITION}{rest}").as_bytes());
         assert!(holds(&format!("# note\n---\n{DEFINITION}---\n")));
+        assert!(!holds_only_definitions(b""));
         for rest in
             ["---\nkind: StatefulSet", "'kind': X", "---\n  kind: X", "---\nspec:", "{{ x }}"]
         {

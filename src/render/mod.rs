@@ -108,8 +108,13 @@ pub fn with_trees<T>(
     let unreadable = rendered.unchecked;
     rendered = assembler.assemble();
     rendered.unchecked.extend(unreadable);
-    let repository =
-        search::Repository { trees: &trees, table: &table, claims: &claims, assembler: &assembler };
+    let repository = search::Repository {
+        trees: &trees,
+        table: &table,
+        claims: &claims,
+        assembler: &assembler,
+        outputs: Default::default(),
+    };
     let verdict = judge(&rendered, &Search::new(&rendered, Some(repository)));
     // Freeing every node takes a while, and nothing needs to wait for it.
     let parsed = trees.map(Tree::into_shared);

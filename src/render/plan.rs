@@ -13,7 +13,7 @@ pub const DEFAULT_RELEASE: &str = "release";
 /// The cluster that Argo CD itself runs in.
 pub const IN_CLUSTER: &str = "in-cluster";
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PlanId {
     /// The outermost deployment that this one descends from.
     pub root: String,

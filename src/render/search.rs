@@ -6,9 +6,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::assemble::Assembler;
-use super::explore::{Site, Table, holds_storage, sites};
+use super::explore::{Output, Site, Table, holds_storage, sites};
 use super::memo::Memo;
-use super::plan::{FolderRecipe, Plan, Recipe};
+use super::plan::{FolderRecipe, Plan, PlanId, Recipe};
 use super::tree::Tree;
 use super::unowned::Claims;
 use super::{Rendered, build};
@@ -25,6 +25,8 @@ pub struct Repository<'a> {
     pub table: &'a Table,
     pub claims: &'a Claims,
     pub assembler: &'a Assembler<'a>,
+    /// What was rendered for one question, as the next often needs the same.
+    pub outputs: Memo<(Side, &'a PlanId), Output>,
 }
 
 pub struct Search<'a> {
@@ -96,9 +98,9 @@ impl<'a> Repository<'a> {
         let wanted: Vec<_> = sites(self.table, side).filter(|it| is_wanted(it)).collect();
         (wanted.par_iter().enumerate())
             .map(|(rank, site)| {
+                let build = || Arc::new(build::build(tree, &site.plan, &site.reach));
                 let fresh = || {
-                    (rank < MOST_RENDERED)
-                        .then(|| Arc::new(build::build(tree, &site.plan, &site.reach)))
+                    (rank < MOST_RENDERED).then(|| self.outputs.get(&(side, &site.plan.id), build))
                 };
                 match site.output.clone().or_else(fresh).as_deref() {
                     Some(Ok(built)) => self.assembler.deployment(site, built),

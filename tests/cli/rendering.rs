@@ -170,3 +170,13 @@ fn a_broken_deployment_is_noticed_though_it_has_no_storage() {
     repo.git(&["mv", "shop", "store"]);
     assert!(repo.check(&[]).unchecked()[0].contains("`shop` does not exist"));
 }
+
+#[test]
+fn edited_settings_cost_no_second_render() {
+    let (repo, bin) = (overlays(&["prod"]), Repo::folder());
+    repo.edit("base/db.yaml", "100Gi", "200Gi").write("vctlint.toml", "");
+    let (log, real) = (bin.path().join("runs"), program("kustomize"));
+    let counting = format!("echo >>{}; exec {} \"$@\"", log.display(), real.display());
+    repo.check(&["--kustomize", &bin.script("kustomize", &counting)]).assert_rejected();
+    assert_eq!(bin.read("runs").len(), 2);
+}

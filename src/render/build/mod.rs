@@ -222,8 +222,7 @@ impl<'a> Job<'a> {
             self.built.objects.extend(manifest.objects);
             self.built.sound.extend(manifest.problems.is_empty().then(|| blob.path.clone()));
             let may_hide = !manifest.problems.is_empty()
-                && (manifest.file.text.is_empty()
-                    || !glance::holds_only_definitions(manifest.file.text.as_bytes()));
+                && !glance::holds_only_definitions(manifest.file.text.as_bytes());
             self.built.unread.extend(may_hide.then_some(manifest.file));
         }
         Ok(())

@@ -34,7 +34,7 @@ impl Programs {
         Self { helm, kustomize, time_limit, may_fetch, skips_schemas, downloads, outputs: None }
     }
 
-    /// For several checks of the same deployment.
+    /// For several checks of the same deployments.
     pub fn remembering(self) -> Self {
         Self { outputs: Some(Outputs::default()), ..self }
     }

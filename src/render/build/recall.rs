@@ -1,4 +1,4 @@
-//! Remembers what a renderer printed. A replay of history asks for most renders twice or more.
+//! Remembers what a renderer printed. Several checks of one change ask for the same renders.
 
 use std::fs;
 use std::process::Command;
