@@ -1,16 +1,22 @@
 //! Runs every fixture through the real binary, as a repository of two commits.
-//! docs/architecture.md describes `expect.json`.
+//! docs/verification.md describes `expect.json`, and the snapshot of all findings.
 
 mod support;
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
+use std::sync::Mutex;
 
 use libtest_mimic::{Arguments, Failed, Trial};
 use serde::Deserialize;
 use serde_json::Value;
 use support::{Repo, Run, files, project, text};
+
+const SNAPSHOT: &str = "fixtures/findings.tsv";
+
+/// With `UPDATE_FINDINGS` set, the lines of the snapshot as each fixture replaces its own.
+static UPDATED: Mutex<Vec<String>> = Mutex::new(vec![]);
 
 #[derive(Deserialize, Default)]
 #[serde(default, deny_unknown_fields)]
@@ -36,14 +42,61 @@ fn main() {
         .filter(|(path, _)| path.ends_with("expect.json") && path.components().count() == 3)
         .map(|(path, file)| {
             let name = path.parent().unwrap().display().to_string();
-            Trial::test(name, move || check(file.parent().unwrap()))
+            Trial::test(name.clone(), move || check(&name, file.parent().unwrap()))
         })
         .collect();
     assert!(!trials.is_empty(), "no fixtures found");
-    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+    let is_current = |line: &String| trials.iter().any(|trial| is_of(trial.name(), line));
+    let (current, stale): (Vec<_>, Vec<_>) = snapshot().into_iter().partition(is_current);
+    assert!(is_updating() || stale.is_empty(), "{SNAPSHOT} names no fixture: {stale:#?}");
+    *UPDATED.lock().unwrap() = current;
+    let conclusion = libtest_mimic::run(&Arguments::from_args(), trials);
+    if is_updating() {
+        let mut lines = UPDATED.lock().unwrap();
+        lines.sort_by_key(|line| line.split('\t').next().map(str::to_owned));
+        fs::write(project(SNAPSHOT), lines.join("\n") + "\n").unwrap();
+    }
+    conclusion.exit();
 }
 
-fn check(fixture: &Path) -> Result<(), Failed> {
+fn is_updating() -> bool {
+    std::env::var_os("UPDATE_FINDINGS").is_some()
+}
+
+fn snapshot() -> Vec<String> {
+    fs::read_to_string(project(SNAPSHOT)).unwrap().lines().map(str::to_owned).collect()
+}
+
+fn is_of(fixture: &str, line: &str) -> bool {
+    line.split('\t').next() == Some(fixture)
+}
+
+/// Users store fingerprints, so a line whose fingerprint alone differs is a broken promise.
+fn compare_with_snapshot(name: &str, run: &Run) -> Result<(), Failed> {
+    let line = |finding: &Value| {
+        let claims: Vec<&str> = finding["claims"].as_array().unwrap().iter().map(text).collect();
+        let at = &finding["location"];
+        let (side, path) = (text(&at["side"]), text(&at["path"]));
+        let location = format!("{side}/{path}:{}:{}", at["line"], at["column"]);
+        let [rule, severity, fingerprint] =
+            ["rule", "severity", "fingerprint"].map(|key| text(&finding[key]));
+        [name, rule, severity, &claims.join(","), &location, fingerprint].join("\t")
+    };
+    let found: Vec<String> = run.list("findings").iter().map(line).collect();
+    let pinned: Vec<String> = snapshot().into_iter().filter(|line| is_of(name, line)).collect();
+    if is_updating() {
+        let mut lines = UPDATED.lock().unwrap();
+        lines.retain(|line| !is_of(name, line));
+        lines.extend(found);
+    } else if found != pinned {
+        let (pinned, found) = (pinned.join("\n"), found.join("\n"));
+        let mend = "If that is meant, run `UPDATE_FINDINGS=1 scripts/test --test fixtures`.";
+        return Err(format!("{SNAPSHOT} has:\n{pinned}\nbut now it is:\n{found}\n{mend}").into());
+    }
+    Ok(())
+}
+
+fn check(name: &str, fixture: &Path) -> Result<(), Failed> {
     let expect: Expectation = serde_json::from_slice(&fs::read(fixture.join("expect.json"))?)?;
     assert!(!expect.about.is_empty() && !expect.basis.is_empty() && !expect.evidence.is_null());
     let args: Vec<&str> = expect.args.iter().map(String::as_str).collect();
@@ -53,6 +106,7 @@ fn check(fixture: &Path) -> Result<(), Failed> {
     if !misses.is_empty() {
         return Err(format!("{}\n{}", misses.join("\n"), run.stdout).into());
     }
+    compare_with_snapshot(name, &run)?;
 
     let thorough = repo
         .check_with(&[("VCTLINT_NO_SHORTCUTS", "1")], &[&["--base", "HEAD~1"], &*args].concat());

@@ -16,6 +16,7 @@ mod output;
 mod plugin_gate;
 mod plugin_render;
 mod profiles;
+mod released;
 mod rendering;
 mod respelling;
 mod saving;
