@@ -17,32 +17,26 @@
 
 mod check;
 mod cli;
-mod commands;
-mod deployer;
-mod deployment;
-mod edit;
-mod fingerprint;
-mod object;
-mod path;
-mod place;
-mod platform;
-mod policy;
+mod cluster;
+mod common;
+mod compare;
+mod config;
+mod controllers;
+mod deployers;
+mod discover;
+mod findings;
+mod k8s;
+mod outcome;
 mod predict;
-mod problem;
-mod profile;
-mod quantity;
+mod remedy;
 mod render;
 mod report;
+mod revision;
 mod rules;
-mod settings;
-mod severity;
-mod shortcuts;
 mod source;
 mod storage;
 #[cfg(test)]
 mod testing;
-mod toml_file;
-mod words;
 mod yaml;
 
 use std::io::{self, Write};
@@ -50,9 +44,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::cli::Cli;
-use crate::commands::{Output, Status};
-use crate::problem::Problem;
+use crate::cli::{Cli, Output, Status};
+use crate::common::Problem;
 use crate::report::Terminal;
 
 /// Parsing is mostly small allocations on several threads, at which system allocators are slow.
@@ -61,7 +54,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    let status = commands::run(&cli).and_then(print).unwrap_or_else(|problem| {
+    let status = cli::run(&cli).and_then(print).unwrap_or_else(|problem| {
         complain(&report::render_problem(&problem, Terminal::of(&io::stderr(), cli.color)));
         Status::CouldNotCheck
     });

@@ -1,14 +1,16 @@
 //! Changes that do nothing now but set a trap for a later sync.
 
-use super::controller::Subject;
-use super::deployer;
-use super::outcome::{Effect, Prediction};
-use crate::deployment::RANDOM;
-use crate::edit::Edit;
-use crate::object::Kind;
+use std::sync::Arc;
+
+use crate::cluster::{Deployment, Pair};
+use crate::controllers::ModelledObject;
+use crate::deployers::{ApplyMode, Lifecycle, SyncOption};
+use crate::k8s::Kind;
+use crate::outcome::{Cause, Effect, Outcome, Prediction};
+use crate::render::RANDOM;
 use crate::rules::Rule;
-use crate::storage::model::{Fate, Volume};
-use crate::yaml::{Entry, Node};
+use crate::storage::{OwnedPvcs, RetentionPolicy};
+use crate::yaml::{Edit, Entry, Node, Segment};
 
 /// Labels that move with every release.
 const VERSION_KEYS: [&str; 5] = [
@@ -19,30 +21,52 @@ const VERSION_KEYS: [&str; 5] = [
     "app.kubernetes.io/revision",
 ];
 
-pub fn judge(base: Option<&Subject<'_>>, head: &Subject<'_>) -> Vec<Prediction> {
-    let volatile = (base.is_none() && !head.deployment.has_known_templates)
-        .then(|| volatile_template(head))
-        .flatten();
-    volatile.into_iter().chain(delete_policy(base, head)).collect()
+/// `outcome` is what the sync does to the object now.
+pub fn introduced(pair: &Pair<ModelledObject<'_>>, outcome: &Outcome) -> Vec<Prediction> {
+    let Some(head) = pair.head().filter(|_| outcome.is_applied()) else { return vec![] };
+    let is_new = pair.base().is_none() && !head.deployment.has_known_templates;
+    let volatile = is_new.then(|| volatile_template(head)).flatten();
+    // A policy that does not get through sets no trap.
+    let ignored = outcome.predictions.iter().filter(|it| it.rule == Rule::ChangeIgnored);
+    let ignored: Vec<&Cause> = ignored.flat_map(|prediction| &prediction.causes).collect();
+    let is_ignored = |cause: &Cause| {
+        let mut fields = ignored.iter().filter_map(|other| other.field());
+        cause.field().is_some_and(|own| fields.any(|field| own.starts_with(field)))
+    };
+    let hazards = volatile.into_iter().chain(delete_policy(pair.base(), head));
+    hazards.filter(|hazard| !hazard.causes.iter().any(is_ignored)).collect()
+}
+
+/// The option that makes the deployer delete and create this object, now or after a refusal.
+fn forcing_option(ModelledObject { context, .. }: &ModelledObject<'_>) -> Option<SyncOption> {
+    let Deployment { deployer, lifecycle, .. } = context.deployment;
+    let is_suspended = deployer.suspension().is_some() && matches!(lifecycle, Lifecycle::Synced);
+    match deployer.apply_mode(context.object, context.object) {
+        ApplyMode::ForceWhenRefused(option) | ApplyMode::AlwaysReplace(option) if !is_suspended => {
+            Some(option)
+        }
+        _ => deployer.helm_release()?.uninstall.clone(),
+    }
 }
 
 /// In an existing StatefulSet the same edit is refused at once, so only new ones are looked at.
-fn volatile_template(head: &Subject<'_>) -> Option<Prediction> {
+fn volatile_template(head: &ModelledObject<'_>) -> Option<Prediction> {
     let is_volatile = |entry: &&Entry| {
-        let has_digit = entry.node.to_string().contains(|c: char| c.is_ascii_digit());
+        let has_digit =
+            entry.node.value.scalar().unwrap_or_default().contains(|c: char| c.is_ascii_digit());
         // kubectl drops a null label on creation, but sends it with every later apply.
         entry.node.is_null()
             || entry.node.text() == Some(RANDOM)
             || (VERSION_KEYS.contains(&&*entry.key) && has_digit)
     };
     let mut causes = Vec::new();
-    for Volume { claim, .. } in
+    for OwnedPvcs { claim, .. } in
         head.model.volumes.iter().filter(|_| head.object.is(Kind::STATEFUL_SET))
     {
         for map in ["metadata.labels", "metadata.annotations"] {
             let entries = claim.tree.written.at(map).map_or(&[][..], Node::entries);
             causes.extend(entries.iter().filter(is_volatile).map(|entry| {
-                let field = format!("{}.{map}[\"{}\"]", claim.tree.field, entry.key);
+                let field = claim.tree.field.at(map).with(Segment::Quoted(Arc::clone(&entry.key)));
                 Edit::new(field, None, Some(&entry.node))
             }));
         }
@@ -63,20 +87,25 @@ fn volatile_template(head: &Subject<'_>) -> Option<Prediction> {
     })
 }
 
-fn delete_policy(base: Option<&Subject<'_>>, head: &Subject<'_>) -> Option<Prediction> {
-    let deleting = |subject: &Subject<'_>| {
+fn delete_policy(
+    base: Option<&ModelledObject<'_>>,
+    head: &ModelledObject<'_>,
+) -> Option<Prediction> {
+    let deleting = |subject: &ModelledObject<'_>| {
         let mut retentions = subject.model.volumes.iter().map(|volume| &volume.on_removal);
-        retentions.find(|it| it.fate == Fate::Deleted && it.written.is_some()).cloned()
+        retentions
+            .find(|it| it.policy == RetentionPolicy::Deleted && it.written().is_some())
+            .cloned()
     };
     let retention = deleting(head)?;
-    let (switch, written) = (retention.switch?, retention.written.as_ref()?);
+    let (switch, written) = (retention.field.as_ref()?, retention.written()?);
     let had_policy = base.is_some_and(|base| deleting(base).is_some());
-    let before = base.and_then(|base| base.model.volumes.first()?.on_removal.written.as_ref());
-    let policy = Edit::new(switch.field, before, Some(written));
+    let before = base.and_then(|base| base.model.volumes.first()?.on_removal.written());
+    let policy = Cause::from(Edit::new(&switch.path, before, Some(written)));
     let object = head.object;
 
-    let force = deployer::forcing_mark(head);
-    let was_forced = base.is_some_and(|base| deployer::forcing_mark(base).is_some());
+    let force = forcing_option(head);
+    let was_forced = base.is_some_and(|base| forcing_option(base).is_some());
     let prediction = match force {
         Some(_) if had_policy && was_forced => return None,
         Some(mark) => Prediction::new(
@@ -88,8 +117,8 @@ fn delete_policy(base: Option<&Subject<'_>>, head: &Subject<'_>) -> Option<Predi
             ),
         )
         .effect(Effect::Hazard)
-        .causes(if had_policy { [mark.edit(), policy] } else { [policy, mark.edit()] })
-        .help(format!("Drop the forced replace, or set `{}: {}`.", switch.field, switch.keep)),
+        .causes(if had_policy { [mark.cause(), policy] } else { [policy, mark.cause()] })
+        .help(format!("Drop the forced replace, or set `{}: {}`.", switch.path, switch.keep)),
         None if had_policy || base.is_none() => return None,
         None => Prediction::new(
             Rule::DeletePolicyAdded,
@@ -98,5 +127,5 @@ fn delete_policy(base: Option<&Subject<'_>>, head: &Subject<'_>) -> Option<Predi
         .causes([policy])
         .help("Nothing is deleted now. Make sure that the data is backed up or can be rebuilt."),
     };
-    Some(prediction.claims(head.model.claims()))
+    Some(prediction.pvcs(head.model.pvcs()))
 }

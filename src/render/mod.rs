@@ -1,123 +1,101 @@
-//! The second stage: from two snapshots to the deployments that the change reaches.
-//!
-//! `owners` and `unowned` make plans, `graph` says which files each one reads, `explore` renders
-//! those that are needed with `build`, and `assemble` turns the results into deployments.
+//! Turns the sources of one deployment, in one revision, into objects. Each renderer has a module,
+//! which says what files it reads and renders them. Helm and Kustomize are the real programs.
 
-mod assemble;
-mod build;
-mod chart;
-mod exact;
-mod explore;
-mod glance;
-mod graph;
-mod kustomization;
-mod manifest;
-mod memo;
-mod owners;
-mod plan;
-mod review;
-mod roster;
-mod search;
-mod streams;
-mod tree;
-mod unowned;
-mod vocabulary;
+mod directory;
+mod failure;
+pub mod helm;
+mod inputs;
+mod job;
+pub mod kustomize;
+mod process;
+mod source;
 mod volatile;
 
-pub use build::Programs;
-pub use exact::{Exact, render_exactly};
-pub use manifest::has_manifest_name;
-pub use owners::WORDS as DEPLOYER_WORDS;
-pub use owners::plugin;
-pub use plan::DEFAULT_RELEASE;
-pub use streams::with_streams;
-pub use vocabulary::Vocabulary;
+pub use self::directory::DirectorySource;
+pub use self::failure::{Failure, FailureKind};
+pub use self::helm::chart::{DependencySource, RemoteChart};
+pub use self::helm::source::{ChartSource, DEFAULT_RELEASE, HelmSource, ValueSet, Values};
+pub use self::inputs::InputFiles;
+pub use self::job::{Gap, Job, Pass, RenderContext, RenderOutput};
+pub use self::kustomize::build::build_exactly;
+pub use self::kustomize::kustomization::{PLUGIN_LISTS, RESOURCE_LISTS};
+use self::kustomize::post_render;
+pub use self::kustomize::source::KustomizeSource;
+pub use self::process::programs::Programs;
+pub use self::source::{
+    RenderRequest, RenderSource, Renderer, RepositoryRef, RevisionRef, Source, SourceRef,
+};
+pub use self::volatile::{RANDOM, Volatile};
+use crate::common::{Problem, TextFile, shortcuts};
+use crate::k8s::{Kind, Object};
+use crate::revision::{Manifest, Revision};
 
-use self::assemble::Assembler;
-use self::search::Search;
-use self::tree::Tree;
-use crate::deployment::{Deployment, Surroundings};
-use crate::object::Object;
-use crate::path::RepoPath;
-use crate::place::{Side, Sides};
-use crate::problem::{Problem, Unchecked};
-use crate::settings::Settings;
-use crate::source::Sources;
+/// Objects with one of these come and go with each sync.
+const HOOK_MARKS: [&str; 2] = ["helm.sh/hook", "argocd.argoproj.io/hook"];
 
-#[derive(Default)]
-pub struct Rendered {
-    pub base: Vec<Deployment>,
-    pub head: Vec<Deployment>,
-    pub unchecked: Vec<Unchecked>,
-    /// On each side, whether a deployment that the change reaches did not render.
-    pub has_failed: Sides<bool>,
-}
-
-impl Rendered {
-    fn side(&self, side: Side) -> &[Deployment] {
-        match side {
-            Side::Base => &self.base,
-            Side::Head => &self.head,
-        }
+/// `inputs` are those of the request's sources.
+pub fn render(
+    context: RenderContext<'_>,
+    revision: &Revision,
+    request: &RenderRequest<'_>,
+    inputs: &InputFiles,
+) -> Result<RenderOutput, Failure> {
+    let blobs = inputs.files.iter().filter_map(|file| revision.snapshot.get(file));
+    revision.snapshot.load(blobs).map_err(Failure::environment)?;
+    let run = |pass| render_once(Job::new(context, revision, request.path, pass), request);
+    let Job { mut output, may_vary, .. } = run(Pass::First)?;
+    let is_judged = |object: &Object| context.keywords.kinds.iter().any(|kind| object.is(kind));
+    if (may_vary && output.objects.iter().any(is_judged)) || !shortcuts::are_on() {
+        output.volatile = volatile::find(&mut output.objects, &run(Pass::Repeat)?.output.objects);
     }
+    Ok(output)
 }
 
-/// What the renderers work from.
-#[derive(Clone, Copy)]
-pub struct Inputs<'a> {
-    pub sources: &'a Sources,
-    pub vocabulary: &'a Vocabulary,
-    pub settings: &'a Settings,
-    pub programs: &'a Programs,
-    pub focus: Focus<'a>,
-}
-
-/// Which deployments are rendered.
-#[derive(Clone, Copy)]
-pub enum Focus<'a> {
-    All,
-    /// Those that are made from this folder.
-    Folder(&'a RepoPath),
-    /// Just this Argo CD Application, as it is on each side. Nothing is discovered.
-    Application(&'a Sides<Object>),
-}
-
-impl Inputs<'_> {
-    fn is_excluded(&self, path: &RepoPath) -> bool {
-        self.settings.is_excluded(path)
+fn render_once<'a>(mut job: Job<'a>, request: &RenderRequest<'_>) -> Result<Job<'a>, Failure> {
+    for source in request.sources {
+        add_source(&mut job, source, request).map_err(|failure| job.excused(failure))?;
     }
-
-    fn kubernetes_version(&self, path: &RepoPath) -> Option<String> {
-        self.settings.platform(path).versions.get("kubernetes").map(ToString::to_string)
-    }
-}
-
-/// Renders what the change reaches, and lends it to `judge` with the rest of the repository.
-pub fn with_trees<T>(
-    inputs: Inputs<'_>,
-    judge: impl FnOnce(&Rendered, &dyn Surroundings) -> T,
-) -> Result<T, Problem> {
-    let mut rendered =
-        Rendered { unchecked: review::unreadable_changes(inputs)?, ..Rendered::default() };
-    if inputs.sources.changed.is_empty() && !matches!(inputs.focus, Focus::Application(_)) {
-        return Ok(judge(&rendered, &Search::new(&rendered, None)));
-    }
-    let trees = Tree::both(inputs)?;
-    let (table, claims) = explore::explore(&trees);
-    let assembler = Assembler::new(&trees, &table);
-    let unreadable = rendered.unchecked;
-    rendered = assembler.assemble();
-    rendered.unchecked.extend(unreadable);
-    let repository = search::Repository {
-        trees: &trees,
-        table: &table,
-        claims: &claims,
-        assembler: &assembler,
-        outputs: Default::default(),
+    job.output.sound_files.sort();
+    let lasts = |object: &Object| {
+        let is_applied_by_hand = !request.has_deployer && !object.root.span.file.is_rendered;
+        is_applied_by_hand
+            || object.is(Kind::PVC)
+            || object.is(Kind::STATEFUL_SET)
+            || HOOK_MARKS.iter().all(|mark| object.annotation(mark).is_none())
     };
-    let verdict = judge(&rendered, &Search::new(&rendered, Some(repository)));
-    // Freeing every node takes a while, and nothing needs to wait for it.
-    let parsed = trees.map(Tree::into_shared);
-    rayon::spawn(move || drop((rendered, table, parsed)));
-    Ok(verdict)
+    job.output.objects.retain(lasts);
+    if let Some(namespace) = request.namespace {
+        job.output.objects.iter_mut().for_each(|object| object.default_namespace(namespace));
+    }
+    Ok(job)
+}
+
+fn add_source(
+    job: &mut Job<'_>,
+    source: &Source,
+    request: &RenderRequest<'_>,
+) -> Result<(), Failure> {
+    let text = match &source.renderer {
+        RenderSource::Directory(directory) => {
+            return directory.render(job, request.has_deployer, request.workload_files);
+        }
+        RenderSource::Kustomize(kustomize) => kustomize.render(job)?,
+        RenderSource::Helm(helm) => {
+            let output = helm.render(job)?;
+            let mut post_renderers = helm.post_renderers.iter().filter(|_| !output.is_empty());
+            post_renderers.try_fold(output.clone(), |text, edits| post_render(job, &text, edits))?
+        }
+        RenderSource::Unsupported { .. } | RenderSource::Undetected { .. } => {
+            job.output.gaps.extend(source.gap());
+            return Ok(());
+        }
+    };
+    let file = TextFile::rendered(request.path.clone(), text);
+    let manifest = Manifest::parse(file, &job.context.keywords.kinds);
+    if let Some(problem) = manifest.problems.into_iter().next() {
+        let message = format!("in its output, {}", problem.message);
+        return Err(Problem { message, span: None, ..problem }.into());
+    }
+    job.output.objects.extend(manifest.objects);
+    Ok(())
 }

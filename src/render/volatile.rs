@@ -2,10 +2,11 @@
 
 use memchr::memmem;
 
-use crate::deployment::{Deployment, RANDOM};
-use crate::edit::{Route, differing_routes};
-use crate::object::Object;
-use crate::yaml::Node;
+use crate::k8s::Object;
+use crate::yaml::{FieldPath, Node, differing_paths};
+
+/// What stands for a value that differs between renders. Fingerprints hold it, so it never changes.
+pub const RANDOM: &str = "(random)";
 
 /// How the template functions begin whose result is not the same twice.
 const FUNCTIONS: [&str; 12] = [
@@ -37,60 +38,39 @@ pub struct Volatile {
     kind: String,
     /// `None` when the name itself is random.
     name: Option<String>,
-    route: Route,
+    path: FieldPath,
+}
+
+impl Volatile {
+    pub fn is_in_claim_template(&self) -> bool {
+        self.path.is_under("spec.volumeClaimTemplates")
+    }
+
+    /// Puts `stand_in` in the place of the value, in whichever of `objects` has it.
+    pub fn overwrite(&self, objects: &mut [Object], stand_in: &Node) {
+        let name = self.name.as_deref().unwrap_or(RANDOM);
+        for object in objects.iter_mut().filter(|it| it.kind() == self.kind && it.name == name) {
+            if self.path.follow(&object.root).is_some() {
+                object.root = self.path.replace(&object.root, Some(stand_in.clone()));
+            }
+        }
+    }
 }
 
 /// Compares two renders of one plan. An object with a random name is given a fixed one.
 pub fn find(objects: &mut [Object], again: &[Object]) -> Vec<Volatile> {
     let mut found = Vec::new();
-    for (object, other) in objects.iter_mut().zip(again).filter(|(a, b)| a.kind == b.kind) {
+    for (object, other) in objects.iter_mut().zip(again).filter(|(a, b)| a.kind() == b.kind()) {
         let name = (object.name == other.name).then(|| object.name.clone());
-        let routes = differing_routes(Some(&object.root), Some(&other.root));
-        found.extend(routes.into_iter().map(|route| Volatile {
-            kind: object.kind.clone(),
+        let paths = differing_paths(Some(&object.root), Some(&other.root));
+        found.extend(paths.into_iter().map(|path| Volatile {
+            kind: object.kind().to_owned(),
             name: name.clone(),
-            route,
+            path,
         }));
         if name.is_none() {
             RANDOM.clone_into(&mut object.name);
         }
     }
     found
-}
-
-/// Hides the values on both sides. In a claim template the difference is kept, if anything else
-/// changes: that sync then sends a new random value, and is refused.
-pub fn mask(
-    mut base: Option<&mut Deployment>,
-    mut head: Option<&mut Deployment>,
-    volatile: &[Volatile],
-) {
-    for deployment in [base.as_deref_mut(), head.as_deref_mut()].into_iter().flatten() {
-        overwrite(deployment, volatile.iter(), RANDOM);
-    }
-    if let (Some(base), Some(head)) = (base, head)
-        && !base.objects.iter().map(|it| &it.root).eq(head.objects.iter().map(|it| &it.root))
-    {
-        let in_templates =
-            volatile.iter().filter(|it| it.route.is_under("spec.volumeClaimTemplates"));
-        overwrite(base, in_templates, "(an earlier random value)");
-    }
-}
-
-fn overwrite<'a>(
-    deployment: &mut Deployment,
-    volatile: impl Iterator<Item = &'a Volatile>,
-    text: &str,
-) {
-    for Volatile { kind, name, route } in volatile {
-        let is_it =
-            |it: &&mut Object| it.kind == *kind && it.name == name.as_deref().unwrap_or(RANDOM);
-        for object in deployment.objects.iter_mut().filter(is_it) {
-            // A place of its own, so that no excerpt shows the rendered value.
-            let hidden = Node::synthetic(&deployment.path).with_text(text);
-            if route.follow(&object.root).is_some() {
-                object.root = route.replace(&object.root, Some(hidden));
-            }
-        }
-    }
 }

@@ -4,7 +4,7 @@
 use miette::{LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpan, SpanContents};
 
 use super::terminal::printable;
-use crate::place::{Place, Side};
+use crate::common::{Side, Span};
 
 /// The most characters shown on each side of a place, and of the place itself.
 const MARGIN: usize = 60;
@@ -25,31 +25,31 @@ struct Line {
 }
 
 impl Excerpts {
-    pub fn add(&mut self, side: Side, place: &Place, label: Option<&str>) {
-        if place.file.is_rendered && place.span.is_empty() {
+    pub fn add(&mut self, side: Side, span: &Span, label: Option<&str>) {
+        if span.file.is_rendered && span.range.is_empty() {
             return;
         }
-        let (before, own, after) = place.split_line();
+        let (before, own, after) = span.split_line();
         let (mut before, own, mut after) = (tail(before), head(own), head(after));
         // In flow style or JSON, a Secret can share the line.
-        if place.file.text.contains("Secret") && format!("{before}{after}").contains(['{', '}']) {
+        if span.file.text.contains("Secret") && format!("{before}{after}").contains(['{', '}']) {
             (before, after) = ("… ".to_owned(), " …".to_owned());
         }
         let offset = self.lines.last().map_or(0, |last| last.offset + last.text.len() + 2);
-        let span = (offset + before.len(), own.len());
-        self.labels.push(LabeledSpan::new_with_span(label.map(printable), span));
-        let prefix = match (side, place.file.is_rendered) {
+        let labelled = (offset + before.len(), own.len());
+        self.labels.push(LabeledSpan::new_with_span(label.map(printable), labelled));
+        let prefix = match (side, span.file.is_rendered) {
             (Side::Head, false) => "",
             (Side::Base, false) => "base: ",
             (Side::Head, true) => "rendered: ",
             (Side::Base, true) => "rendered base: ",
         };
         self.lines.push(Line {
-            name: format!("{prefix}{}", printable(&place.path().to_string())),
+            name: format!("{prefix}{}", printable(&span.path().to_string())),
             text: format!("{before}{own}{after}"),
             offset,
-            number: place.line(),
-            column: place.column(),
+            number: span.line(),
+            column: span.column(),
         });
     }
 }

@@ -2,49 +2,47 @@
 
 use super::terminal::{defused, printable};
 use super::{Report, phrases};
-use crate::path::RepoPath;
-use crate::place::{Place, Side};
-use crate::policy::Location;
-use crate::problem::Fault;
-use crate::severity::Severity;
+use crate::common::{RepoPath, Side, Span, UncheckedKind};
+use crate::findings::Location;
+use crate::rules::Severity;
 
 /// The runner drops the annotations of a step beyond these.
 const MOST_PER_LEVEL: usize = 10;
 const LONGEST_MESSAGE: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Level {
+pub enum AnnotationLevel {
     Error,
     Warning,
     Notice,
 }
 
 struct Annotation<'a> {
-    level: Level,
+    level: AnnotationLevel,
     title: String,
     path: &'a RepoPath,
     /// `None` for a line that head does not have.
-    place: Option<&'a Place>,
+    span: Option<&'a Span>,
     text: String,
 }
 
 pub fn render(report: &Report) -> String {
     let mut all = Vec::new();
     let (fatal, unknowable): (Vec<_>, Vec<_>) =
-        report.unchecked.iter().partition(|it| it.fault == Fault::Fatal);
+        report.unchecked.iter().partition(|it| it.kind == UncheckedKind::Fatal);
     all.extend(fatal.iter().map(|it| Annotation {
-        level: Level::Error,
+        level: AnnotationLevel::Error,
         title: "could not check".to_owned(),
         path: &it.path,
-        place: it.problem.place.as_ref(),
+        span: it.problem.span.as_ref(),
         text: printable(&phrases::unchecked(it)),
     }));
     // What the change hides goes before other warnings, so that they cannot crowd it out.
-    all.extend(report.verdicts.softened.iter().map(|it| {
+    all.extend(report.findings.softened.iter().map(|it| {
         let text = printable(&phrases::softened(it));
         Annotation::at(
             &it.finding.location,
-            Level::Warning,
+            AnnotationLevel::Warning,
             "hidden or lowered by this change",
             text,
         )
@@ -52,9 +50,9 @@ pub fn render(report: &Report) -> String {
     all.extend(report.groups(false).iter().map(|group| {
         let finding = group.first;
         let level = match finding.severity {
-            Severity::Error => Level::Error,
-            Severity::Warning => Level::Warning,
-            Severity::Note => Level::Notice,
+            Severity::Error => AnnotationLevel::Error,
+            Severity::Warning => AnnotationLevel::Warning,
+            Severity::Note => AnnotationLevel::Notice,
         };
         let mut lines = vec![format!("{}.", finding.headline)];
         lines.extend(phrases::details(finding));
@@ -73,15 +71,15 @@ pub fn render(report: &Report) -> String {
         Annotation::at(&finding.location, level, finding.rule.name(), text)
     }));
     all.extend(unknowable.iter().map(|it| Annotation {
-        level: Level::Notice,
+        level: AnnotationLevel::Notice,
         title: "not checked".to_owned(),
         path: &it.path,
-        place: None,
+        span: None,
         text: printable(&phrases::unchecked(it)),
     }));
 
     let (mut commands, mut rest) = (String::new(), String::new());
-    for level in [Level::Error, Level::Warning, Level::Notice] {
+    for level in [AnnotationLevel::Error, AnnotationLevel::Warning, AnnotationLevel::Notice] {
         for (rank, annotation) in all.iter().filter(|it| it.level == level).enumerate() {
             if rank < MOST_PER_LEVEL {
                 commands += &annotation.command();
@@ -94,24 +92,19 @@ pub fn render(report: &Report) -> String {
 }
 
 /// An annotation on no file.
-pub fn annotation(level: Level, text: &str) -> String {
+pub fn annotation(level: AnnotationLevel, text: &str) -> String {
     format!("::{} title=vctlint::{}\n", level.name(), data(&printable(text)))
 }
 
 impl<'a> Annotation<'a> {
-    fn at(location: &'a Location, level: Level, title: &str, text: String) -> Self {
-        let place = (location.side == Side::Head).then_some(&location.place);
-        Self { level, title: title.to_owned(), path: location.place.path(), place, text }
+    fn at(location: &'a Location, level: AnnotationLevel, title: &str, text: String) -> Self {
+        let span = (location.side == Side::Head).then_some(&location.span);
+        Self { level, title: title.to_owned(), path: location.span.path(), span, text }
     }
 
     fn command(&self) -> String {
-        let position = self.place.map(|place| {
-            format!(
-                ",line={},col={},endColumn={}",
-                place.line(),
-                place.column(),
-                place.end_column()
-            )
+        let position = self.span.map(|span| {
+            format!(",line={},col={},endColumn={}", span.line(), span.column(), span.end_column())
         });
         format!(
             "::{} file={}{},title={}::{}\n",
@@ -124,7 +117,7 @@ impl<'a> Annotation<'a> {
     }
 }
 
-impl Level {
+impl AnnotationLevel {
     fn name(self) -> &'static str {
         match self {
             Self::Error => "error",

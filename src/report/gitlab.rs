@@ -4,20 +4,18 @@ use serde_json::{Value, json};
 
 use super::markup::inert;
 use super::{Report, phrases};
-use crate::fingerprint::Fingerprint;
-use crate::path::RepoPath;
-use crate::place::Place;
-use crate::policy::Finding;
-use crate::problem::Fault;
-use crate::severity::Severity;
+use crate::common::{RepoPath, Span, UncheckedKind};
+use crate::config::Fingerprint;
+use crate::findings::Finding;
+use crate::rules::Severity;
 
 pub fn render(report: &Report) -> String {
     let about = |finding: &Finding, check: &str, severity: &str, text: &str| {
-        let place = &finding.location.place;
+        let span = &finding.location.span;
         let fingerprint = Fingerprint::of(&json!([check, finding.fingerprint]));
-        item(check, severity, text, fingerprint, place.path(), place.line())
+        item(check, severity, text, fingerprint, span.path(), span.line())
     };
-    let findings = report.verdicts.findings.iter().map(|finding| {
+    let findings = report.findings.reported.iter().map(|finding| {
         let severity = match finding.severity {
             Severity::Error => "critical",
             Severity::Warning => "major",
@@ -25,23 +23,23 @@ pub fn render(report: &Report) -> String {
         };
         let text =
             format!("In {}: {} {}", finding.deployment, finding.message(), report.advice(finding));
-        let place = &finding.location.place;
-        item(finding.rule.name(), severity, &text, finding.fingerprint, place.path(), place.line())
+        let span = &finding.location.span;
+        item(finding.rule.name(), severity, &text, finding.fingerprint, span.path(), span.line())
     });
     let softened = report
-        .verdicts
+        .findings
         .softened
         .iter()
         .map(|it| about(&it.finding, "softened", "major", &phrases::softened(it)));
     let accepted = report
-        .verdicts
+        .findings
         .accepted
         .iter()
         .map(|it| about(&it.finding, "accepted", "info", &phrases::accepted(it)));
     let unchecked = report.unchecked.iter().map(|it| {
-        let severity = if it.fault == Fault::Fatal { "blocker" } else { "minor" };
+        let severity = if it.kind == UncheckedKind::Fatal { "blocker" } else { "minor" };
         let fingerprint = Fingerprint::of(&json!([it.path, it.problem.message]));
-        let line = it.problem.place.as_ref().map_or(1, Place::line);
+        let line = it.problem.span.as_ref().map_or(1, Span::line);
         item("unchecked", severity, &phrases::unchecked(it), fingerprint, &it.path, line)
     });
     format!("{:#}\n", findings.chain(softened).chain(unchecked).chain(accepted).collect::<Value>())

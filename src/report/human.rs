@@ -7,11 +7,10 @@ use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, So
 use super::excerpt::Excerpts;
 use super::terminal::{Terminal, defused, printable};
 use super::{Group, Report, phrases};
-use crate::edit::Written;
-use crate::place::Side;
-use crate::policy::Location;
-use crate::problem::{Fault, Problem};
-use crate::severity::Severity;
+use crate::common::{Problem, Side, UncheckedKind};
+use crate::findings::Location;
+use crate::rules::Severity;
+use crate::yaml::Written;
 
 const LONGEST_COMMAND: usize = 140;
 const MOST_CAUSES_DRAWN: usize = 3;
@@ -26,16 +25,16 @@ pub fn render(report: &Report, terminal: Terminal) -> String {
         .map(|group| finding(report, group, terminal))
         .collect();
     let (fatal, unknowable): (Vec<_>, Vec<_>) =
-        report.unchecked.iter().partition(|it| it.fault == Fault::Fatal);
+        report.unchecked.iter().partition(|it| it.kind == UncheckedKind::Fatal);
     blocks.extend(fatal.iter().map(|it| {
-        let message = match &it.problem.place {
+        let message = match &it.problem.span {
             Some(_) => it.problem.message.clone(),
             None => format!("{}: {}", it.path, it.problem.message),
         };
         problem("error: could not check", &Problem { message, ..it.problem.clone() }, terminal)
     }));
     blocks.extend(list("Not checked:", unknowable.into_iter().map(phrases::unchecked), terminal));
-    let softened = report.verdicts.softened.iter().map(phrases::softened);
+    let softened = report.findings.softened.iter().map(phrases::softened);
     blocks.extend(list(&format!("{}:", phrases::SOFTENED), softened, terminal));
     blocks.push(printable(&report.closing_line()) + "\n");
     defused(&blocks.join("\n"))
@@ -52,11 +51,9 @@ fn finding(report: &Report, group: &Group<'_>, terminal: Terminal) -> String {
         vec![terminal.wrap(&printable(&format!("{}.", finding.headline)), MESSAGE_MARGIN)];
     lines.extend(phrases::details(finding).iter().map(|line| format!("  {}", printable(line))));
 
-    let Location { side, place } = &finding.location;
+    let Location { side, span } = &finding.location;
     let is_own_line = |it: &Written| {
-        it.place.path() == place.path()
-            && it.place.line() == place.line()
-            && !it.place.file.is_rendered
+        it.span.path() == span.path() && it.span.line() == span.line() && !it.span.file.is_rendered
     };
     let is_indirect =
         !finding.causes.iter().flat_map(|it| it.old.iter().chain(&it.new)).any(is_own_line);
@@ -64,11 +61,11 @@ fn finding(report: &Report, group: &Group<'_>, terminal: Terminal) -> String {
     if is_indirect && finding.shows_location {
         excerpts.add(
             *side,
-            place,
+            span,
             Some(if *side == Side::Head { "this edit" } else { "this removal" }),
         );
     } else if is_indirect {
-        lines.push(printable(&format!("  probably from {place:?}")));
+        lines.push(printable(&format!("  probably from {span:?}")));
     }
     if is_indirect || !group.repeats.is_empty() {
         lines.push(
@@ -81,27 +78,31 @@ fn finding(report: &Report, group: &Group<'_>, terminal: Terminal) -> String {
         );
     }
     for cause in finding.causes.iter().take(MOST_CAUSES_DRAWN) {
-        let (old, new) = cause.values();
+        let [old, new] = cause.shown();
         if let Some(written) = &cause.new {
-            let label = match old {
+            let label = match &old {
                 None => "added",
                 _ if old == new => "set here",
                 _ => "now",
             };
-            excerpts.add(Side::Head, &written.place, Some(label));
+            excerpts.add(Side::Head, &written.span, Some(label));
         }
         if let Some(written) = cause.old.as_ref().filter(|_| old != new) {
             excerpts.add(
                 Side::Base,
-                &written.place,
+                &written.span,
                 Some(if new.is_some() { "was" } else { "removed" }),
             );
         }
     }
     // Some of the commands are worse than none, as they could be pasted.
-    let is_short =
-        finding.steps.iter().flat_map(|it| &it.commands).all(|it| it.len() <= LONGEST_COMMAND);
-    let mut advice = finding.help_with(is_short || terminal.shows_all_steps);
+    let is_short = finding
+        .remedy
+        .steps
+        .iter()
+        .flat_map(|it| &it.commands)
+        .all(|it| it.len() <= LONGEST_COMMAND);
+    let mut advice = finding.remedy.text(is_short || terminal.shows_all_steps);
     if !is_short && !terminal.shows_all_steps {
         advice += "\n`--steps` shows the commands.";
     }
@@ -123,14 +124,14 @@ fn finding(report: &Report, group: &Group<'_>, terminal: Terminal) -> String {
 fn problem(title: &str, problem: &Problem, terminal: Terminal) -> String {
     let mut excerpts = Excerpts::default();
     let mut message = problem.message.clone();
-    match &problem.place {
+    match &problem.span {
         // A line that does not parse may be a Secret's.
-        Some(place)
-            if place.file.text.contains("Secret") && !place.path().has_extension(&["toml"]) =>
+        Some(span)
+            if span.file.text.contains("Secret") && !span.path().has_extension(&["toml"]) =>
         {
-            message = format!("{place:?}: {message}");
+            message = format!("{span:?}: {message}");
         }
-        Some(place) => excerpts.add(Side::Head, place, None),
+        Some(span) => excerpts.add(Side::Head, span, None),
         None => {}
     }
     let block = Block {

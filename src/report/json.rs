@@ -1,61 +1,156 @@
-//! The report for programs. Fields may be added, but never renamed or removed.
+//! The report for programs. These types are its contract: fields may be added, but never renamed
+//! or removed.
 
-use serde_json::{Value, json};
+use std::collections::BTreeSet;
+
+use serde::Serialize;
 
 use super::Report;
-use crate::policy::{Accepted, Finding, Location, Softened, Softening};
-use crate::problem::{Fault, Unchecked};
-use crate::storage::names::Claims;
+use crate::common::{RepoPath, Side, Span, Unchecked, UncheckedKind};
+use crate::config::Fingerprint;
+use crate::findings::{Accepted, EffectName, Finding, Location, Softened, Softening};
+use crate::k8s::ObjectName;
+use crate::outcome::Cause;
+use crate::remedy::Step;
+use crate::rules::{Rule, Severity};
+use crate::storage::PvcGroup;
 
 const FORMAT_VERSION: u32 = 1;
 /// A larger group of PVCs is given as one name with `*` for the ordinal.
 const MOST_NAMES_IN_A_GROUP: u64 = 1000;
 
+#[derive(Serialize)]
+struct Document<'a> {
+    version: u32,
+    base: Option<&'a str>,
+    findings: Vec<JsonFinding<'a>>,
+    unchecked: Vec<JsonUnchecked<'a>>,
+    softened: Vec<JsonSoftened<'a>>,
+    accepted: Vec<JsonAccepted<'a>>,
+    summary: Summary,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct JsonFinding<'a> {
+    rule: Rule,
+    severity: Severity,
+    effects: &'a BTreeSet<EffectName>,
+    object: &'a ObjectName,
+    deployment: &'a str,
+    claims: Vec<String>,
+    claim_count: u64,
+    claim_size: Option<String>,
+    location: JsonLocation<'a>,
+    message: String,
+    changes: Vec<JsonChange>,
+    assumptions: Vec<String>,
+    help: String,
+    steps: &'a [Step],
+    fingerprint: Fingerprint,
+}
+
+#[derive(Serialize)]
+struct JsonLocation<'a> {
+    side: Side,
+    path: &'a RepoPath,
+    line: usize,
+    column: usize,
+}
+
+#[derive(Serialize)]
+struct JsonChange {
+    field: String,
+    old: Option<String>,
+    new: Option<String>,
+}
+
+#[derive(Serialize)]
+struct JsonUnchecked<'a> {
+    path: &'a RepoPath,
+    line: Option<usize>,
+    reason: &'a str,
+    help: Option<&'a str>,
+    fatal: bool,
+}
+
+#[derive(Serialize)]
+struct JsonSoftened<'a> {
+    finding: JsonFinding<'a>,
+    now: Option<Severity>,
+    by: SoftenedBy,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum SoftenedBy {
+    Settings,
+    Acceptance,
+    Annotation,
+}
+
+#[derive(Serialize)]
+struct JsonAccepted<'a> {
+    finding: JsonFinding<'a>,
+    reason: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    changed_files: usize,
+    excluded_files: usize,
+    checked_objects: usize,
+    switched_off: usize,
+    accepted: usize,
+    ignored: usize,
+}
+
 pub fn render(report: &Report) -> String {
-    let verdicts = &report.verdicts;
-    let document = json!({
-        "version": FORMAT_VERSION,
-        "base": report.compared.base_commit,
-        "findings": verdicts.findings.iter().map(finding).collect::<Value>(),
-        "unchecked": report.unchecked.iter().map(unchecked).collect::<Value>(),
-        "softened": verdicts.softened.iter().map(softened).collect::<Value>(),
-        "accepted": verdicts.accepted.iter().map(accepted).collect::<Value>(),
-        "summary": summary(report),
-    });
-    format!("{document:#}\n")
+    let findings = &report.findings;
+    let document = Document {
+        version: FORMAT_VERSION,
+        base: report.compared.base_commit.as_deref(),
+        findings: findings.reported.iter().map(finding).collect(),
+        unchecked: report.unchecked.iter().map(unchecked).collect(),
+        softened: findings.softened.iter().map(softened).collect(),
+        accepted: findings.accepted.iter().map(accepted).collect(),
+        summary: Summary::of(report),
+    };
+    format!("{:#}\n", serde_json::json!(document))
 }
 
-fn finding(finding: &Finding) -> Value {
-    let Location { side, place } = &finding.location;
-    let changes = finding.causes.iter().map(|edit| {
-        let (old, new) = edit.values();
-        json!({ "field": edit.field, "old": old, "new": new })
-    });
-    json!({
-        "rule": finding.rule,
-        "severity": finding.severity,
-        "effects": finding.effects,
-        "object": finding.object,
-        "deployment": finding.deployment,
-        "claims": finding.claims.iter().flat_map(names).collect::<Value>(),
-        "claimCount": Claims::count(&finding.claims),
-        "claimSize": Claims::total_size(&finding.claims).map(|size| size.to_string()),
-        "location": {
-            "side": side,
-            "path": place.path(),
-            "line": place.line(),
-            "column": place.column(),
+fn finding(finding: &Finding) -> JsonFinding<'_> {
+    let Location { side, span } = &finding.location;
+    let change = |cause: &Cause| {
+        let [old, new] = cause.shown();
+        JsonChange { field: cause.subject.to_string(), old, new }
+    };
+    JsonFinding {
+        rule: finding.rule,
+        severity: finding.severity,
+        effects: &finding.effects,
+        object: &finding.object,
+        deployment: &finding.deployment,
+        claims: finding.pvcs.iter().flat_map(names).collect(),
+        claim_count: PvcGroup::count(&finding.pvcs),
+        claim_size: PvcGroup::total_size(&finding.pvcs).map(|size| size.to_string()),
+        location: JsonLocation {
+            side: *side,
+            path: span.path(),
+            line: span.line(),
+            column: span.column(),
         },
-        "message": finding.message(),
-        "changes": changes.collect::<Value>(),
-        "assumptions": finding.assumptions,
-        "help": finding.help(),
-        "steps": finding.all_steps(),
-        "fingerprint": finding.fingerprint,
-    })
+        message: finding.message(),
+        changes: finding.causes.iter().map(change).collect(),
+        assumptions: finding.assumption_texts(),
+        help: finding.help(),
+        steps: finding.remedy.to_follow(),
+        fingerprint: finding.fingerprint,
+    }
 }
 
-fn names(Claims { names, .. }: &Claims) -> Vec<String> {
+fn names(PvcGroup { names, .. }: &PvcGroup) -> Vec<String> {
     if names.count() > MOST_NAMES_IN_A_GROUP {
         vec![names.pattern()]
     } else {
@@ -63,37 +158,39 @@ fn names(Claims { names, .. }: &Claims) -> Vec<String> {
     }
 }
 
-fn unchecked(Unchecked { path, problem, fault }: &Unchecked) -> Value {
-    json!({
-        "path": path,
-        "line": problem.place.as_ref().map(|place| place.line()),
-        "reason": problem.message,
-        "help": problem.help,
-        "fatal": *fault == Fault::Fatal,
-    })
+fn unchecked(Unchecked { path, problem, kind }: &Unchecked) -> JsonUnchecked<'_> {
+    JsonUnchecked {
+        path,
+        line: problem.span.as_ref().map(Span::line),
+        reason: &problem.message,
+        help: problem.help.as_deref(),
+        fatal: *kind == UncheckedKind::Fatal,
+    }
 }
 
-fn softened(Softened { finding: hidden, how }: &Softened) -> Value {
+fn softened(Softened { finding: hidden, how }: &Softened) -> JsonSoftened<'_> {
     let (by, now) = match how {
-        Softening::Lowered(severity) => ("settings", Some(severity)),
-        Softening::Hidden => ("settings", None),
-        Softening::Accepted { .. } => ("acceptance", None),
-        Softening::Annotated => ("annotation", None),
+        Softening::Lowered(severity) => (SoftenedBy::Settings, Some(*severity)),
+        Softening::Hidden => (SoftenedBy::Settings, None),
+        Softening::Accepted { .. } => (SoftenedBy::Acceptance, None),
+        Softening::Annotated => (SoftenedBy::Annotation, None),
     };
-    json!({ "finding": finding(hidden), "now": now, "by": by })
+    JsonSoftened { finding: finding(hidden), now, by }
 }
 
-fn accepted(accepted: &Accepted) -> Value {
-    json!({ "finding": finding(&accepted.finding), "reason": accepted.reason })
+fn accepted(accepted: &Accepted) -> JsonAccepted<'_> {
+    JsonAccepted { finding: finding(&accepted.finding), reason: &accepted.reason }
 }
 
-pub fn summary(report: &Report) -> Value {
-    json!({
-        "changedFiles": report.changed_files,
-        "excludedFiles": report.excluded_files,
-        "checkedObjects": report.checked_objects,
-        "switchedOff": report.verdicts.switched_off,
-        "accepted": report.verdicts.accepted.len(),
-        "ignored": report.verdicts.ignored,
-    })
+impl Summary {
+    pub fn of(report: &Report) -> Self {
+        Self {
+            changed_files: report.changed_files,
+            excluded_files: report.excluded_files,
+            checked_objects: report.checked_objects,
+            switched_off: report.findings.switched_off,
+            accepted: report.findings.accepted.len(),
+            ignored: report.findings.ignored,
+        }
+    }
 }

@@ -1,13 +1,14 @@
 //! The report as a plan, for a pull request's comment or a job's summary.
 
 use super::markup::{code, escaped, fenced, prose};
+use super::plain::problem_as_text;
 use super::terminal::defused;
 use super::{Group, Report, phrases};
-use crate::policy::EffectName;
-use crate::problem::{Fault, Problem};
-use crate::severity::Severity;
-use crate::storage::names::Claims;
-use crate::words::counted;
+use crate::common::{Problem, UncheckedKind, counted};
+use crate::findings::EffectName;
+use crate::remedy::Step;
+use crate::rules::Severity;
+use crate::storage::PvcGroup;
 
 /// In bytes, with room for the comment's marker.
 pub const COMMENT_LIMIT: usize = 65_000;
@@ -23,12 +24,12 @@ pub fn render(report: &Report, limit: usize) -> String {
     let groups = report.groups(false);
     let bullet =
         |text: String| format!("- {}\n", prose(&phrases::shortened(text.trim(), LONGEST_LINE)));
-    let unchecked = |fault| {
-        let all = report.unchecked.iter().filter(move |it| it.fault == fault);
+    let unchecked = |kind| {
+        let all = report.unchecked.iter().filter(move |it| it.kind == kind);
         all.map(phrases::unchecked).map(bullet).collect::<Vec<_>>()
     };
-    let softened = report.verdicts.softened.iter().map(phrases::softened).map(bullet).collect();
-    let accepted = report.verdicts.accepted.iter().map(phrases::accepted).map(bullet).collect();
+    let softened = report.findings.softened.iter().map(phrases::softened).map(bullet).collect();
+    let accepted = report.findings.accepted.iter().map(phrases::accepted).map(bullet).collect();
     let (first, last) = (
         format!("### vctlint: {}\n", headline(report)),
         format!(
@@ -40,19 +41,19 @@ pub fn render(report: &Report, limit: usize) -> String {
     // Each section has its share of the room, so that a flood of findings hides no other.
     let room = limit.saturating_sub(first.len() + last.len()) / 16;
     let sections = [
-        section("#### Could not check\n\n", unchecked(Fault::Fatal), room),
+        section("#### Could not check\n\n", unchecked(UncheckedKind::Fatal), room),
         section(TABLE_HEAD, groups.iter().map(row).collect(), 5 * room),
         section(&format!("#### {}\n\n", phrases::SOFTENED), softened, 3 * room),
         section("", groups.iter().map(|it| remedy(report, it)).collect(), 5 * room),
-        section("#### Not checked\n\n", unchecked(Fault::Unknowable), room),
+        section("#### Not checked\n\n", unchecked(UncheckedKind::Unknowable), room),
         section("#### Accepted\n\n", accepted, room),
     ];
     defused(&format!("{first}{}{last}", sections.concat()))
 }
 
 /// A check that left no report.
-pub fn render_problem(problem: &Problem) -> String {
-    let text = phrases::shortened(&super::plain::render_problem(problem), LONGEST_LINE);
+pub fn problem_as_markdown(problem: &Problem) -> String {
+    let text = phrases::shortened(&problem_as_text(problem), LONGEST_LINE);
     format!("### vctlint: the check could not be done\n\n- {}\n", prose(&text))
 }
 
@@ -74,7 +75,7 @@ fn section(title: &str, items: Vec<String>, room: usize) -> String {
 
 /// `2 PVCs deleted, 200Gi; 1 update rejected`.
 fn headline(report: &Report) -> String {
-    let verdicts = &report.verdicts;
+    let findings = &report.findings;
     let mut parts = Vec::from_iter(
         report.is_incomplete().then(|| "the check could not be done in full".to_owned()),
     );
@@ -88,37 +89,37 @@ fn headline(report: &Report) -> String {
         (EffectName::Resized, None),
     ] {
         let findings: Vec<_> =
-            verdicts.findings.iter().filter(|it| it.effects.contains(&effect)).collect();
-        let claims: Vec<Claims> = findings.iter().flat_map(|it| it.claims.clone()).collect();
+            findings.reported.iter().filter(|it| it.effects.contains(&effect)).collect();
+        let pvcs: Vec<PvcGroup> = findings.iter().flat_map(|it| it.pvcs.clone()).collect();
         // A resize is told without the old size, which would read as the new one.
-        let size = Claims::total_size(&claims)
+        let size = PvcGroup::total_size(&pvcs)
             .filter(|_| effect != EffectName::Resized)
             .map(|it| format!(", {it}"));
         parts.extend((!findings.is_empty()).then(|| match noun {
             Some(noun) => format!("{} {}", counted(findings.len(), noun), effect.name()),
             None => format!(
                 "{} {}{}",
-                counted(Claims::count(&claims), "PVC"),
+                counted(PvcGroup::count(&pvcs), "PVC"),
                 effect.name(),
                 size.unwrap_or_default()
             ),
         }));
     }
-    let hazards = verdicts
-        .findings
+    let hazards = findings
+        .reported
         .iter()
         .filter(|it| it.effects.is_empty() && it.severity > Severity::Note)
         .count();
     parts.extend((hazards > 0).then(|| counted(hazards, "hazard")));
     if parts.is_empty() {
-        parts.push(match verdicts.findings.len() {
+        parts.push(match findings.reported.len() {
             0 => "no findings".to_owned(),
             notes => counted(notes, "note"),
         });
     }
     for (count, what) in [
-        (verdicts.softened.len(), "hidden or lowered by this change"),
-        (verdicts.accepted.len(), "accepted"),
+        (findings.softened.len(), "hidden or lowered by this change"),
+        (findings.accepted.len(), "accepted"),
         (report.unchecked.len(), "not checked"),
     ] {
         parts.extend((count > 0).then(|| format!("{count} {what}")));
@@ -143,7 +144,7 @@ fn row(group: &Group<'_>) -> String {
         escaped(&short(&finding.object.to_string())),
         changes.join("<br>"),
         if effects.is_empty() { finding.rule.to_string() } else { effects.join(", ") },
-        escaped(&short(&phrases::claims(&finding.claims).unwrap_or_default())),
+        escaped(&short(&phrases::pvcs(&finding.pvcs).unwrap_or_default())),
     ];
     format!("| {} |\n", cells.join(" | "))
 }
@@ -151,19 +152,13 @@ fn row(group: &Group<'_>) -> String {
 fn remedy(report: &Report, group: &Group<'_>) -> String {
     let finding = group.first;
     let mut blocks =
-        vec![paragraph(&format!("{}. See `{:?}`.", finding.headline, finding.location.place))];
-    let lines: Vec<&str> = finding.remarks.lines().collect();
-    let is_command = |line: &str| line.starts_with("  ");
-    for run in lines.chunk_by(|a, b| is_command(a) && is_command(b)) {
-        blocks.push(match run {
-            [line] if !is_command(line) => paragraph(line),
-            _ => fenced(&run.iter().map(|it| it.trim_start()).collect::<Vec<_>>()),
-        });
+        vec![paragraph(&format!("{}. See `{:?}`.", finding.headline, finding.location.span))];
+    for advice in &finding.remedy.advice {
+        blocks.extend(advice.text.lines().map(paragraph).chain(commands(advice)));
     }
-    for (own, step, number) in group
-        .all()
-        .flat_map(|own| own.steps.iter().zip(1..).map(move |(step, number)| (own, step, number)))
-    {
+    for (own, step, number) in group.all().flat_map(|own| {
+        own.remedy.steps.iter().zip(1..).map(move |(step, number)| (own, step, number))
+    }) {
         if number == 1 && !group.repeats.is_empty() {
             blocks.push(paragraph(&format!("In {}:", own.deployment)));
         }
@@ -171,10 +166,7 @@ fn remedy(report: &Report, group: &Group<'_>) -> String {
             "**{number}.** {}",
             prose(&phrases::shortened(&step.text, LONGEST_LINE))
         ));
-        blocks.extend(
-            (!step.commands.is_empty())
-                .then(|| fenced(&Vec::from_iter(step.commands.iter().map(String::as_str)))),
-        );
+        blocks.extend(commands(step));
     }
     blocks.push(paragraph(&phrases::assumptions(finding)));
     blocks.extend(
@@ -191,6 +183,11 @@ fn remedy(report: &Report, group: &Group<'_>) -> String {
         escaped(&title),
         blocks.join("\n\n")
     )
+}
+
+fn commands(step: &Step) -> Option<String> {
+    let lines: Vec<&str> = step.commands.iter().map(String::as_str).collect();
+    (!lines.is_empty()).then(|| fenced(&lines))
 }
 
 /// Prose that cannot open a heading, a list or one of GitLab's quick actions.

@@ -7,22 +7,22 @@ mod human;
 mod json;
 mod markdown;
 mod markup;
+mod operators;
 mod phrases;
 mod plain;
 mod sarif;
 mod terminal;
 
-pub use github::{Level as AnnotationLevel, annotation};
-pub use human::render_problem;
-pub use markdown::{COMMENT_LIMIT, SUMMARY_LIMIT, render_problem as problem_as_markdown};
-pub use plain::{caveats, render as refusal, render_problem as problem_as_text};
-pub use terminal::Terminal;
-
-use crate::policy::{Finding, Verdicts};
-use crate::problem::{Fault, Unchecked};
-use crate::severity::Severity;
+pub use self::github::{AnnotationLevel, annotation};
+pub use self::human::render_problem;
+pub use self::markdown::{COMMENT_LIMIT, SUMMARY_LIMIT, problem_as_markdown};
+pub use self::operators::operators_page;
+pub use self::plain::{caveats, problem_as_text, refusal_text};
+pub use self::terminal::Terminal;
+use crate::common::{Unchecked, UncheckedKind, counted, shell_word};
+use crate::findings::{Finding, Findings};
+use crate::rules::Severity;
 use crate::source::Compared;
-use crate::words::{counted, shell_word};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -36,7 +36,7 @@ pub enum Format {
 
 pub struct Report {
     pub compared: Compared,
-    pub verdicts: Verdicts,
+    pub findings: Findings,
     pub unchecked: Vec<Unchecked>,
     pub changed_files: usize,
     pub checked_objects: usize,
@@ -47,7 +47,7 @@ pub struct Report {
 }
 
 /// A finding, then those that repeat it in other deployments.
-struct Group<'a> {
+pub struct Group<'a> {
     first: &'a Finding,
     repeats: Vec<&'a Finding>,
 }
@@ -76,19 +76,19 @@ impl Report {
     }
 
     pub fn is_incomplete(&self) -> bool {
-        self.unchecked.iter().any(|it| it.fault == Fault::Fatal)
+        self.unchecked.iter().any(|it| it.kind == UncheckedKind::Fatal)
     }
 
     /// With `parts_remedies`, findings that have commands of their own stay apart.
     fn groups(&self, parts_remedies: bool) -> Vec<Group<'_>> {
         let mut groups: Vec<Group<'_>> = Vec::new();
-        for finding in &self.verdicts.findings {
+        for finding in &self.findings.reported {
             // Findings are sorted by place, so only the last groups can be at this one.
             let mut nearby = groups.iter_mut().rev().take_while(|it| it.first.is_beside(finding));
             let is_open = |group: &&mut Group<'_>| {
-                (finding.steps.is_empty() || !parts_remedies)
+                (finding.remedy.steps.is_empty() || !parts_remedies)
                     && group.first.repeats(finding)
-                    && group.all().all(|it| it.deployment != finding.deployment)
+                    && group.all().all(|it| it.deployment_id != finding.deployment_id)
             };
             match nearby.by_ref().filter(is_open).last() {
                 Some(group) => group.repeats.push(finding),
@@ -123,17 +123,17 @@ impl Report {
 
     /// What was compared with what, and with what result, so that a pass is visibly a pass.
     fn closing_line(&self) -> String {
-        let verdicts = &self.verdicts;
-        let counts = Severity::WORST_FIRST.into_iter().map(|it| (verdicts.count(it), it.name()));
+        let findings = &self.findings;
+        let counts = Severity::WORST_FIRST.into_iter().map(|it| (findings.count(it), it.name()));
         let mut results: Vec<String> =
             counts.filter(|it| it.0 > 0).map(|(count, name)| counted(count, name)).collect();
         if results.is_empty() {
             results.push("no findings".to_owned());
         }
         for (count, what) in [
-            (verdicts.accepted.len(), "accepted"),
-            (verdicts.ignored, "ignored by annotation"),
-            (verdicts.switched_off, "turned off in the settings"),
+            (findings.accepted.len(), "accepted"),
+            (findings.ignored, "ignored by annotation"),
+            (findings.switched_off, "turned off in the settings"),
             (self.excluded_files, "of the files excluded"),
             (self.unchecked.len(), "not checked"),
         ] {

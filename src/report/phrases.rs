@@ -1,10 +1,9 @@
 //! Wording that several formats share. All of it is raw text: each format escapes it its own way.
 
 use super::Group;
-use crate::policy::{Accepted, Finding, IGNORE_ANNOTATION, Softened, Softening};
-use crate::problem::Unchecked;
-use crate::storage::names::Claims;
-use crate::words::listed;
+use crate::common::{Unchecked, listed};
+use crate::findings::{Accepted, Finding, IGNORE_ANNOTATION, Softened, Softening};
+use crate::storage::PvcGroup;
 
 pub const ACCEPT: &str = "If this is planned, accept it:";
 pub const SOFTENED: &str = "This change itself hides or lowers";
@@ -27,27 +26,27 @@ pub fn whereabouts(group: &Group<'_>) -> String {
 }
 
 /// `data-db-0, data-db-1 (200Gi in total)`.
-pub fn claims(claims: &[Claims]) -> Option<String> {
-    let mut names: Vec<String> = claims.iter().flat_map(|claims| claims.names.abridged()).collect();
+pub fn pvcs(pvcs: &[PvcGroup]) -> Option<String> {
+    let mut names: Vec<String> = pvcs.iter().flat_map(|pvcs| pvcs.names.abridged()).collect();
     if names.len() > MOST_CLAIMS_NAMED {
         names.truncate(MOST_CLAIMS_NAMED);
-        names.push(format!("… {} in all", Claims::count(claims)));
+        names.push(format!("… {} in all", PvcGroup::count(pvcs)));
     }
-    let total = if Claims::count(claims) == 1 { "" } else { " in total" };
+    let total = if PvcGroup::count(pvcs) == 1 { "" } else { " in total" };
     let size =
-        Claims::total_size(claims).map(|size| format!(" ({size}{total})")).unwrap_or_default();
+        PvcGroup::total_size(pvcs).map(|size| format!(" ({size}{total})")).unwrap_or_default();
     (!names.is_empty()).then(|| format!("{}{size}", names.join(", ")))
 }
 
 /// The changed fields, then the PVCs, a line each.
 pub fn details(finding: &Finding) -> Vec<String> {
-    let label = if Claims::count(&finding.claims) == 1 { "PVC" } else { "PVCs" };
-    let claims = claims(&finding.claims).map(|it| format!("{label}: {it}"));
-    finding.causes.iter().map(ToString::to_string).chain(claims).collect()
+    let label = if PvcGroup::count(&finding.pvcs) == 1 { "PVC" } else { "PVCs" };
+    let pvcs = pvcs(&finding.pvcs).map(|it| format!("{label}: {it}"));
+    finding.causes.iter().map(ToString::to_string).chain(pvcs).collect()
 }
 
 pub fn only_one_deployment(group: &Group<'_>) -> Option<String> {
-    let is_partial = !group.repeats.is_empty() && !group.first.steps.is_empty();
+    let is_partial = !group.repeats.is_empty() && !group.first.remedy.steps.is_empty();
     is_partial.then(|| {
         format!(
             "These are the steps for {}. `--steps` shows those of each deployment.",
@@ -57,11 +56,11 @@ pub fn only_one_deployment(group: &Group<'_>) -> Option<String> {
 }
 
 pub fn assumptions(finding: &Finding) -> String {
-    format!("Assumes: {}.", finding.assumptions.join("; "))
+    format!("Assumes: {}.", finding.assumption_texts().join("; "))
 }
 
 pub fn unchecked(Unchecked { path, problem, .. }: &Unchecked) -> String {
-    let line = problem.place.as_ref().map(|place| format!(":{}", place.line())).unwrap_or_default();
+    let line = problem.span.as_ref().map(|span| format!(":{}", span.line())).unwrap_or_default();
     format!("{path}{line}: {}. {}", problem.message, problem.help.as_deref().unwrap_or_default())
 }
 
@@ -73,7 +72,7 @@ pub fn softened(Softened { finding, how }: &Softened) -> String {
         Softening::Annotated => format!("hidden by `{IGNORE_ANNOTATION}`"),
     };
     let Finding { severity, rule, deployment, headline, location, .. } = finding;
-    format!("{:?}: {severity}[{rule}] in {deployment}, now {now}: {headline}.", location.place)
+    format!("{:?}: {severity}[{rule}] in {deployment}, now {now}: {headline}.", location.span)
 }
 
 pub fn accepted(Accepted { finding, reason }: &Accepted) -> String {

@@ -2,16 +2,16 @@
 
 use super::terminal::printable;
 use super::{Report, phrases};
-use crate::policy::Softening;
-use crate::problem::Problem;
-use crate::severity::Severity;
+use crate::common::Problem;
+use crate::findings::Softening;
+use crate::rules::Severity;
 
 const MOST_TOLD: usize = 3;
 const LONGEST_LINE: usize = 500;
 
 /// The errors of a report, and the command that accepts all of them.
-pub fn render(report: &Report) -> String {
-    let errors = || report.verdicts.findings.iter().filter(|it| it.severity == Severity::Error);
+pub fn refusal_text(report: &Report) -> String {
+    let errors = || report.findings.reported.iter().filter(|it| it.severity == Severity::Error);
     let mut lines: Vec<String> = (errors().take(MOST_TOLD))
         .map(|it| {
             let cause = it.causes.first().map(ToString::to_string).unwrap_or_default();
@@ -31,15 +31,15 @@ pub fn render(report: &Report) -> String {
 /// What a report that passes did not check, or hid by other means than an acceptance.
 pub fn caveats(report: &Report) -> Vec<String> {
     let hidden =
-        report.verdicts.softened.iter().filter(|it| !matches!(it.how, Softening::Accepted { .. }));
+        report.findings.softened.iter().filter(|it| !matches!(it.how, Softening::Accepted { .. }));
     let unchecked =
         report.unchecked.iter().map(|it| format!("not checked: {}", phrases::unchecked(it)));
     let all = hidden.map(phrases::softened).take(MOST_TOLD).chain(unchecked.take(MOST_TOLD));
     all.map(|it| printable(&phrases::shortened(&it, LONGEST_LINE))).collect()
 }
 
-pub fn render_problem(problem: &Problem) -> String {
-    let place = problem.place.as_ref().map(|it| format!("{it:?}: ")).unwrap_or_default();
+pub fn problem_as_text(problem: &Problem) -> String {
+    let span = problem.span.as_ref().map(|it| format!("{it:?}: ")).unwrap_or_default();
     let help = problem.help.as_deref().unwrap_or_default();
-    printable(format!("{place}{}. {help}", problem.message.trim_end_matches('.')).trim())
+    printable(format!("{span}{}. {help}", problem.message.trim_end_matches('.')).trim())
 }

@@ -3,13 +3,11 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::json::summary;
+use super::json::Summary;
 use super::markup::inert;
 use super::{Report, phrases};
-use crate::path::RepoPath;
-use crate::place::{Place, Side};
-use crate::policy::Finding;
-use crate::problem::Fault;
+use crate::common::{RepoPath, Side, Span, UncheckedKind};
+use crate::findings::Finding;
 use crate::rules::Rule;
 
 const SCHEMA: &str =
@@ -21,12 +19,12 @@ const NOT_IN_A_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub fn render(report: &Report) -> String {
-    let findings = &report.verdicts.findings;
+    let findings = &report.findings.reported;
     let results = findings.iter().take(MOST_RESULTS).map(|it| result(report, it));
     let softened =
-        report.verdicts.softened.iter().map(|it| notification("warning", &phrases::softened(it)));
+        report.findings.softened.iter().map(|it| notification("warning", &phrases::softened(it)));
     let unchecked = report.unchecked.iter().map(|it| {
-        let level = if it.fault == Fault::Fatal { "error" } else { "warning" };
+        let level = if it.kind == UncheckedKind::Fatal { "error" } else { "warning" };
         notification(level, &format!("Not checked: {}", phrases::unchecked(it)))
     });
     let cut = findings.get(MOST_RESULTS..).filter(|it| !it.is_empty()).map(|it| {
@@ -49,7 +47,7 @@ pub fn render(report: &Report) -> String {
                 "toolExecutionNotifications": notifications,
             }],
             "results": results.collect::<Value>(),
-            "properties": summary(report),
+            "properties": Summary::of(report),
         }],
     });
     format!("{document:#}\n")
@@ -65,7 +63,7 @@ fn rule(rule: Rule) -> Value {
 }
 
 fn result(report: &Report, finding: &Finding) -> Value {
-    let place = &finding.location.place;
+    let span = &finding.location.span;
     let removed =
         if finding.location.side == Side::Base { " The line is that of base." } else { "" };
     let said = format!("In {}: {}{removed}", finding.deployment, finding.message());
@@ -75,20 +73,20 @@ fn result(report: &Report, finding: &Finding) -> Value {
         "level": finding.severity,
         "message": message(&format!("{said}\n{}", report.advice(finding))),
         "locations": [{ "physicalLocation": {
-            "artifactLocation": { "uri": uri(place.path()) },
-            "region": region(place),
+            "artifactLocation": { "uri": uri(span.path()) },
+            "region": region(span),
         }}],
         "partialFingerprints": { "vctlint/v1": finding.fingerprint },
         "properties": { "deployment": finding.deployment, "effects": finding.effects },
     })
 }
 
-fn region(place: &Place) -> Value {
+fn region(span: &Span) -> Value {
     json!({
-        "startLine": place.line(),
-        "startColumn": place.column(),
-        "endLine": place.line(),
-        "endColumn": place.end_column(),
+        "startLine": span.line(),
+        "startColumn": span.column(),
+        "endLine": span.line(),
+        "endColumn": span.end_column(),
     })
 }
 

@@ -1,19 +1,8 @@
 //! Which commit the change is compared with.
 
-use std::env;
-
 use super::git::Git;
-use crate::problem::Problem;
-use crate::words::shell_word;
-
-/// Where CI systems name the branch that a change is headed for, most specific first.
-const CI_BRANCH_VARIABLES: [&str; 5] = [
-    "GITHUB_BASE_REF",
-    "CI_MERGE_REQUEST_TARGET_BRANCH_NAME",
-    "BITBUCKET_PR_DESTINATION_BRANCH",
-    "SYSTEM_PULLREQUEST_TARGETBRANCH",
-    "CI_DEFAULT_BRANCH",
-];
+use super::identity::{DeployedBranches, ci_branch};
+use crate::common::{Problem, shell_word};
 
 pub struct BaseChoice<'a> {
     pub revision: Option<&'a str>,
@@ -25,8 +14,7 @@ pub struct Base {
     /// `None` before the first commit.
     pub(super) commit: Option<String>,
     pub(super) description: String,
-    /// The branches that a deployer may follow, besides the usual ones.
-    pub(super) branches: Vec<String>,
+    pub(super) branches: DeployedBranches,
     /// Commits that are being merged. A file that head takes from one of them is no change.
     pub(super) reviewed: Vec<String>,
 }
@@ -36,7 +24,7 @@ impl Base {
         Self {
             commit: None,
             description: format!("nothing ({why})"),
-            branches: vec![],
+            branches: DeployedBranches::default(),
             reviewed: vec![],
         }
     }
@@ -51,8 +39,13 @@ impl Base {
     }
 
     pub fn deploying<'a>(mut self, branches: impl IntoIterator<Item = &'a str>) -> Self {
-        self.branches
-            .extend(branches.into_iter().map(|it| it.trim_start_matches("refs/heads/").to_owned()));
+        self.branches.known.extend(branches.into_iter().map(str::to_owned));
+        self
+    }
+
+    /// `revision` is what the user named as base. It is deployed too, if it is a branch.
+    pub fn chosen_as(mut self, revision: Option<&str>) -> Self {
+        self.branches.base = revision.map(str::to_owned);
         self
     }
 }
@@ -64,7 +57,7 @@ pub(super) struct Named {
 }
 
 pub(super) fn resolve(
-    git: Git,
+    git: &Git,
     choice: &BaseChoice<'_>,
     head: Option<&str>,
 ) -> Result<Base, Problem> {
@@ -82,11 +75,7 @@ pub(super) fn resolve(
         Some(head) => merge_base(git, &named, head)?,
         None => named.commits.first().cloned().unwrap_or_default(),
     };
-    // A base that is a tag or a commit is no branch that a deployer follows.
-    let is_branch = |it: &&str| {
-        !it.contains(|c: char| "~^".contains(c) || c.is_ascii_digit()) || it.starts_with("origin/")
-    };
-    Ok(named.base_at(&commit).deploying(choice.revision.filter(is_branch)))
+    Ok(named.base_at(&commit).chosen_as(choice.revision))
 }
 
 impl Named {
@@ -108,7 +97,7 @@ fn abbreviated(commit: &str) -> &str {
 }
 
 /// With a local and a remote branch, git picks the newer of the two merge bases.
-pub(super) fn merge_base(git: Git, named: &Named, head: &str) -> Result<String, Problem> {
+pub(super) fn merge_base(git: &Git, named: &Named, head: &str) -> Result<String, Problem> {
     if named.commits.iter().any(|commit| commit == head) {
         return Ok(head.to_owned());
     }
@@ -127,7 +116,7 @@ pub(super) fn merge_base(git: Git, named: &Named, head: &str) -> Result<String, 
 }
 
 pub(super) fn default_branch(
-    git: Git,
+    git: &Git,
     setting: Option<&str>,
     head: &str,
 ) -> Result<Named, Problem> {
@@ -167,19 +156,8 @@ pub(super) fn default_branch(
     ))
 }
 
-pub(super) fn ci_branch() -> Option<String> {
-    CI_BRANCH_VARIABLES
-        .iter()
-        .find_map(|variable| env::var(variable).ok().filter(|name| !name.is_empty()))
-}
-
-pub(super) fn origin_head(git: Git) -> Option<String> {
-    let target = git.answer(&["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"]).ok()??;
-    Some(target.strip_prefix("refs/remotes/origin/")?.to_owned())
-}
-
 /// A revision that this clone lacks, with the command that would bring it.
-pub(super) fn missing(git: Git, role: &str, revision: &str) -> Problem {
+pub(super) fn missing(git: &Git, role: &str, revision: &str) -> Problem {
     let shallow = git.is_shallow().unwrap_or(false);
     let is_hash = revision.len() >= 7 && revision.chars().all(|c| c.is_ascii_hexdigit());
     let help = match (revision.contains(['~', '^']), shallow) {

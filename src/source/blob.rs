@@ -3,21 +3,29 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::git::{Git, ObjectName};
-use crate::path::RepoPath;
-use crate::problem::Problem;
+use super::git::{Git, GitObjectId};
+use crate::common::{Problem, RepoPath};
 
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
 
+/// Equal for two blobs only if their content is.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum BlobId {
+    Git(GitObjectId),
+    /// A file that git does not hold as it is. Each has a number of its own.
+    Unstored(usize),
+}
+
 pub struct Blob {
+    pub id: BlobId,
     /// Where the content is written: for a symbolic link, its target.
     pub path: RepoPath,
-    /// Git's name for the content, if git knows the file to be unmodified.
-    pub(super) name: Option<ObjectName>,
+
     pub(super) disk: Option<PathBuf>,
     content: OnceLock<Result<Vec<u8>, Unreadable>>,
 }
@@ -32,14 +40,20 @@ pub enum Unreadable {
 impl Blob {
     pub(super) fn new(
         path: RepoPath,
-        name: Option<ObjectName>,
+        name: Option<GitObjectId>,
         disk: Option<PathBuf>,
     ) -> Arc<Self> {
-        Arc::new(Self { path, name, disk, content: OnceLock::new() })
+        let id = name.map_or_else(BlobId::unstored, BlobId::Git);
+        Arc::new(Self { id, path, disk, content: OnceLock::new() })
+    }
+
+    /// Git's name for the content, if git knows the file to be unmodified.
+    pub(super) fn name(&self) -> Option<&GitObjectId> {
+        if let BlobId::Git(name) = &self.id { Some(name) } else { None }
     }
 
     pub(super) fn holding(path: RepoPath, content: Result<Vec<u8>, Unreadable>) -> Arc<Self> {
-        Arc::new(Self { path, name: None, disk: None, content: content.into() })
+        Arc::new(Self { id: BlobId::unstored(), path, disk: None, content: content.into() })
     }
 
     /// The content of a blob that its snapshot has loaded.
@@ -70,6 +84,13 @@ impl Blob {
     }
 }
 
+impl BlobId {
+    fn unstored() -> Self {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        Self::Unstored(COUNT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
 impl Unreadable {
     fn problem(&self) -> Problem {
         match self {
@@ -95,7 +116,7 @@ pub(super) fn load<'a>(
     let mut on_disk = Vec::new();
     let mut in_git = Vec::new();
     for blob in blobs.into_iter().filter(|blob| blob.content.get().is_none()) {
-        match (&blob.disk, &blob.name) {
+        match (&blob.disk, blob.name()) {
             (Some(_), _) => on_disk.push(blob),
             (None, Some(name)) => in_git.push((blob, name)),
             (None, None) => {}
@@ -104,7 +125,7 @@ pub(super) fn load<'a>(
     if on_disk.is_empty() && in_git.is_empty() {
         return Ok(());
     }
-    let names: Vec<&ObjectName> = in_git.iter().map(|(_, name)| *name).collect();
+    let names: Vec<&GitObjectId> = in_git.iter().map(|(_, name)| *name).collect();
     let (contents, ()) = rayon::join(
         || git.map_or(Ok(vec![]), |git| git.read_blobs(&names)),
         || on_disk.par_iter().for_each(|blob| blob.load_from_disk()),

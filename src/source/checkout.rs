@@ -3,12 +3,13 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::git::Git;
-use crate::problem::Problem;
+use crate::common::Problem;
 
 /// How far back to look for a merge base before the whole history is fetched.
 const DEPTHS: [&str; 3] = ["--deepen=50", "--deepen=1000", "--unshallow"];
 
 pub struct Checkout {
+    pub git: Git,
     /// The server's address and a token, for a checkout that kept no credentials.
     pub login: Option<(String, String)>,
 }
@@ -20,8 +21,8 @@ impl Checkout {
             Problem::new("no commit is checked out")
                 .help("Run actions/checkout first, on a runner that has git.")
         };
-        let head = Git.commit("HEAD")?.ok_or_else(missing)?;
-        let text = Git.answer(&["cat-file", "commit", &head])?.ok_or_else(missing)?;
+        let head = self.git.commit("HEAD")?.ok_or_else(missing)?;
+        let text = self.git.answer(&["cat-file", "commit", &head])?.ok_or_else(missing)?;
         let headers = text.lines().take_while(|it| !it.is_empty());
         Ok((head, headers.filter_map(|it| it.strip_prefix("parent ")).map(str::to_owned).collect()))
     }
@@ -29,25 +30,29 @@ impl Checkout {
     /// The commit of a hash, a branch or a tag, fetched if it is missing.
     pub fn obtain(&self, revision: &str) -> Result<String, Problem> {
         for name in [revision, &format!("refs/remotes/origin/{revision}")] {
-            if let Some(commit) = Git.commit(name)? {
+            if let Some(commit) = self.git.commit(name)? {
                 return Ok(commit);
             }
         }
         // A depth would turn a full clone shallow.
-        let depth = Git.is_shallow()?.then_some("--depth=1");
+        let depth = self.git.is_shallow()?.then_some("--depth=1");
         self.fetch(depth, &[revision.strip_prefix("origin/").unwrap_or(revision)])?;
-        Git.commit("FETCH_HEAD")?.ok_or_else(|| Problem::new(format!("`{revision}` is no commit")))
+        self.git
+            .commit("FETCH_HEAD")?
+            .ok_or_else(|| Problem::new(format!("`{revision}` is no commit")))
     }
 
     pub fn merge_base(&self, revision: &str, head: &str) -> Result<String, Problem> {
         let other = self.obtain(revision)?;
         for depth in DEPTHS {
-            if Git.answer(&["merge-base", &other, head])?.is_some() || !Git.is_shallow()? {
+            if self.git.answer(&["merge-base", &other, head])?.is_some()
+                || !self.git.is_shallow()?
+            {
                 break;
             }
             self.fetch(Some(depth), &[&other, head])?;
         }
-        Git.answer(&["merge-base", &other, head])?.ok_or_else(|| {
+        self.git.answer(&["merge-base", &other, head])?.ok_or_else(|| {
             Problem::new(format!("`{revision}` and head have no common ancestor"))
                 .help("Set the `base` input.")
         })
@@ -57,7 +62,7 @@ impl Checkout {
         let mut args = vec!["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"];
         args.extend(depth.into_iter().chain(["--", "origin"]).chain(wanted.iter().copied()));
         let mut env = vec![("GIT_TERMINAL_PROMPT", "0".to_owned())];
-        let fetched = Git.output_with(&env, &args).or_else(|problem| {
+        let fetched = self.git.output_with(&env, &args).or_else(|problem| {
             let (server, token) = self.login.as_ref().ok_or(problem)?;
             // In the environment, so that the token is in no file and no list of processes.
             let login = BASE64_STANDARD.encode(format!("x-access-token:{token}"));
@@ -66,7 +71,7 @@ impl Checkout {
                 ("GIT_CONFIG_KEY_0", format!("http.{server}/.extraheader")),
                 ("GIT_CONFIG_VALUE_0", format!("AUTHORIZATION: basic {login}")),
             ]);
-            Git.output_with(&env, &args)
+            self.git.output_with(&env, &args)
         });
         fetched.map(drop).map_err(|problem| {
             Problem::new(format!(

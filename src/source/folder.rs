@@ -5,14 +5,16 @@ use std::sync::Arc;
 
 use walkdir::WalkDir;
 
-use super::{Blob, Snapshot, Sources, blob};
-use crate::path::RepoPath;
-use crate::problem::Problem;
+use super::blob::{self, Blob};
+use super::identity::DeployedBranches;
+use super::pair::SnapshotPair;
+use super::snapshot::Snapshot;
+use crate::common::{Problem, RepoPath};
 
 pub const STDIN_NAME: &str = "<stdin>";
 
-pub fn compare_folders(old: &Path, new: &Path) -> Result<Sources, Problem> {
-    Sources::compare(walk(old)?, walk(new)?)
+pub fn compare_folders(old: &Path, new: &Path) -> Result<SnapshotPair, Problem> {
+    SnapshotPair::compare(read_folder(old)?, read_folder(new)?, DeployedBranches::default())
 }
 
 /// A file that the user named, or standard input for `-`.
@@ -39,12 +41,7 @@ pub fn in_memory(path: &Path, content: Vec<u8>) -> Arc<Blob> {
     Blob::holding(RepoPath::new(&path.to_string_lossy()), Ok(content))
 }
 
-/// A folder as head, with nothing for a base.
-pub fn folder_alone(root: &Path) -> Result<Sources, Problem> {
-    Sources::compare(Snapshot::default(), walk(root)?)
-}
-
-fn walk(root: &Path) -> Result<Snapshot, Problem> {
+pub fn read_folder(root: &Path) -> Result<Snapshot, Problem> {
     let mut snapshot = Snapshot::default();
     let entries = WalkDir::new(root).min_depth(1).into_iter();
     for entry in entries.filter_entry(|entry| entry.file_name() != ".git") {

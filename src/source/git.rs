@@ -1,61 +1,81 @@
 //! Running `git`. Only the real program is right about every kind of clone and index.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Output, Stdio};
+use std::sync::Arc;
 use std::thread;
 
 use super::blob::{MAX_FILE_BYTES, Unreadable};
-use crate::problem::Problem;
+use crate::common::Problem;
 
 /// The hash that names a git object.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct ObjectName(pub Box<str>);
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GitObjectId(pub Arc<str>);
 
-/// Git, run in the starting folder with the caller's environment: in a hook, `GIT_DIR` and
-/// `GIT_INDEX_FILE` mean something only there.
-#[derive(Clone, Copy)]
-pub struct Git;
+/// Git, run in one folder with the caller's environment.
+#[derive(Clone)]
+pub struct Git {
+    folder: Arc<Path>,
+}
 
 type Content = Result<Vec<u8>, Unreadable>;
 
 impl Git {
-    fn command(self, args: &[&str]) -> Command {
+    pub fn at(folder: &Path) -> Self {
+        Self { folder: folder.into() }
+    }
+
+    /// In the starting folder: in a hook, `GIT_DIR` and `GIT_INDEX_FILE` mean something only there.
+    pub fn here() -> Self {
+        Self::at(Path::new("."))
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new("git");
-        command.args(args).env("GIT_OPTIONAL_LOCKS", "0").stdin(Stdio::null());
+        command
+            .current_dir(&self.folder)
+            .args(args)
+            .env("GIT_OPTIONAL_LOCKS", "0")
+            .stdin(Stdio::null());
         // These would change what the pathspec `:/` means.
         command.env_remove("GIT_LITERAL_PATHSPECS").env_remove("GIT_GLOB_PATHSPECS");
         command
     }
 
-    pub fn output(self, args: &[&str]) -> Result<Vec<u8>, Problem> {
+    pub fn output(&self, args: &[&str]) -> Result<Vec<u8>, Problem> {
         checked(args, self.command(args).output().map_err(cannot_start)?)
     }
 
-    pub fn output_with(self, env: &[(&str, String)], args: &[&str]) -> Result<Vec<u8>, Problem> {
+    pub fn output_with(&self, env: &[(&str, String)], args: &[&str]) -> Result<Vec<u8>, Problem> {
         checked(args, self.command(args).envs(env.iter().cloned()).output().map_err(cannot_start)?)
     }
 
-    pub fn is_ancestor(self, older: &str, newer: &str) -> Result<bool, Problem> {
+    pub fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool, Problem> {
         Ok(self.answer(&["merge-base", "--is-ancestor", older, newer])?.is_some())
     }
 
     /// What a query prints, or `None` if git answers no.
-    pub fn answer(self, args: &[&str]) -> Result<Option<String>, Problem> {
+    pub fn answer(&self, args: &[&str]) -> Result<Option<String>, Problem> {
         let output = self.command(args).output().map_err(cannot_start)?;
         let text = String::from_utf8_lossy(&output.stdout);
         Ok(output.status.success().then(|| text.trim_end_matches(['\r', '\n']).to_owned()))
     }
 
-    pub fn commit(self, revision: &str) -> Result<Option<String>, Problem> {
+    pub fn commit(&self, revision: &str) -> Result<Option<String>, Problem> {
         let commit = format!("{revision}^{{commit}}");
         self.answer(&["rev-parse", "--verify", "--quiet", "--end-of-options", &commit])
     }
 
-    pub fn is_shallow(self) -> Result<bool, Problem> {
+    pub fn is_shallow(&self) -> Result<bool, Problem> {
         Ok(self.answer(&["rev-parse", "--is-shallow-repository"])?.as_deref() == Some("true"))
     }
 
-    pub fn read_blobs(self, names: &[&ObjectName]) -> Result<Vec<Content>, Problem> {
+    pub fn read_blobs(&self, names: &[&GitObjectId]) -> Result<Vec<Content>, Problem> {
         if names.is_empty() {
             return Ok(vec![]);
         }
@@ -72,7 +92,7 @@ impl Git {
     }
 
     /// `None` for each blob that is not on this machine.
-    fn cat_file(self, names: &[&ObjectName]) -> Result<Vec<Option<Content>>, Problem> {
+    fn cat_file(&self, names: &[&GitObjectId]) -> Result<Vec<Option<Content>>, Problem> {
         let args = ["cat-file", "--batch", "--buffer"];
         let mut command = self.command(&args);
         // Left alone, a partial clone would fetch once for each blob.
@@ -86,7 +106,7 @@ impl Git {
     }
 
     /// Fetches a partial clone's missing blobs in one request, the way git itself does.
-    fn fetch_promised(self, names: &[&ObjectName]) -> Result<(), Problem> {
+    fn fetch_promised(&self, names: &[&GitObjectId]) -> Result<(), Problem> {
         let promisors = self.answer(&["config", "--get-regexp", r"^remote\..*\.promisor$"])?;
         let promisors = promisors.unwrap_or_default();
         let mut remotes = (promisors.lines())
@@ -116,7 +136,7 @@ impl Git {
 /// Feeds `names` to a command while `read` takes its output, so that neither pipe fills up.
 fn converse<T>(
     mut command: Command,
-    names: &[&ObjectName],
+    names: &[&GitObjectId],
     read: impl FnOnce(ChildStdout) -> io::Result<T>,
 ) -> Result<(io::Result<T>, Output), Problem> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -4,8 +4,8 @@ use std::env;
 
 use super::base::{self, Base, BaseChoice, Named};
 use super::git::Git;
-use super::{Head, Repository};
-use crate::problem::Problem;
+use super::repository::{Head, Repository};
+use crate::common::Problem;
 
 pub enum Hook {
     Commit,
@@ -51,6 +51,7 @@ impl Hook {
         let Some(head) = repository.head_commit.as_deref() else {
             return Ok(Base::nothing("no commit yet"));
         };
+        let git = &repository.git;
         let since = |revision, merge_base| {
             repository.base(&BaseChoice {
                 revision: Some(revision),
@@ -59,11 +60,11 @@ impl Hook {
             })
         };
         // A hook has no place for `--base`, so it does without a default branch if it must.
-        let default = match base::default_branch(Git, setting, head) {
+        let default = match base::default_branch(git, setting, head) {
             Err(problem) if setting.is_some() => return Err(problem),
             found => found.ok(),
         };
-        let forked = |named: &Named| base::merge_base(Git, named, head).ok();
+        let forked = |named: &Named| base::merge_base(git, named, head).ok();
         match self {
             Self::Range { from, .. } => since(from, true),
             Self::Push { from, branch, .. } => {
@@ -78,19 +79,19 @@ impl Hook {
             Self::Commit | Self::Manual => {
                 let own = Named { name: "HEAD".into(), commits: vec![head.to_owned()] };
                 let default = default.filter(|it| forked(it).is_some()).unwrap_or(own);
-                with_merges(&default, base::merge_base(Git, &default, head)?)
+                with_merges(git, &default, base::merge_base(git, &default, head)?)
             }
         }
     }
 }
 
 /// During a merge the index holds the other side's changes too, which are not this commit's.
-fn with_merges(default: &Named, mut commit: String) -> Result<Base, Problem> {
-    let pending = Git.commit("MERGE_HEAD")?;
+fn with_merges(git: &Git, default: &Named, mut commit: String) -> Result<Base, Problem> {
+    let pending = git.commit("MERGE_HEAD")?;
     // A clean merge that this hook refused is pending too, but its message lists no conflicts.
-    let message = Git
+    let message = git
         .answer(&["rev-parse", "--git-path", "MERGE_MSG"])?
-        .and_then(|it| std::fs::read(it).ok());
+        .and_then(|file| std::fs::read(git.folder().join(file)).ok());
     let had_conflicts = String::from_utf8_lossy(&message.unwrap_or_default())
         .lines()
         .any(|it| it.ends_with(" Conflicts:"));
@@ -99,8 +100,8 @@ fn with_merges(default: &Named, mut commit: String) -> Result<Base, Problem> {
         .filter_map(|(name, _)| Some(name.to_str()?.strip_prefix("GITHEAD_")?.to_owned()));
     let mut reviewed = Vec::from_iter(pending.clone().filter(|_| had_conflicts));
     for merged in pending.into_iter().chain(named) {
-        let Ok(shared) = base::merge_base(Git, default, &merged) else { continue };
-        if Git.is_ancestor(&commit, &shared)? {
+        let Ok(shared) = base::merge_base(git, default, &merged) else { continue };
+        if git.is_ancestor(&commit, &shared)? {
             commit.clone_from(&shared);
         }
         reviewed.extend((shared == merged).then_some(merged));

@@ -1,40 +1,103 @@
 //! How deployers name this repository: its addresses, and the branch that gets deployed.
 
-use super::base::{ci_branch, origin_head};
+use std::collections::BTreeSet;
+use std::env;
+use std::sync::{Arc, OnceLock};
+
 use super::git::Git;
+use crate::common::RepoPath;
+
+/// Where CI systems name the branch that a change is headed for, most specific first.
+const CI_BRANCH_VARIABLES: [&str; 5] = [
+    "GITHUB_BASE_REF",
+    "CI_MERGE_REQUEST_TARGET_BRANCH_NAME",
+    "BITBUCKET_PR_DESTINATION_BRANCH",
+    "SYSTEM_PULLREQUEST_TARGETBRANCH",
+    "CI_DEFAULT_BRANCH",
+];
+
+/// The branches that a deployer may follow, besides the usual ones.
+#[derive(Default)]
+pub struct DeployedBranches {
+    pub known: Vec<String>,
+    /// The revision that the user named as base. Only git can say whether it is a branch.
+    pub base: Option<String>,
+}
+
+/// What is true of the repository in every revision. Git is asked only once a deployer is found.
+#[derive(Default)]
+pub struct RepositoryIdentity {
+    git: Option<Git>,
+    branches: DeployedBranches,
+    /// Files that some of its revisions have, and others may not.
+    other_files: Arc<BTreeSet<RepoPath>>,
+    names: OnceLock<Names>,
+}
 
 #[derive(Default)]
-pub struct Identity {
+struct Names {
     remotes: Vec<String>,
     branches: Vec<String>,
 }
 
-impl Identity {
-    /// `named` holds the default branch from the settings, and the base.
-    pub(super) fn of(git: Git, named: &[String]) -> Self {
-        let urls = git
-            .answer(&["config", "--get-regexp", r"^remote\..*\.url$"])
-            .ok()
-            .flatten()
-            .unwrap_or_default();
-        let remotes = urls
-            .lines()
-            .filter_map(|line| line.split_once(' '))
-            .map(|(_, url)| normalized(url))
-            .collect();
-        let named = named.iter().map(|it| it.strip_prefix("origin/").unwrap_or(it).to_owned());
-        Self { remotes, branches: named.chain(ci_branch()).chain(origin_head(git)).collect() }
+impl RepositoryIdentity {
+    pub(super) fn new(
+        git: Option<Git>,
+        branches: DeployedBranches,
+        other_files: Arc<BTreeSet<RepoPath>>,
+    ) -> Self {
+        Self { git, branches, other_files, names: OnceLock::new() }
     }
 
     /// `None` when there is no remote to tell by.
     pub fn has_remote(&self, url: &str) -> Option<bool> {
-        (!self.remotes.is_empty()).then(|| self.remotes.contains(&normalized(url)))
+        let remotes = &self.names().remotes;
+        (!remotes.is_empty()).then(|| remotes.contains(&normalized(url)))
     }
 
     pub fn is_deployed_branch(&self, revision: &str) -> bool {
         let name = revision.strip_prefix("refs/heads/").unwrap_or(revision);
-        ["", "HEAD", "main", "master"].contains(&name) || self.branches.iter().any(|it| it == name)
+        ["", "HEAD", "main", "master"].contains(&name)
+            || self.names().branches.iter().any(|branch| branch == name)
     }
+
+    /// Whether `path` is known from another revision than the one at hand.
+    pub fn has_had(&self, path: &RepoPath) -> bool {
+        let following = self.other_files.range::<RepoPath, _>(path..);
+        let mut alike = following.take_while(|file| file.as_str().starts_with(path.as_str()));
+        alike.any(|file| file.is_within(path))
+    }
+
+    fn names(&self) -> &Names {
+        let ask = |git: &Git| Names::ask(git, &self.branches);
+        self.names.get_or_init(|| self.git.as_ref().map(ask).unwrap_or_default())
+    }
+}
+
+impl Names {
+    fn ask(git: &Git, deployed: &DeployedBranches) -> Self {
+        let urls = git.answer(&["config", "--get-regexp", r"^remote\..*\.url$"]);
+        let urls = urls.ok().flatten().unwrap_or_default();
+        let remotes = urls.lines().filter_map(|line| Some(normalized(line.split_once(' ')?.1)));
+        let known = deployed.known.iter().map(|branch| {
+            let branch = branch.trim_start_matches("refs/heads/");
+            branch.strip_prefix("origin/").unwrap_or(branch).to_owned()
+        });
+        let base = deployed.base.as_deref().and_then(|revision| branch_named(git, revision));
+        let branches = known.chain(base).chain(ci_branch()).chain(origin_head(git));
+        Self { remotes: remotes.collect(), branches: branches.collect() }
+    }
+}
+
+/// The branch that `revision` names, as its server knows it. A tag or a commit names none.
+fn branch_named(git: &Git, revision: &str) -> Option<String> {
+    let prefixes = ["", "refs/heads/", "refs/remotes/", "refs/remotes/origin/"];
+    let candidates = prefixes.map(|prefix| format!("{prefix}{revision}"));
+    let refs = git.answer(&["for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes"]);
+    let refs = refs.ok()??;
+    let full = candidates.iter().find(|candidate| refs.lines().any(|own| own == *candidate))?;
+    let remote = || Some(full.strip_prefix("refs/remotes/")?.split_once('/')?.1);
+    full.strip_prefix("refs/heads/").or_else(remote).map(str::to_owned)
 }
 
 /// Host and path, so that the HTTPS and SSH forms of an address are equal.
@@ -50,6 +113,17 @@ fn normalized(url: &str) -> String {
         host.trim_start_matches("ssh."),
         path.trim_matches('/').trim_end_matches(".git")
     )
+}
+
+fn origin_head(git: &Git) -> Option<String> {
+    let target = git.answer(&["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"]).ok()??;
+    Some(target.strip_prefix("refs/remotes/origin/")?.to_owned())
+}
+
+pub(super) fn ci_branch() -> Option<String> {
+    CI_BRANCH_VARIABLES
+        .iter()
+        .find_map(|variable| env::var(variable).ok().filter(|name| !name.is_empty()))
 }
 
 #[cfg(test)]

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use super::blob::{Blob, Unreadable};
 use super::snapshot::Snapshot;
-use crate::path::RepoPath;
-use crate::problem::Problem;
+use crate::common::{Problem, RepoPath};
 
 /// The kernel's own limit on links in one path.
 const MAX_HOPS: usize = 40;

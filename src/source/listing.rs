@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread;
 
-use super::git::{Git, ObjectName};
-use super::{Blob, Snapshot};
-use crate::path::RepoPath;
-use crate::problem::Problem;
+use super::blob::Blob;
+use super::git::{Git, GitObjectId};
+use super::snapshot::Snapshot;
+use crate::common::{Problem, RepoPath};
 
 const LIST_INDEX: [&str; 6] = ["ls-files", "-z", "--full-name", "--stage", "-v", ":/"];
 const LIST_UNTRACKED: [&str; 6] =
@@ -24,11 +24,11 @@ struct Listed<'a> {
     is_on_disk: bool,
 }
 
-pub fn empty(git: Git) -> Snapshot {
-    Snapshot { git: Some(git), ..Snapshot::default() }
+pub fn empty(git: &Git) -> Snapshot {
+    Snapshot { git: Some(git.clone()), ..Snapshot::default() }
 }
 
-pub fn commit(git: Git, commit: &str) -> Result<Snapshot, Problem> {
+pub fn commit(git: &Git, commit: &str) -> Result<Snapshot, Problem> {
     let output = git.output(&["ls-tree", "-r", "-z", "--full-tree", commit])?;
     let listed = records::<3>(&output).map(|([mode, _, name], path)| Listed {
         path,
@@ -42,7 +42,7 @@ pub fn commit(git: Git, commit: &str) -> Result<Snapshot, Problem> {
 /// A commit, from how it differs from `stored`: the commit `own`, or else the index. Git then
 /// reads only the folders that differ.
 pub fn commit_from(
-    git: Git,
+    git: &Git,
     wanted: &str,
     mut stored: Snapshot,
     own: Option<&str>,
@@ -72,7 +72,7 @@ pub fn commit_from(
 }
 
 /// With a `root`, files that are checked out are read from there, which is faster.
-pub fn index(git: Git, root: Option<&Path>) -> Result<Snapshot, Problem> {
+pub fn index(git: &Git, root: Option<&Path>) -> Result<Snapshot, Problem> {
     let output = git.output(&LIST_INDEX)?;
     let entries: Vec<([&str; 4], &[u8])> = records(&output).collect();
     if let Some((_, path)) = entries.iter().find(|([.., stage], _)| *stage != "0" && root.is_none())
@@ -91,7 +91,7 @@ pub fn index(git: Git, root: Option<&Path>) -> Result<Snapshot, Problem> {
 }
 
 /// The index, and the work tree.
-pub fn work_tree(git: Git, root: &Path) -> Result<(Snapshot, Snapshot), Problem> {
+pub fn work_tree(git: &Git, root: &Path) -> Result<(Snapshot, Snapshot), Problem> {
     let (stored, modified, untracked) = thread::scope(|scope| {
         let modified = scope.spawn(|| git.output(&LIST_MODIFIED));
         let untracked = scope.spawn(|| git.output(&LIST_UNTRACKED));
@@ -105,7 +105,7 @@ pub fn work_tree(git: Git, root: &Path) -> Result<(Snapshot, Snapshot), Problem>
     while let (Some(status), Some(bytes)) = (words.next(), words.next()) {
         let path = repo_path(bytes);
         if let Some(blob) = stored.files.get_mut(&path) {
-            *blob = Blob::new(path.clone(), blob.name.clone(), None);
+            *blob = Blob::new(path.clone(), blob.name().cloned(), None);
         }
         match status {
             b"D" => snapshot.remove(&path),
@@ -125,7 +125,7 @@ fn with<'a>(
 ) -> Snapshot {
     let mut files: Vec<(RepoPath, Arc<Blob>)> = Vec::new();
     for Listed { path: bytes, mode, name, is_on_disk } in listed {
-        let (path, name) = (repo_path(bytes), ObjectName(name.into()));
+        let (path, name) = (repo_path(bytes), GitObjectId(name.into()));
         match mode {
             // A crafted tree can hold `..`, which no checkout would.
             _ if path.as_str().contains("..") && path.parts().any(|part| part == "..") => {}

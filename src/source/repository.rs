@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::base::{self, Base, BaseChoice};
+use super::folder;
 use super::git::Git;
 use super::listing::{self, disk_path};
-use super::{Compared, Snapshot, Sources, folder};
-use crate::path::RepoPath;
-use crate::problem::Problem;
-use crate::shortcuts;
+use super::pair::{Compared, SnapshotPair};
+use super::snapshot::Snapshot;
+use crate::common::{Problem, RepoPath, shortcuts};
 
 pub enum Head<'a> {
     WorkTree,
@@ -18,7 +18,7 @@ pub enum Head<'a> {
 
 /// A repository with its head listed. The base comes later, as head's settings may choose it.
 pub struct Repository {
-    git: Git,
+    pub(super) git: Git,
     /// The top of the work tree. A bare repository has none.
     root: Option<PathBuf>,
     /// The starting folder.
@@ -32,8 +32,7 @@ pub struct Repository {
 }
 
 impl Repository {
-    pub fn open(head: &Head<'_>) -> Result<Self, Problem> {
-        let git = Git;
+    pub fn open(git: &Git, head: &Head<'_>) -> Result<Self, Problem> {
         let (root, prefix) = locate(git, head)?;
         let twice = |stored: Snapshot| (stored.clone(), stored);
         let (head_commit, head_description, (stored, snapshot)) = match (head, &root) {
@@ -53,7 +52,7 @@ impl Repository {
         };
         let is_commit = matches!(head, Head::Revision(_));
         Ok(Self {
-            git,
+            git: git.clone(),
             root,
             prefix,
             head_commit,
@@ -76,11 +75,11 @@ impl Repository {
     }
 
     pub fn base(&self, choice: &BaseChoice<'_>) -> Result<Base, Problem> {
-        base::resolve(self.git, choice, self.head_commit.as_deref())
+        base::resolve(&self.git, choice, self.head_commit.as_deref())
     }
 
-    pub fn compare_with(self, base: Base) -> Result<(Sources, Compared), Problem> {
-        let git = self.git;
+    pub fn compare_with(self, base: Base) -> Result<(SnapshotPair, Compared), Problem> {
+        let git = &self.git;
         let own = self.head_commit.as_deref().filter(|_| self.is_commit);
         let listed = match &base.commit {
             Some(commit) if shortcuts::are_on() => {
@@ -98,19 +97,16 @@ impl Repository {
             base: base.description,
             head: self.head_description,
         };
-        Ok((
-            Sources { named_branches: base.branches, ..Sources::compare(snapshot, self.head)? },
-            compared,
-        ))
+        Ok((SnapshotPair::compare(snapshot, self.head, base.branches)?, compared))
     }
 }
 
-/// The top of the work tree that holds the current folder.
-pub fn work_tree_root() -> Option<PathBuf> {
-    locate(Git, &Head::WorkTree).ok()?.0
+/// The top of the work tree that git runs in.
+pub fn work_tree_root(git: &Git) -> Option<PathBuf> {
+    locate(git, &Head::WorkTree).ok()?.0
 }
 
-fn locate(git: Git, head: &Head<'_>) -> Result<(Option<PathBuf>, RepoPath), Problem> {
+fn locate(git: &Git, head: &Head<'_>) -> Result<(Option<PathBuf>, RepoPath), Problem> {
     match git.output(&["rev-parse", "--show-toplevel", "--show-prefix"]) {
         Ok(output) => {
             let mut lines = output.split(|byte| *byte == b'\n');

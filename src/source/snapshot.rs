@@ -8,18 +8,17 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::blob::{self, Blob};
-use super::git::{Git, ObjectName};
-use crate::path::RepoPath;
-use crate::problem::Problem;
+use super::git::{Git, GitObjectId};
+use crate::common::{Problem, RepoPath};
 
-pub type File<'a> = (&'a RepoPath, &'a Arc<Blob>);
+type File<'a> = (&'a RepoPath, &'a Arc<Blob>);
 
 #[derive(Clone, Default)]
 pub struct Snapshot {
     pub(super) files: BTreeMap<RepoPath, Arc<Blob>>,
     /// Symbolic links that are still to be followed; each blob holds its target's path.
     pub(super) links: BTreeMap<RepoPath, Arc<Blob>>,
-    pub(super) submodules: BTreeSet<(RepoPath, ObjectName)>,
+    pub(super) submodules: BTreeSet<(RepoPath, GitObjectId)>,
     pub(super) git: Option<Git>,
 }
 
@@ -38,6 +37,11 @@ impl Snapshot {
 
     pub fn submodule_holding(&self, path: &RepoPath) -> Option<&RepoPath> {
         self.submodules.iter().map(|it| &it.0).find(|submodule| path.is_within(submodule))
+    }
+
+    /// Whether `path` is a file or a folder.
+    pub fn exists(&self, path: &RepoPath) -> bool {
+        self.get(path).is_some() || self.is_folder(path)
     }
 
     pub fn is_folder(&self, path: &RepoPath) -> bool {
@@ -86,7 +90,7 @@ impl Snapshot {
 
     /// Takes over every file, and every absence of one, on which `other` and `head` agree.
     pub(super) fn take_agreed(&mut self, other: &Self, head: &Self) {
-        let name = |snapshot: &Self, path| snapshot.get(path).map(|it| it.name.clone());
+        let name = |snapshot: &Self, path| snapshot.get(path).map(|blob| blob.name().cloned());
         self.files.retain(|path, _| other.get(path).is_some() || head.get(path).is_some());
         let agreed = other.files.iter().filter(|(path, _)| name(other, path) == name(head, path));
         self.files.extend(agreed.map(|(path, blob)| (path.clone(), Arc::clone(blob))));
@@ -119,13 +123,12 @@ impl Snapshot {
         let in_doubt = both
             .iter()
             .map(|(_, own, new)| [&**own, *new])
-            .filter(|it| it.iter().any(|it| it.name.is_none()));
+            .filter(|blobs| blobs.iter().any(|blob| blob.name().is_none()));
         blob::load(self.git.as_ref(), in_doubt.flatten())?;
         for (path, own, new) in both {
             match own
-                .name
-                .as_ref()
-                .zip(new.name.as_ref())
+                .name()
+                .zip(new.name())
                 .map_or_else(|| own.has_content_of(new), |(own, new)| own == new)
             {
                 true => *own = Arc::clone(new),

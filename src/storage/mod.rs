@@ -1,11 +1,17 @@
-//! The third stage: one model of storage for every kind, and base paired with head.
+//! One model of storage for every kind: which PVCs an object has, and what becomes of them.
 
-pub mod claim;
-pub mod defaults;
 pub mod model;
-pub mod names;
-pub mod ordinals;
-pub mod pairing;
-pub mod pod;
-pub mod schema;
+mod ordinals;
+mod pod;
+mod pvc_names;
+pub mod pvc_spec;
+mod retention;
 pub mod templates;
+
+pub use self::model::{Model, Origin, OwnedPvcs};
+pub use self::ordinals::Ordinals;
+pub use self::pod::{Mount, Pods, name_of};
+pub use self::pvc_names::{PvcGroup, PvcNames};
+pub use self::pvc_spec::{PvcEdit, PvcField, PvcSpec};
+pub use self::retention::{DecidedBy, Retention, RetentionField, RetentionPolicy};
+pub use self::templates::{TemplateChange, Templates, without_reordering};

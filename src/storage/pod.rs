@@ -1,21 +1,21 @@
 //! The storage side of a pod template.
 
-use super::claim::Claim;
+use super::pvc_spec::PvcSpec;
 use super::templates::Templates;
-use crate::problem::Problem;
-use crate::yaml::Node;
+use crate::common::Problem;
+use crate::yaml::{FieldPath, Node};
 
 #[derive(Clone)]
 pub struct Pods {
     /// How messages refer to the pod spec.
-    pub field: String,
+    pub field: FieldPath,
     pub spec: Node,
     /// Whether pods run all the time, unlike a Job's or those of a set scaled to zero.
     pub are_running: bool,
     /// The volumes that no claim template displaces.
     pub volumes: Vec<Node>,
     /// The templates of generic ephemeral volumes, named after their volume.
-    pub ephemeral: Vec<Claim>,
+    pub ephemeral: Vec<PvcSpec>,
 }
 
 /// A pod volume that names a PVC.
@@ -40,17 +40,14 @@ impl Pods {
         for volume in &volumes {
             if let Some(template) = volume.at("ephemeral.volumeClaimTemplate") {
                 let name = name_of(volume).to_owned();
-                let field = format!("{field}.volumes[{name}].ephemeral.volumeClaimTemplate");
-                ephemeral.push(Claim { name, ..Claim::read(field, template)? });
+                let field = FieldPath::from(field)
+                    .at("volumes")
+                    .item(&name)
+                    .at("ephemeral.volumeClaimTemplate");
+                ephemeral.push(PvcSpec { name, ..PvcSpec::read(field, template)? });
             }
         }
-        Ok(Some(Self {
-            field: field.to_owned(),
-            spec: spec.clone(),
-            are_running,
-            volumes,
-            ephemeral,
-        }))
+        Ok(Some(Self { field: field.into(), spec: spec.clone(), are_running, volumes, ephemeral }))
     }
 
     pub fn mounts(&self) -> impl Iterator<Item = Mount<'_>> {

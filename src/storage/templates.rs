@@ -1,63 +1,61 @@
 //! A list of claim templates, and how two such lists differ.
 
-use super::claim::{self, Claim, ClaimEdit};
-use super::schema::Flaw;
-use crate::edit::{Edit, Written};
-use crate::place::Place;
-use crate::problem::Problem;
-use crate::yaml::{Node, Value};
+use super::pvc_spec::{self, PvcEdit, PvcSpec};
+use crate::common::{Problem, Span};
+use crate::k8s::ValidationError;
+use crate::yaml::{Edit, FieldPath, Node, Value, Written};
 
 #[derive(Clone, Debug)]
 pub struct Templates {
-    pub list: Vec<Claim>,
-    field: String,
-    place: Place,
+    pub list: Vec<PvcSpec>,
+    field: FieldPath,
+    span: Span,
 }
 
 pub enum TemplateChange<'a> {
-    Edited { old: &'a Claim, new: &'a Claim, edits: Vec<ClaimEdit> },
-    Added(&'a Claim),
-    Removed(&'a Claim),
-    Renamed { old: &'a Claim, new: &'a Claim },
+    Edited { old: &'a PvcSpec, new: &'a PvcSpec, edits: Vec<PvcEdit> },
+    Added(&'a PvcSpec),
+    Removed(&'a PvcSpec),
+    Renamed { old: &'a PvcSpec, new: &'a PvcSpec },
     Reordered(Edit),
 }
 
 impl Templates {
-    /// The `volumeClaimTemplates` of the spec that messages call `spec_field`.
-    pub fn read(spec_field: &str, spec: &Node) -> Result<Self, Problem> {
-        let field = format!("{spec_field}.volumeClaimTemplates");
+    /// The `volumeClaimTemplates` of an object's `spec`.
+    pub fn read(spec: &Node) -> Result<Self, Problem> {
+        let field = FieldPath::from("spec.volumeClaimTemplates");
         let node = spec.get("volumeClaimTemplates");
         if let Some(node) = node.filter(|node| !matches!(node.value, Value::List(_))) {
             return Err(Problem::new(format!("`{field}` must be a list"))
                 .help("Start each template with `- `.")
-                .at(&node.place));
+                .at(&node.span));
         }
         let read = |item: &Node| {
             let name = item.text_at("metadata.name").unwrap_or_default();
-            Claim::read(format!("{field}[{name}]"), item)
+            PvcSpec::read(field.item(name), item)
         };
         let list =
             spec.items_at("volumeClaimTemplates").iter().map(read).collect::<Result<_, _>>()?;
-        Ok(Self { list, field, place: node.unwrap_or(spec).place.clone() })
+        Ok(Self { list, field, span: node.unwrap_or(spec).span.clone() })
     }
 
     /// Of two templates with one name, the controller uses the last.
-    pub fn named(&self, name: &str) -> Option<&Claim> {
+    pub fn named(&self, name: &str) -> Option<&PvcSpec> {
         self.list.iter().rfind(|template| template.name == name)
     }
 
     /// The templates that make PVCs: one for each name.
-    pub fn effective(&self) -> impl Iterator<Item = &Claim> {
+    pub fn effective(&self) -> impl Iterator<Item = &PvcSpec> {
         (self.list.iter())
             .filter(|it| self.named(&it.name).is_some_and(|last| std::ptr::eq(last, *it)))
     }
 
-    pub fn flaws(&self) -> impl Iterator<Item = &Flaw> {
-        self.list.iter().flat_map(|template| &template.tree.flaws)
+    pub fn validation_errors(&self) -> impl Iterator<Item = &ValidationError> {
+        self.list.iter().flat_map(|template| &template.tree.validation_errors)
     }
 
     pub fn changes<'a>(&'a self, new: &'a Self) -> Vec<TemplateChange<'a>> {
-        let edited = |(old, new): (&'a Claim, &'a Claim)| {
+        let edited = |(old, new): (&'a PvcSpec, &'a PvcSpec)| {
             let edits = old.edits(new);
             (!edits.is_empty()).then_some(TemplateChange::Edited { old, new, edits })
         };
@@ -70,7 +68,7 @@ impl Templates {
             ([], []) => {
                 let (old, new) = (Some(self.order()), Some(new.order()));
                 changes.push(TemplateChange::Reordered(Edit {
-                    field: self.field.clone(),
+                    subject: self.field.clone(),
                     old,
                     new,
                 }));
@@ -88,18 +86,18 @@ impl Templates {
         self.list.iter().map(|template| &*template.name).collect()
     }
 
-    fn missing_from(&self, other: &Self) -> Vec<&Claim> {
+    fn missing_from(&self, other: &Self) -> Vec<&PvcSpec> {
         self.effective().filter(|template| other.named(&template.name).is_none()).collect()
     }
 
     fn order(&self) -> Written {
-        Written { value: format!("[{}]", self.names().join(", ")), place: self.place.clone() }
+        Written::order(self.names(), &self.span)
     }
 }
 
 impl<'a> TemplateChange<'a> {
     /// The base template whose PVCs the change concerns.
-    pub fn old(&self) -> Option<&'a Claim> {
+    pub fn old(&self) -> Option<&'a PvcSpec> {
         match self {
             Self::Edited { old, .. } | Self::Removed(old) | Self::Renamed { old, .. } => Some(old),
             Self::Added(_) | Self::Reordered(_) => None,
@@ -107,18 +105,18 @@ impl<'a> TemplateChange<'a> {
     }
 
     pub fn causes(&self) -> Vec<Edit> {
-        let list = |claim: &Claim| claim.tree.field.replace(&format!("[{}]", claim.name), "");
-        let name = |claim: &Claim| {
+        let list = |claim: &PvcSpec| claim.tree.field.parent();
+        let name = |claim: &PvcSpec| {
             let written = &claim.tree.written;
-            let place = written.at("metadata.name").or(written.get("name")).unwrap_or(written);
-            Some(Written { value: claim.name.clone(), place: place.place.clone() })
+            let node = written.at("metadata.name").or(written.get("name")).unwrap_or(written);
+            Some(Written::name(&claim.name, &node.span))
         };
         match self {
-            Self::Edited { edits, .. } => claim::causes(edits),
-            Self::Added(new) => vec![Edit { field: list(new), old: None, new: name(new) }],
-            Self::Removed(old) => vec![Edit { field: list(old), old: name(old), new: None }],
+            Self::Edited { edits, .. } => pvc_spec::causes(edits),
+            Self::Added(new) => vec![Edit { subject: list(new), old: None, new: name(new) }],
+            Self::Removed(old) => vec![Edit { subject: list(old), old: name(old), new: None }],
             Self::Renamed { old, new } => {
-                vec![Edit { field: list(old), old: name(old), new: name(new) }]
+                vec![Edit { subject: list(old), old: name(old), new: name(new) }]
             }
             Self::Reordered(edit) => vec![edit.clone()],
         }

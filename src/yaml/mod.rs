@@ -1,15 +1,19 @@
 //! YAML and JSON as kubectl reads them, with a place for every node.
 
-mod encoding;
+pub mod diff;
+mod edit;
+mod field_path;
 mod node;
 mod scalar;
 mod stream;
 mod tree;
 
-pub use encoding::{decode, searchable};
-pub use node::{Entry, Node, Value};
-pub use scalar::is_placeholder;
-pub use stream::{documents, embedded};
+pub use self::diff::{Difference, differing_paths, edits};
+pub use self::edit::{Edit, Written, WrittenValue};
+pub use self::field_path::{FieldPath, Segment};
+pub use self::node::{Entry, Node, Value};
+pub use self::scalar::is_placeholder;
+pub use self::stream::{documents, embedded};
 
 #[cfg(test)]
 mod tests;

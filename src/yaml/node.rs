@@ -1,16 +1,17 @@
 //! The tree. Cloning a node is cheap, and an alias shares the node that it names.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::path::RepoPath;
-use crate::place::{Place, TextFile};
+use super::scalar::is_placeholder;
+use crate::common::{RepoPath, Span, TextFile};
 
 #[derive(Clone, Debug)]
 pub struct Node {
     pub value: Value,
     /// A scalar's own text. For a collection or an empty value under a key, that key.
-    pub place: Place,
+    pub span: Span,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -28,7 +29,7 @@ pub enum Value {
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub key: Arc<str>,
-    pub key_place: Place,
+    pub key_span: Span,
     pub node: Node,
 }
 
@@ -39,6 +40,46 @@ impl Value {
         entries.sort_by(|a, b| a.key.cmp(&b.key));
         entries.dedup_by(|a, b| a.key == b.key);
         Self::Map(entries.into())
+    }
+
+    /// The text of a string, number or flag, for use as data.
+    pub fn scalar(&self) -> Option<Cow<'_, str>> {
+        match self {
+            Self::Text(text) => Some(Cow::Borrowed(text)),
+            Self::Bool(value) => Some(value.to_string().into()),
+            Self::Int(value) => Some(value.to_string().into()),
+            Self::Float(value) => Some(value.to_string().into()),
+            Self::Null | Self::List(_) | Self::Map(_) => None,
+        }
+    }
+
+    /// Whether the string, or any key or string within the collection, passes `test`.
+    pub fn has_text(&self, test: &impl Fn(&str) -> bool) -> bool {
+        match self {
+            Self::Text(text) => test(text),
+            Self::List(items) => items.iter().any(|item| item.value.has_text(test)),
+            Self::Map(entries) => {
+                entries.iter().any(|entry| test(&entry.key) || entry.node.value.has_text(test))
+            }
+            Self::Null | Self::Bool(_) | Self::Int(_) | Self::Float(_) => false,
+        }
+    }
+
+    /// One line of flow YAML, for people. It is not `Display`, so that it cannot pass for data.
+    pub fn display(&self) -> impl fmt::Display + '_ {
+        fmt::from_fn(move |f| match self {
+            Self::Null => f.write_str("null"),
+            Self::Text(text) if text.is_empty() => f.write_str("\"\""),
+            Self::List(items) => {
+                let items: Vec<_> = items.iter().map(|item| item.display().to_string()).collect();
+                write!(f, "[{}]", items.join(", "))
+            }
+            Self::Map(entries) => {
+                let shown = |entry: &Entry| format!("{}: {}", entry.key, entry.node.display());
+                write!(f, "{{{}}}", entries.iter().map(shown).collect::<Vec<_>>().join(", "))
+            }
+            scalar => f.write_str(&scalar.scalar().unwrap_or_default()),
+        })
     }
 }
 
@@ -72,14 +113,14 @@ impl Node {
 
     /// Another value in the same place.
     pub fn with_value(&self, value: Value) -> Self {
-        Self { value, place: self.place.clone() }
+        Self { value, span: self.span.clone() }
     }
 
     /// An empty map that is written nowhere.
     pub fn synthetic(near: &RepoPath) -> Self {
         Self {
             value: Value::map(vec![]),
-            place: Place::new(&TextFile::rendered(near.clone(), String::new()), 0..0),
+            span: Span::new(&TextFile::rendered(near.clone(), String::new()), 0..0),
         }
     }
 
@@ -131,7 +172,7 @@ impl Node {
             self.entries().iter().filter(|it| *it.key != *key).cloned().collect();
         entries.extend(node.map(|node| Entry {
             key: key.into(),
-            key_place: node.place.clone(),
+            key_span: node.span.clone(),
             node,
         }));
         self.with_value(Value::map(entries))
@@ -159,6 +200,35 @@ impl Node {
         }
     }
 
+    /// The text of a string, number or flag, for use as data.
+    pub fn scalar(&self) -> Option<Cow<'_, str>> {
+        self.value.scalar()
+    }
+
+    /// The same at a dotted path. The empty string counts as absent, as it does in Go.
+    pub fn filled_at(&self, path: &str) -> Option<String> {
+        Some(self.at(path)?.scalar()?.into_owned()).filter(|text| !text.is_empty())
+    }
+
+    pub fn display(&self) -> impl fmt::Display + '_ {
+        self.value.display()
+    }
+
+    /// Whether any key or string within holds `word`.
+    pub fn mentions(&self, word: &str) -> bool {
+        self.value.has_text(&|text| text.contains(word))
+    }
+
+    /// What tells this item of a list from the others.
+    pub fn item_name(&self) -> Option<&str> {
+        self.text_at("name").or(self.text_at("metadata.name"))
+    }
+
+    /// The values of a map, or the items of a list.
+    pub fn children(&self) -> impl Iterator<Item = &Self> {
+        self.entries().iter().map(|entry| &entry.node).chain(self.items())
+    }
+
     pub fn int(&self) -> Option<i128> {
         match self.value {
             Value::Int(number) => Some(number),
@@ -182,7 +252,7 @@ impl Node {
 
     /// Whether this is text that another tool replaces before it is applied.
     pub fn is_placeholder(&self) -> bool {
-        self.text().is_some_and(super::scalar::is_placeholder)
+        self.text().is_some_and(is_placeholder)
     }
 }
 
@@ -196,28 +266,5 @@ impl PartialEq for Node {
 impl PartialEq for Entry {
     fn eq(&self, other: &Self) -> bool {
         self.key == other.key && self.node == other.node
-    }
-}
-
-/// One line of flow YAML, for people.
-impl fmt::Display for Node {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.value {
-            Value::Null => f.write_str("null"),
-            Value::Bool(value) => value.fmt(f),
-            Value::Int(value) => value.fmt(f),
-            Value::Float(value) => value.fmt(f),
-            Value::Text(text) if text.is_empty() => f.write_str("\"\""),
-            Value::Text(text) => f.write_str(text),
-            Value::List(items) => {
-                let items: Vec<String> = items.iter().map(Self::to_string).collect();
-                write!(f, "[{}]", items.join(", "))
-            }
-            Value::Map(entries) => {
-                let entries: Vec<String> =
-                    entries.iter().map(|entry| format!("{}: {}", entry.key, entry.node)).collect();
-                write!(f, "{{{}}}", entries.join(", "))
-            }
-        }
     }
 }

@@ -1,6 +1,6 @@
 //! The type of an unquoted scalar: YAML 1.1, as in the Go library that kubectl uses.
 
-use super::Value;
+use super::node::Value;
 
 pub fn resolve(text: &str) -> Value {
     match text {

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use serde::de::IgnoredAny;
 
-use super::{Node, tree};
-use crate::place::{Place, TextFile};
-use crate::problem::Problem;
+use super::node::Node;
+use super::tree;
+use crate::common::{Problem, Span, TextFile};
 
 /// Every document that is not empty, or why it cannot be read.
 pub fn documents(file: &Arc<TextFile>) -> Vec<Result<Node, Problem>> {
@@ -26,7 +26,7 @@ pub fn documents(file: &Arc<TextFile>) -> Vec<Result<Node, Problem>> {
 /// The documents in a string, such as inline Helm values.
 pub fn embedded(node: &Node) -> Vec<Result<Node, Problem>> {
     documents(&TextFile::rendered(
-        node.place.path().clone(),
+        node.span.path().clone(),
         node.text().unwrap_or_default().to_owned(),
     ))
 }
@@ -58,7 +58,7 @@ fn yaml_pieces(file: &Arc<TextFile>) -> Vec<Result<Range<usize>, Problem>> {
             if !rest.is_empty() && !rest.starts_with('#') {
                 pieces.push(Err(Problem::new("invalid YAML: text follows the `---` separator")
                     .help("kubectl allows only a comment there. Move the text to the next line.")
-                    .at(&Place::new(file, offset..end))));
+                    .at(&Span::new(file, offset..end))));
             }
         }
         offset = end;

@@ -1,8 +1,8 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::path::RepoPath;
-use crate::problem::Problem;
+use crate::common::encoding::{decode, searchable};
+use crate::common::{Problem, RepoPath};
 use crate::testing::{node, seeded};
 
 fn read(bytes: &[u8]) -> Vec<Result<Node, Problem>> {
@@ -33,14 +33,14 @@ fn later_keys_and_merges_win() {
     assert_eq!(merged("{a: 2, <<: *x}"), node("{a: 1}"));
     assert_eq!(merged("{<<: *x, a: 2}"), node("{a: 2}"));
     assert_eq!(merged("{<<: [*x, *z]}"), node("{a: 1}"));
-    assert_eq!(merged("{'<<': *x}").to_string(), "{<<: {a: 1}}");
+    assert_eq!(merged("{'<<': *x}").display().to_string(), "{<<: {a: 1}}");
 }
 
 #[test]
 fn a_bad_document_hides_no_other() {
     let documents = read(b"# top\n---\na: &x 1\n---\n---\nb: *x\n--- # note\nc: 3");
     assert_eq!(documents.len(), 3);
-    assert_eq!(documents[1].as_ref().unwrap_err().place.as_ref().unwrap().line(), 6);
+    assert_eq!(documents[1].as_ref().unwrap_err().span.as_ref().unwrap().line(), 6);
     assert_eq!(documents[2].as_ref().unwrap(), &node("c: 3"));
     assert!(error("--- a: 1\n").message.contains("separator"));
 }
@@ -59,9 +59,9 @@ fn places_are_right_in_every_encoding() {
     let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
     for bytes in [text.as_bytes(), &little, &big] {
         let root = read(bytes).remove(0).unwrap();
-        let place = &root.at("ä.é").unwrap().place;
-        assert_eq!((place.line(), place.column()), (2, 8));
-        assert_eq!(place.split_line(), ("ä: {é: ", "1Gi", "}"));
+        let span = &root.at("ä.é").unwrap().span;
+        assert_eq!((span.line(), span.column()), (2, 8));
+        assert_eq!(span.split_line(), ("ä: {é: ", "1Gi", "}"));
         assert!(memchr::memmem::find(&searchable(bytes), b"1Gi").is_some());
     }
     assert!(decode(&RepoPath::default(), &little[2..]).is_err());
@@ -90,8 +90,8 @@ proptest! {
         text in r#"([-a1:,\[\]{}&*!|>'#"?é ]|\n|: |<<|---){0,40}"#,
     ) {
         for document in read(text.as_bytes()) {
-            let place = document.map_or_else(|problem| problem.place.unwrap(), |node| node.place);
-            prop_assert!(text.get(place.span).is_some());
+            let span = document.map_or_else(|problem| problem.span.unwrap(), |node| node.span);
+            prop_assert!(text.get(span.range).is_some());
         }
     }
 }

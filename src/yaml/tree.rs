@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use granit_parser::{Event, Parser, ScalarStyle, ScanError, Span, Tag};
+use granit_parser::{Event, Parser, ScalarStyle, ScanError, Tag};
 
-use super::{Entry, Node, Value, scalar};
-use crate::place::{Place, TextFile};
-use crate::problem::Problem;
+use super::node::{Entry, Node, Value};
+use super::scalar;
+use crate::common::{Problem, Span, TextFile};
 
 /// Aliases are shared, not copied, but a walk visits each use. These limits bound every walk.
 const MAX_EXPANDED_BYTES: usize = 64 << 20;
@@ -22,20 +22,20 @@ pub fn parse(file: &Arc<TextFile>, range: Range<usize>) -> Result<Node, Problem>
     let mut builder = Builder { file, offset: range.start, open: vec![], anchors: HashMap::new() };
     let mut root = None;
     for (count, event) in Parser::new_from_str(text).enumerate() {
-        let (event, span) = event.map_err(|error| {
+        let (event, source) = event.map_err(|error| {
             let at = range.start + error_offset(text, &error);
-            invalid(&error.info(), &Place::new(file, at..at + 1))
+            invalid(&error.info(), &Span::new(file, at..at + 1))
         })?;
         if count > MAX_VALUES {
             let problem = Problem::new(format!("the document has more than {MAX_VALUES} values"));
-            return Err(problem.help("Split it.").at(&Place::new(file, range.start..range.start)));
+            return Err(problem.help("Split it.").at(&Span::new(file, range.start..range.start)));
         }
         if matches!(event, Event::DocumentEnd { .. }) {
             break;
         }
-        root = builder.take(event, span)?.or(root);
+        root = builder.take(event, source)?.or(root);
     }
-    Ok(root.unwrap_or(Node { value: Value::Null, place: Place::new(file, range) }))
+    Ok(root.unwrap_or(Node { value: Value::Null, span: Span::new(file, range) }))
 }
 
 fn error_offset(text: &str, error: &ScanError) -> usize {
@@ -46,10 +46,10 @@ fn error_offset(text: &str, error: &ScanError) -> usize {
     offset + tab.filter(|_| error.info().ends_with("found a tab")).unwrap_or(0)
 }
 
-fn invalid(reason: &str, place: &Place) -> Problem {
+fn invalid(reason: &str, span: &Span) -> Problem {
     Problem::new(format!("invalid YAML: {reason}"))
         .help("Check the indentation, quotes and brackets on this line and just above it.")
-        .at(place)
+        .at(span)
 }
 
 /// A finished node, with its size once aliases are expanded.
@@ -64,7 +64,7 @@ struct Built {
 struct Collection {
     is_map: bool,
     anchor: usize,
-    start: Place,
+    start: Span,
     children: Vec<Built>,
 }
 
@@ -77,21 +77,25 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     /// Takes one event, and returns the root once it is complete.
-    fn take(&mut self, event: Event<'_>, span: Span) -> Result<Option<Node>, Problem> {
-        let range = span.byte_range().unwrap_or_default();
-        let place = Place::new(self.file, self.offset + range.start..self.offset + range.end);
+    fn take(
+        &mut self,
+        event: Event<'_>,
+        source: granit_parser::Span,
+    ) -> Result<Option<Node>, Problem> {
+        let range = source.byte_range().unwrap_or_default();
+        let span = Span::new(self.file, self.offset + range.start..self.offset + range.end);
         let is_map = matches!(event, Event::MappingStart { .. });
         let (built, anchor) = match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
-                (build_scalar(&value, style, tag.as_deref(), place), anchor_id)
+                (build_scalar(&value, style, tag.as_deref(), span), anchor_id)
             }
             Event::Alias { anchor_id, .. } => {
                 let named = self.anchors.get(&anchor_id).cloned();
-                (named.ok_or_else(|| invalid("an anchor contains itself", &place))?, 0)
+                (named.ok_or_else(|| invalid("an anchor contains itself", &span))?, 0)
             }
             Event::MappingStart { anchor_id: anchor, .. }
             | Event::SequenceStart { anchor_id: anchor, .. } => {
-                self.open.push(Collection { is_map, anchor, start: place, children: vec![] });
+                self.open.push(Collection { is_map, anchor, start: span, children: vec![] });
                 return Ok(None);
             }
             Event::MappingEnd { .. } | Event::SequenceEnd { .. } => {
@@ -110,12 +114,12 @@ impl Builder<'_> {
     }
 }
 
-fn build_scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>, place: Place) -> Built {
+fn build_scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>, span: Span) -> Built {
     let is_plain = matches!(style, ScalarStyle::Plain { .. }) && tag.is_none();
     let typed = matches!(tag.and_then(Tag::core_suffix), Some("int" | "float" | "bool" | "null"));
     let value = if is_plain || typed { scalar::resolve(text) } else { Value::Text(text.into()) };
     Built {
-        node: Node { value, place },
+        node: Node { value, span },
         bytes: NODE_BYTES + text.len(),
         depth: 0,
         is_merge_key: is_plain && text == "<<",
@@ -124,10 +128,10 @@ fn build_scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>, place: Place)
 
 impl Collection {
     fn close(self) -> Result<Built, Problem> {
-        let Self { is_map, start: mut place, children, .. } = self;
+        let Self { is_map, start: mut span, children, .. } = self;
         // A block collection's end event lies past any comments, so its last child ends it.
         if let Some(last) = children.last() {
-            place.span.end = place.span.end.max(last.node.place.span.end);
+            span.range.end = span.range.end.max(last.node.span.range.end);
         }
         let bytes = children.iter().fold(NODE_BYTES, |sum, it| sum.saturating_add(it.bytes));
         let depth = children.iter().map(|child| child.depth).max().unwrap_or(0) + 1;
@@ -135,19 +139,19 @@ impl Collection {
             let limit = MAX_EXPANDED_BYTES >> 20;
             return Err(Problem::new(format!("the document expands to more than {limit} MiB"))
                 .help("Use fewer aliases inside anchors, or split the document.")
-                .at(&place));
+                .at(&span));
         }
         if depth > MAX_DEPTH {
             return Err(Problem::new(format!("the document nests deeper than {MAX_DEPTH} levels"))
                 .help("Flatten it.")
-                .at(&place));
+                .at(&span));
         }
         let value = if is_map {
             build_map(children)?
         } else {
             Value::List(children.into_iter().map(|child| child.node).collect())
         };
-        Ok(Built { node: Node { value, place }, bytes, depth, is_merge_key: false })
+        Ok(Built { node: Node { value, span }, bytes, depth, is_merge_key: false })
     }
 }
 
@@ -157,23 +161,25 @@ fn build_map(children: Vec<Built>) -> Result<Value, Problem> {
     let mut children = children.into_iter();
     while let (Some(key), Some(Built { mut node, .. })) = (children.next(), children.next()) {
         if key.is_merge_key {
-            merge(&mut entries, &node, &key.node.place)?;
+            merge(&mut entries, &node, &key.node.span)?;
             continue;
         }
         let name = match &key.node.value {
             Value::Text(text) => Arc::clone(text),
-            Value::Bool(_) | Value::Int(_) | Value::Float(_) => key.node.to_string().into(),
-            _ => return Err(invalid("a key must be a string", &key.node.place)),
+            other => other
+                .scalar()
+                .ok_or_else(|| invalid("a key must be a string", &key.node.span))?
+                .into(),
         };
         if matches!(node.value, Value::Map(_) | Value::List(_) | Value::Null) {
-            node.place = key.node.place.clone();
+            node.span = key.node.span.clone();
         }
-        entries.push(Entry { key: name, key_place: key.node.place, node });
+        entries.push(Entry { key: name, key_span: key.node.span, node });
     }
     Ok(Value::map(entries))
 }
 
-fn merge(entries: &mut Vec<Entry>, source: &Node, key: &Place) -> Result<(), Problem> {
+fn merge(entries: &mut Vec<Entry>, source: &Node, key: &Span) -> Result<(), Problem> {
     let maps = match &source.value {
         Value::List(maps) => maps,
         _ => std::slice::from_ref(source),

@@ -117,3 +117,26 @@ fn a_version_that_cannot_be_fetched_is_no_pass() {
     assert_eq!(run.status, 2);
     assert!(run.unchecked()[0].contains("cannot fetch db 9.0.0"), "{run:#?}");
 }
+
+#[test]
+fn a_range_of_any_spelling_follows_its_lock_and_is_never_kept() {
+    let server = serve();
+    for range in [">=1.0.0,<3.0.0", ">=1.0.0 <3.0.0", "1.0.0||2.0.0"] {
+        let entry = |version: &str| {
+            format!(
+                "dependencies:\n  - {{name: db, repository: '{}', version: '{version}'}}\n",
+                server.url()
+            )
+        };
+        let chart = format!("apiVersion: v2\nname: shop\nversion: 0.1.0\n{}", entry(range));
+        let repo = Repo::with(&[("Chart.yaml", &chart), ("Chart.lock", &entry("1.0.0"))]);
+        let cache = Repo::folder();
+        let env = [("VCTLINT_CACHE_DIR", cache.path().to_str().unwrap())];
+        repo.write("Chart.lock", entry("2.0.0")).check_with(&env, &["--fetch"]).assert_rejected();
+
+        repo.remove("Chart.lock").check_with(&env, &["--fetch"]).assert_rejected();
+        server.requests();
+        repo.check_with(&env, &["--fetch"]).assert_rejected();
+        assert!(!server.requests().is_empty(), "`{range}` was taken from the cache");
+    }
+}

@@ -233,3 +233,28 @@ fn links_are_followed_only_inside_the_repository() {
     assert_eq!((run.status, run.findings()), (2, vec![]));
     assert!(run.unchecked()[0].contains("no file inside the repository"));
 }
+
+#[test]
+fn git_says_whether_the_base_is_a_branch_that_deployers_follow() {
+    let with_revision = |name: &str| {
+        let application = format!(
+            "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {{name: db}}\n\
+             spec: {{source: {{path: db, targetRevision: {name}}}}}\n"
+        );
+        let repo = Repo::with(&[("apps/db.yaml", &application), ("db/db.yaml", &statefulset())]);
+        repo.edit("db/db.yaml", "100Gi", "200Gi");
+        repo
+    };
+    let repo = with_revision("prod-eu1");
+    repo.git(&["branch", "prod-eu1"]);
+    repo.check(&["--base", "prod-eu1"]).assert_rejected();
+    repo.check(&["--base", "refs/heads/prod-eu1"]).assert_rejected();
+    repo.git(&["branch", "-D", "prod-eu1"]);
+    repo.git(&["update-ref", "refs/remotes/upstream/prod-eu1", "HEAD"]);
+    repo.check(&["--base", "upstream/prod-eu1"]).assert_rejected();
+
+    let repo = with_revision("stable");
+    repo.git(&["tag", "stable"]);
+    let run = repo.check(&["--base", "stable"]);
+    assert!(run.findings().is_empty() && run.unchecked()[0].contains("pinned to `stable`"));
+}

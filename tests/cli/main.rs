@@ -11,6 +11,7 @@ mod fetching;
 mod formats;
 mod git;
 mod hook;
+mod layout;
 mod limits;
 mod output;
 mod plugin_gate;

@@ -110,3 +110,33 @@ fn a_mistake_is_reported_at_its_line() {
     }
     example().remove(PROFILE).run(&[]).assert_fails_with(&["vctlint.toml:1:", "does not exist"]);
 }
+
+#[test]
+fn a_profile_states_what_its_steps_do() {
+    let profile = "name = 'x'\nrelease = '1.0.0'\ngroup = 'example.com'\n\
+        [[set]]\nkinds = ['Store']\nwhen-removed = 'keep'\n\
+        [[set.claim]]\nsize = 'spec.size'\npvc = '{name}'\n\
+        [[row]]\non = ['grow']\neffects = ['ignored']\n\
+        [[row.step]]\ntext = 'Nothing here destroys data.'\naction = 'edit'\n\
+        [[row.step]]\ntext = 'Start afresh.'\ncommands = ['{kubectl} delete pvc {name}']\n\
+        destroys-data = true\nrestarts-pods = true\n";
+    let store = "apiVersion: example.com/v1\nkind: Store\nmetadata: {name: a}\nspec: {size: 1Gi}\n";
+    let repo = Repo::with(&[
+        ("vctlint.toml", "profiles = ['x.toml']"),
+        ("x.toml", profile),
+        ("a.yaml", store),
+    ]);
+    let steps = &repo.edit("a.yaml", "1Gi", "2Gi").check(&[]).list("findings")[0]["steps"];
+    let state = |step: &serde_json::Value| {
+        ["action", "commands", "destroysData", "restartsPods"]
+            .map(|key| step[key].to_string())
+            .join(" ")
+    };
+    assert_eq!(state(&steps[0]), r#""edit" [] false false"#);
+    assert_eq!(state(&steps[1]), r#""run" ["kubectl delete pvc a"] true true"#);
+
+    repo.edit("x.toml", "destroys-data", "destroy-data");
+    repo.run(&[]).assert_fails_with(&["x.toml:19", "Did you mean `destroys-data`?"]);
+    repo.write("x.toml", profile.replace("['ignored']\n", "['ignored']\nremedy = 'Wait.'\n"));
+    repo.run(&[]).assert_fails_with(&["x.toml:13", "both a `remedy` and a `step`"]);
+}

@@ -113,6 +113,46 @@ fn taking_the_force_off_keeps_the_other_options() {
     );
 }
 
+#[test]
+fn a_step_states_what_it_does() {
+    let state = |fixture: &str, words: &str| {
+        let fixture = project("fixtures").join(fixture);
+        let expect: Value =
+            serde_json::from_slice(&std::fs::read(fixture.join("expect.json")).unwrap()).unwrap();
+        let args = expect["args"].as_array().into_iter().flatten().map(text);
+        let run =
+            Repo::of_fixture(&fixture).check(&Vec::from_iter(args.chain(["--base", "HEAD~1"])));
+        let findings = run.list("findings");
+        let mut steps = findings.iter().flat_map(|finding| finding["steps"].as_array().unwrap());
+        let step = steps.find(|step| text(&step["text"]).contains(words)).unwrap();
+        (
+            text(&step["action"]).to_owned(),
+            step["destroysData"] == true,
+            step["restartsPods"] == true,
+        )
+    };
+    for (fixture, words, action, destroys, restarts) in [
+        (
+            "advanced-statefulset/rename-claim-proposed-gate",
+            "Delete them by hand",
+            "manual",
+            true,
+            false,
+        ),
+        (
+            "advanced-statefulset/add-claim-with-mount",
+            "delete the pods by hand",
+            "manual",
+            false,
+            true,
+        ),
+        ("operators/dragonfly-claim-removed", "stops its pods", "manual", false, true),
+        ("operators/prometheus-grow", "Sync the new size", "sync", false, false),
+    ] {
+        assert_eq!(state(fixture, words), (action.to_owned(), destroys, restarts), "{words}");
+    }
+}
+
 /// Over every fixture that needs no renderer.
 #[test]
 fn no_step_deletes_data_unannounced() {

@@ -1,0 +1,102 @@
+//! The Argo CD plugin. A plugin is the renderer, so this prints the manifests or refuses.
+
+mod last_sync;
+mod parameters;
+mod replay;
+mod request;
+mod sync_check;
+
+use serde_json::json;
+
+use self::parameters::Mode;
+use self::request::Request;
+use self::sync_check::{Decision, SyncCheck};
+use super::args::GenerateArgs;
+use super::checking;
+use super::output::{Output, Status};
+use crate::check::keyword_filter;
+use crate::common::Problem;
+use crate::config::Settings;
+use crate::controllers::Registry;
+use crate::deployers::{Generated, generate_manifests};
+use crate::render::RenderContext;
+use crate::report::{self, Format, Terminal};
+
+const LONGEST_NAME: usize = 240;
+
+pub fn generate(args: &GenerateArgs) -> Output {
+    run(args).unwrap_or_else(|problem| refusal(&report::problem_as_text(&problem)))
+}
+
+fn refusal(reason: &str) -> Output {
+    Output { stderr: format!("vctlint: {reason}\n"), status: Status::Findings, ..Output::default() }
+}
+
+fn run(args: &GenerateArgs) -> Result<Output, Problem> {
+    let request = Request::read()?;
+    let programs = checking::programs(&args.render, true).remembering();
+    let options: Vec<String> =
+        args.kustomize_build_options.split_whitespace().map(str::to_owned).collect();
+    // The repository's settings have no say in what is deployed.
+    let (settings, keywords) = (&Settings::default(), &keyword_filter(&Registry::new(&[]))?);
+    let context = RenderContext { settings, programs: &programs, keywords };
+    let Request { revision, root, application, .. } = &request;
+    let Generated { manifests, inputs } =
+        generate_manifests(context, revision, root, application, &options)?;
+
+    let parameters = &request.parameters;
+    let mut warnings = Vec::new();
+    let decision = match SyncCheck::new(&request, &programs, &inputs) {
+        Err(decision) => Ok(decision),
+        Ok(check) => match parameters.mode {
+            Mode::Replay => replay::decide(&check, &mut warnings),
+            Mode::LastSync => last_sync::decide(&check, &args.service_account),
+        },
+    };
+    let is_strict = parameters.is_strict && !parameters.warns_only;
+    let mut log = String::new();
+    match decision.unwrap_or_else(Decision::Unknown) {
+        Decision::Unchanged => {}
+        Decision::Passed(report) if is_strict && !report.unchecked.is_empty() => {
+            return Ok(refusal(&report::caveats(&report).join("\n")));
+        }
+        Decision::Passed(report) => {
+            log = report.render(Format::Human, Terminal::PLAIN);
+            warnings.extend(report::caveats(&report));
+        }
+        Decision::Blocked(report) if parameters.warns_only => {
+            warnings.push(report::refusal_text(&report))
+        }
+        Decision::Blocked(report) => return Ok(refusal(&report::refusal_text(&report))),
+        Decision::Broken(problem) if !parameters.warns_only => return Err(problem),
+        Decision::Unknown(problem) if is_strict => {
+            return Err(problem);
+        }
+        Decision::Broken(problem) | Decision::Unknown(problem) => {
+            warnings.push(format!("not checked: {}", report::problem_as_text(&problem)))
+        }
+    }
+    log.extend(warnings.iter().map(|it| format!("vctlint: warning: {it}\n")));
+    let events: String = warnings.iter().map(|it| event(it)).collect();
+    Ok(Output {
+        stdout: manifests + &events,
+        stderr: log,
+        status: Status::Passed,
+        must_be_whole: true,
+    })
+}
+
+/// A plugin has no way to warn. But Argo CD never applies an Event, and names each one that it
+/// leaves out in a warning on the Application.
+fn event(warning: &str) -> String {
+    let words = warning.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
+    let name = format!("vctlint-{}", words.collect::<Vec<_>>().join("-").to_lowercase());
+    let event = json!({
+        "apiVersion": "v1",
+        "kind": "Event",
+        "metadata": { "name": format!("{name:.LONGEST_NAME$}").trim_end_matches('-') },
+        "type": "Warning",
+        "message": warning,
+    });
+    format!("\n---\n{event}\n")
+}

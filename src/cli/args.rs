@@ -1,0 +1,230 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
+
+use crate::report::Format;
+use crate::rules::Severity;
+
+/// Says what a change to Kubernetes manifests will do to your PVCs, from git alone.
+#[derive(Parser)]
+#[command(
+    version,
+    args_conflicts_with_subcommands = true,
+    after_help = "Exit status: 0 nothing at or above --fail-on, 1 findings, 2 the check could not \
+                  be done."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+
+    #[command(flatten)]
+    pub repository: RepositoryArgs,
+
+    #[command(flatten)]
+    pub options: CheckOptions,
+
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value_t = ColorChoice::Auto)]
+    pub color: ColorChoice,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compare two files or folders, with no git
+    Diff {
+        /// What is deployed; `-` for standard input
+        old: PathBuf,
+        /// What is to be deployed; `-` for standard input
+        new: PathBuf,
+        #[command(flatten)]
+        options: CheckOptions,
+    },
+    /// List the rules
+    Rules,
+    /// Show what each known operator does to PVCs
+    Operators,
+    /// Show what a rule means and what to do about it
+    Explain {
+        /// A name from `vctlint rules`
+        rule: String,
+    },
+    /// Record in vctlint.toml that findings are planned
+    Accept {
+        /// As printed with each warning and error
+        #[arg(required = true, value_name = "FINGERPRINT")]
+        fingerprints: Vec<String>,
+        /// Why the change is safe, for reviewers
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
+        /// Write to this file instead of vctlint.toml
+        #[arg(long, value_name = "FILE")]
+        config: Option<PathBuf>,
+    },
+    /// Check what is being committed or pushed: the pre-commit hook's entry point
+    Hook {
+        /// Check only the deployments at or beneath these paths
+        #[arg(value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        options: CheckOptions,
+    },
+    /// Check a GitHub event: the action's entry point
+    Github(GithubArgs),
+    /// The Argo CD plugin
+    #[command(subcommand)]
+    Argocd(ArgocdCommand),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+#[command(mut_arg("format", |it| it.default_value("github")))]
+pub struct GithubArgs {
+    /// Check only the deployments at or beneath these paths
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+
+    /// Compare with the merge base of this revision [default: from the event]
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+
+    /// Also write the report to this file, as SARIF
+    #[arg(long, value_name = "FILE")]
+    pub sarif_file: Option<PathBuf>,
+
+    /// Keep one comment on the pull request up to date
+    #[arg(long)]
+    pub comment: bool,
+
+    /// Tells this step's comment from those of other steps
+    #[arg(long, value_name = "TEXT", default_value = "")]
+    pub comment_key: String,
+
+    #[command(flatten)]
+    pub options: CheckOptions,
+}
+
+#[derive(Subcommand)]
+pub enum ArgocdCommand {
+    /// Print the Application's manifests, or refuse a change that harms its storage
+    Generate(GenerateArgs),
+}
+
+#[derive(Args)]
+pub struct GenerateArgs {
+    /// What `kustomize.buildOptions` is in argocd-cm
+    #[arg(long, value_name = "OPTIONS", env = "VCTLINT_KUSTOMIZE_BUILD_OPTIONS")]
+    #[arg(default_value = "", allow_hyphen_values = true)]
+    pub kustomize_build_options: String,
+
+    /// The folder with the `token`, `ca.crt` and `namespace` for the Kubernetes API
+    #[arg(long, value_name = "FOLDER", env = "VCTLINT_SERVICE_ACCOUNT")]
+    #[arg(default_value = "/var/run/secrets/kubernetes.io/serviceaccount")]
+    pub service_account: PathBuf,
+
+    #[command(flatten)]
+    pub render: RenderOptions,
+}
+
+#[derive(Args)]
+pub struct RepositoryArgs {
+    /// Check only the deployments at or beneath these paths
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+
+    /// The revision that is deployed [default: the default branch]
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+
+    /// Compare with the base itself, not with its merge base with head
+    #[arg(long)]
+    pub no_merge_base: bool,
+
+    /// Check this revision instead of the work tree
+    #[arg(long, value_name = "REV")]
+    pub head: Option<String>,
+
+    /// Check the index instead of the work tree
+    #[arg(long, conflicts_with = "head")]
+    pub staged: bool,
+}
+
+#[derive(Args)]
+pub struct CheckOptions {
+    /// How to print the report
+    #[arg(long, value_enum, default_value_t = Format::Human)]
+    pub format: Format,
+
+    /// The version that the cluster runs, such as kubernetes=1.30 [default: the newest]
+    #[arg(long = "target", value_name = "NAME=VERSION", value_parser = assignment)]
+    pub targets: Vec<(String, String)>,
+
+    /// A feature gate that differs from its default
+    #[arg(long = "feature-gate", value_name = "NAME=BOOL")]
+    #[arg(value_parser = assignment, value_delimiter = ',')]
+    pub gates: Vec<(String, String)>,
+
+    /// The lowest severity that gives exit status 1
+    #[arg(long, value_enum, value_name = "SEVERITY", default_value_t = FailOn::Error)]
+    pub fail_on: FailOn,
+
+    /// Exit with status 2 if anything is left unchecked
+    #[arg(long)]
+    pub strict: bool,
+
+    /// Show every command of each remedy, however long
+    #[arg(long)]
+    pub steps: bool,
+
+    /// Download remote charts and Kustomize bases, so that they are checked too
+    #[arg(long)]
+    pub fetch: bool,
+
+    #[command(flatten)]
+    pub render: RenderOptions,
+
+    /// Read the settings from this file instead of vctlint.toml
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct RenderOptions {
+    /// The helm program [default: from PATH]
+    #[arg(long, value_name = "PROGRAM", env = "VCTLINT_HELM")]
+    pub helm: Option<PathBuf>,
+
+    /// The kustomize or kubectl program [default: from PATH]
+    #[arg(long, value_name = "PROGRAM", env = "VCTLINT_KUSTOMIZE")]
+    pub kustomize: Option<PathBuf>,
+
+    /// The time limit for one run of helm or kustomize
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    pub render_timeout: u64,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum FailOn {
+    Error,
+    Warning,
+    Note,
+    Never,
+}
+
+impl FailOn {
+    pub fn is_reached_by(self, severity: Severity) -> bool {
+        match self {
+            Self::Error => severity >= Severity::Error,
+            Self::Warning => severity >= Severity::Warning,
+            Self::Note => true,
+            Self::Never => false,
+        }
+    }
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("it needs a name, `=` and a value")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}

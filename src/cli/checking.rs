@@ -1,0 +1,183 @@
+//! Comparing a repository with its base, or two folders or files.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::args::{CheckOptions, RenderOptions, RepositoryArgs};
+use crate::check::{Checked, Input, check};
+use crate::cli;
+use crate::common::{PathScope, Problem, RepoPath, drop_in_background, nearest};
+use crate::compare::Selection;
+use crate::config::{SETTINGS_FILE, Settings};
+use crate::controllers::built_in;
+use crate::render::Programs;
+use crate::report::Report;
+use crate::revision::has_manifest_name;
+use crate::source::{self, Base, BaseChoice, Compared, Git, Head, Repository};
+
+pub fn repository(args: &RepositoryArgs, options: &CheckOptions) -> Result<Report, Problem> {
+    let head = match &args.head {
+        Some(revision) => Head::Revision(revision),
+        None if args.staged => Head::Index,
+        None => Head::WorkTree,
+    };
+    with_base(&head, &args.paths, options, |repository, default_branch| {
+        repository.base(&BaseChoice {
+            revision: args.base.as_deref(),
+            default_branch,
+            merge_base: !args.no_merge_base,
+        })
+    })
+}
+
+/// `choose` is given the default branch from the settings.
+pub fn with_base(
+    head: &Head<'_>,
+    paths: &[PathBuf],
+    options: &CheckOptions,
+    choose: impl FnOnce(&Repository, Option<&str>) -> Result<Base, Problem>,
+) -> Result<Report, Problem> {
+    let repository = Repository::open(&Git::here(), head)?;
+    let own_file = RepoPath::new(SETTINGS_FILE);
+    let (settings, settings_path) = match &options.config {
+        Some(file) => (settings_on_disk(file)?, repository.locate(file)),
+        None => (Settings::in_snapshot(&repository.head, &own_file, &built_in())?, Some(own_file)),
+    };
+    let settings = settings.with_flags(&built_in(), &options.targets, &options.gates)?;
+    let located: Vec<_> = paths.iter().map(|path| (path, repository.locate(path))).collect();
+    // Any change needs these searched for deployers, and cores are idle while git finds the base.
+    repository.head.read_ahead(has_manifest_name);
+    let default_branch = settings.default_branch.as_deref();
+    let base = choose(&repository, default_branch)?.deploying(default_branch);
+    let (snapshots, compared) = repository.compare_with(base)?;
+    let scope: Vec<RepoPath> = (located.into_iter())
+        .map(|(typed, path)| {
+            path.filter(|it| snapshots.exists(it)).ok_or_else(|| no_such_path(typed))
+        })
+        .collect::<Result<_, _>>()?;
+
+    if let Some(missing) = settings.deployments.iter().find(|it| !snapshots.exists(&it.path)) {
+        let problem = Problem::new(format!(
+            "the deployment `{}` has the path `{}`, which is in neither base nor head",
+            missing.name, missing.path
+        ));
+        return Err(problem.help("Correct it in the settings, or remove the deployment."));
+    }
+    let input = Input::Revisions {
+        snapshots: &snapshots,
+        selection: Selection::All,
+        scope: &PathScope(scope),
+    };
+    let is_edited = |path: &RepoPath| {
+        let profiles =
+            settings.profile_files.iter().filter_map(|it| path.parent().join(it.as_str()));
+        profiles.chain([path.clone()]).any(|it| snapshots.changed.contains(&it))
+    };
+    let edited_settings = settings_path.filter(is_edited);
+    let programs = programs(&options.render, options.fetch);
+    // Edited settings mean a second check of the same change.
+    let programs = if edited_settings.is_some() { programs.remembering() } else { programs };
+    let mut report = report(input, compared, &settings, &programs, options)?;
+    if let Some(path) = edited_settings {
+        // Settings that base could not read hid nothing, nor did a flag that names a new profile.
+        let before =
+            || Settings::in_snapshot(&snapshots.base, &path, &built_in()).unwrap_or_default();
+        let before = before()
+            .with_flags(&built_in(), &options.targets, &options.gates)
+            .unwrap_or_else(|_| before());
+        report.findings.compare_with(check(input, &before, &programs)?.findings);
+    }
+    drop_in_background(snapshots);
+    Ok(report)
+}
+
+pub fn diff(old: &Path, new: &Path, options: &CheckOptions) -> Result<Report, Problem> {
+    let nearby = Some(Path::new(SETTINGS_FILE)).filter(|file| file.is_file());
+    let settings = options.config.as_deref().or(nearby).map(settings_on_disk).transpose()?;
+    let settings =
+        settings.unwrap_or_default().with_flags(&built_in(), &options.targets, &options.gates)?;
+    let programs = programs(&options.render, options.fetch);
+    let stdin = Path::new("-");
+    let name = |path: &Path| {
+        if path == stdin { "standard input".to_owned() } else { path.display().to_string() }
+    };
+    let compared = Compared { base_commit: None, base: name(old), head: name(new) };
+    if old.is_dir() && new.is_dir() {
+        let snapshots = source::compare_folders(old, new)?;
+        return report(
+            Input::Revisions {
+                snapshots: &snapshots,
+                selection: Selection::All,
+                scope: &PathScope::default(),
+            },
+            compared,
+            &settings,
+            &programs,
+            options,
+        );
+    }
+    if old == stdin && new == stdin {
+        return Err(Problem::new("only one side can be standard input")
+            .help("Save the other to a file, or use `<(command)`."));
+    }
+    let (old, new) = (source::read_stream(old)?, source::read_stream(new)?);
+    report(Input::Files { old: &old, new: &new }, compared, &settings, &programs, options)
+}
+
+fn report(
+    input: Input<'_>,
+    compared: Compared,
+    settings: &Settings,
+    programs: &Programs,
+    options: &CheckOptions,
+) -> Result<Report, Problem> {
+    let checked = check(input, settings, programs)?;
+    let changed_files = match input {
+        Input::Revisions { snapshots, .. } => snapshots.changed.len(),
+        Input::Files { old, new } => usize::from(old.bytes()? != new.bytes()?),
+    };
+    let config = options.config.as_ref().map(|it| it.display().to_string());
+    let excluded_files = match input {
+        Input::Revisions { snapshots, .. } => {
+            snapshots.changed.iter().filter(|it| settings.is_excluded(it)).count()
+        }
+        Input::Files { .. } => 0,
+    };
+    Ok(Report { changed_files, excluded_files, config, ..report_of(checked, compared) })
+}
+
+pub fn report_of(checked: Checked, compared: Compared) -> Report {
+    let Checked { findings, unchecked, objects, .. } = checked;
+    Report {
+        compared,
+        findings,
+        unchecked,
+        changed_files: 0,
+        excluded_files: 0,
+        checked_objects: objects,
+        config: None,
+    }
+}
+
+pub fn programs(options: &RenderOptions, may_fetch: bool) -> Programs {
+    let time_limit = Duration::from_secs(options.render_timeout);
+    Programs::new(options.helm.clone(), options.kustomize.clone(), time_limit, may_fetch)
+}
+
+fn settings_on_disk(file: &Path) -> Result<Settings, Problem> {
+    Settings::on_disk(file, &*source::read_stream(file)?, &built_in())
+}
+
+fn no_such_path(typed: &Path) -> Problem {
+    let (typed, cli) = (typed.to_string_lossy(), <cli::Cli as clap::CommandFactory>::command());
+    let commands: Vec<&str> = cli.get_subcommands().map(clap::Command::get_name).collect();
+    let help = match nearest(&typed, &commands) {
+        Some(command) => {
+            format!("Did you mean the command `vctlint {command}`? It goes before any option.")
+        }
+        None => {
+            "Name a file or folder of this repository. For a revision, use `--base`.".to_owned()
+        }
+    };
+    Problem::new(format!("`{typed}` is in neither base nor head")).help(help)
+}

@@ -1,0 +1,94 @@
+//! The GitHub Action: one check, told through annotations, the summary, SARIF and a comment.
+
+mod comment;
+mod event;
+
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+
+use self::event::Event;
+use super::args::GithubArgs;
+use super::checking;
+use super::environment::variable;
+use super::output::{Output, Status, exit_status};
+use crate::common::Problem;
+use crate::report::{
+    self, AnnotationLevel, COMMENT_LIMIT, Format, Report, SUMMARY_LIMIT, Terminal, annotation,
+};
+use crate::rules::Severity;
+use crate::source::Head;
+
+pub fn run(args: &GithubArgs) -> Output {
+    let event = Event::read();
+    if event.as_ref().is_ok_and(Event::deletes_a_ref) {
+        return Output::of("This push deletes a ref, so there is nothing to check.\n".to_owned());
+    }
+    let checked = event.as_ref().map_err(Clone::clone).and_then(|event| check(event, args));
+    let markdown =
+        |limit| checked.as_ref().map_or_else(report::problem_as_markdown, |it| it.markdown(limit));
+    let mut output = match &checked {
+        Ok(report) => Output {
+            status: exit_status(report, &args.options),
+            ..Output::of(report.render(args.options.format, Terminal::PLAIN))
+        },
+        Err(problem) => Output {
+            status: Status::CouldNotCheck,
+            ..Output::of(annotation(AnnotationLevel::Error, &report::problem_as_text(problem)))
+        },
+    };
+    let is_quiet = checked.as_ref().is_ok_and(|it| {
+        !it.is_incomplete() && it.findings.reported.is_empty() && it.findings.softened.is_empty()
+    });
+    let pull_request = event.ok().and_then(|it| it.pull_request()).filter(|_| args.comment);
+    let mishaps = [
+        append("GITHUB_STEP_SUMMARY", &markdown(SUMMARY_LIMIT)),
+        checked.as_ref().map_or(Ok(()), |it| append("GITHUB_OUTPUT", &outputs(it))),
+        pull_request.map_or(Ok(()), |it| {
+            comment::update(it, &args.comment_key, &markdown(COMMENT_LIMIT), is_quiet)
+        }),
+    ];
+    // These go first, as the runner keeps only the first ten warnings.
+    for problem in mishaps.into_iter().filter_map(Result::err) {
+        output.stdout.insert_str(
+            0,
+            &annotation(AnnotationLevel::Warning, &report::problem_as_text(&problem)),
+        );
+    }
+    output
+}
+
+fn check(event: &Event, args: &GithubArgs) -> Result<Report, Problem> {
+    let base = event.base(args.base.as_deref())?;
+    // Not the work tree: what earlier steps left there is not deployed.
+    let report =
+        checking::with_base(&Head::Revision("HEAD"), &args.paths, &args.options, |_, _| Ok(base))?;
+    if let Some(file) = &args.sarif_file {
+        let folder = file.parent().map_or(Ok(()), fs::create_dir_all);
+        folder
+            .and_then(|()| fs::write(file, report.render(Format::Sarif, Terminal::PLAIN)))
+            .map_err(|error| {
+                Problem::new(format!("cannot write `{}`: {error}", file.display()))
+                    .help("Correct `sarif-file`.")
+            })?;
+    }
+    Ok(report)
+}
+
+fn outputs(report: &Report) -> String {
+    let [errors, warnings, notes] = Severity::WORST_FIRST.map(|it| report.findings.count(it));
+    format!(
+        "errors={errors}\nwarnings={warnings}\nnotes={notes}\nunchecked={}\n",
+        report.unchecked.len()
+    )
+}
+
+/// Adds to the file that a variable of the runner names.
+fn append(name: &str, text: &str) -> Result<(), Problem> {
+    let Some(file) = variable(name) else { return Ok(()) };
+    let written = OpenOptions::new()
+        .create(true)
+        .append(true)
+        .open(file)
+        .and_then(|mut it| it.write_all(text.as_bytes()));
+    written.map_err(|error| Problem::new(format!("cannot write to {name}: {error}")))
+}

@@ -1,0 +1,84 @@
+//! The command line. Each command gathers its sources and settings, and returns what to print.
+
+mod accept;
+mod argocd;
+mod args;
+mod checking;
+mod environment;
+mod github;
+mod http;
+mod output;
+
+use std::io;
+use std::path::Path;
+
+use clap::CommandFactory;
+
+use self::accept::accept;
+pub use self::args::Cli;
+use self::args::{ArgocdCommand, CheckOptions, Command};
+use self::output::exit_status;
+pub use self::output::{Output, Status};
+use crate::common::Problem;
+use crate::config::SETTINGS_FILE;
+use crate::report::{Report, Terminal, operators_page};
+use crate::rules::Rule;
+use crate::source::Hook;
+
+pub fn run(cli: &Cli) -> Result<Output, Problem> {
+    let terminal = Terminal::of(&io::stdout(), cli.color);
+    let print = |report: &Report, options: &CheckOptions| Output {
+        status: exit_status(report, options),
+        ..Output::of(
+            report.render(options.format, Terminal { shows_all_steps: options.steps, ..terminal }),
+        )
+    };
+    let Some(command) = &cli.command else {
+        return Ok(print(&checking::repository(&cli.repository, &cli.options)?, &cli.options));
+    };
+    Ok(match command {
+        Command::Diff { old, new, options } => print(&checking::diff(old, new, options)?, options),
+        Command::Rules => Output::of(rules()),
+        Command::Operators => Output::of(operators_page()),
+        Command::Explain { rule } => Output::of(Rule::named(rule)?.text().to_owned()),
+        Command::Accept { fingerprints, reason, config } => {
+            Output::of(accept(fingerprints, reason, config.as_deref())?)
+        }
+        Command::Hook { paths, options } => {
+            let hook = Hook::detect();
+            let report = checking::with_base(&hook.head(), paths, options, |it, branch| {
+                hook.base(it, branch)
+            })?;
+            let mut output = print(&report, options);
+            if matches!(hook, Hook::Manual) && report.changed_files == 0 {
+                output.stderr = "Nothing differs from base, so nothing was checked. In CI, use \
+                                 `pre-commit run --from-ref BASE --to-ref HEAD`.\n"
+                    .to_owned();
+            }
+            if matches!(hook, Hook::Commit)
+                && output.status == Status::Findings
+                && Path::new(SETTINGS_FILE).exists()
+            {
+                output.stderr = format!("An acceptance counts once {} is staged.\n", SETTINGS_FILE);
+            }
+            output
+        }
+        Command::Github(args) => github::run(args),
+        Command::Argocd(ArgocdCommand::Generate(args)) => argocd::generate(args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(
+                *shell,
+                &mut Cli::command(),
+                env!("CARGO_PKG_NAME"),
+                &mut script,
+            );
+            Output::of(String::from_utf8_lossy(&script).into_owned())
+        }
+    })
+}
+
+fn rules() -> String {
+    let width = Rule::ALL.iter().map(|rule| rule.name().len()).max().unwrap_or(0);
+    Rule::ALL.iter().map(|rule| format!("{rule:width$}  {}\n", rule.summary())).collect()
+}

@@ -1,0 +1,127 @@
+//! A set of objects that are synced together.
+
+use std::sync::Arc;
+
+use crate::common::{PathScope, RepoPath, TextFile};
+use crate::deployers::{ClusterName, Deployer, DeploymentId, Lifecycle};
+use crate::k8s::Object;
+use crate::revision::Unread;
+
+/// Objects that one sync applies: a folder, an overlay, a release, or what a deployer names.
+#[derive(Clone)]
+pub struct Deployment {
+    pub id: DeploymentId,
+    /// For reports.
+    pub name: String,
+    pub path: RepoPath,
+    /// `None` when nothing in the repository says where it goes.
+    pub cluster: Option<ClusterName>,
+    pub deployer: Deployer,
+    pub lifecycle: Lifecycle,
+    /// Of a plain folder, only those that can matter to storage.
+    pub objects: Vec<Object>,
+    pub unread: Vec<Unread>,
+    /// The changed files that went into it, nearest first.
+    pub changes: Vec<ChangedFile>,
+    /// Whether it is made from a chart whose templates the change leaves alone.
+    pub has_known_templates: bool,
+}
+
+#[derive(Clone)]
+pub struct ChangedFile {
+    pub path: RepoPath,
+    pub old: Option<Arc<TextFile>>,
+    pub new: Option<Arc<TextFile>>,
+    pub relation: Relation,
+}
+
+/// Whose input a file is, nearest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Relation {
+    Own,
+    /// That of the deployment `depth` levels up. It may hold the owner, unless it lacks its name.
+    Parent {
+        depth: usize,
+        lacks_owner_name: bool,
+    },
+    Unrelated,
+}
+
+/// How two deployments lie to each other.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Proximity {
+    /// They are one deployment, in either revision.
+    Same,
+    SameCluster,
+    /// The repository does not say where one of them goes.
+    Undetermined,
+    OtherCluster,
+}
+
+impl Relation {
+    /// Whether the file is the deployment's own, or likely holds its owner.
+    pub fn is_direct(self) -> bool {
+        self <= Self::Parent { depth: 1, lacks_owner_name: false }
+    }
+}
+
+impl Deployment {
+    pub fn folder(path: &RepoPath) -> Self {
+        let (cluster, deployer, lifecycle, objects, unread, changes) = Default::default();
+        Self {
+            id: DeploymentId::standalone(path.to_string()),
+            name: path.to_string(),
+            path: path.clone(),
+            cluster,
+            deployer,
+            lifecycle,
+            objects,
+            unread,
+            changes,
+            has_known_templates: false,
+        }
+    }
+
+    pub fn proximity(&self, other: &Self) -> Proximity {
+        match self.cluster.as_ref().zip(other.cluster.as_ref()) {
+            Some((own, theirs)) if own != theirs => Proximity::OtherCluster,
+            _ if self.id == other.id => Proximity::Same,
+            Some(_) => Proximity::SameCluster,
+            None => Proximity::Undetermined,
+        }
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        self.proximity(other) == Proximity::Same
+    }
+
+    pub fn may_share_cluster(&self, other: &Self) -> bool {
+        self.proximity(other) != Proximity::OtherCluster
+    }
+
+    /// Whether it has its own copy of `object`.
+    pub fn holds(&self, object: &Object) -> bool {
+        self.objects.iter().any(|own| own.identity() == object.identity())
+    }
+}
+
+/// An object in its deployment.
+#[derive(Clone, Copy)]
+pub struct Deployed<'a> {
+    pub deployment: &'a Deployment,
+    pub object: &'a Object,
+}
+
+impl Deployed<'_> {
+    /// The path that per-path settings and `PATH` arguments are matched against.
+    pub fn path(&self) -> &RepoPath {
+        self.object.root.span.path()
+    }
+
+    /// Whether it, or for rendered output a changed file that it comes from, is in `scope`.
+    pub fn is_within(&self, scope: &PathScope) -> bool {
+        let is_rendered = self.object.root.span.file.is_rendered;
+        let mut edited = self.deployment.changes.iter().filter(|it| it.relation.is_direct());
+        scope.overlaps(self.path()) || (is_rendered && edited.any(|it| scope.overlaps(&it.path)))
+    }
+}

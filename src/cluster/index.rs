@@ -1,0 +1,291 @@
+//! What else is in an object's cluster. Every answer comes from rendered objects, and only this
+//! file decides which deployments count as that cluster.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use super::deployment::{Deployed, Deployment, Proximity};
+use super::search::{Candidate, CandidateState, Clue, DeploymentSearch};
+use crate::common::{RepoPath, Side};
+use crate::k8s::{Kind, Object};
+use crate::storage::PvcNames;
+use crate::yaml::Node;
+
+const DEFAULT_CLASS_MARKS: [&str; 2] = [
+    "storageclass.kubernetes.io/is-default-class",
+    "storageclass.beta.kubernetes.io/is-default-class",
+];
+
+pub enum Answer<T> {
+    Known(T),
+    Absent,
+    Unknown(Unseen),
+}
+
+/// An answer of several items. They are absent only if both lists are empty.
+pub struct Answers<T> {
+    pub known: Vec<T>,
+    pub unknown: Vec<Unseen>,
+}
+
+/// A deployment that may hold the answer, and whose objects are not known.
+#[derive(Clone)]
+pub struct Unseen {
+    pub deployment: String,
+    pub reason: String,
+}
+
+/// An object of some deployment in the cluster.
+pub struct Neighbour {
+    deployment: Arc<Deployment>,
+    object: Object,
+}
+
+/// The cluster of one object, in one revision.
+#[derive(Clone, Copy)]
+pub struct ClusterIndex<'a> {
+    pub search: &'a dyn DeploymentSearch,
+    pub side: Side,
+    pub seen_from: Deployed<'a>,
+}
+
+impl Neighbour {
+    pub fn deployed(&self) -> Deployed<'_> {
+        Deployed { deployment: &self.deployment, object: &self.object }
+    }
+}
+
+impl<T> Default for Answers<T> {
+    fn default() -> Self {
+        Self { known: vec![], unknown: vec![] }
+    }
+}
+
+impl<T> Answers<T> {
+    fn first(self) -> Answer<T> {
+        let known = self.known.into_iter().next().map(Answer::Known);
+        known.or(self.unknown.into_iter().next().map(Answer::Unknown)).unwrap_or(Answer::Absent)
+    }
+}
+
+impl ClusterIndex<'_> {
+    pub fn storage_class(&self, name: &str) -> Answer<Object> {
+        self.nearest_class(name, |class| class.name == name)
+    }
+
+    pub fn default_storage_class(&self) -> Answer<Object> {
+        self.nearest_class("is-default-class", |class| {
+            DEFAULT_CLASS_MARKS
+                .iter()
+                .any(|mark| class.annotation(mark).and_then(Node::text) == Some("true"))
+        })
+    }
+
+    /// Of several objects with one name, it is that of the nearest deployment.
+    pub fn objects_of(&self, kind: &Kind) -> Answers<Object> {
+        self.all_of_kind(kind, None)
+    }
+
+    /// The StatefulSets of other deployments that could have made a PVC of this name.
+    pub fn statefulsets_behind(&self, pvc: &PvcNames) -> Answers<Object> {
+        let mut sets = self.all_of_kind(&Kind::STATEFUL_SET, Some(telling_word(pvc)));
+        sets.known.retain(|set| self.is_in_namespace(set) && !self.seen_from.deployment.holds(set));
+        sets
+    }
+
+    /// The manifest of a PVC in the object's namespace.
+    pub fn pvc(&self, name: &str) -> Answer<Object> {
+        let is_it = |object: &Object| {
+            object.is(Kind::PVC) && object.name == name && self.is_in_namespace(object)
+        };
+        if let Some(own) = self.seen_from.deployment.objects.iter().find(|object| is_it(object)) {
+            return Answer::Known(own.clone());
+        }
+        let Answers { known, unknown } = self.others_mentioning(name);
+        let neighbours = known.iter().filter(|other| !other.holds(self.seen_from.object));
+        let manifests = neighbours.flat_map(|other| &other.objects).filter(|object| is_it(object));
+        Answers { known: manifests.cloned().collect(), unknown }.first()
+    }
+
+    /// The objects of other deployments that may use these PVCs. A deployment with its own copy of
+    /// the object, or of the PVC's manifest, is another environment.
+    pub fn possible_users_of(&self, pvcs: &PvcNames) -> Answers<Neighbour> {
+        let is_copied_pvc = |object: &Object| {
+            object.is(Kind::PVC)
+                && PvcNames::one(&object.name) == *pvcs
+                && self.seen_from.deployment.holds(object)
+        };
+        let Answers { mut known, unknown } = self.others_mentioning(telling_word(pvcs));
+        known.retain(|other| {
+            !other.holds(self.seen_from.object) && !other.objects.iter().any(is_copied_pvc)
+        });
+        Answers { known: neighbours(&known, |object| self.is_in_namespace(object)), unknown }
+    }
+
+    /// What is in the Namespace that the cluster is seen from.
+    pub fn objects_in_namespace(&self) -> Answers<Neighbour> {
+        let Deployed { deployment: own, object: namespace } = self.seen_from;
+        let environments = std::cell::LazyCell::new(|| self.declaring_in_head(namespace));
+        // Where several folders declare the Namespace, each is an environment, and a deployment
+        // belongs to the one whose path is most like its own.
+        let belongs = |other: &Deployment| {
+            let nearness = |folder: &RepoPath| folder.nearness(&other.path);
+            own.proximity(other) == Proximity::SameCluster
+                || (!other.holds(namespace)
+                    && environments.iter().all(|rival| nearness(rival) <= nearness(&own.path)))
+        };
+        let mut others = self.render_others(&Clue::Word(namespace.name.clone()));
+        others.retain(|other| belongs(&other.deployment));
+        let Answers { mut known, mut unknown } = self.sorted_out(others);
+        known.push(Arc::new(own.clone()));
+        unknown.extend(known.iter().filter_map(|deployment| {
+            let reason = format!("`{}` cannot be read", deployment.unread.first()?.path());
+            Some(Unseen { deployment: deployment.name.clone(), reason })
+        }));
+        let is_inside = |object: &Object| object.namespace.as_ref() == Some(&namespace.name);
+        Answers { known: neighbours(&known, is_inside), unknown }
+    }
+
+    fn declaring_in_head(&self, namespace: &Object) -> Vec<RepoPath> {
+        let clue = Clue::Kind(Kind::NAMESPACE, Some(namespace.name.clone()));
+        let mut candidates = self.search.candidates(Side::Head, &clue).to_vec();
+        candidates.retain(|candidate| !candidate.is_template_only);
+        let rendered =
+            self.search.render(Side::Head, candidates).into_iter().map(|it| it.deployment);
+        rendered.filter(|other| other.holds(namespace)).map(|other| other.path.clone()).collect()
+    }
+
+    /// Renders no more than it takes to find the class. A deployment that does not render leaves
+    /// the answer open only if its files hold `word`.
+    fn nearest_class(&self, word: &str, is_it: impl Fn(&Object) -> bool) -> Answer<Object> {
+        // A class with no provisioner is a patch of one.
+        let is_whole = |class: &Object| class.root.get("provisioner").is_some();
+        for ring in self.rings(&Kind::STORAGE_CLASS, Some(word)) {
+            let mut classes = self.objects_in_ring(ring, &Kind::STORAGE_CLASS, Some(word));
+            classes.known.retain(|class| is_it(class) && is_whole(class));
+            if let answer @ (Answer::Known(_) | Answer::Unknown(_)) = classes.first() {
+                return answer;
+            }
+        }
+        Answer::Absent
+    }
+
+    fn all_of_kind(&self, kind: &Kind, word: Option<&str>) -> Answers<Object> {
+        let mut all = self.objects_in_ring(self.rings(kind, word).flatten().collect(), kind, word);
+        let mut seen = HashSet::new();
+        all.known = all.known.iter().filter(|it| seen.insert(it.identity())).cloned().collect();
+        all
+    }
+
+    /// The deployments that may hold `kind`, in groups of equal nearness: the object's own, those
+    /// of its cluster, and then those that mention `word` anywhere, by the likeness of their path.
+    fn rings(&self, kind: &Kind, word: Option<&str>) -> impl Iterator<Item = Vec<Candidate>> {
+        let own = self.seen_from.deployment;
+        let reached = move |proximity| {
+            let all = self.search.reached(self.side).iter();
+            let rendered = |deployment: &Arc<Deployment>| Candidate {
+                deployment: Arc::clone(deployment),
+                state: CandidateState::Rendered,
+                is_template_only: false,
+            };
+            all.filter(move |other| own.proximity(other) == proximity).map(rendered)
+        };
+        let holding = move |word: Option<&str>| {
+            self.search.candidates(self.side, &Clue::Kind(kind.clone(), word.map(str::to_owned)))
+        };
+        let is_close =
+            move |it: &&Candidate| own.proximity(&it.deployment) <= Proximity::SameCluster;
+        let cluster = move || {
+            // A class may be renamed on the way, so for one the word rules out nothing here.
+            let word = word.filter(|_| *kind != Kind::STORAGE_CLASS);
+            let candidates = holding(word);
+            vec![
+                reached(Proximity::SameCluster)
+                    .chain(candidates.iter().filter(is_close).cloned())
+                    .collect(),
+            ]
+        };
+        let elsewhere = move || {
+            let mut by_nearness: BTreeMap<_, Vec<Candidate>> = BTreeMap::new();
+            for other in holding(word).iter().filter(|it| !is_close(it) && !it.is_template_only) {
+                let nearness = other.deployment.path.nearness(self.seen_from.path());
+                by_nearness.entry(Reverse(nearness)).or_default().push(other.clone());
+            }
+            by_nearness.into_values().collect::<Vec<_>>()
+        };
+        let further = std::iter::once_with(cluster).chain(std::iter::once_with(elsewhere));
+        std::iter::once(reached(Proximity::Same).collect()).chain(further.flatten())
+    }
+
+    fn objects_in_ring(
+        &self,
+        ring: Vec<Candidate>,
+        kind: &Kind,
+        word: Option<&str>,
+    ) -> Answers<Object> {
+        let own = self.seen_from.deployment;
+        let mut ring = self.search.render(self.side, ring);
+        ring.retain(|candidate| {
+            let clue = Clue::Kind(kind.clone(), word.map(str::to_owned));
+            let is_named = |other: &Candidate| other.deployment.id == candidate.deployment.id;
+            candidate.state == CandidateState::Rendered
+                || (own.may_share_cluster(&candidate.deployment)
+                    && self.search.candidates(self.side, &clue).iter().any(is_named))
+        });
+        let Answers { known, unknown } = self.sorted_out(ring);
+        // Of two copies in one deployment, the last is applied last.
+        let objects = known.iter().flat_map(|deployment| deployment.objects.iter().rev());
+        Answers { known: objects.filter(|object| object.is(kind)).cloned().collect(), unknown }
+    }
+
+    fn others_mentioning(&self, word: &str) -> Answers<Arc<Deployment>> {
+        self.sorted_out(self.render_others(&Clue::Word(word.to_owned())))
+    }
+
+    fn render_others(&self, clue: &Clue) -> Vec<Candidate> {
+        let mut candidates = self.search.candidates(self.side, clue).to_vec();
+        candidates.retain(|other| {
+            let proximity = self.seen_from.deployment.proximity(&other.deployment);
+            matches!(proximity, Proximity::SameCluster | Proximity::Undetermined)
+        });
+        self.search.render(self.side, candidates)
+    }
+
+    fn sorted_out(&self, rendered: Vec<Candidate>) -> Answers<Arc<Deployment>> {
+        let mut answers = Answers::default();
+        for Candidate { deployment, state, .. } in rendered {
+            match state {
+                CandidateState::Unavailable(reason) => {
+                    answers.unknown.push(Unseen { deployment: deployment.name.clone(), reason });
+                }
+                CandidateState::Pending | CandidateState::Rendered => {
+                    answers.known.push(deployment)
+                }
+            }
+        }
+        answers
+    }
+
+    fn is_in_namespace(&self, object: &Object) -> bool {
+        object.effective_namespace() == self.seen_from.object.effective_namespace()
+    }
+}
+
+/// The part of a PVC's name that a prefix or a release name leaves as it is written.
+fn telling_word(pvcs: &PvcNames) -> &str {
+    pvcs.stem().rsplit('-').next().unwrap_or_default()
+}
+
+fn neighbours(
+    deployments: &[Arc<Deployment>],
+    is_wanted: impl Fn(&Object) -> bool,
+) -> Vec<Neighbour> {
+    let mut found = Vec::new();
+    for deployment in deployments {
+        let objects = deployment.objects.iter().filter(|object| is_wanted(object)).cloned();
+        found
+            .extend(objects.map(|object| Neighbour { deployment: Arc::clone(deployment), object }));
+    }
+    found
+}

@@ -1,0 +1,11 @@
+//! What one revision puts into its clusters, and the index that answers questions about it.
+
+mod deployment;
+mod index;
+mod pair;
+mod search;
+
+pub use self::deployment::{ChangedFile, Deployed, Deployment, Proximity, Relation};
+pub use self::index::{Answer, Answers, ClusterIndex, Neighbour, Unseen};
+pub use self::pair::Pair;
+pub use self::search::{Candidate, CandidateState, Clue, DeploymentSearch};

@@ -1,0 +1,21 @@
+//! What every stage uses: paths, spans, problems, and the list of what was not checked.
+
+pub mod encoding;
+mod memo;
+mod memory;
+pub mod path;
+pub mod problem;
+pub mod shortcuts;
+mod side;
+mod span;
+mod unchecked;
+mod words;
+
+pub use self::memo::Memo;
+pub use self::memory::drop_in_background;
+pub use self::path::{PathScope, RepoPath};
+pub use self::problem::{Problem, nearest};
+pub use self::side::{Side, Sides};
+pub use self::span::{Span, TextFile};
+pub use self::unchecked::{Unchecked, UncheckedKind, UncheckedLog};
+pub use self::words::{counted, extend_unique, hex, listed, shell_word};

@@ -1,0 +1,54 @@
+//! What went wrong, with the place and the mend.
+
+use super::span::Span;
+
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub message: String,
+    pub help: Option<String>,
+    pub span: Option<Span>,
+}
+
+impl Problem {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), help: None, span: None }
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    pub fn at(mut self, span: &Span) -> Self {
+        self.span = Some(span.clone());
+        self
+    }
+
+    /// A name that is none of `known`: suggests the nearest, or lists them.
+    pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut known: Vec<&str> = known.into_iter().collect();
+        known.sort_unstable();
+        known.dedup();
+        Self::new(format!("unknown {what} `{name}`")).help(match nearest(name, &known) {
+            Some(nearest) => format!("Did you mean `{nearest}`?"),
+            None => format!("Use one of: {}.", known.join(", ")),
+        })
+    }
+}
+
+/// The candidate that `name` is most likely a slip for.
+pub fn nearest<'a>(name: &str, candidates: &[&'a str]) -> Option<&'a str> {
+    const ALIKE: f64 = 0.78;
+    let name = name.to_lowercase();
+    let likeness = |candidate: &str| {
+        let candidate = candidate.to_lowercase();
+        let floor = if name.len() > 3 && candidate.contains(&name) { ALIKE } else { 0.0 };
+        strsim::jaro_winkler(&name, &candidate).max(floor)
+    };
+    candidates
+        .iter()
+        .map(|candidate| (likeness(candidate), *candidate))
+        .filter(|(likeness, _)| *likeness >= ALIKE)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}

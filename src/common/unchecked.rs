@@ -1,0 +1,102 @@
+//! What was not examined. A check that could not be done must never look like a pass.
+
+use std::sync::{Mutex, PoisonError};
+
+use super::path::{PathScope, RepoPath};
+use super::problem::Problem;
+use super::span::Span;
+
+/// A list that can only grow, so that no later step can lose what an earlier one could not check.
+#[derive(Default)]
+pub struct UncheckedLog {
+    scope: PathScope,
+    items: Mutex<Vec<Unchecked>>,
+}
+
+impl UncheckedLog {
+    /// A log for the paths that the user asked about. It takes no item on another path.
+    pub fn within(scope: PathScope) -> Self {
+        Self { scope, items: Mutex::default() }
+    }
+
+    pub fn add(&self, item: Unchecked) {
+        if self.scope.overlaps(&item.path) {
+            self.items().push(item);
+        }
+    }
+
+    /// Takes over all of `other`, whatever its paths.
+    pub fn append(&self, other: Self) {
+        self.items().extend(other.into_sorted());
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.items().is_empty()
+    }
+
+    pub fn has_path(&self, path: &RepoPath) -> bool {
+        self.items().iter().any(|item| item.path == *path)
+    }
+
+    /// The fatal items first, then by place. An item that was added twice is listed once.
+    pub fn into_sorted(self) -> Vec<Unchecked> {
+        let order = |item: &Unchecked| {
+            let start = item.problem.span.as_ref().map(|span| span.range.start);
+            (item.kind, item.path.clone(), start, item.problem.message.clone())
+        };
+        let mut items = self.items.into_inner().unwrap_or_else(PoisonError::into_inner);
+        items.sort_by_cached_key(order);
+        items.dedup_by_key(|item| order(item));
+        items
+    }
+
+    fn items(&self) -> std::sync::MutexGuard<'_, Vec<Unchecked>> {
+        self.items.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Something the change reaches that could hold storage and was not examined.
+#[derive(Clone, Debug)]
+pub struct Unchecked {
+    pub path: RepoPath,
+    pub problem: Problem,
+    pub kind: UncheckedKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum UncheckedKind {
+    /// The change broke it, or the check lacks something it needs: exit 2.
+    Fatal,
+    /// It cannot be known from this repository, or was already broken in base.
+    Unknowable,
+}
+
+impl Unchecked {
+    pub fn new(kind: UncheckedKind, path: &RepoPath, mut problem: Problem) -> Self {
+        // A line of rendered output is of no use to anyone.
+        problem.span = problem.span.filter(|it| !it.file.is_rendered);
+        let path = problem.span.as_ref().map_or(path, Span::path).clone();
+        Self { path, problem, kind }
+    }
+
+    pub fn fatal(path: &RepoPath, problem: Problem) -> Self {
+        Self::new(UncheckedKind::Fatal, path, problem)
+    }
+
+    pub fn unknowable(path: &RepoPath, problem: Problem) -> Self {
+        Self::new(UncheckedKind::Unknowable, path, problem)
+    }
+
+    /// What base could not deploy says nothing about what is live.
+    pub fn broken_in_base(path: &RepoPath, problem: &Problem) -> Self {
+        let line = problem
+            .span
+            .as_ref()
+            .filter(|it| !it.file.is_rendered)
+            .map(|span| format!(" (line {})", span.line()));
+        let message =
+            format!("already broken in base{}: {}", line.unwrap_or_default(), problem.message);
+        let help = "Compare with the last revision that was deployed, using `--base`.";
+        Self::unknowable(path, Problem::new(message).help(help))
+    }
+}

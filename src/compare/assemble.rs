@@ -1,0 +1,188 @@
+//! From rendered plans to the deployments that the change reaches, each with its changed files.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::change::Change;
+use super::deployment_pairs::{DeploymentPair, DeploymentPairs};
+use super::gaps::Gaps;
+use super::plans::Plans;
+use super::{changed_files, failures, masking};
+use crate::cluster::{ChangedFile, Deployment, Relation};
+use crate::common::{RepoPath, Side, Sides, UncheckedLog, shortcuts};
+use crate::deployers::{Deployer, Suspension};
+use crate::discover::{PlannedDeployment, RenderState};
+use crate::k8s::Object;
+use crate::render::{FailureKind, Gap, RenderOutput};
+use crate::revision::Unread;
+
+#[derive(Default)]
+pub struct Reached {
+    pub deployments: Sides<Vec<Arc<Deployment>>>,
+    /// On each side, whether one of them did not render.
+    pub has_failed: Sides<bool>,
+}
+
+/// What could not be rendered or read goes into `unchecked`.
+pub fn reached(change: &Change<'_>, pairs: &DeploymentPairs, unchecked: &UncheckedLog) -> Reached {
+    let mut deployments: Sides<Vec<Deployment>> = Default::default();
+    let (mut has_failed, mut gaps, mut unparsed) = ([false; 2], Gaps::default(), BTreeSet::new());
+    for pair in pairs.iter() {
+        gaps.add_unknown_past(change, pair);
+        let is_reached = |id| pairs.plans.0.get(id).is_none_or(|sides| change.reaches(sides));
+        if !pair.present().any(|(_, planned)| is_reached(&planned.plan.id)) {
+            // Its gaps and failures are not this change's.
+            if !shortcuts::are_on() && pair.present().all(|(_, it)| it.output().is_some()) {
+                append(&mut deployments, both_sides(change, pairs, pair));
+            }
+            continue;
+        }
+        if is_hidden_by_failure(&pairs.plans, pair) {
+            continue;
+        }
+        unparsed.extend(unparsed_files(pair));
+        if pair.present().any(|(_, planned)| planned.failure().is_some()) {
+            pair.present()
+                .for_each(|(side, it)| *side.of_mut(&mut has_failed) |= it.failure().is_some());
+            failures::note(change, pairs, pair, unchecked);
+        } else {
+            let sides = both_sides(change, pairs, pair);
+            gaps.add_left_out(pair, &sides);
+            append(&mut deployments, sides);
+        }
+    }
+    gaps.note(unchecked);
+    changed_files::note_broken(change, unparsed, unchecked);
+    share_changes(&mut deployments);
+    Reached {
+        deployments: deployments.map(|all| all.into_iter().map(Arc::new).collect()),
+        has_failed,
+    }
+}
+
+fn append(all: &mut Sides<Vec<Deployment>>, more: Sides<Option<Deployment>>) {
+    all.iter_mut().zip(more).for_each(|(list, deployment)| list.extend(deployment));
+}
+
+/// A deployer that is on one side only may just be missing from a parent that did not render.
+fn is_hidden_by_failure(plans: &Plans, pair: DeploymentPair<'_>) -> bool {
+    let (side, own) = match pair.sides {
+        [Some(base), None] => (Side::Base, base),
+        [None, Some(head)] => (Side::Head, head),
+        _ => return false,
+    };
+    let ancestors = plans.lineage(side, own).into_iter().skip(1);
+    ancestors.flat_map(|it| plans.both(&it.plan.id)).any(|it| it.failure().is_some())
+}
+
+/// The files of a deployment that no render has vouched for. A renderer reports on its own.
+fn unparsed_files(pair: DeploymentPair<'_>) -> impl Iterator<Item = &RepoPath> {
+    let is_sound = move |file: &RepoPath| {
+        let has_it = |output: &RenderOutput| output.sound_files.binary_search(file).is_ok();
+        shortcuts::are_on()
+            && pair
+                .sides
+                .iter()
+                .all(|it| it.and_then(PlannedDeployment::output).is_some_and(has_it))
+    };
+    let files = pair.present().flat_map(|(_, PlannedDeployment { inputs, state, .. })| {
+        let has_run = match state {
+            RenderState::Skipped => false,
+            RenderState::Rendered(_) => true,
+            RenderState::Failed(failure) => failure.kind != FailureKind::Environment,
+        };
+        if has_run || !inputs.charts.is_empty() { &inputs.manifests } else { &inputs.files }
+    });
+    files.filter(move |file| !is_sound(file))
+}
+
+/// The deployment on each side that was rendered.
+fn both_sides(
+    change: &Change<'_>,
+    pairs: &DeploymentPairs,
+    pair: DeploymentPair<'_>,
+) -> Sides<Option<Deployment>> {
+    let rendered = pair.sides.map(|planned| planned.and_then(|it| Some((it, it.output()?))));
+    let sides = rendered.map(|side| side.map(|(planned, _)| planned));
+    let changes = changed_inputs(change, &pairs.plans, DeploymentPair { sides, ..pair });
+    let deployment = |(planned, output): (&PlannedDeployment, &RenderOutput)| Deployment {
+        objects: output.objects.clone(),
+        unread: output.unread.clone(),
+        changes: changes.clone(),
+        ..pairs.deployment(&planned.plan)
+    };
+    let [mut base, mut head] = rendered.map(|side| side.map(deployment));
+    let volatile: Vec<_> =
+        rendered.iter().flatten().flat_map(|(_, output)| output.volatile.clone()).collect();
+    masking::mask(base.as_mut(), head.as_mut(), &volatile);
+    if let (Some(base), [Some(old), _]) = (&mut base, sides) {
+        base.lifecycle = pairs.lifecycle(old);
+    }
+    if let (Some(head), [_, Some(new)]) = (&mut head, sides) {
+        let (charts, known) = (&new.inputs.charts, &change.revision(Side::Base).charts);
+        let is_template = |file: &ChangedFile| file.path.parts().any(|part| part == "templates");
+        head.has_known_templates =
+            !charts.is_empty() && charts.is_subset(known) && !changes.iter().any(is_template);
+    }
+    if let (Some(head), [Some((old, before)), Some((new, after))]) = (&mut head, rendered) {
+        // What seems to be gone may have moved into a part that is not rendered.
+        let is_new = |gap: &Gap| before.gaps.iter().all(|known| known.subject != gap.subject);
+        if after.gaps.iter().any(|gap| gap.may_hold_objects && is_new(gap)) {
+            head.unread.push(Unread::Unknown(new.plan.path.clone()));
+        }
+        // The plans hold the chart's version, so with equal plans that has not moved.
+        if let (Deployer::HelmRelease(release), Some(owner)) = (&mut head.deployer, &new.plan.owner)
+            && release.awaited_chart_version.is_some()
+            && old.plan.syncs_like(&new.plan)
+        {
+            release.suspension.get_or_insert(Suspension::ChartVersionUnchanged(owner.to_string()));
+        }
+    }
+    [base, head]
+}
+
+/// The changed files that went into a deployment: its own, then those of its parents.
+fn changed_inputs(
+    change: &Change<'_>,
+    plans: &Plans,
+    pair: DeploymentPair<'_>,
+) -> Vec<ChangedFile> {
+    let mut depths: BTreeMap<&RepoPath, usize> = BTreeMap::new();
+    for (side, own) in pair.present() {
+        for (depth, ancestor) in plans.lineage(side, own).into_iter().enumerate() {
+            for PlannedDeployment { plan, inputs, .. } in plans.both(&ancestor.plan.id) {
+                let consulted = plan.consulted.iter().filter(|file| change.files.contains(*file));
+                for file in inputs.files.intersection(change.files).chain(consulted) {
+                    depths.entry(file).or_insert(depth);
+                }
+            }
+        }
+    }
+    let owner = pair.present().next_back().and_then(|(_, latest)| latest.plan.owner.as_ref());
+    let changed_file = |(path, depth): (&RepoPath, usize)| {
+        let [old, new] = change.revisions.each_ref().map(|revision| revision.text(path));
+        let has_name =
+            |owner: &Object| old.iter().chain(&new).any(|file| file.text.contains(&owner.name));
+        let relation = match depth {
+            0 => Relation::Own,
+            _ => Relation::Parent { depth, lacks_owner_name: !owner.is_some_and(has_name) },
+        };
+        ChangedFile { path: path.clone(), old, new, relation }
+    };
+    let mut files: Vec<ChangedFile> = depths.into_iter().map(changed_file).collect();
+    files.sort_by_key(|file| file.relation);
+    files
+}
+
+/// A deployment can end with none of its own files changed. The cause is then in another's.
+fn share_changes([base, head]: &mut Sides<Vec<Deployment>>) {
+    let all = std::cell::LazyCell::new(|| {
+        let files = head.iter().flat_map(|deployment| &deployment.changes);
+        files.map(|file| (&file.path, file)).collect::<BTreeMap<_, _>>()
+    });
+    let unrelated =
+        |file: &&ChangedFile| ChangedFile { relation: Relation::Unrelated, ..(*file).clone() };
+    for deployment in base.iter_mut().filter(|it| it.changes.is_empty()) {
+        deployment.changes = all.values().map(unrelated).collect();
+    }
+}

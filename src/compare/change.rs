@@ -1,0 +1,70 @@
+//! Two revisions, and the files that differ.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::common::{Problem, RepoPath, Side, Sides};
+use crate::discover::{PlannedDeployment, RenderState};
+use crate::k8s::Object;
+use crate::render::RenderContext;
+use crate::revision::{ParseCache, Revision};
+use crate::source::SnapshotPair;
+
+/// Which deployments are rendered.
+#[derive(Clone, Copy)]
+pub enum Selection<'a> {
+    All,
+    /// Those that are made from this folder.
+    Folder(&'a RepoPath),
+    /// Just this Argo CD Application, as it is on each side. Nothing is discovered.
+    Application(&'a Sides<Object>),
+}
+
+pub struct Change<'a> {
+    pub revisions: Sides<Revision>,
+    /// Those that were added, removed or edited.
+    pub files: &'a BTreeSet<RepoPath>,
+    pub context: RenderContext<'a>,
+}
+
+impl<'a> Change<'a> {
+    pub fn new(snapshots: &'a SnapshotPair, context: RenderContext<'a>) -> Self {
+        let cache = Arc::new(ParseCache::new(context.keywords.kinds.clone()));
+        let revision = |snapshot| {
+            let (repository, excluded) =
+                (Arc::clone(&snapshots.repository), context.settings.exclude.clone());
+            Revision::new(Arc::clone(snapshot), repository, excluded, Arc::clone(&cache))
+        };
+        let revisions = rayon::join(|| revision(&snapshots.base), || revision(&snapshots.head));
+        Self { revisions: revisions.into(), files: &snapshots.changed, context }
+    }
+
+    /// Loads both revisions in one go, so that git and the disk work at the same time.
+    pub fn load_for_search(&self) -> Result<(), Problem> {
+        let [base, head] = &self.revisions;
+        // The two share the blob of every other file.
+        let changed = self.files.iter().filter(|file| Revision::is_searched(file));
+        let old = changed.filter_map(|file| base.snapshot.get(file));
+        head.snapshot.load(head.searched_blobs().chain(old))
+    }
+
+    pub fn revision(&self, side: Side) -> &Revision {
+        side.of(&self.revisions)
+    }
+
+    pub fn render(&self, side: Side, planned: &PlannedDeployment) -> RenderState {
+        planned.render(self.context, self.revision(side), self.files)
+    }
+
+    pub fn may_hold_storage(&self, side: Side, planned: &PlannedDeployment) -> bool {
+        planned.may_hold_storage(self.revision(side), self.context.keywords, |_| true)
+    }
+
+    /// Whether a deployment can come out differently on the two sides.
+    pub fn reaches(&self, sides: &Sides<Option<PlannedDeployment>>) -> bool {
+        let [Some(base), Some(head)] = sides else { return true };
+        !base.plan.syncs_like(&head.plan)
+            || base.reads_any(self.files)
+            || head.reads_any(self.files)
+    }
+}

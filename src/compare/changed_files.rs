@@ -1,0 +1,132 @@
+//! Changed files that cannot be read, or that no render uses: whose fault that is, and whether it
+//! matters.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::change::Change;
+use super::plans::Plans;
+use crate::common::{Problem, RepoPath, Side, Unchecked, UncheckedLog, shortcuts};
+use crate::discover::PlannedDeployment;
+use crate::render::{RenderContext, RenderSource, Values};
+use crate::revision::{CHART_FILE, Manifest, has_manifest_name, prefilter};
+use crate::source::{Blob, SnapshotPair};
+
+/// Submodules that moved, and changed jsonnet that speaks of storage.
+pub fn note_unreadable(
+    snapshots: &SnapshotPair,
+    context: RenderContext<'_>,
+    unchecked: &UncheckedLog,
+) -> Result<(), Problem> {
+    let is_included = |path: &&RepoPath| !context.settings.is_excluded(path);
+    for path in snapshots.changed_submodules.iter().filter(is_included) {
+        let problem = Problem::new("the submodule points to another commit, and is not read")
+            .help("Run vctlint inside the submodule, with `--base` set to the old commit.");
+        unchecked.add(Unchecked::unknowable(path, problem));
+    }
+    let jsonnet = snapshots.changed.iter().filter(|it| it.has_extension(&["jsonnet", "libsonnet"]));
+    for path in jsonnet.filter(is_included) {
+        let blobs = [snapshots.base.read(path)?, snapshots.head.read(path)?];
+        let mut texts = blobs.into_iter().flatten().filter_map(|blob| blob.bytes().ok());
+        if texts.any(|bytes| context.keywords.mentions_storage(bytes)) {
+            let problem = Problem::new("jsonnet is not evaluated")
+                .help("Evaluate both revisions and compare them with `vctlint diff`.");
+            unchecked.add(Unchecked::unknowable(path, problem));
+        }
+    }
+    Ok(())
+}
+
+/// Parses the changed ones among `deployed`, to catch what the change broke.
+pub fn note_broken(change: &Change<'_>, deployed: BTreeSet<&RepoPath>, unchecked: &UncheckedLog) {
+    let keywords = change.context.keywords;
+    let changed =
+        deployed.into_par_iter().filter(|it| change.files.contains(*it) && has_manifest_name(it));
+    changed.for_each(|path| {
+        let [old, new] = change.revisions.each_ref().map(|revision| revision.snapshot.get(path));
+        let [old_bytes, new_bytes] = [old, new].map(|blob| blob.map(|it| it.bytes().ok()));
+        let mut texts = old_bytes.into_iter().chain(new_bytes);
+        let holds_storage = texts.any(|text| text.is_none_or(|it| keywords.mentions_storage(it)));
+        if let (Some(Some(old)), Some(Some(new))) = (old_bytes, new_bytes)
+            && !holds_storage
+            && shortcuts::are_on()
+            && prefilter::is_only_reworded(old, new)
+        {
+            return;
+        }
+        // Not through the cache: most of these are never looked at again.
+        let parse = |blob: &Arc<Blob>| Manifest::read(blob, &keywords.kinds);
+        let new = new.map(parse);
+        let is_broken = new.as_ref().is_some_and(|it| !it.problems.is_empty());
+        let old = old.filter(|_| holds_storage || is_broken).map(parse);
+        review(old.as_ref(), new.as_ref(), holds_storage)
+            .into_iter()
+            .for_each(|it| unchecked.add(it));
+    });
+}
+
+/// Changed files in a chart's folder that look like storage values, but that no release is given.
+pub fn note_unused_values(change: &Change<'_>, plans: &Plans, unchecked: &UncheckedLog) {
+    let [base, head] = &change.revisions;
+    let is_given = |path: &RepoPath, planned: &PlannedDeployment| {
+        let file = Values::File(path.clone());
+        planned
+            .plan
+            .renderers()
+            .any(|it| matches!(it, RenderSource::Helm(helm) if helm.values.contains(&file)))
+            || (!planned.inputs.kustomizations.is_empty() && planned.inputs.files.contains(path))
+    };
+    let is_values = |path: &&RepoPath| {
+        let is_chart_file = || {
+            ["values.yaml", CHART_FILE].contains(&path.file_name())
+                && head.charts.contains(&path.parent())
+        };
+        head.is_in_chart(path)
+            && !is_chart_file()
+            && path.has_extension(&["yaml", "yml"])
+            && !path.parts().any(|it| ["templates", "crds", "tests", "files"].contains(&it))
+            && [base, head]
+                .iter()
+                .all(|it| it.may_set_storage(path) && !it.holds(path, "apiVersion"))
+            && base.document(path).and_then(Result::ok) != head.document(path).and_then(Result::ok)
+    };
+    for path in change.files.iter().filter(is_values).filter(|path| !head.is_excluded(path)) {
+        if !plans.all(Side::Head).any(|planned| is_given(path, planned)) {
+            let problem = Problem::new("no release that was found uses this values file").help(
+                "Declare a `[[deployment]]` in vctlint.toml. If an Application names it, add that \
+                 Application's `repoURL` as a git remote.",
+            );
+            unchecked.add(Unchecked::unknowable(path, problem));
+        }
+    }
+}
+
+/// Decides whose fault a file's problems are, and whether they concern anyone.
+fn review(base: Option<&Manifest>, head: Option<&Manifest>, holds_storage: bool) -> Vec<Unchecked> {
+    if let Some(unreadable) = head.filter(|head| !head.is_readable) {
+        let is_new = base.is_none_or(|base| base.is_readable);
+        let report = if is_new { Unchecked::fatal } else { Unchecked::unknowable };
+        let problems = unreadable.problems.iter();
+        return problems.map(|it| report(&unreadable.file.path, it.clone())).collect();
+    }
+    let sound_base = base.filter(|base| base.problems.is_empty() && !base.objects.is_empty());
+    if let Some(broken) = base.filter(|base| !base.problems.is_empty()) {
+        let was_manifest = broken.looks_like_one() && broken.template_marks() == 0;
+        let concerns = holds_storage && (was_manifest || !broken.is_readable);
+        let first = broken.problems.first().filter(|_| concerns);
+        return Vec::from_iter(first.map(|it| Unchecked::broken_in_base(&broken.file.path, it)));
+    }
+    let Some(head) = head.filter(|head| !head.problems.is_empty()) else { return vec![] };
+
+    if head.template_marks() > sound_base.map_or(0, Manifest::template_marks) {
+        let problem = Problem::new("the manifest became a template, so its objects are unknown")
+            .help("Render it and compare the results with `vctlint diff OLD NEW`.");
+        let lost_sight = sound_base.is_some() && holds_storage;
+        return Vec::from_iter(lost_sight.then(|| Unchecked::unknowable(&head.file.path, problem)));
+    }
+    let is_manifest = sound_base.is_some() || head.looks_like_one();
+    let problems = head.problems.iter().filter(|_| is_manifest);
+    problems.map(|problem| Unchecked::fatal(&head.file.path, problem.clone())).collect()
+}

@@ -1,0 +1,140 @@
+//! Which deployment of base is which of head. They are matched by their owner's name, else by
+//! their path, so that one stays itself when its owner moves or another tool takes it over.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::plans::Plans;
+use crate::cluster::Deployment;
+use crate::common::{Side, Sides};
+use crate::deployers::{ClusterName, DeploymentId, DeploymentKind, Lifecycle, Plan, Transition};
+use crate::discover::PlannedDeployment;
+
+pub struct DeploymentPairs {
+    pub plans: Plans,
+    /// An outermost folder that was renamed is still the same cluster: its old and its new name.
+    renamed_root: Option<(String, String)>,
+    /// Names that several owners have on one side.
+    ambiguous: BTreeSet<String>,
+    by_name: BTreeMap<String, Sides<Option<DeploymentId>>>,
+}
+
+/// One deployment, on the sides that have it.
+#[derive(Clone, Copy)]
+pub struct DeploymentPair<'a> {
+    pub name: &'a str,
+    pub sides: Sides<Option<&'a PlannedDeployment>>,
+}
+
+impl<'a> DeploymentPair<'a> {
+    pub fn present(self) -> impl DoubleEndedIterator<Item = (Side, &'a PlannedDeployment)> {
+        Side::BOTH.into_iter().filter_map(move |side| Some((side, (*side.of(&self.sides))?)))
+    }
+}
+
+impl DeploymentPairs {
+    pub fn new(plans: Plans) -> Self {
+        let [old, new] = Side::BOTH.map(|side| {
+            let owned = plans.all(side).filter(|it| it.plan.owner.is_some());
+            owned.map(|it| &*it.plan.id.root).collect::<BTreeSet<_>>()
+        });
+        let renamed_root = match (&*Vec::from_iter(&old - &new), &*Vec::from_iter(&new - &old)) {
+            ([old], [new]) => Some(((*old).to_owned(), (*new).to_owned())),
+            _ => None,
+        };
+        let mut ambiguous = BTreeSet::new();
+        for side in Side::BOTH {
+            let mut seen = BTreeSet::new();
+            let names = plans.all(side).map(|it| short_name(&it.plan.id));
+            ambiguous.extend(names.filter(|name| !seen.insert(name.clone())));
+        }
+        let mut pairs = Self { plans, renamed_root, ambiguous, by_name: BTreeMap::new() };
+        for side in Side::BOTH {
+            for PlannedDeployment { plan, .. } in pairs.plans.all(side) {
+                let name = pairs.name(&plan.id);
+                *side.of_mut(pairs.by_name.entry(name).or_default()) = Some(plan.id.clone());
+            }
+        }
+        pairs
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = DeploymentPair<'_>> {
+        self.by_name.iter().map(|(name, ids)| {
+            let sides = Side::BOTH.map(|side| self.plans.get(side, side.of(ids).as_ref()?));
+            DeploymentPair { name, sides }
+        })
+    }
+
+    /// A plan as a deployment with no objects. Both sides of a pair get one id.
+    pub fn deployment(&self, plan: &Plan) -> Deployment {
+        Deployment {
+            id: self.successor(plan).map_or(plan, |head| &head.plan).id.clone(),
+            name: self.name(&plan.id),
+            cluster: self.cluster(plan),
+            deployer: plan.deployer.clone(),
+            ..Deployment::folder(&plan.path)
+        }
+    }
+
+    /// The plan of the deployment with this id on one side.
+    pub fn planned(&self, side: Side, id: &DeploymentId) -> Option<&PlannedDeployment> {
+        let paired = || self.plans.get(side, side.of(self.by_name.get(&self.name(id))?).as_ref()?);
+        self.plans.get(side, id).or_else(paired)
+    }
+
+    pub fn lifecycle(&self, base: &PlannedDeployment) -> Lifecycle {
+        let lineage = self.plans.lineage(Side::Base, base).into_iter();
+        let transitions = lineage.map(|PlannedDeployment { plan: live, .. }| {
+            let next = self.successor(live);
+            Transition {
+                live,
+                next: next.map(|head| &head.plan),
+                changes_cluster: next
+                    .is_some_and(|it| self.cluster(live) != self.cluster(&it.plan)),
+                next_objects: next
+                    .and_then(PlannedDeployment::output)
+                    .map_or(&[], |it| &it.objects),
+            }
+        });
+        Lifecycle::of(&transitions.collect::<Vec<_>>())
+    }
+
+    fn successor(&self, plan: &Plan) -> Option<&PlannedDeployment> {
+        self.plans.get(Side::Head, Side::Head.of(self.by_name.get(&self.name(&plan.id))?).as_ref()?)
+    }
+
+    fn cluster(&self, plan: &Plan) -> Option<ClusterName> {
+        let Some(own) = &plan.cluster else {
+            return plan.owner.as_ref().map(|_| ClusterName::Name(self.root(&plan.id).to_owned()));
+        };
+        let in_head = self.successor(plan).and_then(|head| head.plan.cluster.as_ref());
+        Some(in_head.filter(|new| own.may_respell(new)).unwrap_or(own).clone())
+    }
+
+    fn root<'a>(&'a self, id: &'a DeploymentId) -> &'a str {
+        self.renamed_root
+            .as_ref()
+            .filter(|(old, _)| *old == id.root)
+            .map_or(&id.root, |(_, new)| new)
+    }
+
+    /// The `deployment` of a report. Fingerprints hold it, so its form never changes.
+    fn name(&self, id: &DeploymentId) -> String {
+        let name = short_name(id);
+        match (id.kind, &id.namespace) {
+            (DeploymentKind::Standalone, _) => name,
+            _ if !self.ambiguous.contains(&name) => name,
+            (DeploymentKind::HelmRelease, _) | (_, None) => format!("{name} in {}", self.root(id)),
+            (_, Some(namespace)) => format!("{namespace}/{name} in {}", self.root(id)),
+        }
+    }
+}
+
+fn short_name(DeploymentId { kind, namespace, name, .. }: &DeploymentId) -> String {
+    match kind {
+        DeploymentKind::HelmRelease => {
+            format!("{}/{name}", namespace.as_deref().unwrap_or("default"))
+        }
+        DeploymentKind::ApplicationSet => format!("ApplicationSet {name}"),
+        _ => name.clone(),
+    }
+}

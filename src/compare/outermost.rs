@@ -1,0 +1,72 @@
+//! The plans that the walk starts from. Each revision gives its own, but what counts as deployed
+//! on one side depends in part on the other.
+
+use std::collections::BTreeSet;
+
+use super::change::Change;
+use crate::common::{RepoPath, Side, Sides, shortcuts};
+use crate::deployers::{Plan, files_with_deployers, flux};
+use crate::discover::{DeployedPaths, root_plans, standalone};
+use crate::revision::Revision;
+
+/// On each side, the files that may hold a deployer which the change can reach without touching
+/// that file.
+pub fn deployer_files(change: &Change<'_>) -> Sides<BTreeSet<RepoPath>> {
+    let changed_names = || {
+        let names =
+            |revision| change.files.iter().flat_map(move |it| flux::referable_names(revision, it));
+        change.revisions.iter().flat_map(names).collect()
+    };
+    change.revisions.each_ref().map(|revision| files_with_deployers(revision, changed_names))
+}
+
+/// The declared deployments, and the deployers that deploy their own file.
+pub fn roots(
+    change: &Change<'_>,
+    side: Side,
+    deployer_files: &BTreeSet<RepoPath>,
+    deployed: &mut DeployedPaths,
+) -> Vec<Plan> {
+    let revision = change.revision(side);
+    let declared = change.context.settings.deployments.iter().filter_map(|declared| {
+        let mut declared = declared.clone();
+        // A values file that this change adds is not there in base.
+        declared.values.retain(|file| side == Side::Head || revision.snapshot.get(file).is_some());
+        standalone::declared_plan(revision, &declared)
+    });
+    let mut roots: Vec<Plan> = declared.collect();
+    roots.iter().for_each(|plan| deployed.add(revision, plan));
+    roots.extend(root_plans(revision, deployer_files, deployed));
+    roots
+}
+
+/// Of the plain folders, only those with a changed file or a deployer are planned.
+pub fn standalone_plans(
+    change: &Change<'_>,
+    deployer_files: &Sides<BTreeSet<RepoPath>>,
+) -> Sides<Vec<Plan>> {
+    let [base, head] = &change.revisions;
+    let [in_base, mut in_either] = change.revisions.each_ref().map(standalone::included);
+    // A deployment that the change pulls into a cycle is broken, not gone. Nor does one end
+    // because another starts to build on it.
+    in_either.retain(|path| {
+        in_base.contains(path) || !(standalone::is_in_cycle(head, path) || stays(base, head, path))
+    });
+    // What a kustomization drops from its list is removed, not a new deployment of its own.
+    in_either.extend(in_base.iter().cloned());
+    let plans = |revision: &Revision, included| {
+        let others = (!shortcuts::are_on()).then(|| revision.paths()).into_iter().flatten();
+        let files = change.files.iter().chain(deployer_files.iter().flatten()).chain(others);
+        standalone::plans(revision, included, files)
+    };
+    rayon::join(|| plans(base, &in_base), || plans(head, &in_either)).into()
+}
+
+/// Whether a kustomization that was a deployment still is one, now that something includes it.
+/// It is not when it only gets its first overlay.
+fn stays(base: &Revision, head: &Revision, folder: &RepoPath) -> bool {
+    let was_there = |path: &RepoPath| base.kustomizations.contains(path);
+    let is_overlay = || standalone::named_by(base, folder).iter().any(was_there);
+    let takes_it_in = |other| standalone::named_by(head, other).contains(folder);
+    was_there(folder) && (is_overlay() || base.kustomizations.iter().any(takes_it_in))
+}

@@ -1,0 +1,191 @@
+//! Finds and renders what the change does not reach, for the few verdicts that depend on it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::change::Change;
+use super::deployment_pairs::DeploymentPairs;
+use crate::cluster::{Candidate, CandidateState, Clue, Deployment};
+use crate::common::{Memo, RepoPath, Side};
+use crate::deployers::{DeploymentId, Plan};
+use crate::discover::{DeployedPaths, PlannedDeployment, RenderState, standalone};
+use crate::k8s::{Kind, Object};
+use crate::render::Source;
+
+/// The most deployments that one question may cause to be rendered at a time.
+const MOST_RENDERED: usize = 100;
+
+pub struct RepositorySearch<'a> {
+    change: Change<'a>,
+    pairs: DeploymentPairs,
+    deployed: DeployedPaths,
+    candidates: Memo<(Side, Clue), Arc<[Candidate]>>,
+    /// With no side for a deployment that is the same on both.
+    renders: Memo<(Option<Side>, DeploymentId), RenderState>,
+}
+
+impl<'a> RepositorySearch<'a> {
+    pub fn new(change: Change<'a>, pairs: DeploymentPairs, deployed: DeployedPaths) -> Self {
+        Self { change, pairs, deployed, candidates: Memo::default(), renders: Memo::default() }
+    }
+
+    /// The parts that take long to free.
+    pub fn into_owned(self) -> impl Send + 'static {
+        (self.change.revisions, self.pairs)
+    }
+
+    pub fn candidates(&self, side: Side, clue: &Clue) -> Arc<[Candidate]> {
+        self.candidates.get(&(side, clue.clone()), || match clue {
+            Clue::Kind(kind, word) => self.holding(side, kind, word.as_deref()).into(),
+            Clue::Word(word) => self.mentioning(side, word).into(),
+        })
+    }
+
+    pub fn render(&self, side: Side, mut candidates: Vec<Candidate>) -> Vec<Candidate> {
+        let pending = candidates.iter_mut().filter(|it| it.state == CandidateState::Pending);
+        pending.collect::<Vec<_>>().into_par_iter().enumerate().for_each(|(rank, candidate)| {
+            let planned = self.pairs.planned(side, &candidate.deployment.id);
+            let Some(planned) = planned.filter(|_| rank < MOST_RENDERED) else {
+                let reason =
+                    format!("more than {MOST_RENDERED} deployments would have to be rendered");
+                candidate.state = CandidateState::Unavailable(reason);
+                return;
+            };
+            let id = &planned.plan.id;
+            let differs = self.pairs.plans.0.get(id).is_none_or(|it| self.change.reaches(it));
+            let key = (differs.then_some(side), id.clone());
+            let state = self.renders.get(&key, || self.change.render(side, planned));
+            *candidate = self.candidate(&planned.plan, &state, candidate.is_template_only);
+        });
+        candidates
+    }
+
+    fn candidate(&self, plan: &Plan, state: &RenderState, is_template_only: bool) -> Candidate {
+        let mut deployment = self.pairs.deployment(plan);
+        // A source that names a folder and is not rendered could hold any of that folder's objects.
+        let mut with_folder = plan.sources.iter().filter(|it| it.renderer.path().is_some());
+        let state = match (state, with_folder.next().and_then(Source::gap)) {
+            (_, Some(gap)) => CandidateState::Unavailable(gap.reason),
+            (RenderState::Skipped, _) => CandidateState::Pending,
+            (RenderState::Failed(failure), _) => CandidateState::Unavailable(format!(
+                "it does not render: {}",
+                failure.problem.message
+            )),
+            (RenderState::Rendered(output), _) => {
+                deployment.objects.clone_from(&output.objects);
+                deployment.unread.clone_from(&output.unread);
+                CandidateState::Rendered
+            }
+        };
+        Candidate { deployment: Arc::new(deployment), state, is_template_only }
+    }
+
+    fn holding(&self, side: Side, kind: &Kind, word: Option<&str>) -> Vec<Candidate> {
+        let revision = self.change.revision(side);
+        let files = revision.files_with(&[&kind.name]);
+        let (in_charts, others): (Vec<_>, Vec<_>) =
+            files.iter().partition(|it| revision.is_in_chart(it));
+        let line = format!("kind: {}", kind.name);
+        let templates =
+            in_charts.into_iter().filter(|it| revision.holds(it, &line)).cloned().collect();
+        let has_kind =
+            |file: &&RepoPath| revision.objects(file).iter().any(|object| object.is(kind));
+        let mut manifests: BTreeSet<_> = others.into_par_iter().filter(has_kind).cloned().collect();
+        let mentioning = word.map(|word| (word, self.files_with(side, word)));
+        let is_named = |it: &PlannedDeployment| {
+            mentioning.as_ref().is_none_or(|(word, files)| mentions(it, word, files))
+        };
+
+        let mut found = Vec::new();
+        let mut read = BTreeSet::new();
+        for planned in self.pairs.plans.all(side) {
+            let own: Vec<_> = planned.inputs.files.intersection(&manifests).cloned().collect();
+            if (!own.is_empty() || planned.reads_any(&templates)) && is_named(planned) {
+                found.push(match planned.plan.is_plain_folder() {
+                    true => self.plain(side, &planned.plan, &own),
+                    false => self.candidate(&planned.plan, &planned.state, own.is_empty()),
+                });
+            }
+            read.extend(own);
+        }
+        manifests
+            .retain(|file| !read.contains(file) && word.is_none_or(|it| revision.holds(file, it)));
+        let (folders, stray) = self.unplanned_folders(side, manifests);
+        found.extend(folders.into_iter().chain(self.strays(side, stray)));
+        found.sort_by(|a, b| a.deployment.path.cmp(&b.deployment.path));
+        found
+    }
+
+    fn mentioning(&self, side: Side, word: &str) -> Vec<Candidate> {
+        let files = self.files_with(side, word);
+        let planned = self.pairs.plans.all(side).filter(|planned| {
+            mentions(planned, word, &files) && self.change.may_hold_storage(side, planned)
+        });
+        let mut found: Vec<_> =
+            planned.map(|it| self.candidate(&it.plan, &it.state, false)).collect();
+        found.extend(self.unplanned_folders(side, files).0);
+        found
+    }
+
+    fn files_with(&self, side: Side, word: &str) -> BTreeSet<RepoPath> {
+        self.change.revision(side).files_with(&[word]).iter().cloned().collect()
+    }
+
+    /// The walk plans only the plain folders that it needs. This reads `files` in the others, and
+    /// returns those that are in no such folder.
+    fn unplanned_folders(
+        &self,
+        side: Side,
+        files: BTreeSet<RepoPath>,
+    ) -> (Vec<Candidate>, Vec<RepoPath>) {
+        let revision = self.change.revision(side);
+        let (mut rest, plain): (Vec<_>, Vec<_>) =
+            files.into_iter().partition(|it| revision.is_rendered(it));
+        let mut by_folder: BTreeMap<RepoPath, Vec<RepoPath>> = BTreeMap::new();
+        plain.into_iter().for_each(|file| by_folder.entry(file.parent()).or_default().push(file));
+        let mut found = Vec::new();
+        for (folder, files) in by_folder {
+            let plan = standalone::plain_folder(folder);
+            if self.deployed.covers(&plan) || self.pairs.plans.0.contains_key(&plan.id) {
+                rest.extend(files);
+            } else {
+                found.push(self.plain(side, &plan, &files));
+            }
+        }
+        (found, rest)
+    }
+
+    /// Plain manifests do not act on each other, so reading some of them renders those.
+    fn plain(&self, side: Side, plan: &Plan, files: &[RepoPath]) -> Candidate {
+        let revision = self.change.revision(side);
+        let mut objects: Vec<Object> =
+            files.iter().flat_map(|file| revision.objects(file)).collect();
+        if let Some(namespace) = &plan.namespace {
+            objects.iter_mut().for_each(|object| object.default_namespace(namespace));
+        }
+        let deployment = Arc::new(Deployment { objects, ..self.pairs.deployment(plan) });
+        Candidate { deployment, state: CandidateState::Rendered, is_template_only: false }
+    }
+
+    /// Manifests that no deployment was found to read. One that its kustomization does not list
+    /// is known not to be deployed.
+    fn strays(&self, side: Side, files: Vec<RepoPath>) -> Vec<Candidate> {
+        let revision = self.change.revision(side);
+        let included = std::cell::LazyCell::new(|| standalone::included(revision));
+        let stray = |file: RepoPath| Candidate {
+            deployment: Arc::new(Deployment::folder(&file)),
+            state: CandidateState::Unavailable("no deployment that was found reads it".into()),
+            is_template_only: false,
+        };
+        let may_be_deployed =
+            |file: &RepoPath| !revision.is_rendered(file) || included.contains(file);
+        files.into_iter().filter(may_be_deployed).map(stray).collect()
+    }
+}
+
+/// `files` are those that hold `word`.
+fn mentions(planned: &PlannedDeployment, word: &str, files: &BTreeSet<RepoPath>) -> bool {
+    planned.reads_any(files) || planned.plan.owner.as_ref().is_some_and(|it| it.root.mentions(word))
+}

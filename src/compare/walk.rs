@@ -1,0 +1,218 @@
+//! Discovers both revisions in step, from the outermost deployments in. Only what holds a deployer
+//! or is reached by the change is rendered.
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+
+use super::change::{Change, Selection};
+use super::outermost;
+use super::plans::{MAX_NESTING, Plans};
+use super::progress::Progress;
+use crate::common::{RepoPath, Side, Sides, shortcuts};
+use crate::deployers::{DeployerContext, DeploymentId, Plan, plans_of};
+use crate::discover::{DeployedPaths, PlannedDeployment, RenderState, child_plans};
+
+/// A deployment with no storage in it is built only to see whether the change broke it. When a
+/// change reaches more of them than this, a sample is built, and the changed files are parsed.
+const MOST_BUILT_WITHOUT_STORAGE: usize = 24;
+const SAMPLE_WITHOUT_STORAGE: usize = 4;
+
+type PlanSides = Sides<Option<PlannedDeployment>>;
+
+/// What a render is wanted for.
+#[derive(PartialEq)]
+enum Need {
+    Objects,
+    /// Only to see whether the change broke it.
+    Soundness,
+}
+
+struct Walk<'a> {
+    change: &'a Change<'a>,
+    selection: Selection<'a>,
+    deployer_files: Sides<BTreeSet<RepoPath>>,
+    progress: Progress,
+}
+
+pub fn plan_and_render(change: &Change<'_>, selection: Selection<'_>) -> (Plans, DeployedPaths) {
+    let mut walk =
+        Walk { change, selection, deployer_files: Default::default(), progress: Progress::new() };
+    if let Selection::Application(application) = selection {
+        let plans_on = |side: Side| {
+            plans_of(side.of(application), &DeployerContext::outside(change.revision(side)))
+        };
+        let mut plans = Plans::default();
+        walk.add_level(&mut plans, Side::BOTH.map(plans_on), &Plans::default());
+        return (plans, DeployedPaths::default());
+    }
+    walk.deployer_files = outermost::deployer_files(change);
+    walk.discover()
+}
+
+impl Walk<'_> {
+    fn discover(&self) -> (Plans, DeployedPaths) {
+        let mut deployed = DeployedPaths::default();
+        let mut roots = Side::BOTH.map(|side| {
+            outermost::roots(self.change, side, side.of(&self.deployer_files), &mut deployed)
+        });
+        let mut standalone = outermost::standalone_plans(self.change, &self.deployer_files);
+        let mut earlier = Plans::default();
+        loop {
+            standalone.iter_mut().for_each(|plans| plans.retain(|plan| !deployed.covers(plan)));
+            let start = Side::BOTH
+                .map(|side| [&roots, &standalone].map(|plans| side.of(plans).clone()).concat());
+            let plans = self.descend(start, &earlier);
+            // A rendered deployer can name a path that was taken for standalone. Then start again.
+            for side in Side::BOTH {
+                for child in plans.all(side).filter(|it| it.plan.parent.is_some()) {
+                    deployed.add(self.change.revision(side), &child.plan);
+                }
+            }
+            let taken: Vec<&Plan> =
+                standalone.iter().flatten().filter(|it| deployed.covers(it)).collect();
+            if taken.is_empty() {
+                return (plans, deployed);
+            }
+            for side in Side::BOTH {
+                let new = plans
+                    .all(side)
+                    .filter(|child| taken.iter().any(|root| deploys_its_root(child, root)));
+                side.of_mut(&mut roots)
+                    .extend(new.map(|it| Plan { parent: None, ..it.plan.clone() }));
+            }
+            earlier = plans;
+        }
+    }
+
+    /// What `earlier` has rendered is not rendered again.
+    fn descend(&self, mut level: Sides<Vec<Plan>>, earlier: &Plans) -> Plans {
+        let mut plans = Plans::default();
+        for _ in 0..MAX_NESTING {
+            let rendered = self.add_level(&mut plans, level, earlier);
+            level = Side::BOTH.map(|side| {
+                let parents = rendered.iter().filter_map(|id| plans.get(side, id));
+                let revision = self.change.revision(side);
+                parents.flat_map(|it| child_plans(revision, &plans.lineage(side, it))).collect()
+            });
+            if level.iter().all(Vec::is_empty) {
+                break;
+            }
+        }
+        plans
+    }
+
+    /// Adds the plans that are new, renders those that are needed, and returns their ids.
+    fn add_level(
+        &self,
+        plans: &mut Plans,
+        level: Sides<Vec<Plan>>,
+        earlier: &Plans,
+    ) -> Vec<DeploymentId> {
+        let mut new = BTreeSet::new();
+        for (side, own) in Side::BOTH.into_iter().zip(level) {
+            let planned = |plan| PlannedDeployment::new(self.change.revision(side), plan);
+            for planned in own.into_par_iter().map(planned).collect::<Vec<_>>() {
+                let slot = side.of_mut(plans.0.entry(planned.plan.id.clone()).or_default());
+                if slot.is_none() {
+                    new.insert(planned.plan.id.clone());
+                    *slot = Some(planned);
+                }
+            }
+        }
+        let wanted = self.select(plans, new);
+        self.progress.expect(wanted.len());
+        let render = |id| Some(self.render(plans.0.get(id)?, earlier));
+        let states: Vec<_> = wanted.par_iter().filter_map(render).collect();
+        for (id, states) in wanted.iter().zip(states) {
+            for (slot, state) in plans.0.get_mut(id).into_iter().flatten().zip(states) {
+                if let Some(planned) = slot {
+                    planned.state = state;
+                }
+            }
+        }
+        wanted
+    }
+
+    fn select(&self, plans: &Plans, ids: BTreeSet<DeploymentId>) -> Vec<DeploymentId> {
+        let needs = ids.into_par_iter().filter_map(|id| Some((self.need(plans.0.get(&id)?)?, id)));
+        let (mut wanted, storage_free): (Vec<_>, Vec<_>) =
+            needs.partition(|(need, _)| *need == Need::Objects);
+        let stride = match storage_free.len() {
+            0..=MOST_BUILT_WITHOUT_STORAGE => 1,
+            many => many.div_ceil(SAMPLE_WITHOUT_STORAGE),
+        };
+        wanted.extend(storage_free.into_iter().step_by(stride));
+        wanted.into_iter().map(|(_, id)| id).collect()
+    }
+
+    fn need(&self, sides: &PlanSides) -> Option<Need> {
+        let holds_deployers =
+            present(sides).any(|(side, it)| it.reads_any(side.of(&self.deployer_files)));
+        if holds_deployers || !shortcuts::are_on() {
+            return Some(Need::Objects);
+        }
+        let is_selected = match self.selection {
+            Selection::Folder(folder) => present(sides).any(|(_, it)| it.plan.path == *folder),
+            Selection::All | Selection::Application(_) => true,
+        };
+        if !is_selected || !self.change.reaches(sides) {
+            return None;
+        }
+        // A deployer that names a folder which is not there fails, whatever the folder held.
+        let head = &self.change.revision(Side::Head).snapshot;
+        let is_lost = |it: &PlannedDeployment| it.plan.folders().any(|path| !head.is_folder(path));
+        if self.may_matter(sides) || Side::Head.of(sides).as_ref().is_some_and(is_lost) {
+            return Some(Need::Objects);
+        }
+        present(sides).any(|(_, it)| !it.inputs.is_plain()).then_some(Need::Soundness)
+    }
+
+    fn may_matter(&self, sides: &PlanSides) -> bool {
+        let Change { files: changed, context, revisions: [base, _] } = self.change;
+        let has_same_plan =
+            matches!(sides, [Some(old), Some(new)] if old.plan.syncs_like(&new.plan));
+        present(sides).any(|(side, planned)| {
+            let (revision, inputs) = (self.change.revision(side), &planned.inputs);
+            // Plain manifests do not act on each other, so only the changed ones count.
+            let is_plain = has_same_plan && inputs.is_plain() && !inputs.is_open;
+            let counts = |file: &RepoPath| !is_plain || changed.contains(file);
+            // A new workload may take the place of one that had storage.
+            let mut added =
+                inputs.manifests.iter().filter(|file| base.snapshot.get(file).is_none());
+            planned.may_hold_storage(revision, context.keywords, counts)
+                || added.any(|file| revision.has_pods(file))
+        })
+    }
+
+    fn render(&self, sides: &PlanSides, earlier: &Plans) -> Sides<RenderState> {
+        let render = |side: Side| {
+            let Some(planned) = side.of(sides) else { return RenderState::Skipped };
+            let before = earlier.get(side, &planned.plan.id);
+            let before = before.filter(|before| before.plan.renders_like(&planned.plan));
+            let mut known = [planned].into_iter().chain(before).map(|it| &it.state);
+            let known = known.find(|state| !matches!(state, RenderState::Skipped));
+            known.cloned().unwrap_or_else(|| self.change.render(side, planned))
+        };
+        let states = if self.change.reaches(sides) || !shortcuts::are_on() {
+            rayon::join(|| render(Side::Base), || render(Side::Head)).into()
+        } else {
+            let state = render(Side::Head);
+            [state.clone(), state]
+        };
+        self.progress.advance();
+        states
+    }
+}
+
+fn present(sides: &PlanSides) -> impl Iterator<Item = (Side, &PlannedDeployment)> {
+    Side::BOTH.into_iter().filter_map(|side| Some((side, side.of(sides).as_ref()?)))
+}
+
+/// Whether `child` deploys the very folder that it descends from.
+fn deploys_its_root(child: &PlannedDeployment, root: &Plan) -> bool {
+    child.plan.parent.is_some()
+        && child.plan.id.root == root.id.root
+        && (child.inputs.kustomizations.contains(&root.path)
+            || child.plan.folders().any(|folder| *folder == root.path))
+}

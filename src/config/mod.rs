@@ -1,0 +1,24 @@
+//! What the user configures: `vctlint.toml`, the flags that win over it, and operator profiles.
+
+mod accept;
+mod file;
+mod fingerprint;
+mod patterns;
+mod profile;
+mod settings;
+mod targets;
+mod toml_file;
+
+pub use self::accept::record_acceptance;
+pub use self::fingerprint::Fingerprint;
+pub use self::patterns::Patterns;
+pub use self::profile::condition::{Condition, Operand, Predicate, Quirk, Test};
+pub use self::profile::format::{
+    BlockScope, ChangeKind, ClaimShape, Profile, RetentionRule, Row, RowEffect, SetShape,
+};
+pub use self::profile::path::{PathMatch, ProfilePath};
+pub use self::profile::pattern::Piece;
+pub use self::profile::shipped::shipped_profiles;
+pub use self::profile::steps::StepPattern;
+pub use self::settings::{DeclaredDeployment, SETTINGS_FILE, Settings};
+pub use self::targets::BuiltIn;

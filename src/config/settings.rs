@@ -1,0 +1,78 @@
+//! The settings, as the later stages ask for them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::fingerprint::Fingerprint;
+use super::patterns::Patterns;
+use super::profile::Profile;
+use super::targets::{BuiltIn, KnownTargets};
+use crate::common::{Problem, RepoPath};
+use crate::k8s::ClusterConfig;
+use crate::rules::{Level, Rule};
+
+pub const SETTINGS_FILE: &str = "vctlint.toml";
+
+#[derive(Default)]
+pub struct Settings {
+    pub default_branch: Option<String>,
+    pub deployments: Vec<DeclaredDeployment>,
+    /// Each accepted finding, with the reason.
+    pub accepted: BTreeMap<Fingerprint, String>,
+    pub profiles: Vec<Arc<Profile>>,
+    /// The files that they are read from, named from the settings file's folder.
+    pub profile_files: Vec<RepoPath>,
+    pub exclude: Patterns,
+    /// The whole repository's first, then each `[[override]]`. Later ones win.
+    pub(super) layers: Vec<Layer>,
+    pub(super) flags: ClusterConfig,
+}
+
+/// A deployment that nothing in the repository names.
+#[derive(Clone)]
+pub struct DeclaredDeployment {
+    pub name: String,
+    pub path: RepoPath,
+    pub cluster: Option<String>,
+    pub namespace: Option<String>,
+    pub release: Option<String>,
+    pub values: Vec<RepoPath>,
+}
+
+pub(super) struct Layer {
+    /// `None` for everywhere.
+    pub paths: Option<Patterns>,
+    pub config: ClusterConfig,
+    pub levels: BTreeMap<Rule, Level>,
+}
+
+impl Settings {
+    pub fn with_flags(
+        self,
+        built_in: &BuiltIn,
+        targets: &[(String, String)],
+        gates: &[(String, String)],
+    ) -> Result<Self, Problem> {
+        let flags = KnownTargets::new(built_in, &self.profiles).read_flags(targets, gates)?;
+        Ok(Self { flags, ..self })
+    }
+
+    pub fn is_excluded(&self, path: &RepoPath) -> bool {
+        self.exclude.matches(path)
+    }
+
+    pub fn cluster_config(&self, path: &RepoPath) -> ClusterConfig {
+        let mut config = ClusterConfig::default();
+        self.layers_at(path).for_each(|layer| config.extend(&layer.config));
+        config.extend(&self.flags);
+        config
+    }
+
+    pub fn level(&self, rule: Rule, path: &RepoPath) -> Option<Level> {
+        self.layers_at(path).filter_map(|layer| layer.levels.get(&rule)).last().copied()
+    }
+
+    fn layers_at(&self, path: &RepoPath) -> impl Iterator<Item = &Layer> {
+        self.layers.iter().filter(|layer| layer.paths.as_ref().is_none_or(|it| it.matches(path)))
+    }
+}

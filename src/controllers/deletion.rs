@@ -1,0 +1,119 @@
+//! An object leaves git and is deleted: its PVCs go by the retention that base gave them.
+
+use super::context::ModelledObject;
+use super::removal::Removal;
+use super::{pods, retaining};
+use crate::k8s::Object;
+use crate::outcome::{Deletion, Effect, Orphaning, Outcome, Prediction, ReleasedPvcs};
+use crate::remedy::Step;
+use crate::rules::Rule;
+use crate::storage::{DecidedBy, Model, Origin, OwnedPvcs, Retention, RetentionPolicy};
+
+pub const STOP_THE_PRUNE: &str = "first sync your deployer's mark against pruning: \
+                                  `argocd.argoproj.io/sync-options: Prune=false` or \
+                                  `kustomize.toolkit.fluxcd.io/prune: disabled`";
+
+const UNDO: &str =
+    "Keep the old name, namespace and kind, or copy the data to the new PVCs before the switch.";
+
+/// What becomes of one volume's PVCs under `retention`.
+pub fn release(removal: &Removal<'_>, volume: &OwnedPvcs, retention: &Retention) -> ReleasedPvcs {
+    let (rule, effect, detail) = match retention.policy {
+        RetentionPolicy::Deleted => {
+            let setting = retention.reason().map(|reason| format!(", and in base {reason}"));
+            (Rule::ClaimsDeleted, Effect::Deleted(Deletion::Loss), setting)
+        }
+        RetentionPolicy::Kept if removal.starts_empty && volume.origin == Origin::Generated => {
+            let detail = ", which starts on empty volumes".to_owned();
+            (Rule::ClaimsOrphaned, Effect::Orphaned(Orphaning::Replaced), Some(detail))
+        }
+        RetentionPolicy::Kept => {
+            (Rule::ClaimsOrphaned, Effect::Orphaned(orphaning(retention)), None)
+        }
+    };
+    let release = ReleasedPvcs::because(rule, removal.clause() + &detail.unwrap_or_default())
+        .effect(effect)
+        .causes(removal.causes())
+        .pvcs(volume.pvcs())
+        .decided_by(retention)
+        .assuming(removal.assumption());
+    let is_lost = matches!(effect, Effect::Deleted(_) | Effect::Orphaned(Orphaning::Replaced));
+    match is_lost.then(|| retaining::through_rename(removal)).flatten() {
+        Some(steps) => {
+            release.help("Keep the old name and namespace, or take the data along:").steps(steps)
+        }
+        None if release.deletes() => with_help_to_keep(release, removal, volume),
+        None if is_lost => release.help(format!("{UNDO} The old PVCs keep the data.")),
+        None => release.help(leftover_help(retention, true)),
+    }
+}
+
+fn with_help_to_keep(
+    release: ReleasedPvcs,
+    removal: &Removal<'_>,
+    volume: &OwnedPvcs,
+) -> ReleasedPvcs {
+    let steps = retaining::through_removal(removal.base);
+    let advice = match (volume.origin, &volume.on_removal.field) {
+        (Origin::Declared, _) => format!(
+            "Keep the PVC's manifest, or {STOP_THE_PRUNE}. `helm.sh/resource-policy: keep` stops \
+             only Helm itself, not Argo CD. To remove it and keep the data:"
+        ),
+        (_, Some(_)) => "To keep the PVCs:".to_owned(),
+        (_, None) if steps.is_empty() => {
+            "No setting keeps these PVCs: back the data up first.".to_owned()
+        }
+        (_, None) => "No setting keeps these PVCs. To keep their data:".to_owned(),
+    };
+    release.advice(removal.successor.map(|_| UNDO.into())).help(advice).steps(steps)
+}
+
+pub fn delete(removal: &Removal<'_>) -> Outcome {
+    let ModelledObject { model, context } = removal.base;
+    let released = model.volumes.iter().map(|volume| release(removal, volume, &volume.on_removal));
+    let mut outcome = Outcome::releasing(released);
+    outcome.released.extend(pods::abandoned_mounts(removal));
+    let deletes = model.volumes.iter().any(|it| it.on_removal.policy == RetentionPolicy::Deleted);
+    let earlier = earlier_scale_down(context.object, model)
+        .filter(|_| deletes || removal.successor.is_some());
+    outcome.predictions.extend(earlier.map(|note| note.causes(removal.causes())));
+    outcome
+}
+
+/// A workload with no replicas shows no PVCs in git, but an earlier scale-down may have left some.
+pub fn earlier_scale_down(object: &Object, model: &Model) -> Option<Prediction> {
+    let is_parked =
+        model.volumes.iter().any(|it| !it.names.is_generated()) && model.pvcs().is_empty();
+    is_parked.then(|| {
+        let headline = format!(
+            "PVCs from an earlier scale-down may be lost: {object} has no replicas in base, so \
+             git does not show them"
+        );
+        Prediction::new(Rule::DependsOnCluster, headline).help(Step::run(
+            "Before the sync, look for them:",
+            [format!("{} get pvc", object.kubectl())],
+        ))
+    })
+}
+
+/// How PVCs that are kept, with nothing in their place, are to be seen.
+pub fn orphaning(retention: &Retention) -> Orphaning {
+    match retention.decided_by {
+        DecidedBy::Field(_) | DecidedBy::Deployer => Orphaning::Chosen,
+        DecidedBy::Default => Orphaning::Undecided,
+    }
+}
+
+pub fn leftover_help(retention: &Retention, needs_earlier_sync: bool) -> String {
+    let cost = "The PVCs keep their data, and their cost, until someone deletes them.";
+    match retention.field.as_ref().filter(|_| retention.written().is_none()) {
+        Some(switch) => format!(
+            "{cost} Say what you want{} with `{}`: {} or {}.",
+            if needs_earlier_sync { ", in an earlier sync," } else { "" },
+            switch.path,
+            switch.keep,
+            switch.delete,
+        ),
+        None => cost.to_owned(),
+    }
+}

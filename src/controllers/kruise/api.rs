@@ -1,0 +1,45 @@
+//! What the webhook of Kruise and its schemas refuse in every kind.
+
+use super::versions::KRUISE;
+use crate::controllers::context::ObjectContext;
+use crate::controllers::refusal::{refused, refused_by_webhook};
+use crate::k8s::{Kind, Object, Version};
+use crate::outcome::{Prediction, Refusal};
+use crate::yaml::{Edit, Node};
+
+const GROUP: &str = "apps.kruise.io";
+pub const ADVANCED_STATEFUL_SET: Kind = Kind::new(GROUP, "StatefulSet");
+pub const CLONE_SET: Kind = Kind::new(GROUP, "CloneSet");
+pub const UNITED_DEPLOYMENT: Kind = Kind::new(GROUP, "UnitedDeployment");
+
+pub fn denied(object: &Object, reason: &str) -> Prediction {
+    refused_by_webhook(&KRUISE.title, object, Refusal::Immutable, reason)
+}
+
+/// A move to v1beta1 on a release that does not serve it. With no target named, a manifest in
+/// v1beta1 means a build that does.
+pub fn unserved_version(
+    base: &Object,
+    head: &ObjectContext<'_>,
+    since: Version,
+) -> Option<Prediction> {
+    let version = head.config.chosen_version(&KRUISE).filter(|version| *version < since)?;
+    let edit = Edit::at("apiVersion", &base.root, &head.object.root)?;
+    (head.object.version() == "v1beta1").then(|| {
+        refused(
+            head.object,
+            Refusal::Malformed,
+            &format!("Kruise {version} does not serve it as v1beta1"),
+        )
+        .causes([edit])
+        .help("Stay on v1alpha1 until Kruise is upgraded.")
+    })
+}
+
+/// A count, or a percentage of `total` that `round` turns from hundredths into a count.
+pub fn scaled(node: &Node, total: u64, round: fn(u64) -> u64) -> Option<u64> {
+    match node.text() {
+        Some(text) => Some(round(total.saturating_mul(text.strip_suffix('%')?.parse().ok()?))),
+        None => node.int()?.try_into().ok(),
+    }
+}

@@ -1,0 +1,19 @@
+//! OpenKruise. docs/kruise.md holds the decision tables that these modules follow.
+
+mod advanced;
+mod advanced_claims;
+mod api;
+mod cloneset;
+mod cloneset_rollout;
+mod pod_template;
+pub mod protection;
+mod sidecarset;
+mod subsets;
+mod united;
+mod versions;
+
+pub use self::advanced::AdvancedStatefulSets;
+pub use self::cloneset::CloneSets;
+pub use self::sidecarset::SidecarSets;
+pub use self::united::UnitedDeployments;
+pub use self::versions::KRUISE;

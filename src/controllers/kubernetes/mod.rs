@@ -1,0 +1,17 @@
+//! Kubernetes itself: the API server and the controller manager.
+
+mod claim_updates;
+mod fixed;
+mod namespace;
+mod pvc;
+mod statefulset;
+mod swap;
+mod versions;
+mod workload;
+
+pub use self::fixed::FixedObjects;
+pub use self::namespace::Namespaces;
+pub use self::pvc::Pvcs;
+pub use self::statefulset::StatefulSets;
+pub use self::versions::{KUBERNETES, RETENTION_POLICY};
+pub use self::workload::Workloads;

@@ -1,0 +1,82 @@
+//! A Namespace that is pruned takes every PVC in it along, whatever their retention says.
+
+use crate::cluster::{Answers, Neighbour, Unseen};
+use crate::common::{Problem, Side};
+use crate::controllers::context::{ModelledObject, ObjectContext};
+use crate::controllers::controller::Controller;
+use crate::controllers::deletion::{STOP_THE_PRUNE, earlier_scale_down};
+use crate::controllers::removal::Removal;
+use crate::controllers::retaining;
+use crate::k8s::Kind;
+use crate::outcome::{Deletion, Effect, Outcome, ReleasedPvcs};
+use crate::rules::Rule;
+use crate::storage::{Model, PvcGroup};
+
+/// The API server refuses to delete these.
+const PERMANENT: [&str; 3] = ["default", "kube-system", "kube-public"];
+
+pub struct Namespaces;
+
+impl Controller for Namespaces {
+    fn kinds(&self) -> Vec<Kind> {
+        vec![Kind::NAMESPACE]
+    }
+
+    fn model(&self, _: &ObjectContext<'_>) -> Result<Model, Problem> {
+        Ok(Model::default())
+    }
+
+    fn update(&self, _: &ModelledObject<'_>, _: &ModelledObject<'_>) -> Result<Outcome, Problem> {
+        Ok(Outcome::default())
+    }
+
+    fn remove(&self, removal: &Removal<'_>) -> Outcome {
+        let ModelledObject { context, .. } = removal.base;
+        let name = &context.object.name;
+        if PERMANENT.contains(&&**name) {
+            return Outcome::default();
+        }
+        let Answers { known, unknown } = context.cluster(Side::Base).objects_in_namespace();
+        for Unseen { deployment, reason } in unknown {
+            let message = format!(
+                "{} is removed, and it is not known what {deployment} has in it, as {reason}",
+                context.object
+            );
+            context.not_checked(Problem::new(message).help("Look for PVCs there before the sync."));
+        }
+        let (mut outcome, mut pvcs) = (Outcome::default(), Vec::new());
+        for inner in known.iter().map(Neighbour::deployed) {
+            let object = inner.object;
+            match context.model_of(inner, Side::Base) {
+                Ok(model) if !context.kinds.holds_unmodelled_storage(object) => {
+                    let earlier = earlier_scale_down(object, &model);
+                    outcome.predictions.extend(earlier.map(|note| note.causes(removal.causes())));
+                    // A PVC's own manifest knows the size, so it goes last and wins.
+                    pvcs.splice(..0, model.mounted().map(|names| PvcGroup { names, size: None }));
+                    pvcs.extend(model.pvcs());
+                }
+                _ => {
+                    let message = format!(
+                        "{} is removed, which deletes whatever PVCs {object} has",
+                        context.object
+                    );
+                    let help = "Back them up, or keep the Namespace's manifest.";
+                    context.not_checked(Problem::new(message).help(help).at(object.span()));
+                }
+            }
+        }
+        let clause = format!("{}, which deletes all that is in it", removal.clause());
+        outcome.released.push(
+            ReleasedPvcs::because(Rule::ClaimsDeleted, clause)
+                .effect(Effect::Deleted(Deletion::Loss))
+                .causes(removal.causes())
+                .pvcs(pvcs)
+                .steps(retaining::through_namespace_removal(context.object))
+                .help(format!(
+                    "No retention policy protects against this. Keep the Namespace's manifest, or \
+                     {STOP_THE_PRUNE}. To remove it and keep the data:"
+                )),
+        );
+        outcome
+    }
+}

@@ -1,0 +1,81 @@
+//! Built-in workloads with no claim templates. They matter when they mount a PVC.
+
+use crate::common::Problem;
+use crate::controllers::context::{ModelledObject, ObjectContext};
+use crate::controllers::controller::Controller;
+use crate::controllers::pods::{self, RolloutMode};
+use crate::controllers::refusal::refused;
+use crate::controllers::selector::selector_edits;
+use crate::k8s::Kind;
+use crate::outcome::{Outcome, Refusal};
+use crate::remedy::{Step, kubectl};
+use crate::storage::{Model, Pods};
+
+const DEPLOYMENT: Kind = Kind::new("apps", "Deployment");
+const DAEMON_SET: Kind = Kind::new("apps", "DaemonSet");
+const REPLICA_SET: Kind = Kind::new("apps", "ReplicaSet");
+const JOB: Kind = Kind::new("batch", "Job");
+const CRON_JOB: Kind = Kind::new("batch", "CronJob");
+const POD: Kind = Kind::new("", "Pod");
+
+pub struct Workloads;
+
+impl Controller for Workloads {
+    fn kinds(&self) -> Vec<Kind> {
+        vec![DEPLOYMENT, DAEMON_SET, REPLICA_SET, JOB, CRON_JOB, POD]
+    }
+
+    fn words<'k>(&self, _: &'k Kind) -> Vec<&'k str> {
+        vec!["persistentVolumeClaim", "volumeClaimTemplate"]
+    }
+
+    fn model(&self, context: &ObjectContext<'_>) -> Result<Model, Problem> {
+        let object = context.object;
+        let field = match object {
+            _ if object.is(POD) => "spec",
+            _ if object.is(CRON_JOB) => "spec.jobTemplate.spec.template.spec",
+            _ => "spec.template.spec",
+        };
+        let is_scaled_to_zero = object.root.at("spec.replicas").and_then(|it| it.int()) == Some(0);
+        let are_running = object.group() == DEPLOYMENT.group && !is_scaled_to_zero;
+        Ok(Model {
+            volumes: vec![],
+            pods: Pods::read(&object.root, field, are_running, |_| false)?,
+        })
+    }
+
+    fn update(
+        &self,
+        base: &ModelledObject<'_>,
+        head: &ModelledObject<'_>,
+    ) -> Result<Outcome, Problem> {
+        let object = head.object;
+        let is_judged = object.group() == DEPLOYMENT.group
+            && (base.model.has_storage() || head.model.has_storage());
+        let edits = if is_judged { selector_edits(base.object, object) } else { vec![] };
+        if !edits.is_empty() {
+            let reason = "its selector cannot change, so none of this update is applied";
+            return Ok(Outcome::of([refused(object, Refusal::Immutable, reason)
+                .causes(edits)
+                .help("Revert this, or:")
+                .steps([
+                    Step::run(
+                        "Delete it. Its pods stop until the sync; PVCs with their own manifests \
+                         stay.",
+                        [kubectl::on(object, "delete", "--cascade=foreground")],
+                    )
+                    .needing_sync_paused()
+                    .restarting(),
+                    Step::sync(),
+                ])]));
+        }
+        let is_manual = object.is(REPLICA_SET)
+            || object.root.is_true_at("spec.paused")
+            || object.root.text_at("spec.updateStrategy.type") == Some("OnDelete");
+        Ok(pods::update(
+            base,
+            head,
+            if is_manual { RolloutMode::Manual } else { RolloutMode::Automatic },
+        ))
+    }
+}

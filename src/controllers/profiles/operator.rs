@@ -1,0 +1,92 @@
+//! A profile as the controller of its kinds.
+
+use super::conditions::{ChangeContext, View};
+use super::layout::Layout;
+use super::{changes, rows, undescribed};
+use crate::common::Problem;
+use crate::config::{ChangeKind, Profile, RowEffect, shipped_profiles};
+use crate::controllers::context::{ModelledObject, ObjectContext};
+use crate::controllers::controller::Controller;
+use crate::controllers::deletion;
+use crate::controllers::removal::Removal;
+use crate::k8s::Kind;
+use crate::outcome::{Assumption, Outcome, Withholding};
+use crate::storage::Model;
+use crate::yaml::Edit;
+
+impl Controller for Profile {
+    fn kinds(&self) -> Vec<Kind> {
+        self.kinds.clone()
+    }
+
+    /// A kind's name, such as Cluster, can be in any file.
+    fn words<'k>(&self, kind: &'k Kind) -> Vec<&'k str> {
+        vec![&kind.group]
+    }
+
+    fn model(&self, context: &ObjectContext<'_>) -> Result<Model, Problem> {
+        let sets = Layout::read(self, context)?.sets;
+        Ok(Model {
+            volumes: sets.into_iter().flat_map(|it| it.members).map(|it| it.volume).collect(),
+            pods: None,
+        })
+    }
+
+    fn update(
+        &self,
+        base: &ModelledObject<'_>,
+        head: &ModelledObject<'_>,
+    ) -> Result<Outcome, Problem> {
+        if base.object.root == head.object.root {
+            return Ok(Outcome::default());
+        }
+        let (old, new) = (Layout::read(self, base)?, Layout::read(self, head)?);
+        let changes = changes::between(self, &old, &new);
+        let mut outcome = rows::apply_rows(self, &changes);
+        if let Some(Edit { subject, .. }) = undescribed::edit(&old, &new, &changes) {
+            head.not_checked(not_described(self, head, &format!("`{subject}`")));
+        }
+        let sides = ChangeContext::alone(self, View::of(head));
+        // A webhook does not pause.
+        if let Some(pause) =
+            self.paused.iter().find(|it| sides.holds(it)).filter(|_| outcome.is_applied())
+        {
+            let reason = format!("{} is paused, as {}", self.target.title, pause.text);
+            outcome = outcome.withheld(&Withholding::OperatorPaused(reason));
+        }
+        Ok(outcome.assuming(assumption(self, head)))
+    }
+
+    fn remove(&self, removal: &Removal<'_>) -> Outcome {
+        let sides = ChangeContext::alone(self, View::of(removal.base));
+        match self.rows.iter().find(|it| it.on.contains(&ChangeKind::Removed) && sides.fits(it)) {
+            Some(row) if row.effects == [RowEffect::Unknown] => removal.base.without_verdict(
+                rows::no_verdict(self, removal.base.object, "removal", row.why.as_deref()),
+            ),
+            _ => {
+                let base = removal.base;
+                if Layout::read(self, base).is_ok_and(|layout| undescribed::has_storage(&layout)) {
+                    base.not_checked(not_described(self, base, "some of the storage"));
+                }
+                deletion::delete(removal).assuming(assumption(self, base))
+            }
+        }
+    }
+}
+
+fn assumption(profile: &Profile, context: &ObjectContext<'_>) -> Assumption {
+    Assumption::OperatorDefaults(context.config.state(&profile.target, &[]))
+}
+
+fn not_described(profile: &Profile, context: &ObjectContext<'_>, what: &str) -> Problem {
+    let (name, object) = (&profile.target.name, context.object);
+    let help = match shipped_profiles().iter().any(|shipped| std::ptr::eq(shipped, profile)) {
+        true => {
+            "Look up what the operator does with it. A copy of the profile, with a claim added, \
+                 gets it checked: docs/profiles.md shows how."
+        }
+        false => "Add one, or check its paths: one from the set or claim starts with a dot.",
+    };
+    let message = format!("the profile `{name}` has no claim for {what} of {object}");
+    Problem::new(message).help(help).at(object.span())
+}

@@ -1,0 +1,40 @@
+//! How a deployer writes one object, and the options that decide it.
+
+use crate::outcome::{Cause, OptionKey, Subject};
+use crate::yaml::Node;
+
+pub enum ApplyMode {
+    Apply,
+    /// The whole object is sent, with no merge.
+    Put(SyncOption),
+    /// Deleted and created if the update is refused as invalid.
+    ForceWhenRefused(SyncOption),
+    /// Deleted and created on every sync.
+    AlwaysReplace(SyncOption),
+    /// Never sent once the object exists.
+    Skip(SyncOption),
+}
+
+/// A setting that changes what the deployer does.
+#[derive(Clone, PartialEq)]
+pub struct SyncOption {
+    /// For messages: "Argo CD's `Force=true`".
+    pub title: String,
+    pub key: OptionKey,
+    pub node: Node,
+}
+
+impl SyncOption {
+    pub fn new(title: impl Into<String>, key: OptionKey, node: &Node) -> Self {
+        Self { title: title.into(), key, node: node.clone() }
+    }
+
+    pub fn cause(&self) -> Cause {
+        Cause::of(Subject::SyncOption(self.key.clone()), Some(&self.node), Some(&self.node))
+    }
+
+    /// As the reason why an object is not deleted.
+    pub fn keeps_it(self) -> String {
+        format!("{} keeps it", self.title)
+    }
+}

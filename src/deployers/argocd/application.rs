@@ -1,0 +1,226 @@
+//! An Argo CD Application.
+
+use super::kustomize_source::kustomize_source;
+use super::plugin;
+use super::sync::{ApplicationSync, Automation, Tracking};
+use crate::common::RepoPath;
+use crate::deployers::context::{DeployerContext, SourcePath};
+use crate::deployers::deployer::Deployer;
+use crate::deployers::plan::{ClusterName, DeploymentKind, Plan};
+use crate::k8s::{Kind, Object};
+use crate::render::{ChartSource, DirectorySource, RemoteChart, RenderSource, Renderer, Source};
+use crate::revision::Revision;
+use crate::yaml::{self, Node, Value};
+
+pub const APPLICATION: Kind = Kind::new("argoproj.io", "Application");
+const FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
+const IGNORE_KEY: &str = "resource.customizations.ignoreDifferences.";
+
+pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
+    let spec = object.root.get("spec")?;
+    let written = match spec.items_at("sources") {
+        [] => std::slice::from_ref(spec.get("source")?),
+        several => several,
+    };
+    let namespace = spec.at("destination.namespace").filter(|name| name.text() != Some(""));
+    let application =
+        Application { object, context, written, namespace: namespace.and_then(Node::text) };
+    let mut consulted = Vec::new();
+    let sources = written.iter().flat_map(|source| application.sources(source, &mut consulted));
+    let sources = sources.collect();
+    let cluster = match spec.filled_at("destination.server").or(spec.filled_at("destination.name"))
+    {
+        Some(server) if !server.contains("://kubernetes.default.svc") => {
+            ClusterName::of(server.trim_end_matches('/'))
+        }
+        _ => ClusterName::in_cluster(),
+    };
+    let deployer = Deployer::Application(sync_settings(object, spec, context));
+    Some(Plan {
+        namespace: namespace.cloned(),
+        cluster: Some(cluster),
+        consulted,
+        ..Plan::owned(object, context.root, DeploymentKind::Application, sources, deployer)
+    })
+}
+
+/// A block that the source has decides, and otherwise what is in its folder.
+pub fn renderer_of(source: &Node, revision: &Revision, folder: &RepoPath) -> Renderer {
+    let blocks = [
+        ("kustomize", Renderer::Kustomize),
+        ("helm", Renderer::Helm),
+        ("directory", Renderer::Directory),
+    ];
+    let has = |key| source.get(key).is_some_and(|block| !block.entries().is_empty());
+    let named = blocks.into_iter().find_map(|(key, renderer)| has(key).then_some(renderer));
+    named.unwrap_or_else(|| Renderer::detect(revision, folder))
+}
+
+fn sync_settings(object: &Object, spec: &Node, context: &DeployerContext<'_>) -> ApplicationSync {
+    let is_enabled = |automated: &&Node| {
+        automated.get("enabled").is_none_or(|flag| flag.value != Value::Bool(false))
+    };
+    let automation =
+        spec.at("syncPolicy.automated").filter(is_enabled).map(|automated| Automation {
+            prunes: automated.is_true_at("prune"),
+            heals: automated.is_true_at("selfHeal"),
+            allows_empty: automated.is_true_at("allowEmpty"),
+        });
+    let settings = context.find(object, "ConfigMap", None, "argocd-cm");
+    let data = settings.as_ref().and_then(|settings| settings.root.get("data"));
+    let shared_rules = data.map_or(&[][..], Node::entries).iter().filter_map(|entry| {
+        let (group, kind) = match entry.key.strip_prefix(IGNORE_KEY)? {
+            "all" => ("*", "*"),
+            target => target.split_once('_').unwrap_or(("", target)),
+        };
+        let rule = yaml::embedded(&entry.node).into_iter().next()?.ok()?;
+        Some(
+            rule.with("group", Some(rule.with_text(group)))
+                .with("kind", Some(rule.with_text(kind))),
+        )
+    });
+    let mut finalizers = object.root.items_at("metadata.finalizers").iter().filter_map(Node::text);
+    let method = data.and_then(|data| data.get("application.resourceTrackingMethod"));
+    ApplicationSync {
+        name: object.name.clone(),
+        automation,
+        cascades: finalizers.any(|name| name.starts_with(FINALIZER)),
+        options: spec.items_at("syncPolicy.syncOptions").to_vec(),
+        ignore_rules: spec
+            .items_at("ignoreDifferences")
+            .iter()
+            .cloned()
+            .chain(shared_rules)
+            .collect(),
+        tracking: method.map(|method| {
+            if method.text() == Some("label") { Tracking::Label } else { Tracking::Annotation }
+        }),
+    }
+}
+
+pub struct Application<'a> {
+    pub object: &'a Object,
+    pub context: &'a DeployerContext<'a>,
+    /// Its sources.
+    pub written: &'a [Node],
+    pub namespace: Option<&'a str>,
+}
+
+impl Application<'_> {
+    pub fn locate(&self, source: &Node, path: &str) -> SourcePath {
+        self.context.locate(source.text_at("repoURL"), source.filled_at("targetRevision"), path)
+    }
+
+    fn sources(&self, written: &Node, consulted: &mut Vec<RepoPath>) -> Vec<Source> {
+        let source = match plugin::native_source(written) {
+            Ok(source) => source,
+            Err(problem) => {
+                return vec![
+                    RenderSource::unsupported(
+                        problem.message,
+                        "Correct the plugin's parameters.",
+                        written,
+                        None,
+                    )
+                    .into(),
+                ];
+            }
+        };
+        let path = source.filled_at("path").or(source.get("ref").is_none().then(|| ".".to_owned()));
+        let renderers = match (remote_chart(&source), path.map(|path| self.locate(&source, &path)))
+        {
+            (Some(chart), _) => self.helm(&source, ChartSource::Remote(chart)),
+            (None, None) => vec![],
+            (None, Some(location)) => match location.here() {
+                Some(folder) => self.local(source, folder, consulted),
+                None => return vec![location.undetected(source)],
+            },
+        };
+        renderers.into_iter().map(Source::from).collect()
+    }
+
+    fn local(
+        &self,
+        mut source: Node,
+        folder: RepoPath,
+        consulted: &mut Vec<RepoPath>,
+    ) -> Vec<RenderSource> {
+        let revision = self.context.revision;
+        let names =
+            [".argocd-source.yaml".to_owned(), format!(".argocd-source-{}.yaml", self.object.name)];
+        for file in names.iter().filter_map(|name| folder.join(name)) {
+            match revision.document(&file) {
+                Some(Ok(overrides)) => {
+                    source = source.overlaid_with(&overrides.only(&[
+                        "helm",
+                        "kustomize",
+                        "directory",
+                        "plugin",
+                    ]));
+                }
+                Some(Err(problem)) => {
+                    let reason = format!("`{file}` is {}", problem.message);
+                    return vec![RenderSource::unsupported(
+                        reason,
+                        "Correct it.",
+                        &source,
+                        Some(folder),
+                    )];
+                }
+                None => {}
+            }
+            consulted.push(file);
+        }
+        let mut renderers = match renderer_of(&source, revision, &folder) {
+            Renderer::Kustomize => {
+                let block = source.get("kustomize");
+                let block =
+                    block.map(|block| self.context.without_missing_components(&folder, block));
+                vec![RenderSource::Kustomize(kustomize_source(folder, block.as_ref()))]
+            }
+            Renderer::Helm => self.helm(&source, ChartSource::Local(folder)),
+            Renderer::Directory => self.directory(&source, folder),
+        };
+        renderers.extend(source.get("plugin").map(|plugin| {
+            let name = plugin.text_at("name").unwrap_or("unnamed");
+            let reason = format!("its plugin `{name}` is not run; the source is read as it stands");
+            let help = "If the plugin changes storage, compare its output with `vctlint diff`.";
+            RenderSource::unsupported(reason, help, plugin, None)
+        }));
+        renderers
+    }
+
+    fn directory(&self, source: &Node, path: RepoPath) -> Vec<RenderSource> {
+        let recurse = source.is_true_at("directory.recurse");
+        let mut files = self.context.revision.snapshot.beneath(&path).map(|(file, _)| file);
+        let has_jsonnet =
+            files.any(|it| it.has_extension(&["jsonnet"]) && (recurse || it.parent() == path));
+        let jsonnet = has_jsonnet.then(|| {
+            let help = "Evaluate both revisions and compare them with `vctlint diff`.";
+            RenderSource::unsupported(
+                "its jsonnet files are not evaluated".into(),
+                help,
+                source,
+                Some(path.clone()),
+            )
+        });
+        let [include, exclude] =
+            ["directory.include", "directory.exclude"].map(|key| source.filled_at(key));
+        let directory = DirectorySource { path, recurse, include, exclude };
+        [RenderSource::Directory(directory)].into_iter().chain(jsonnet).collect()
+    }
+}
+
+fn remote_chart(source: &Node) -> Option<RemoteChart> {
+    let url = source.text_at("repoURL").unwrap_or_default();
+    let (repository, name) = match source.filled_at("chart") {
+        Some(name) => (url, name),
+        None => url
+            .rsplit_once('/')
+            .filter(|_| url.starts_with("oci://"))
+            .map(|(rest, name)| (rest, name.to_owned()))?,
+    };
+    let scheme = if repository.contains("://") { "" } else { "oci://" };
+    let version = source.filled_at("targetRevision").unwrap_or_default();
+    Some(RemoteChart { repository: format!("{scheme}{repository}"), name, version })
+}

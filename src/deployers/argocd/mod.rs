@@ -1,0 +1,35 @@
+//! Argo CD: what its objects deploy, and how it syncs.
+
+pub mod application;
+mod application_set;
+pub mod generate;
+mod helm_source;
+mod ignore_differences;
+mod jq;
+mod kustomize_source;
+pub mod plugin;
+pub mod sync;
+mod templating;
+
+use self::application::APPLICATION;
+use self::application_set::APPLICATION_SET;
+pub use self::sync::{ARGO_MARKS, ApplicationSync};
+use super::context::DeployerContext;
+use super::plan::Plan;
+use crate::common::RepoPath;
+use crate::k8s::Object;
+use crate::revision::Revision;
+
+pub const API: &str = "argoproj.io/v1alpha1";
+
+pub fn plans(object: &Object, context: &DeployerContext<'_>) -> Vec<Plan> {
+    match object {
+        _ if object.is(APPLICATION) => Vec::from_iter(application::plan(object, context)),
+        _ if object.is(APPLICATION_SET) => application_set::plans(object, context),
+        _ => vec![],
+    }
+}
+
+pub fn may_read_other_files(revision: &Revision, file: &RepoPath) -> bool {
+    revision.holds(file, API) && revision.holds(file, &APPLICATION.name)
+}

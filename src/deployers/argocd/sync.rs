@@ -1,0 +1,158 @@
+//! How Argo CD applies and prunes the objects of an Application.
+
+use std::borrow::Cow;
+
+use crate::common::shell_word;
+use crate::deployers::apply_mode::{ApplyMode, SyncOption};
+use crate::k8s::{ClusterConfig, Object, Target, Version};
+use crate::outcome::OptionKey;
+use crate::remedy::{PauseSteps, Step};
+use crate::yaml::Node;
+
+pub const ARGO_MARKS: &str = "argocd.argoproj.io/";
+const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
+const TRACKS_BY_ANNOTATION: Version = Version::new(3, 0, 0);
+
+/// Marks an object that every sync of its deployment replaces, whatever changed.
+pub const ANY_CHANGE_WORDS: [&str; 1] = ["Force=true"];
+
+pub static ARGO_CD: Target = Target {
+    name: Cow::Borrowed("argo-cd"),
+    title: Cow::Borrowed("Argo CD"),
+    newest: Version::newest_of(3, 5),
+    gates: &[],
+};
+
+/// The default sets nothing, so that only an object's own marks count.
+#[derive(Clone, Default, PartialEq)]
+pub struct ApplicationSync {
+    pub name: String,
+    /// `None` when it is synced by hand.
+    pub automation: Option<Automation>,
+    pub cascades: bool,
+    pub options: Vec<Node>,
+    /// Entries of `ignoreDifferences`, those of argocd-cm included.
+    pub ignore_rules: Vec<Node>,
+    /// `None` when argocd-cm does not say.
+    pub tracking: Option<Tracking>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Automation {
+    pub prunes: bool,
+    pub heals: bool,
+    pub allows_empty: bool,
+}
+
+/// How Argo CD recognises the objects of an Application.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tracking {
+    Label,
+    Annotation,
+}
+
+impl ApplicationSync {
+    /// An option in the Application's `syncOptions`.
+    pub fn option(&self, option: &str) -> Option<SyncOption> {
+        let node = self.options.iter().find(|node| node.text() == Some(option))?;
+        let key = OptionKey::Field("spec.syncPolicy.syncOptions");
+        Some(SyncOption::new(format!("Argo CD's `{option}`"), key, node))
+    }
+
+    /// `None` for a plain apply.
+    pub fn apply_mode(&self, live: &Object, wanted: &Object) -> Option<ApplyMode> {
+        let marked = |option| own_option(wanted, option).or_else(|| own_option(live, option));
+        // `Force=true` is never read from the Application.
+        match (marked("Force=true"), marked("Replace=true").or_else(|| self.option("Replace=true")))
+        {
+            (Some(force), Some(_)) => {
+                let title = "Argo CD's `Force=true,Replace=true`".into();
+                Some(ApplyMode::AlwaysReplace(SyncOption { title, ..force }))
+            }
+            (None, Some(replace)) => Some(ApplyMode::Put(replace)),
+            // kubectl cannot force a server-side apply.
+            (Some(force), None) if !self.applies_server_side(wanted) => {
+                Some(ApplyMode::ForceWhenRefused(force))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn applies_server_side(&self, object: &Object) -> bool {
+        let has = |option| own_option(object, option).is_some();
+        has("ServerSideApply=true")
+            || (self.option("ServerSideApply=true").is_some() && !has("ServerSideApply=false"))
+    }
+
+    pub fn spares_from_prune(&self, live: &Object) -> Option<String> {
+        let setting = match self.automation {
+            Some(Automation { prunes: true, .. }) => None,
+            Some(_) => Some("its Application does not prune by itself"),
+            None => Some("its Application is synced by hand, which prunes only on request"),
+        };
+        self.prune_refusal(live).map(SyncOption::keeps_it).or(setting.map(str::to_owned))
+    }
+
+    /// Why nothing is pruned once the Application has no object left.
+    pub fn spares_all_from_prune(&self) -> Option<String> {
+        let why = "Argo CD does not prune everything by itself without `allowEmpty`";
+        self.automation.is_none_or(|automation| !automation.allows_empty).then(|| why.to_owned())
+    }
+
+    pub fn prune_refusal(&self, live: &Object) -> Option<SyncOption> {
+        self.refusal(live, "Prune")
+    }
+
+    pub fn delete_refusal(&self, live: &Object) -> Option<SyncOption> {
+        self.refusal(live, "Delete")
+    }
+
+    /// The object's own option wins over the Application's.
+    fn refusal(&self, live: &Object, action: &str) -> Option<SyncOption> {
+        let own = |value: &str| own_option(live, &format!("{action}={value}"));
+        let is_overridden = own("true").or_else(|| own("confirm")).is_some();
+        own("false").or_else(|| self.option(&format!("{action}=false")).filter(|_| !is_overridden))
+    }
+
+    /// PVCs inherit the selector's labels. Under label tracking, that makes them Argo CD's to
+    /// prune once their StatefulSet is gone.
+    pub fn labels_pvcs_of(&self, workload: &Object) -> bool {
+        let selector = workload.root.at("spec.selector.matchLabels");
+        selector.and_then(|labels| labels.get(INSTANCE_LABEL)?.text()) == Some(&self.name)
+    }
+
+    pub fn effective_tracking(&self, config: &ClusterConfig) -> Tracking {
+        let is_old = config.version(&ARGO_CD) < TRACKS_BY_ANNOTATION;
+        self.tracking.unwrap_or(if is_old { Tracking::Label } else { Tracking::Annotation })
+    }
+
+    pub fn pause_steps(&self) -> PauseSteps {
+        let name = shell_word(&self.name);
+        // No `--prune`: under label tracking, PVCs whose set is gone are Argo CD's to prune.
+        let sync_commands = vec![format!("argocd app sync {name}")];
+        let Some(Automation { prunes, heals, allows_empty }) = self.automation else {
+            return PauseSteps { sync_commands, ..PauseSteps::default() };
+        };
+        let flags =
+            [(" --auto-prune", prunes), (" --self-heal", heals), (" --allow-empty", allows_empty)];
+        let flags: String =
+            flags.iter().filter_map(|(flag, is_on)| is_on.then_some(*flag)).collect();
+        let set = |policy: &str| [format!("argocd app set {name} --sync-policy {policy}")];
+        let pause = "Pause Argo CD's auto-sync. If a parent Application or an ApplicationSet would \
+                     turn it on again, pause it in git instead.";
+        PauseSteps {
+            pause: Some(Step::run(pause, set("none"))),
+            sync_commands,
+            resume: Some(Step::run("Resume auto-sync.", set(&format!("automated{flags}")))),
+        }
+    }
+}
+
+/// An option in the object's own `sync-options`.
+fn own_option(object: &Object, option: &str) -> Option<SyncOption> {
+    let node = object.annotation(SYNC_OPTIONS)?;
+    let is_set = node.text()?.split(',').any(|written| written.trim() == option);
+    let key = OptionKey::Annotation(SYNC_OPTIONS.to_owned());
+    is_set.then(|| SyncOption::new(format!("Argo CD's `{option}`"), key, node))
+}

@@ -1,0 +1,95 @@
+//! A Flux Kustomization.
+
+use std::collections::BTreeMap;
+
+use super::references::{locate_source, referred, referred_secrets, remote_cluster};
+use super::sync::{KustomizationSync, Suspension};
+use crate::common::RepoPath;
+use crate::deployers::apply_mode::SyncOption;
+use crate::deployers::context::DeployerContext;
+use crate::deployers::deployer::Deployer;
+use crate::deployers::plan::{DeploymentKind, Plan};
+use crate::k8s::Object;
+use crate::outcome::OptionKey;
+use crate::render::{KustomizeSource, RenderSource};
+use crate::yaml::Node;
+
+/// Each field of the kustomization that Flux sets, with the field that it takes it from.
+const KUSTOMIZE_FIELDS: [(&str, &str); 6] = [
+    ("namespace", "targetNamespace"),
+    ("namePrefix", "namePrefix"),
+    ("nameSuffix", "nameSuffix"),
+    ("patches", "patches"),
+    ("components", "components"),
+    ("images", "images"),
+];
+
+pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
+    let spec = object.root.get("spec")?;
+    let mut consulted = Vec::new();
+    let path = spec.text_at("path").unwrap_or_default();
+    let (location, identity) = locate_source(object, spec.get("sourceRef")?, path, context);
+    let source = match location.here() {
+        None => location.undetected(identity.with("path", spec.get("path").cloned())),
+        Some(path) => {
+            let settings = context.without_missing_components(&path, spec);
+            let edit = |(key, own)| {
+                Some((key, settings.get(own).filter(|it| it.text() != Some(""))?.clone()))
+            };
+            let edits = KUSTOMIZE_FIELDS.into_iter().filter_map(edit).collect();
+            let variables = variables(object, spec, context, &mut consulted);
+            RenderSource::Kustomize(KustomizeSource { path, edits, variables }).into()
+        }
+    };
+    let prunes = spec.is_true_at("prune");
+    let cascades = match spec.text_at("deletionPolicy") {
+        Some("Delete" | "WaitForTermination") => true,
+        Some("Orphan") => false,
+        _ => prunes,
+    };
+    let force = spec.get("force").filter(|_| spec.is_true_at("force"));
+    let deployer = Deployer::Kustomization(KustomizationSync {
+        name: object.name.clone(),
+        namespace: object.namespace.clone(),
+        suspension: Suspension::of(object),
+        prunes,
+        cascades,
+        force: force.map(|node| {
+            SyncOption::new("Flux's `force: true`", OptionKey::Field("spec.force"), node)
+        }),
+    });
+    Some(Plan {
+        cluster: remote_cluster(spec),
+        consulted,
+        secrets: referred_secrets(object, spec.items_at("postBuild.substituteFrom"), context),
+        ..Plan::owned(object, context.root, DeploymentKind::Kustomization, vec![source], deployer)
+    })
+}
+
+fn variables(
+    object: &Object,
+    spec: &Node,
+    context: &DeployerContext<'_>,
+    consulted: &mut Vec<RepoPath>,
+) -> Option<BTreeMap<String, Option<String>>> {
+    let post_build = spec.get("postBuild")?;
+    let text = |node: &Node| node.scalar().unwrap_or_default().replace('\n', "");
+    let mut variables = BTreeMap::new();
+    for source in
+        post_build.items_at("substituteFrom").iter().filter_map(|it| referred(object, it, context))
+    {
+        let is_readable = source.kind() == "ConfigMap" && source.root.get("sops").is_none();
+        let entries = ["data", "stringData"]
+            .into_iter()
+            .filter_map(|it| source.root.get(it))
+            .flat_map(Node::entries);
+        variables
+            .extend(entries.map(|it| (it.key.to_string(), is_readable.then(|| text(&it.node)))));
+        consulted.extend(is_readable.then(|| source.span().path().clone()));
+    }
+    let inline = post_build.get("substitute").map_or(&[][..], Node::entries);
+    variables.extend(inline.iter().map(|it| (it.key.to_string(), Some(text(&it.node)))));
+    let has_variables = !variables.is_empty() || !post_build.items_at("substituteFrom").is_empty();
+    (has_variables || post_build.text_at("substituteStrategy") == Some("Always"))
+        .then_some(variables)
+}

@@ -1,0 +1,56 @@
+//! Flux: what its objects deploy, and how it syncs.
+
+mod helm_release;
+mod kustomization;
+mod references;
+pub mod sync;
+
+use std::collections::BTreeSet;
+
+pub use self::sync::{FLUX_MARKS, KustomizationSync, ReleaseSync, Suspension, keep_option};
+use super::context::DeployerContext;
+use super::plan::Plan;
+use crate::common::RepoPath;
+use crate::k8s::{Kind, Object};
+use crate::revision::{Revision, has_manifest_name};
+use crate::yaml::Node;
+
+pub const KUSTOMIZE_API: &str = "kustomize.toolkit.fluxcd.io/v";
+pub const HELM_API: &str = "helm.toolkit.fluxcd.io/v";
+
+const KUSTOMIZATION: Kind = Kind::new("kustomize.toolkit.fluxcd.io", "Kustomization");
+const HELM_RELEASE: Kind = Kind::new("helm.toolkit.fluxcd.io", "HelmRelease");
+/// The kinds that a HelmRelease takes its chart or values from.
+const REFERRED_KINDS: [&str; 4] = ["ConfigMap", "OCIRepository", "HelmRepository", "HelmChart"];
+
+pub fn plans(object: &Object, context: &DeployerContext<'_>) -> Vec<Plan> {
+    Vec::from_iter(match object {
+        _ if object.is(KUSTOMIZATION) => kustomization::plan(object, context),
+        _ if object.is(HELM_RELEASE) => helm_release::plan(object, context),
+        _ => None,
+    })
+}
+
+/// The values of a HelmRelease.
+pub fn inline_values(object: &Object) -> Option<&Node> {
+    object.root.at("spec.values").filter(|_| object.is(HELM_RELEASE))
+}
+
+pub fn may_read_other_files<'a>(
+    revision: &Revision,
+    file: &RepoPath,
+    referred_names: impl FnOnce() -> &'a BTreeSet<String>,
+) -> bool {
+    let holds = |word: &str| revision.holds(file, word);
+    let refers = || referred_names().iter().any(|name| holds(&format!("name: {name}")));
+    holds(KUSTOMIZE_API) || (holds(HELM_API) && (holds("GitRepository") || refers()))
+}
+
+/// The names of the objects in `file` that a HelmRelease could refer to.
+pub fn referable_names(revision: &Revision, file: &RepoPath) -> Vec<String> {
+    if !has_manifest_name(file) || !REFERRED_KINDS.iter().any(|kind| revision.holds(file, kind)) {
+        return vec![];
+    }
+    let objects = revision.objects(file).into_iter();
+    objects.filter(|it| REFERRED_KINDS.contains(&it.kind())).map(|it| it.name).collect()
+}

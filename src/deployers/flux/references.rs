@@ -1,0 +1,53 @@
+//! The sources, ConfigMaps and Secrets that Flux objects refer to.
+
+use crate::deployers::context::{DeployerContext, SourcePath};
+use crate::deployers::plan::ClusterName;
+use crate::k8s::Object;
+use crate::yaml::{Node, is_placeholder};
+
+pub fn referred(
+    object: &Object,
+    reference: &Node,
+    context: &DeployerContext<'_>,
+) -> Option<Object> {
+    let (kind, name) = (reference.text_at("kind")?, reference.text_at("name")?);
+    context.find(object, kind, reference.text_at("namespace"), name)
+}
+
+/// The Secrets among the objects that `references` name.
+pub fn referred_secrets(
+    object: &Object,
+    references: &[Node],
+    context: &DeployerContext<'_>,
+) -> Vec<Object> {
+    let secrets = references.iter().filter(|it| it.text_at("kind") == Some("Secret"));
+    secrets.filter_map(|reference| referred(object, reference, context)).collect()
+}
+
+pub fn remote_cluster(spec: &Node) -> Option<ClusterName> {
+    spec.filled_at("kubeConfig.secretRef.name").map(ClusterName::Name)
+}
+
+/// Where a path in a source is, and what identifies that source.
+pub fn locate_source(
+    object: &Object,
+    reference: &Node,
+    path: &str,
+    context: &DeployerContext<'_>,
+) -> (SourcePath, Node) {
+    let source = referred(object, reference, context);
+    let spec = source.as_ref().and_then(|source| source.root.get("spec"));
+    let identity = spec.map_or_else(|| reference.clone(), |spec| spec.only(&["url", "ref"]));
+    let location = match (reference.text_at("kind"), spec) {
+        (Some("GitRepository"), Some(spec)) => {
+            let keys = ["commit", "name", "semver", "tag", "branch"];
+            let revision = keys.iter().find_map(|key| spec.get("ref")?.filled_at(key));
+            let url = spec.text_at("url").filter(|url| !is_placeholder(url));
+            context.locate(url, revision.filter(|name| !is_placeholder(name)), path)
+        }
+        // The source that bootstraps a cluster is often made outside git. The path then decides.
+        (_, None) => context.locate(None, None, path),
+        (_, Some(spec)) => SourcePath::elsewhere(spec.text_at("url")),
+    };
+    (location, identity)
+}

@@ -1,0 +1,120 @@
+//! How Flux applies and prunes the objects of a Kustomization or a HelmRelease.
+
+use std::fmt;
+
+use crate::common::shell_word;
+use crate::deployers::apply_mode::{ApplyMode, SyncOption};
+use crate::k8s::Object;
+use crate::outcome::{Cause, OptionKey, ReleasePart, Subject};
+use crate::remedy::{PauseSteps, Step};
+use crate::yaml::Node;
+
+pub const FLUX_MARKS: &str = "kustomize.toolkit.fluxcd.io";
+
+/// The default sets nothing, so that only an object's own marks count.
+#[derive(Clone, Default, PartialEq)]
+pub struct KustomizationSync {
+    pub name: String,
+    pub namespace: Option<String>,
+    pub suspension: Option<Suspension>,
+    pub prunes: bool,
+    pub cascades: bool,
+    /// Answers a refused update by deleting and creating the object.
+    pub force: Option<SyncOption>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct ReleaseSync {
+    pub name: String,
+    pub namespace: Option<String>,
+    pub suspension: Option<Suspension>,
+    /// Answers any refused update by uninstalling the whole release.
+    pub uninstall: Option<SyncOption>,
+    pub identity: Vec<(ReleasePart, Node)>,
+    /// The version of a chart in git, if Flux takes that chart anew only when this changes.
+    pub awaited_chart_version: Option<Node>,
+}
+
+/// Why Flux applies nothing for now. Each names the Kustomization or HelmRelease.
+#[derive(Clone, PartialEq)]
+pub enum Suspension {
+    Suspended(String),
+    ChartVersionUnchanged(String),
+}
+
+impl Suspension {
+    pub fn of(object: &Object) -> Option<Self> {
+        object.root.is_true_at("spec.suspend").then(|| Self::Suspended(object.to_string()))
+    }
+}
+
+impl fmt::Display for Suspension {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Suspended(owner) => write!(f, "{owner} is suspended"),
+            Self::ChartVersionUnchanged(owner) => {
+                write!(f, "the chart's `version` is the same, so {owner} does not take it")
+            }
+        }
+    }
+}
+
+impl KustomizationSync {
+    /// `None` for a plain apply.
+    pub fn apply_mode(&self, live: &Object, wanted: &Object) -> Option<ApplyMode> {
+        let marked = |key, value| mark(wanted, key, value).or_else(|| mark(live, key, value));
+        let skip = mark(wanted, "ssa", "IfNotPresent")
+            .or_else(|| marked("ssa", "Ignore"))
+            .or_else(|| marked("reconcile", "disabled"));
+        let force = || marked("force", "enabled").or_else(|| self.force.clone());
+        skip.map(ApplyMode::Skip).or_else(|| force().map(ApplyMode::ForceWhenRefused))
+    }
+
+    pub fn spares_from_prune(&self, live: &Object) -> Option<String> {
+        let setting = (!self.prunes).then(|| "its Kustomization does not prune".to_owned());
+        keep_option(live).map(SyncOption::keeps_it).or(setting)
+    }
+
+    pub fn pause_steps(&self) -> PauseSteps {
+        suspend_steps("kustomization", &self.name, self.namespace.as_deref())
+    }
+}
+
+impl ReleaseSync {
+    pub fn pause_steps(&self) -> PauseSteps {
+        suspend_steps("helmrelease", &self.name, self.namespace.as_deref())
+    }
+
+    /// The change that makes Flux uninstall this release on the way to `new`.
+    pub fn new_identity(&self, new: &Self) -> Option<Cause> {
+        let mut parts = self.identity.iter().zip(&new.identity);
+        let ((part, old), (_, new)) = parts.find(|(old, new)| old != new)?;
+        Some(Cause::of(Subject::Release(*part), Some(old), Some(new)))
+    }
+}
+
+/// A mark that stops both pruning and a cascade.
+pub fn keep_option(live: &Object) -> Option<SyncOption> {
+    let marks = [("prune", "disabled"), ("reconcile", "disabled"), ("ssa", "Ignore")];
+    marks.into_iter().find_map(|(key, value)| mark(live, key, value))
+}
+
+fn mark(object: &Object, name: &str, value: &str) -> Option<SyncOption> {
+    let key = format!("{FLUX_MARKS}/{name}");
+    let written = [
+        (object.annotation(&key), OptionKey::Annotation(key.clone())),
+        (object.label(&key), OptionKey::Label(key.clone())),
+    ];
+    written.into_iter().find_map(|(node, key)| {
+        let node =
+            node.filter(|node| node.text().is_some_and(|it| it.eq_ignore_ascii_case(value)))?;
+        Some(SyncOption::new(format!("Flux's `{name}: {value}`"), key, node))
+    })
+}
+
+fn suspend_steps(kind: &str, name: &str, namespace: Option<&str>) -> PauseSteps {
+    let namespace = namespace.map(|own| format!(" -n {}", shell_word(own))).unwrap_or_default();
+    let flux = |verb: &str| format!("flux {verb} {kind} {}{namespace}", shell_word(name));
+    let pause = Some(Step::run("Suspend Flux.", [flux("suspend")]));
+    PauseSteps { pause, sync_commands: vec![flux("resume")], resume: None }
+}

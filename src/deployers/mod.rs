@@ -1,0 +1,49 @@
+//! The tools that sync a repository. Each has a folder, which reads its objects into plans and
+//! says how it applies, prunes and is paused. They know one revision at a time.
+
+mod apply_mode;
+pub mod argocd;
+mod context;
+mod deployer;
+pub mod flux;
+mod helm;
+mod lifecycle;
+mod plan;
+
+use std::collections::BTreeSet;
+
+pub use self::apply_mode::{ApplyMode, SyncOption};
+pub use self::argocd::application::renderer_of;
+pub use self::argocd::generate::{Generated, generate_manifests};
+pub use self::argocd::sync::{ANY_CHANGE_WORDS, ARGO_CD, Tracking};
+pub use self::context::DeployerContext;
+pub use self::deployer::Deployer;
+pub use self::flux::sync::Suspension;
+pub use self::lifecycle::{Lifecycle, Transition};
+pub use self::plan::{ClusterName, DeploymentId, DeploymentKind, Plan, PlanOrigin};
+use crate::common::RepoPath;
+use crate::k8s::Object;
+use crate::revision::Revision;
+
+/// The plans of `object`, if it is a deployer's.
+pub fn plans_of(object: &Object, context: &DeployerContext<'_>) -> Vec<Plan> {
+    [argocd::plans, flux::plans].iter().flat_map(|plans| plans(object, context)).collect()
+}
+
+/// A file with a deployer's object in it holds one of these.
+pub const DEPLOYER_WORDS: [&str; 3] = [argocd::API, flux::KUSTOMIZE_API, flux::HELM_API];
+
+/// The files that may hold a deployer which reads other files: one that names a path of this
+/// repository, or that refers to an object with one of `referred_names`.
+pub fn files_with_deployers(
+    revision: &Revision,
+    referred_names: impl FnOnce() -> BTreeSet<String>,
+) -> BTreeSet<RepoPath> {
+    let names = std::cell::LazyCell::new(referred_names);
+    let files = revision.files_with(&DEPLOYER_WORDS);
+    let reads_others = |file: &&RepoPath| {
+        argocd::may_read_other_files(revision, file)
+            || flux::may_read_other_files(revision, file, || &names)
+    };
+    files.iter().filter(reads_others).cloned().collect()
+}

@@ -1,0 +1,172 @@
+//! How a deployment is made, before anything is rendered. Equal plans with unchanged files render
+//! the same, which is how most of a repository is skipped.
+
+use super::deployer::Deployer;
+use crate::common::RepoPath;
+use crate::k8s::Object;
+use crate::render::{InputFiles, RenderSource, Source, ValueSet};
+use crate::revision::Revision;
+use crate::yaml::Node;
+
+/// What makes two plans one deployment, in any revision. Reports have names of their own.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct DeploymentId {
+    /// The outermost deployment that this one descends from.
+    pub root: String,
+    pub kind: DeploymentKind,
+    pub namespace: Option<String>,
+    /// That of the owner. With none, the path or the name from the settings.
+    pub name: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum DeploymentKind {
+    Standalone,
+    Application,
+    /// Those Applications of a set that could not be generated.
+    ApplicationSet,
+    Kustomization,
+    HelmRelease,
+}
+
+/// A cluster, as the repository calls it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ClusterName {
+    Name(String),
+    Address(String),
+}
+
+#[derive(Clone)]
+pub struct Plan {
+    pub id: DeploymentId,
+    /// Its main source, or else where its owner is written.
+    pub path: RepoPath,
+    pub sources: Vec<Source>,
+    /// For objects that name none.
+    pub namespace: Option<Node>,
+    pub cluster: Option<ClusterName>,
+    pub deployer: Deployer,
+    /// The Application, Kustomization or HelmRelease; or the ApplicationSet behind an Application.
+    pub owner: Option<Object>,
+    pub origin: PlanOrigin,
+    /// The deployment that holds its owner.
+    pub parent: Option<DeploymentId>,
+    /// Files that gave it variables or values.
+    pub consulted: Vec<RepoPath>,
+    /// Files that may go into it, in a way that is not evaluated.
+    pub watched: Vec<RepoPath>,
+    /// Secrets that give it variables or values. What they hold is not read.
+    pub secrets: Vec<Object>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum PlanOrigin {
+    /// Its owner, folder or declaration is written in git.
+    Written,
+    /// Its owner generates it, and may delete it once it is no longer generated.
+    Generated { is_pruned: bool },
+    /// A values file beside a chart stands for it.
+    ValueSet(ValueSet),
+}
+
+impl ClusterName {
+    /// The cluster that Argo CD itself runs in.
+    pub fn in_cluster() -> Self {
+        Self::Name("in-cluster".to_owned())
+    }
+
+    pub fn of(text: &str) -> Self {
+        if text.contains("://") {
+            Self::Address(text.to_owned())
+        } else {
+            Self::Name(text.to_owned())
+        }
+    }
+
+    /// Git does not show which address a name stands for, so the two may be one cluster.
+    pub fn may_respell(&self, other: &Self) -> bool {
+        match (self, other) {
+            (name @ Self::Name(_), Self::Address(_)) | (Self::Address(_), name @ Self::Name(_)) => {
+                *name != Self::in_cluster()
+            }
+            _ => false,
+        }
+    }
+}
+
+impl DeploymentId {
+    pub fn standalone(name: String) -> Self {
+        Self { root: name.clone(), kind: DeploymentKind::Standalone, namespace: None, name }
+    }
+}
+
+impl Plan {
+    /// A deployment that no deployer in the repository names.
+    pub fn standalone(name: String, source: RenderSource) -> Self {
+        let path = source.path().cloned().unwrap_or_default();
+        Self::new(DeploymentId::standalone(name), path, vec![source.into()])
+    }
+
+    pub fn owned(
+        owner: &Object,
+        root: &str,
+        kind: DeploymentKind,
+        sources: Vec<Source>,
+        deployer: Deployer,
+    ) -> Self {
+        let (namespace, name) = (owner.namespace.clone(), owner.name.clone());
+        let id = DeploymentId { root: root.to_owned(), kind, namespace, name };
+        let path = sources.iter().find_map(|source| source.renderer.path());
+        let path = path.unwrap_or(owner.span().path()).clone();
+        Self { deployer, owner: Some(owner.clone()), ..Self::new(id, path, sources) }
+    }
+
+    fn new(id: DeploymentId, path: RepoPath, sources: Vec<Source>) -> Self {
+        let (namespace, cluster, deployer, owner, parent, consulted, watched, secrets) =
+            Default::default();
+        let origin = PlanOrigin::Written;
+        Self {
+            id,
+            path,
+            sources,
+            namespace,
+            cluster,
+            deployer,
+            owner,
+            origin,
+            parent,
+            consulted,
+            watched,
+            secrets,
+        }
+    }
+
+    pub fn renderers(&self) -> impl Iterator<Item = &RenderSource> {
+        self.sources.iter().map(|source| &source.renderer)
+    }
+
+    /// The folders of this repository that it deploys.
+    pub fn folders(&self) -> impl Iterator<Item = &RepoPath> {
+        self.renderers().filter_map(RenderSource::path)
+    }
+
+    pub fn inputs(&self, revision: &Revision) -> InputFiles {
+        let mut inputs = InputFiles::default();
+        self.renderers().for_each(|renderer| renderer.add_inputs(revision, &mut inputs));
+        inputs.files.extend(self.watched.iter().cloned());
+        inputs
+    }
+
+    /// Whether it is a plain folder that no deployer names.
+    pub fn is_plain_folder(&self) -> bool {
+        self.owner.is_none() && self.renderers().all(|it| matches!(it, RenderSource::Directory(_)))
+    }
+
+    pub fn renders_like(&self, other: &Self) -> bool {
+        self.sources == other.sources && self.namespace == other.namespace
+    }
+
+    pub fn syncs_like(&self, other: &Self) -> bool {
+        self.renders_like(other) && self.cluster == other.cluster && self.deployer == other.deployer
+    }
+}

@@ -1,0 +1,46 @@
+//! The paths that deployers and the settings name. These are deployed only as they say.
+
+use std::collections::BTreeSet;
+
+use crate::common::RepoPath;
+use crate::deployers::Plan;
+use crate::render::RenderSource;
+use crate::revision::Revision;
+
+#[derive(Default)]
+pub struct DeployedPaths {
+    folders: BTreeSet<RepoPath>,
+    /// Folders that are deployed with all that is beneath them.
+    trees: BTreeSet<RepoPath>,
+}
+
+impl DeployedPaths {
+    pub fn add(&mut self, revision: &Revision, plan: &Plan) {
+        for source in plan.renderers() {
+            let Some(path) = source.path() else { continue };
+            self.folders.insert(path.clone());
+            match source {
+                RenderSource::Directory(directory) if directory.recurse => {
+                    self.trees.insert(path.clone());
+                }
+                RenderSource::Kustomize(own)
+                    if !own.edits.is_empty() || !revision.kustomizations.contains(path) =>
+                {
+                    self.folders.extend(own.inputs(revision).kustomizations);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Whether a standalone plan is no deployment, because its path is one of these.
+    pub fn covers(&self, plan: &Plan) -> bool {
+        let is_plain = plan.is_plain_folder();
+        let holds = |folder: RepoPath| {
+            self.trees.contains(&folder)
+                || (is_plain && !folder.is_root() && self.folders.contains(&folder))
+        };
+        self.folders.contains(&plan.path)
+            || (!self.folders.is_empty() && plan.path.ancestors().any(holds))
+    }
+}

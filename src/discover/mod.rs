@@ -1,0 +1,11 @@
+//! Finds what one revision deploys. A deployer may exist only as the output of another, so plans
+//! come level by level: the roots and the standalone ones first, then the children of each render.
+
+mod deployed_paths;
+mod owned;
+mod planned;
+pub mod standalone;
+
+pub use self::deployed_paths::DeployedPaths;
+pub use self::owned::{child_plans, root_plans};
+pub use self::planned::{PlannedDeployment, RenderState};

@@ -1,0 +1,62 @@
+//! The deployments that deployers name.
+
+use std::collections::BTreeSet;
+
+use super::deployed_paths::DeployedPaths;
+use super::planned::{PlannedDeployment, RenderState};
+use crate::common::RepoPath;
+use crate::deployers::{DeployerContext, Plan, plans_of};
+use crate::k8s::Object;
+use crate::revision::Revision;
+
+/// The plan of each deployer in `files` that deploys its own file: a cluster starts there. What
+/// any of the deployers names is added to `deployed`.
+pub fn root_plans(
+    revision: &Revision,
+    files: &BTreeSet<RepoPath>,
+    deployed: &mut DeployedPaths,
+) -> Vec<Plan> {
+    let mut roots = Vec::new();
+    for file in files.iter().filter(|file| !revision.is_in_chart(file)) {
+        let objects = revision.objects(file);
+        let context = DeployerContext { revision, root: "", nearby: Some(vec![&objects]) };
+        for mut plan in objects.iter().flat_map(|object| plans_of(object, &context)) {
+            deployed.add(revision, &plan);
+            if plan.folders().any(|folder| file.is_within(folder))
+                && plan.inputs(revision).files.contains(file)
+            {
+                plan.id.root = plan.path.to_string();
+                roots.push(plan);
+            }
+        }
+    }
+    roots
+}
+
+/// The plans of the deployers in a deployment's output, or in its files if it does not render.
+/// `lineage` holds that deployment, then the one that deploys its owner, and so on.
+pub fn child_plans(revision: &Revision, lineage: &[&PlannedDeployment]) -> Vec<Plan> {
+    let Some(PlannedDeployment { plan: parent, inputs, state }) = lineage.first() else {
+        return vec![];
+    };
+    let is_deployers = |file: &&RepoPath| {
+        matches!(state, RenderState::Failed(_))
+            && !revision.is_in_chart(file)
+            && (revision.holds(file, "argoproj.io") || revision.holds(file, "fluxcd.io"))
+    };
+    let written: Vec<Object> =
+        inputs.files.iter().filter(is_deployers).flat_map(|file| revision.objects(file)).collect();
+    let nearby: Vec<&[Object]> = lineage
+        .iter()
+        .map(|it| it.output().map_or(&written[..], |output| &output.objects))
+        .collect();
+    let own = nearby.first().copied().unwrap_or_default();
+    let context = DeployerContext { revision, root: &parent.id.root, nearby: Some(nearby) };
+    let plans = own.iter().flat_map(|object| plans_of(object, &context));
+    let inherit = |plan: Plan| Plan {
+        parent: Some(parent.id.clone()),
+        cluster: plan.cluster.or_else(|| parent.cluster.clone()),
+        ..plan
+    };
+    plans.filter(|plan| !revision.is_excluded(&plan.path)).map(inherit).collect()
+}

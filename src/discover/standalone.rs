@@ -1,0 +1,134 @@
+//! The deployments that no deployer names: kustomizations, charts and folders of manifests.
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+
+use crate::common::RepoPath;
+use crate::config::DeclaredDeployment;
+use crate::deployers::{ClusterName, Plan, PlanOrigin};
+use crate::render::helm::chart;
+use crate::render::kustomize::kustomization;
+use crate::render::{
+    ChartSource, DEFAULT_RELEASE, DependencySource, DirectorySource, HelmSource, KustomizeSource,
+    PLUGIN_LISTS, RESOURCE_LISTS, RenderSource, Renderer, ValueSet, Values,
+};
+use crate::revision::{CHART_FILE, Revision, has_manifest_name};
+use crate::yaml::Node;
+
+/// The folders and files that some kustomization or chart includes.
+pub fn included(revision: &Revision) -> BTreeSet<RepoPath> {
+    let by_kustomization =
+        revision.kustomizations.par_iter().flat_map_iter(|it| named_by(revision, it));
+    let dependencies =
+        revision.charts.par_iter().flat_map_iter(|folder| chart::dependencies(revision, folder));
+    let by_chart = dependencies.filter_map(|dependency| match dependency.source {
+        DependencySource::Local(path) => Some(path),
+        _ => None,
+    });
+    by_kustomization.chain(by_chart).collect()
+}
+
+/// The paths that the kustomization in `folder` names itself.
+pub fn named_by(revision: &Revision, folder: &RepoPath) -> Vec<RepoPath> {
+    let Some(Ok(root)) = revision.kustomization(folder) else { return vec![] };
+    let items = RESOURCE_LISTS
+        .into_iter()
+        .chain(PLUGIN_LISTS)
+        .flat_map(|key| kustomization::list(&root, key));
+    let references = items.chain(kustomization::file_references(&root));
+    let paths = references.filter_map(|node| folder.join(kustomization::path_of(node)));
+    let entries = kustomization::list(&root, "helmCharts").iter();
+    let charts =
+        entries.filter_map(|entry| kustomization::local_chart(revision, folder, &root, entry));
+    paths.chain(charts).collect()
+}
+
+/// Whether a kustomization includes itself, through any number of others.
+pub fn is_in_cycle(revision: &Revision, folder: &RepoPath) -> bool {
+    let reachable = || KustomizeSource::at(folder.clone()).inputs(revision).kustomizations;
+    revision.kustomizations.contains(folder)
+        && reachable().iter().any(|other| named_by(revision, other).contains(folder))
+}
+
+/// `included` holds what is no deployment of its own. Only the plain folders of `files` count.
+pub fn plans<'p>(
+    revision: &Revision,
+    included: &BTreeSet<RepoPath>,
+    files: impl Iterator<Item = &'p RepoPath>,
+) -> Vec<Plan> {
+    let kustomizations = revision.kustomizations.iter().filter(|folder| {
+        let is_component = || matches!(revision.kustomization(folder), Some(Ok(it)) if kustomization::is_component(&it));
+        let is_in_templates = revision.is_in_chart(folder) && !revision.charts.contains(*folder);
+        !included.contains(*folder) && !is_in_templates && !is_component()
+    });
+    let overlays =
+        kustomizations.map(|folder| Plan::standalone(folder.to_string(), detect(revision, folder)));
+    let charts = revision
+        .charts
+        .iter()
+        .filter(|folder| !included.contains(*folder) && is_installable(revision, folder));
+    let plain = files.filter(|path| {
+        has_manifest_name(path) && !included.contains(*path) && !revision.is_rendered(path)
+    });
+    let folders: BTreeSet<RepoPath> = plain.map(RepoPath::parent).collect();
+    let all = overlays
+        .chain(charts.flat_map(|folder| chart_releases(revision, folder)))
+        .chain(folders.into_iter().map(plain_folder));
+    all.filter(|plan| !revision.is_excluded(&plan.path)).collect()
+}
+
+pub fn plain_folder(path: RepoPath) -> Plan {
+    Plan::standalone(path.to_string(), RenderSource::Directory(DirectorySource::at(path)))
+}
+
+/// A deployment from the settings, if its path is in the revision.
+pub fn declared_plan(revision: &Revision, declared: &DeclaredDeployment) -> Option<Plan> {
+    let mut source = detect(revision, &declared.path);
+    if let RenderSource::Helm(helm) = &mut source {
+        helm.release = declared.release.clone().unwrap_or_else(|| declared.name.clone());
+        helm.namespace.clone_from(&declared.namespace);
+        helm.values = declared.values.iter().cloned().map(Values::File).collect();
+    }
+    let as_node = |name: &str| Node::synthetic(&declared.path).with_text(name);
+    revision.snapshot.is_folder(&declared.path).then(|| Plan {
+        namespace: declared.namespace.as_deref().map(as_node),
+        cluster: declared.cluster.as_deref().map(ClusterName::of),
+        ..Plan::standalone(declared.name.clone(), source)
+    })
+}
+
+fn is_installable(revision: &Revision, chart: &RepoPath) -> bool {
+    let metadata = chart::document(revision, chart, CHART_FILE);
+    let is_library = metadata.is_some_and(|it| it.text_at("type") == Some("library"));
+    let is_subchart = !chart.is_root()
+        && chart.parent().file_name() == "charts"
+        && revision.is_in_chart(&chart.parent());
+    !is_library && !is_subchart && !revision.kustomizations.contains(chart)
+}
+
+/// One with the default values, and one for each value set.
+fn chart_releases(revision: &Revision, chart: &RepoPath) -> Vec<Plan> {
+    let release = |name: &RepoPath, values| {
+        let source = HelmSource::new(ChartSource::Local(chart.clone()), DEFAULT_RELEASE);
+        Plan::standalone(name.to_string(), RenderSource::Helm(HelmSource { values, ..source }))
+    };
+    let with_values = revision.snapshot.beneath(chart).filter_map(|(file, _)| {
+        let origin = PlanOrigin::ValueSet(ValueSet::of(file.below(chart)?)?);
+        Some(Plan { origin, ..release(file, vec![Values::File(file.clone())]) })
+    });
+    [release(chart, vec![])].into_iter().chain(with_values).collect()
+}
+
+fn detect(revision: &Revision, folder: &RepoPath) -> RenderSource {
+    let path = folder.clone();
+    match Renderer::detect(revision, folder) {
+        Renderer::Kustomize => RenderSource::Kustomize(KustomizeSource::at(path)),
+        Renderer::Helm => {
+            RenderSource::Helm(HelmSource::new(ChartSource::Local(path), DEFAULT_RELEASE))
+        }
+        Renderer::Directory => {
+            RenderSource::Directory(DirectorySource { recurse: true, ..DirectorySource::at(path) })
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! Finds the line that the user edited, for a change that is seen in rendered output. A renderer
+//! keeps no positions, so the changed lines of its inputs are ranked by how well they match.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
+
+use super::location::Location;
+use crate::cluster::{ChangedFile, Relation};
+use crate::common::{Side, Span, TextFile};
+use crate::outcome::{Cause, Subject};
+
+/// Past this, the diff of one file is coarser, but still right.
+const DIFF_TIME: Duration = Duration::from_secs(2);
+const TELLING_WORDS: [&str; 12] = [
+    "storage", "persist", "claim", "volume", "size", "replica", "name", "label", "version",
+    "prefix", "suffix", "enabled",
+];
+
+pub struct Blamed {
+    pub location: Location,
+    /// Whether the line plainly is the cause. A mere guess is not printed: it could hold a secret.
+    pub is_certain: bool,
+}
+
+/// A line that is in one revision only.
+struct Line<'a> {
+    side: Side,
+    file: &'a Arc<TextFile>,
+    start: usize,
+    text: &'a str,
+    /// The lines that it takes the place of, or that take its place.
+    counterparts: Vec<&'a str>,
+    relation: Relation,
+}
+
+pub fn blame(changes: &[ChangedFile], causes: &[Cause]) -> Option<Blamed> {
+    let lines = changes.iter().flat_map(changed_lines);
+    // Of equals the first wins, and `max_by_key` takes the last.
+    let ranked: Vec<_> = lines.map(|line| (line.rank(causes), line)).collect();
+    let ((matches, ..), best) = ranked.into_iter().rev().max_by_key(|(rank, _)| *rank)?;
+    let value = value_of(best.text);
+    let start = best.start
+        + best
+            .text
+            .rfind(value)
+            .filter(|_| !value.is_empty())
+            .unwrap_or(best.text.len() - best.text.trim_start().len());
+    let length = if value.is_empty() { best.text.trim().len() } else { value.len() };
+    let is_secret = best.file.text.contains("kind: Secret")
+        || best.file.path.file_name().to_lowercase().contains("secret");
+    Some(Blamed {
+        location: Location { side: best.side, span: Span::new(best.file, start..start + length) },
+        is_certain: (matches > 0 || best.is_telling()) && !is_secret,
+    })
+}
+
+fn changed_lines(change: &ChangedFile) -> Vec<Line<'_>> {
+    let split = |file| -> Vec<(usize, &str)> {
+        let Some(TextFile { text, .. }) = Option::as_deref(file) else { return vec![] };
+        text.split_inclusive('\n')
+            .scan(0, |offset, line| {
+                Some((std::mem::replace(offset, *offset + line.len()), line.trim_end()))
+            })
+            .collect()
+    };
+    let (old, new) = (split(&change.old), split(&change.new));
+    let [old_texts, new_texts] =
+        [&old, &new].map(|lines| lines.iter().map(|it| it.1).collect::<Vec<_>>());
+    let operations = capture_diff_slices_deadline(
+        Algorithm::Patience,
+        &old_texts,
+        &new_texts,
+        Some(Instant::now() + DIFF_TIME),
+    );
+    let mut lines = Vec::new();
+    for (_, removed, added) in
+        operations.iter().map(|it| it.as_tag_tuple()).filter(|it| it.0 != DiffTag::Equal)
+    {
+        let (removed, added) =
+            (old.get(removed).unwrap_or_default(), new.get(added).unwrap_or_default());
+        for (side, file, own, others) in
+            [(Side::Head, &change.new, added, removed), (Side::Base, &change.old, removed, added)]
+        {
+            let Some(file) = file else { continue };
+            lines.extend(own.iter().filter(|it| !it.1.trim().is_empty()).map(|&(start, text)| {
+                let counterparts = others
+                    .iter()
+                    .map(|it| it.1)
+                    .filter(|it| key_of(it) == key_of(text))
+                    .take(4)
+                    .collect();
+                Line { side, file, start, text, counterparts, relation: change.relation }
+            }));
+        }
+    }
+    lines
+}
+
+fn key_of(line: &str) -> &str {
+    line.trim_start_matches([' ', '-'])
+        .split([':', '='])
+        .next()
+        .unwrap_or_default()
+        .trim_matches(['"', ' '])
+}
+
+/// What follows the key, without quotes or a comment.
+fn value_of(line: &str) -> &str {
+    let line = line.split(" #").next().unwrap_or_default().trim_start_matches([' ', '-']);
+    line.split_once(": ")
+        .or(line.split_once('='))
+        .map_or(line, |it| it.1)
+        .trim()
+        .trim_matches(['"', '\'', ','])
+}
+
+/// 2 if the line holds just this value, 1 if one is part of the other.
+fn likeness(line: &str, value: Option<&str>) -> u32 {
+    let (own, value) = (value_of(line), value.unwrap_or_default());
+    let holds = |whole: &str, part: &str| part.len() > 2 && whole.contains(part);
+    match () {
+        () if value.is_empty() => 0,
+        () if own == value => 2,
+        () => u32::from(holds(line, value) || holds(value, own)),
+    }
+}
+
+impl Line<'_> {
+    fn rank(&self, causes: &[Cause]) -> (u32, bool, Reverse<Relation>, bool, bool) {
+        let score = |cause: &Cause| {
+            let (shown, keys) = (cause.shown(), cause.subject.keys());
+            let [old, new] = shown.each_ref().map(Option::as_deref);
+            let (own, other) = if self.side == Side::Head { (new, old) } else { (old, new) };
+            let across = self
+                .counterparts
+                .iter()
+                .filter(|_| own.is_some())
+                .map(|it| likeness(it, other))
+                .max()
+                .unwrap_or(0);
+            let key = key_of(self.text);
+            let has_key = key.len() > 2 && keys.last().is_some_and(|last| last.ends_with(key));
+            // An image is often named like its workload, but is no cause of another field.
+            let is_apart = key == "image" && !keys.iter().any(|own| own.contains(key));
+            let value = if is_apart { 0 } else { likeness(self.text, own) + across };
+            // A removed line is the cause only if nothing takes its place.
+            if self.side == Side::Base && !self.counterparts.is_empty() {
+                0
+            } else {
+                let kind = if let Subject::Object { kind } = &cause.subject {
+                    Some(&**kind)
+                } else {
+                    None
+                };
+                let is_its_name =
+                    value == 2 && key == "name" && kind.is_some_and(|kind| self.is_in_kind(kind));
+                // Where the name is a variable, the kind is the best sign of the object.
+                let is_its_kind = kind.is_some() && self.text.strip_prefix("kind: ") == kind;
+                let signs =
+                    2 * u32::from(is_its_name) + 5 * u32::from(is_its_kind && own.is_some());
+                2 * value + u32::from(has_key && value > 0) + signs
+            }
+        };
+        let is_comment = self.text.trim_start().starts_with('#');
+        let matches = causes.iter().map(score).max().filter(|_| !is_comment).unwrap_or(0);
+        // A chart's own version moves with every change, and is seldom the cause.
+        let is_routine = self.file.path.file_name() == "Chart.yaml"
+            && ["version", "appVersion"].iter().any(|it| self.text.starts_with(it))
+            && !causes
+                .iter()
+                .flat_map(|cause| cause.subject.keys())
+                .any(|key| key.contains("chart") || key.contains("version"));
+        (
+            matches,
+            !is_comment && !is_routine,
+            Reverse(self.relation),
+            self.is_telling(),
+            self.side == Side::Head,
+        )
+    }
+
+    /// Whether the line is in a document of this kind. Many objects of a folder share one name.
+    fn is_in_kind(&self, kind: &str) -> bool {
+        let (before, after) = self.file.text.split_at_checked(self.start).unwrap_or_default();
+        let document = before.rsplit("\n---").take(1).chain(after.split("\n---").take(1));
+        document.flat_map(str::lines).any(|it| it.strip_prefix("kind: ") == Some(kind))
+    }
+
+    fn is_telling(&self) -> bool {
+        let key = key_of(self.text).to_lowercase();
+        let is_listed_file = self.file.path.file_name().starts_with("kustomization")
+            && !self.text.contains([':', '=']);
+        is_listed_file
+            || self.file.path.parts().any(|it| it == "templates")
+            || (TELLING_WORDS.iter().any(|word| key.contains(word)) && !key.contains("user"))
+    }
+}

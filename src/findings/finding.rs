@@ -1,0 +1,137 @@
+//! The one type that every report format is drawn from.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use super::blame::{Blamed, blame};
+use super::effects::EffectName;
+use super::fingerprint;
+use super::location::Location;
+use crate::cluster::{ChangedFile, Deployed, Pair};
+use crate::common::{RepoPath, Side};
+use crate::config::Fingerprint;
+use crate::deployers::DeploymentId;
+use crate::k8s::ObjectName;
+use crate::outcome::{Assumption, Cause, Prediction, headline};
+use crate::remedy::Remedy;
+use crate::rules::{Rule, Severity};
+use crate::storage::PvcGroup;
+
+pub struct Finding {
+    pub rule: Rule,
+    pub severity: Severity,
+    pub effects: BTreeSet<EffectName>,
+    pub object: ObjectName,
+    pub deployment: String,
+    pub deployment_id: DeploymentId,
+    /// The folder that the deployment is made from.
+    pub source: RepoPath,
+    pub pvcs: Vec<PvcGroup>,
+    pub location: Location,
+    /// Whether the line at `location` is to be printed apart from those of the causes.
+    pub shows_location: bool,
+    pub headline: String,
+    pub causes: Vec<Cause>,
+    pub assumptions: Vec<Assumption>,
+    pub remedy: Remedy,
+    pub fingerprint: Fingerprint,
+}
+
+impl Finding {
+    pub(super) fn new(
+        pair: &Pair<Deployed<'_>>,
+        prediction: Prediction,
+        severity: Severity,
+    ) -> Self {
+        let Deployed { deployment, object } = *pair.latest();
+        let fingerprint = fingerprint::of_finding(&deployment.name, object.identity(), &prediction);
+        let Prediction { rule, effects, reason, causes, mut pvcs, assumptions, remedy, .. } =
+            prediction;
+        let Blamed { location, is_certain } = locate(pair, &causes);
+        pvcs.sort_by_key(|group| group.names.iter().next());
+        Self {
+            rule,
+            severity,
+            effects: effects.into_iter().filter_map(EffectName::of).collect(),
+            object: object.full_name(),
+            deployment: deployment.name.clone(),
+            deployment_id: deployment.id.clone(),
+            source: deployment.path.clone(),
+            pvcs,
+            location,
+            shows_location: is_certain,
+            headline: headline(&reason),
+            causes,
+            assumptions: [Assumption::BaseIsLive].into_iter().chain(assumptions).collect(),
+            remedy,
+            fingerprint,
+        }
+    }
+
+    /// Worst first, then by place.
+    pub(super) fn order(&self) -> impl Ord {
+        let Location { side, span } = &self.location;
+        (
+            Reverse(self.severity),
+            span.path(),
+            span.range.start,
+            *side,
+            &self.deployment,
+            self.rule,
+            &self.object,
+            &self.fingerprint,
+        )
+    }
+
+    /// Whether both are as severe, and at one place.
+    pub fn is_beside(&self, other: &Self) -> bool {
+        let (own, theirs) = (&self.location, &other.location);
+        (self.severity, own.side, own.span.path(), own.span.range.start)
+            == (other.severity, theirs.side, theirs.span.path(), theirs.span.range.start)
+    }
+
+    /// Whether one edit has this same result in another deployment.
+    pub fn repeats(&self, other: &Self) -> bool {
+        self.is_beside(other)
+            && (self.rule, &self.effects, &self.object.kind)
+                == (other.rule, &other.effects, &other.object.kind)
+            && self.deployment_id != other.deployment_id
+    }
+
+    pub fn help(&self) -> String {
+        self.remedy.text(true)
+    }
+
+    pub fn assumption_texts(&self) -> Vec<String> {
+        self.assumptions.iter().map(Assumption::to_string).collect()
+    }
+
+    /// The consequence, its causes and its assumptions, in one paragraph.
+    pub fn message(&self) -> String {
+        let causes: Vec<String> = self.causes.iter().map(Cause::to_string).collect();
+        format!(
+            "{}. {}. Assumes: {}.",
+            self.headline,
+            causes.join("; "),
+            self.assumption_texts().join("; ")
+        )
+    }
+}
+
+fn locate(pair: &Pair<Deployed<'_>>, causes: &[Cause]) -> Blamed {
+    let Deployed { deployment, object } = *pair.latest();
+    let location = causes.iter().find_map(Location::of).unwrap_or_else(|| Location {
+        side: if pair.head().is_some() { Side::Head } else { Side::Base },
+        span: object.span().clone(),
+    });
+    // The line is the user's own edit only if it is in a changed file.
+    let changes = pair.sides().map(|it| &it.deployment.changes).find(|files| !files.is_empty());
+    let is_edited = |changed: &ChangedFile| {
+        changed.old.iter().chain(&changed.new).any(|file| file.path == *location.span.path())
+    };
+    let is_direct = !location.span.file.is_rendered
+        && (!deployment.deployer.is_known()
+            || changes.is_some_and(|files| files.iter().any(is_edited)));
+    let blamed = changes.filter(|_| !is_direct).and_then(|files| blame(files, causes));
+    blamed.unwrap_or(Blamed { location, is_certain: false })
+}

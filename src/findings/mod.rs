@@ -1,0 +1,15 @@
+//! From predictions to findings, each with its severity.
+
+mod annotation;
+mod blame;
+mod effects;
+mod finding;
+mod fingerprint;
+mod location;
+mod policy;
+
+pub use self::annotation::IGNORE_ANNOTATION;
+pub use self::effects::EffectName;
+pub use self::finding::Finding;
+pub use self::location::Location;
+pub use self::policy::{Accepted, Findings, Softened, Softening, apply_policy};

@@ -1,0 +1,109 @@
+//! What the settings, acceptances and annotations make of each prediction.
+
+use super::annotation::{self, Ignored};
+use super::effects::severity_of;
+use super::finding::Finding;
+use crate::common::UncheckedLog;
+use crate::config::Settings;
+use crate::predict::ObjectPredictions;
+use crate::rules::{Level, Severity};
+
+#[derive(Default)]
+pub struct Findings {
+    /// Worst first.
+    pub reported: Vec<Finding>,
+    pub accepted: Vec<Accepted>,
+    pub softened: Vec<Softened>,
+    /// How many findings the settings turned off.
+    pub switched_off: usize,
+    /// How many an annotation hid.
+    pub ignored: usize,
+}
+
+pub struct Accepted {
+    pub finding: Finding,
+    pub reason: String,
+}
+
+/// A finding that the change itself hid or lowered.
+pub struct Softened {
+    /// As it would be without that.
+    pub finding: Finding,
+    pub how: Softening,
+}
+
+pub enum Softening {
+    Lowered(Severity),
+    /// By a rule that is off, an excluded path, or another target.
+    Hidden,
+    Accepted {
+        reason: String,
+    },
+    Annotated,
+}
+
+pub fn apply_policy(
+    objects: Vec<ObjectPredictions<'_>>,
+    settings: &Settings,
+    unchecked: &UncheckedLog,
+) -> Findings {
+    let mut findings = Findings::default();
+    let mut found = Vec::new();
+    for ObjectPredictions { pair, predictions, .. } in objects {
+        annotation::unknown_rules(&pair).into_iter().for_each(|item| unchecked.add(item));
+        for prediction in predictions {
+            let severity = match settings.level(prediction.rule, pair.latest().path()) {
+                None => severity_of(&prediction.effects),
+                Some(Level::At(severity)) => severity,
+                Some(Level::Off) => {
+                    findings.switched_off += 1;
+                    continue;
+                }
+            };
+            found.push((
+                annotation::ignored(&pair, prediction.rule),
+                Finding::new(&pair, prediction, severity),
+            ));
+        }
+    }
+    found.sort_by(|a, b| a.1.order().cmp(&b.1.order()));
+    found.dedup_by(|a, b| a.1.order() == b.1.order());
+    for (ignored, finding) in found {
+        findings.ignored += usize::from(ignored != Ignored::No);
+        match (ignored, settings.accepted.get(&finding.fingerprint).cloned()) {
+            (Ignored::SinceBase, _) => {}
+            (Ignored::ByThisChange, _) => {
+                findings.softened.push(Softened { finding, how: Softening::Annotated })
+            }
+            (Ignored::No, Some(reason)) => findings.accepted.push(Accepted { finding, reason }),
+            (Ignored::No, None) => findings.reported.push(finding),
+        }
+    }
+    findings
+}
+
+impl Findings {
+    /// Lists what head's settings hide or lower, given the verdicts under base's.
+    pub fn compare_with(&mut self, before: Self) {
+        // An annotation is no less new for a setting that hides the finding too.
+        self.softened = before.softened;
+        for finding in before.reported {
+            let is_same = |it: &Finding| {
+                (it.rule, &it.deployment, &it.object)
+                    == (finding.rule, &finding.deployment, &finding.object)
+            };
+            let now = self.reported.iter().filter(|it| is_same(it)).map(|it| it.severity).max();
+            let how = match (now, self.accepted.iter().find(|it| is_same(&it.finding))) {
+                (Some(now), _) if now >= finding.severity => continue,
+                (Some(now), _) => Softening::Lowered(now),
+                (None, Some(accepted)) => Softening::Accepted { reason: accepted.reason.clone() },
+                (None, None) => Softening::Hidden,
+            };
+            self.softened.push(Softened { finding, how });
+        }
+    }
+
+    pub fn count(&self, severity: Severity) -> usize {
+        self.reported.iter().filter(|it| it.severity == severity).count()
+    }
+}

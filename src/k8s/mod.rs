@@ -1,0 +1,21 @@
+//! Kubernetes objects as the API server sees them: identity, quantities, schemas and versions.
+
+mod cluster_config;
+mod defaults;
+mod kind;
+mod object;
+mod quantity;
+pub mod schema;
+mod selector;
+mod target;
+
+pub use self::cluster_config::{ClusterConfig, OutsideClass, TargetState};
+pub use self::defaults::{PullDefault, reduced};
+pub use self::kind::Kind;
+pub use self::object::{Form, Object, ObjectId, ObjectName};
+pub use self::quantity::Quantity;
+pub use self::schema::{
+    Decoded, LABEL_SELECTOR, OBJECT_META, Shape, TEXT_MAP, ValidationError, count_at, count_of,
+};
+pub use self::selector::selects;
+pub use self::target::{FeatureGate, Stage, Target, Version};

@@ -1,0 +1,93 @@
+//! What a prediction rests on that git does not show.
+
+use std::fmt;
+
+use crate::common::{RepoPath, listed};
+use crate::k8s::{ObjectName, TargetState};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Assumption {
+    BaseIsLive,
+    Target(TargetState),
+    /// An operator that a profile describes.
+    OperatorDefaults(TargetState),
+    /// The ClickHouse operator, with the name and file of each shared template that it merges in.
+    ClickHouse {
+        operator: TargetState,
+        templates: Vec<(String, RepoPath)>,
+    },
+    Gate {
+        name: &'static str,
+        is_on: bool,
+    },
+    /// A class that is not in the repository. `None` for the default class.
+    ClassCanExpand(Option<String>),
+    PvcIsBound,
+    PvcIsBoundWithClass,
+    PvcWasMadeBy(ObjectName),
+    /// Some deployment that may use the PVCs did not render.
+    NoUnseenUser,
+    DefaultNamespace,
+    NoAutoscaler,
+    SidecarIsInjected,
+    DeployerValidates,
+    DeployerPrunes,
+    TracksByAnnotation,
+}
+
+impl From<TargetState> for Assumption {
+    fn from(state: TargetState) -> Self {
+        Self::Target(state)
+    }
+}
+
+impl fmt::Display for Assumption {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&match self {
+            Self::BaseIsLive => "base is what is live".into(),
+            Self::Target(state) => target(state),
+            Self::OperatorDefaults(state) => {
+                format!("{}, in its default configuration", target(state))
+            }
+            Self::ClickHouse { operator, templates } => {
+                let names = listed(templates.iter().map(|(name, file)| format!("{name} ({file})")));
+                let merging = if templates.is_empty() { "" } else { ", merging in " };
+                format!("{} with its shipped configuration{merging}{names}", target(operator))
+            }
+            Self::Gate { name, is_on } => gate(name, *is_on),
+            Self::ClassCanExpand(name) => format!(
+                "{}, which is not in the repository, can expand volumes",
+                class_title(name.as_deref())
+            ),
+            Self::PvcIsBound => "the PVC is bound".into(),
+            Self::PvcIsBoundWithClass => "the PVC is bound, and has a class".into(),
+            Self::PvcWasMadeBy(owner) => format!("{owner} has already made this PVC"),
+            Self::NoUnseenUser => "no deployment that was not rendered uses these PVCs".into(),
+            Self::DefaultNamespace => "an object with no namespace is in `default`".into(),
+            Self::NoAutoscaler => "no autoscaler owns `replicas` through server-side apply".into(),
+            Self::SidecarIsInjected => "it has been injected into running pods".into(),
+            Self::DeployerValidates => "the deployer validates fields, as kubectl does".into(),
+            Self::DeployerPrunes => "the deployer prunes what leaves git".into(),
+            Self::TracksByAnnotation => {
+                "Argo CD tracks by annotation; tracking by label would prune these PVCs".into()
+            }
+        })
+    }
+}
+
+/// `None` stands for the default class.
+pub fn class_title(name: Option<&str>) -> String {
+    name.map_or("the default StorageClass".to_owned(), |name| format!("StorageClass {name}"))
+}
+
+fn gate(name: &str, is_on: bool) -> String {
+    format!("{name} {}", if is_on { "on" } else { "off" })
+}
+
+fn target(TargetState { title, version, gates, missing_gates }: &TargetState) -> String {
+    let with = if gates.is_empty() { "" } else { " with " };
+    let gates = listed(gates.iter().map(|(name, is_on)| gate(name, *is_on)));
+    let missing: String =
+        missing_gates.iter().map(|name| format!(" ({title} {version} has no {name})")).collect();
+    format!("{title} {version}{with}{gates}{missing}")
+}

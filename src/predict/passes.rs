@@ -1,0 +1,192 @@
+//! The passes over all objects, in the order in which they depend on each other.
+
+use std::collections::BTreeMap;
+
+use super::successors::Successors;
+use super::syncs::Syncs;
+use super::tracker::PvcTracker;
+use super::update::Update;
+use super::{hazards, pruning};
+use crate::cluster::{Deployed, Deployment, DeploymentSearch, Pair};
+use crate::common::{Problem, Side, Span, Unchecked, UncheckedLog};
+use crate::config::Settings;
+use crate::controllers::{KnownKinds, ModelledObject, ObjectContext, Registry, Removal};
+use crate::deployers::Lifecycle;
+use crate::outcome::{Cause, Outcome, Prediction};
+use crate::remedy::PauseSteps;
+use crate::rules::Rule;
+use crate::yaml::is_placeholder;
+
+/// All that is predicted for one object.
+pub struct ObjectPredictions<'a> {
+    pub pair: Pair<Deployed<'a>>,
+    /// At most one for each rule.
+    pub predictions: Vec<Prediction>,
+    /// Whether the object has anything to do with storage, and got a verdict.
+    pub is_checked: bool,
+}
+
+pub struct Predictor<'a> {
+    pub registry: &'a Registry<'a>,
+    pub settings: &'a Settings,
+    pub search: &'a dyn DeploymentSearch,
+}
+
+impl Predictor<'_> {
+    /// Every pair has a part in the verdicts. Only those that are wanted are reported on.
+    pub fn predict<'a>(
+        &self,
+        pairs: &[Pair<Deployed<'a>>],
+        is_wanted: impl Fn(&Pair<Deployed<'_>>) -> bool,
+        unchecked: &UncheckedLog,
+    ) -> Vec<ObjectPredictions<'a>> {
+        let logs: Vec<UncheckedLog> = pairs.iter().map(|_| UncheckedLog::default()).collect();
+        let (modelled, objects): (Vec<_>, Vec<_>) = pairs
+            .iter()
+            .zip(&logs)
+            .filter_map(|(pair, log)| Some((*pair, self.model(pair, log)?)))
+            .unzip();
+        let outcomes = self.outcomes(&objects, Syncs::new(pairs));
+        let mut all: Vec<ObjectPredictions<'a>> =
+            (modelled.into_iter().zip(&objects).zip(outcomes))
+                .map(|((pair, objects), outcome)| ObjectPredictions {
+                    pair,
+                    predictions: by_rule(objects.latest(), outcome),
+                    is_checked: objects.latest().unchecked.is_empty()
+                        && objects.sides().any(|object| self.registry.concerns_storage(object)),
+                })
+                .collect();
+        wait_for_each_other(&mut all);
+        all.retain(|object| is_wanted(&object.pair));
+        pairs
+            .iter()
+            .zip(logs)
+            .filter(|(pair, _)| is_wanted(pair))
+            .for_each(|(_, log)| unchecked.append(log));
+        all
+    }
+
+    /// `None` if a side is too broken to say which PVCs it has.
+    fn model<'a>(
+        &'a self,
+        pair: &Pair<Deployed<'a>>,
+        unchecked: &'a UncheckedLog,
+    ) -> Option<Pair<ModelledObject<'a>>> {
+        let config = self.settings.cluster_config(pair.latest().path());
+        let model = |Deployed { deployment, object }: Deployed<'a>, side: Side| {
+            let (config, search, kinds) = (config.clone(), self.search, self.registry);
+            let context =
+                ObjectContext { object, deployment, side, config, search, kinds, unchecked };
+            match kinds.model(&context) {
+                Ok(model) => return Some(ModelledObject { context, model }),
+                Err(problem) if pair.is_changed() => unchecked.add(broken(&context, problem)),
+                Err(_) => {}
+            }
+            None
+        };
+        Some(match *pair {
+            Pair::Added(head) => Pair::Added(model(head, Side::Head)?),
+            Pair::Removed(base) => Pair::Removed(model(base, Side::Base)?),
+            Pair::Kept { base, head } => {
+                Pair::Kept { base: model(base, Side::Base)?, head: model(head, Side::Head)? }
+            }
+        })
+    }
+
+    fn outcomes(&self, objects: &[Pair<ModelledObject<'_>>], mut syncs: Syncs<'_>) -> Vec<Outcome> {
+        let (registry, tracker) = (self.registry, PvcTracker::new(objects));
+        let successors = Successors::new(objects);
+        let mut outcomes: Vec<Outcome> = objects.iter().map(|_| Outcome::default()).collect();
+        // One refusal can change how the rest of a deployment is synced, so all updates come first.
+        for (pair, outcome) in objects.iter().zip(&mut outcomes) {
+            if let Pair::Kept { base, head } = pair {
+                let updated = registry.controller_of(head.object).update(base, head);
+                *outcome = updated.unwrap_or_else(|problem| head.without_verdict(problem));
+                syncs.note(head, outcome);
+            }
+        }
+        for (pair, outcome) in objects.iter().zip(&mut outcomes) {
+            *outcome = match pair {
+                Pair::Kept { base, head } => {
+                    Update { registry, base, head }.as_deployed(std::mem::take(outcome), &syncs)
+                }
+                Pair::Removed(base) => {
+                    let next = successors.of(pair);
+                    let starts_empty = next.is_some_and(|added| tracker.starts_empty(added));
+                    let removal = Removal { base, successor: next.map(Pair::latest), starts_empty };
+                    pruning::as_deployed(registry, &removal, &syncs)
+                }
+                Pair::Added(_) => continue,
+            };
+        }
+        // New objects come last: which PVCs they find depends on what the others delete.
+        for (index, pair) in objects.iter().enumerate() {
+            let Pair::Added(head) = pair else { continue };
+            let created = registry
+                .controller_of(head.object)
+                .create(head, &tracker.found_by(index, &outcomes));
+            if let Some(outcome) = outcomes.get_mut(index) {
+                *outcome = created.unwrap_or_else(|problem| head.without_verdict(problem));
+            }
+        }
+        for (pair, outcome) in objects.iter().zip(&mut outcomes) {
+            outcome.predictions.extend(hazards::introduced(pair, outcome));
+        }
+        tracker.resolve(&mut outcomes);
+        outcomes
+    }
+}
+
+fn broken(context: &ObjectContext<'_>, problem: Problem) -> Unchecked {
+    let path = context.object.span().path();
+    match (&problem.span, context.side) {
+        (Some(span), _) if is_placeholder(span.split_line().1) => {
+            Unchecked::unknowable(path, depends_on_placeholder(&problem.message, Some(span)))
+        }
+        (_, Side::Base) => Unchecked::broken_in_base(path, &problem),
+        (_, Side::Head) => Unchecked::fatal(path, problem),
+    }
+}
+
+/// One prediction for each rule. One that rests on a placeholder is listed as not checked instead.
+fn by_rule(object: &ModelledObject<'_>, outcome: Outcome) -> Vec<Prediction> {
+    let mut by_rule: BTreeMap<Rule, Prediction> = BTreeMap::new();
+    for prediction in outcome.predictions {
+        let all_unknown = prediction.causes.iter().all(Cause::has_placeholder);
+        if let Some(node) = &prediction.placeholder {
+            object.not_checked(depends_on_placeholder(node.display(), Some(&node.span)));
+        } else if let Some(first) = prediction.causes.first().filter(|_| all_unknown) {
+            object
+                .not_checked(depends_on_placeholder(first, first.new.as_ref().map(|it| &it.span)));
+        } else {
+            let rule = prediction.rule;
+            let merged =
+                by_rule.remove(&rule).into_iter().chain([prediction]).reduce(Prediction::merge);
+            by_rule.extend(merged.map(|merged| (rule, merged)));
+        }
+    }
+    let Deployment { deployer, lifecycle, .. } = object.deployment;
+    for prediction in by_rule.values_mut() {
+        prediction.remedy.pause_deployer(match (deployer.pause_steps(), lifecycle) {
+            (steps, Lifecycle::Synced) => steps,
+            // An owner that this change removes is not the one to sync.
+            (PauseSteps { pause, .. }, _) => PauseSteps { pause, ..PauseSteps::default() },
+        });
+    }
+    by_rule.into_values().collect()
+}
+
+fn wait_for_each_other(all: &mut [ObjectPredictions<'_>]) {
+    let mut remedies: Vec<_> =
+        all.iter_mut().flat_map(|it| &mut it.predictions).map(|it| &mut it.remedy).collect();
+    let prepared = remedies.iter().filter(|remedy| remedy.has_preparation()).count();
+    for remedy in &mut remedies {
+        remedy.wait_for_others(prepared - usize::from(remedy.has_preparation()));
+    }
+}
+
+fn depends_on_placeholder(what: impl std::fmt::Display, span: Option<&Span>) -> Problem {
+    let problem = Problem::new(format!("the verdict depends on a placeholder: {what}"))
+        .help("Fill in the values and compare the results with `vctlint diff OLD NEW`.");
+    Problem { span: span.cloned(), ..problem }
+}

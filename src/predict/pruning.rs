@@ -1,0 +1,107 @@
+//! Whether an object that leaves git is really deleted, and what the deployer deletes with it.
+
+use super::syncs::Syncs;
+use crate::common::{Side, UncheckedLog};
+use crate::controllers::{ModelledObject, ObjectContext, Registry, Removal, deletion};
+use crate::deployers::{Lifecycle, Suspension, Tracking};
+use crate::k8s::Kind;
+use crate::outcome::{
+    Adjustment, Assumption, Cause, Deletion, Effect, Orphaning, Outcome, Prediction, Statement,
+};
+use crate::remedy::{Remedy, Step};
+use crate::rules::Rule;
+use crate::storage::{DecidedBy, Origin, PvcGroup, Retention, RetentionPolicy};
+
+pub fn as_deployed(registry: &Registry<'_>, removal: &Removal<'_>, syncs: &Syncs<'_>) -> Outcome {
+    let ObjectContext { deployment, object, search, .. } = removal.base.context;
+    let next = search.reached(Side::Head).iter().find(|other| other.id == deployment.id);
+    let deployer = next.map_or(&deployment.deployer, |next| &next.deployer);
+    let is_emptied = next.is_some_and(|next| syncs.is_emptied(next));
+    let spared = match &deployment.lifecycle {
+        Lifecycle::Abandoned(reason) => Some(reason.clone()),
+        Lifecycle::Deleted { .. } => deployment.deployer.spares_from_cascade(object),
+        Lifecycle::Synced => (deployer.suspension().map(Suspension::to_string))
+            .or_else(|| deployer.spares_from_prune(object))
+            .or_else(|| deployer.application().filter(|_| is_emptied)?.spares_all_from_prune()),
+    };
+    if let Some(reason) = spared {
+        return left_running(registry, removal, &reason);
+    }
+    let mut outcome = registry.remove(removal);
+    prune_by_label(removal.base, &mut outcome);
+    if let Lifecycle::Deleted { reason, cause } = &deployment.lifecycle {
+        let advice = deployer.application().map(|_| {
+            Step::manual("When the Application itself goes, `Prune=false` does not protect: `Delete=false` does.")
+        });
+        for prediction in &mut outcome.predictions {
+            prediction.reason.push(Statement::OwnerDeleted(reason.clone()));
+            prediction.remedy.advice.splice(..0, advice.clone());
+        }
+        for release in &mut outcome.released {
+            release.reason.owner_deleted = Some(reason.clone());
+            release.remedy.advice.splice(..0, advice.clone());
+        }
+        outcome.causes_mut().for_each(|(_, causes)| causes.insert(0, Cause::clone(cause)));
+    }
+    if deployer.is_known() { outcome } else { outcome.assuming(Assumption::DeployerPrunes) }
+}
+
+/// An unpruned workload goes on using its PVCs. An unpruned PVC may be left with no user.
+fn left_running(registry: &Registry<'_>, removal: &Removal<'_>, reason: &str) -> Outcome {
+    let ModelledObject { context, model } = removal.base;
+    let kept =
+        Retention { decided_by: DecidedBy::Deployer, ..Retention::always(RetentionPolicy::Kept) };
+    let declared = model.volumes.iter().filter(|volume| volume.origin == Origin::Declared);
+    let mut outcome = Outcome::releasing(declared.map(|volume| {
+        let mut release = deletion::release(removal, volume, &kept);
+        release.reason.adjustment = Some(Adjustment::Spared(reason.to_owned()));
+        release
+    }));
+    let has_pvcs = !model.volumes.is_empty() || context.object.is(Kind::NAMESPACE);
+    let spared =
+        if has_pvcs && outcome.is_empty() { pvcs_at_stake(registry, removal) } else { vec![] };
+    if !spared.is_empty() {
+        let sentence =
+            format!("{} will stay in the cluster with its PVCs: {reason}", context.object);
+        let beside = removal
+            .starts_empty
+            .then(|| "Its replacement starts beside it, on empty volumes.".into());
+        let later = "Check what becomes of its PVCs before you prune or delete it by hand.";
+        let note =
+            Prediction::new(Rule::LeftUnpruned, sentence).causes(removal.causes()).pvcs(spared);
+        outcome
+            .predictions
+            .push(note.advice(beside).help(Step::manual(later).destroying().restarting()));
+    }
+    Outcome { is_withheld: true, ..outcome }
+}
+
+/// The PVCs that a deletion would let go. It does not happen, so what is not known about it is no
+/// gap in the check.
+fn pvcs_at_stake(registry: &Registry<'_>, removal: &Removal<'_>) -> Vec<PvcGroup> {
+    let unchecked = &UncheckedLog::default();
+    let context = ObjectContext { unchecked, ..removal.base.context.clone() };
+    let base = &ModelledObject { context, model: removal.base.model.clone() };
+    let released = registry.remove(&Removal { base, ..*removal }).released;
+    released.into_iter().flat_map(|release| release.pvcs).collect()
+}
+
+fn prune_by_label(base: &ModelledObject<'_>, outcome: &mut Outcome) {
+    let application = base.deployment.deployer.application();
+    let Some(application) = application.filter(|it| it.labels_pvcs_of(base.object)) else { return };
+    let kept = outcome.released.iter_mut().filter(|release| !release.deletes());
+    for release in kept.filter(|_| !base.model.volumes.is_empty()) {
+        if application.effective_tracking(&base.config) == Tracking::Label {
+            let starts_empty = release.effects.contains(&Effect::Orphaned(Orphaning::Replaced));
+            release.reason.adjustment = Some(Adjustment::PrunedByLabel { starts_empty });
+            (release.rule, release.effects) =
+                (Rule::ClaimsDeleted, vec![Effect::Deleted(Deletion::Loss)]);
+            // The steps for PVCs that stay would let Argo CD prune them on the way.
+            let advice = "First switch `application.resourceTrackingMethod` to `annotation`, or \
+                          mark each PVC `Prune=false,Delete=false`.";
+            release.remedy = Remedy { advice: vec![advice.into()], steps: vec![] };
+        } else if application.tracking.is_none() {
+            release.assumptions.push(Assumption::TracksByAnnotation);
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! A forced replace: the object is deleted and made again, under the retention that base gave it.
+
+use crate::common::{Problem, listed, shell_word};
+use crate::controllers::{
+    KnownKinds, ModelledObject, Registry, Removal, RolloutMode, earlier_scale_down, leftover_help,
+    orphaning, pods, retaining,
+};
+use crate::deployers::SyncOption;
+use crate::k8s::{Kind, Object};
+use crate::outcome::{
+    Assumption, Cause, Deletion, Effect, Intent, OptionKey, Orphaning, Outcome, Prediction,
+    ReleasedPvcs, Restart, Statement, pvc_amount,
+};
+use crate::remedy::{Step, kubectl};
+use crate::rules::Rule;
+use crate::storage::{OwnedPvcs, PvcEdit, PvcGroup, RetentionPolicy, pvc_spec};
+
+pub struct Replace {
+    /// Who deletes the object and why.
+    clause: String,
+    causes: Vec<Cause>,
+    way_out: &'static str,
+    steps: Vec<Step>,
+    /// Those of the steps.
+    assumptions: Vec<Assumption>,
+}
+
+impl Replace {
+    pub fn new(clause: String, causes: Vec<Cause>, way_out: &'static str) -> Self {
+        Self { clause, causes, way_out, steps: vec![], assumptions: vec![] }
+    }
+
+    /// `plain` is what an apply would do without the option.
+    pub fn forced(
+        object: &Object,
+        option: &SyncOption,
+        causes: Vec<Cause>,
+        plain: &Outcome,
+    ) -> Self {
+        let refusal = plain.predictions.iter().find(|it| it.rule == Rule::UpdateRejected);
+        let mut steps = removal_steps(object, option);
+        match refusal {
+            Some(refusal) => steps.extend_from_slice(refusal.remedy.to_follow()),
+            None => steps.push(Step::sync().restarting()),
+        }
+        retaining::edits_first(&mut steps);
+        let clause = format!("{} deletes {object} and creates it again", option.title);
+        let assumptions = refusal.map(|it| it.assumptions.clone()).unwrap_or_default();
+        Self { steps, assumptions, ..Self::new(clause, causes, "To do without the replace:") }
+    }
+
+    /// `None` where a delete does not get the object replaced, so the controller's verdict stands.
+    pub fn outcome(
+        self,
+        registry: &Registry<'_>,
+        base: &ModelledObject<'_>,
+        head: &ModelledObject<'_>,
+    ) -> Option<Outcome> {
+        let object = head.object;
+        // A bound volume is protected from deletion.
+        if object.is(Kind::VOLUME) {
+            return None;
+        }
+        if object.is(Kind::NAMESPACE) {
+            let mut outcome =
+                registry.remove(&Removal { base, successor: None, starts_empty: false });
+            outcome.released.iter_mut().for_each(|it| it.reason.clause.clone_from(&self.clause));
+            outcome.causes_mut().for_each(|(_, causes)| causes.clone_from(&self.causes));
+            return Some(outcome);
+        }
+        if registry.holds_unmodelled_storage(object) {
+            let problem = Problem::new(self.clause).help("Look up what that does to its PVCs.");
+            return Some(head.without_verdict(problem));
+        }
+        if !base.model.has_storage() && !object.is(Kind::STATEFUL_SET) {
+            return Some(Outcome::default());
+        }
+        Some(match registry.deletion_refusal(base) {
+            Some(refusal) => Outcome::of([refusal.causes(self.causes)]),
+            None => self.recreated(base, head),
+        })
+    }
+
+    fn recreated(self, base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Outcome {
+        let Self { clause, causes, way_out, steps, assumptions } = self;
+        let object = head.object;
+        let (deleted, kept): (Vec<&OwnedPvcs>, Vec<&OwnedPvcs>) = base
+            .model
+            .volumes
+            .iter()
+            .partition(|volume| volume.on_removal.policy == RetentionPolicy::Deleted);
+        let mut finding =
+            Prediction::with_reason(Rule::ForcedReplace, vec![]).causes(causes.clone());
+
+        let mut consequences = Vec::new();
+
+        let lost: Vec<_> = deleted.iter().filter_map(|volume| volume.pvcs()).collect();
+        if let Some(first) = deleted.first().filter(|_| !lost.is_empty()) {
+            consequences.push(format!("{} will be deleted", pvc_amount(&lost)));
+            finding = finding.effect(Effect::Deleted(Deletion::Loss)).pvcs(lost);
+            if let (Some(switch), Some(reason)) =
+                (&first.on_removal.field, first.on_removal.reason())
+            {
+                finding = finding.help(format!(
+                    "In base {reason}. With `{}: {}` synced, a later replace keeps the PVCs.",
+                    switch.path, switch.keep,
+                ));
+            }
+        }
+        let has_pods =
+            base.model.pods.as_ref().map_or(!object.is(Kind::PVC), |pods| pods.are_running);
+        if has_pods {
+            consequences.push(format!(
+                "{} pods will stop at once",
+                if consequences.is_empty() { "All" } else { "all" }
+            ));
+            finding = finding.effect(Effect::Recreated(Restart::Disruptive));
+        }
+        let missed = missed_edits(&kept, head);
+        if !missed.is_empty() {
+            let edits = missed.iter().flat_map(|(_, edits)| edits);
+            consequences.push(format!("the PVCs will keep their old {}", pvc_spec::nouns(edits)));
+            finding = finding
+                .effect(Effect::Ignored(Intent::Unintended))
+                .pvcs(missed.iter().filter_map(|(volume, _)| volume.pvcs()))
+                .help("A replace does not change existing PVCs.");
+        }
+
+        let mut outcome =
+            Outcome::releasing(pods::update(base, head, RolloutMode::Automatic).released);
+        outcome.released.extend(
+            kept.iter().map(|volume| left_behind(volume, base, head).causes(causes.clone())),
+        );
+        if !consequences.is_empty() {
+            finding.reason.push(Statement::Text(format!("{}: {clause}", listed(consequences))));
+            outcome.predictions.push(finding.help(way_out).steps(steps).assuming(assumptions));
+        }
+        let earlier = earlier_scale_down(object, &base.model).filter(|_| !deleted.is_empty());
+        outcome.predictions.extend(earlier.map(|note| note.causes(causes)));
+        outcome
+    }
+}
+
+/// How to be rid of a forcing option.
+fn removal_steps(object: &Object, option: &SyncOption) -> Vec<Step> {
+    let (verb, key) = match &option.key {
+        OptionKey::Field(path) => {
+            return vec![Step::edit(format!("Take `{path}` out of git, in a commit of its own."))];
+        }
+        OptionKey::Label(key) => ("label", key),
+        OptionKey::Annotation(key) => ("annotate", key),
+    };
+    // Other sync options, such as Prune=false, may be all that protects it.
+    let written = option.node.text().unwrap_or_default().split(',').map(str::trim);
+    let (forcing, others): (Vec<&str>, Vec<&str>) =
+        written.partition(|it| !it.contains('=') || ["Force=true", "Replace=true"].contains(it));
+    let (what, change) = match others.join(",") {
+        rest if rest.is_empty() => (key.clone(), shell_word(&format!("{key}-")).into_owned()),
+        rest => {
+            (forcing.join(","), format!("--overwrite {}", shell_word(&format!("{key}={rest}"))))
+        }
+    };
+    let text = "Remove the mark from the live object: taking it out of git is not enough, as the \
+                live one still acts in that sync.";
+    vec![
+        Step::edit(format!("Take `{what}` off {object} in this change.")),
+        Step::run(text, [kubectl::on(object, verb, &change)]).needing_sync_paused(),
+    ]
+}
+
+/// The template edits that the surviving PVCs do not get.
+fn missed_edits<'a>(
+    kept: &[&'a OwnedPvcs],
+    head: &ModelledObject<'_>,
+) -> Vec<(&'a OwnedPvcs, Vec<PvcEdit>)> {
+    let missed = kept.iter().filter_map(|old| {
+        let new =
+            head.model.volumes.iter().find(|new| new.names.shared_with(&old.names).is_some())?;
+        Some((*old, old.claim.edits(&new.claim)))
+    });
+    missed.filter(|(_, edits)| !edits.is_empty()).collect()
+}
+
+/// All of a volume's PVCs: the tracker takes out those that the new object uses.
+fn left_behind(
+    volume: &OwnedPvcs,
+    base: &ModelledObject<'_>,
+    head: &ModelledObject<'_>,
+) -> ReleasedPvcs {
+    let mut fresh = head.model.pvcs();
+    base.model.volumes.iter().for_each(|old| PvcGroup::remove(&mut fresh, &old.names));
+    let is_replaced = !fresh.is_empty();
+    let (orphaning, clause) = if is_replaced {
+        (Orphaning::Replaced, "starts on new, empty volumes")
+    } else {
+        (orphaning(&volume.on_removal), "no longer uses them")
+    };
+    ReleasedPvcs::because(Rule::ClaimsOrphaned, format!("the recreated {} {clause}", head.object))
+        .effect(Effect::Orphaned(orphaning))
+        .pvcs(volume.pvcs())
+        .decided_by(&volume.on_removal)
+        .help(leftover_help(&volume.on_removal, true))
+}

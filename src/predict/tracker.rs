@@ -1,0 +1,242 @@
+//! Follows PVCs by name across objects: who had them, who takes them over, and who still uses them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use crate::cluster::{Answers, Pair, Proximity};
+use crate::common::Side;
+use crate::controllers::{FoundPvcs, ModelledObject, retaining};
+use crate::outcome::{Assumption, Effect, Orphaning, Outcome, Prediction, ReleasedPvcs};
+use crate::remedy::Step;
+use crate::rules::Rule;
+use crate::storage::{Model, Origin, OwnedPvcs, PvcGroup, PvcNames};
+
+type Entry<'a> = Pair<ModelledObject<'a>>;
+
+pub struct PvcTracker<'a> {
+    entries: &'a [Entry<'a>],
+    /// The entries that make or use PVCs of each stem, on either side.
+    by_stem: HashMap<String, BTreeSet<usize>>,
+}
+
+/// The PVCs that a prediction already speaks of, by their stem, each with the object that it is for.
+#[derive(Default)]
+struct Reported<'a>(HashMap<String, Vec<(&'a Entry<'a>, PvcNames)>>);
+
+impl<'a> Reported<'a> {
+    fn add(&mut self, by: &'a Entry<'a>, pvcs: &[PvcGroup]) {
+        for PvcGroup { names, .. } in pvcs {
+            self.0.entry(names.stem().to_owned()).or_default().push((by, names.clone()));
+        }
+    }
+
+    /// Takes those with the stem of `names` out of the PVCs that `entry` releases.
+    fn take_out(&self, pvcs: &mut Vec<PvcGroup>, entry: &Entry<'_>, names: &PvcNames) {
+        for (by, known) in self.0.get(names.stem()).into_iter().flatten() {
+            // Generated names of one object are other PVCs each time.
+            if covers(by, entry) && !(names.is_generated() && std::ptr::eq(*by, entry)) {
+                PvcGroup::remove(pvcs, known);
+            }
+        }
+    }
+}
+
+impl<'a> PvcTracker<'a> {
+    pub fn new(entries: &'a [Entry<'a>]) -> Self {
+        let mut by_stem: HashMap<String, BTreeSet<usize>> = HashMap::new();
+        for (index, entry) in entries.iter().enumerate() {
+            for ModelledObject { model, .. } in entry.sides() {
+                let made = model.volumes.iter().map(|volume| volume.names.clone());
+                for names in made.chain(model.mounted()) {
+                    by_stem.entry(names.stem().to_owned()).or_default().insert(index);
+                }
+            }
+        }
+        Self { entries, by_stem }
+    }
+
+    /// The other entries in `entry`'s cluster that may have to do with `names`.
+    fn neighbours(&self, entry: &Entry<'_>, names: &PvcNames) -> Vec<(usize, &'a Entry<'a>)> {
+        let own = entry.latest().object.identity();
+        let indices = self.by_stem.get(names.stem()).into_iter().flatten();
+        (indices.filter_map(|index| Some((*index, self.entries.get(*index)?))))
+            .filter(|(_, other)| {
+                // Another copy of the object itself is an alternative to it, not a neighbour.
+                let other_identity = other.latest().object.identity();
+                other_identity != own
+                    && other_identity.namespace == own.namespace
+                    && meet(entry, other)
+            })
+            .collect()
+    }
+
+    /// Whether a new object uses none of the PVCs that exist.
+    pub fn starts_empty(&self, added: &Entry<'_>) -> bool {
+        let exists = |names: PvcNames| {
+            let mut live =
+                self.neighbours(added, &names).into_iter().filter_map(|(_, it)| it.base());
+            live.any(|object| overlaps(object, &names))
+        };
+        !added.latest().model.used().any(exists)
+    }
+
+    /// Turns released PVCs into predictions. Each PVC is reported once, at its worst, and not at
+    /// all if it stays in use.
+    pub fn resolve(&self, outcomes: &mut [Outcome]) {
+        let mut reported = Reported::default();
+        let mut released = Vec::new();
+        for (index, (entry, outcome)) in self.entries.iter().zip(outcomes.iter_mut()).enumerate() {
+            released.extend(outcome.released.drain(..).map(|release| (index, entry, release)));
+            for deleting in outcome.predictions.iter().filter(|it| it.deletes()) {
+                reported.add(entry, &deleting.pvcs);
+            }
+        }
+        released.sort_by_key(|(_, entry, release)| precedence(entry, release));
+        let mut resolved: BTreeMap<(usize, Rule), Vec<Prediction>> = BTreeMap::new();
+        for (index, entry, mut release) in released {
+            for PvcGroup { names, .. } in release.pvcs.clone() {
+                reported.take_out(&mut release.pvcs, entry, &names);
+                if !release.deletes() {
+                    let Answers { known, unknown } =
+                        self.still_used(index, entry, &names, outcomes);
+                    known.iter().for_each(|used| PvcGroup::remove(&mut release.pvcs, used));
+                    release = release.assuming(unknown.first().map(|_| Assumption::NoUnseenUser));
+                }
+            }
+            if !release.pvcs.is_empty() {
+                reported.add(entry, &release.pvcs);
+                resolved.entry((index, release.rule)).or_default().push(release.into_prediction());
+            }
+        }
+        for ((index, _), predictions) in resolved {
+            if let Some((outcome, entry)) = outcomes.get_mut(index).zip(self.entries.get(index)) {
+                let merged = predictions.into_iter().reduce(Prediction::merge);
+                outcome.predictions.extend(merged.map(|it| with_cleanup(it, entry.earliest())));
+            }
+        }
+    }
+
+    /// A PVC that is mounted by name can be shared with any deployment of the cluster.
+    fn still_used(
+        &self,
+        index: usize,
+        entry: &'a Entry<'a>,
+        names: &PvcNames,
+        outcomes: &[Outcome],
+    ) -> Answers<PvcNames> {
+        let after_sync = |(index, entry): (usize, &'a Entry<'a>)| {
+            if outcomes.get(index)?.is_applied() { entry.head() } else { entry.base() }
+        };
+        let users = self.neighbours(entry, names).into_iter().chain([(index, entry)]);
+        let mut used: Vec<PvcNames> =
+            users.filter_map(after_sync).flat_map(|it| it.model.used()).collect();
+        if used.iter().any(|own| names.without(own).is_none()) {
+            return Answers { known: used, unknown: vec![] };
+        }
+        let own = entry.earliest();
+        let Answers { known: others, unknown } = own.cluster(Side::Head).possible_users_of(names);
+        for other in others {
+            used.extend(own.model_of(other.deployed(), Side::Head).iter().flat_map(Model::used));
+        }
+        Answers { known: used, unknown }
+    }
+
+    /// The PVCs that a new object finds under the names it wants.
+    pub fn found_by(&self, index: usize, outcomes: &[Outcome]) -> Vec<FoundPvcs<'a>> {
+        let Some(entry) = self.entries.get(index) else { return vec![] };
+        let mut found = Vec::new();
+        for wanted in &entry.latest().model.volumes {
+            for (position, other) in self.neighbours(entry, &wanted.names) {
+                let is_deleted = outcomes.get(position).is_some_and(|outcome| {
+                    let deleting = outcome.released.iter().filter(|it| it.deletes());
+                    deleting
+                        .flat_map(|it| &it.pvcs)
+                        .any(|it| it.names.shared_with(&wanted.names).is_some())
+                });
+                // Of two new sets that want one name, the later one is told.
+                let rival = other.head().filter(|_| position < index);
+                let Some(owner) = other.base().or(rival).filter(|_| !is_deleted) else { continue };
+                found.extend(owner.model.volumes.iter().filter_map(|volume: &OwnedPvcs| {
+                    let is_generated = |it: &OwnedPvcs| it.origin == Origin::Generated;
+                    let are_rivals =
+                        is_generated(volume) && is_generated(wanted) && other.head().is_some();
+                    let names = volume.names.shared_with(&wanted.names)?;
+                    (are_rivals || other.base().is_some()).then_some(FoundPvcs {
+                        wanted,
+                        volume,
+                        owner: owner.object,
+                        names,
+                        are_rivals,
+                    })
+                }));
+            }
+        }
+        found
+    }
+}
+
+fn overlaps(subject: &ModelledObject<'_>, names: &PvcNames) -> bool {
+    let made = subject.model.volumes.iter().map(|volume| volume.names.clone());
+    made.chain(subject.model.mounted()).any(|own| own.shared_with(names).is_some())
+}
+
+fn share_deployment(a: &Entry<'_>, b: &Entry<'_>) -> bool {
+    a.sides().any(|a| b.sides().any(|b| a.deployment.is(b.deployment)))
+}
+
+/// Whether two objects are in one cluster: they are known to be, or one leaves as the other
+/// arrives.
+fn meet(a: &Entry<'_>, b: &Entry<'_>) -> bool {
+    let is_handover =
+        matches!((a, b), (Pair::Added(_), Pair::Removed(_)) | (Pair::Removed(_), Pair::Added(_)));
+    share_deployment(a, b)
+        || match a.latest().deployment.proximity(b.latest().deployment) {
+            Proximity::Same | Proximity::SameCluster => true,
+            Proximity::Undetermined => is_handover,
+            Proximity::OtherCluster => false,
+        }
+}
+
+/// Whether what is reported for `reporter` concerns the PVCs of `entry`.
+fn covers(reporter: &Entry<'_>, entry: &Entry<'_>) -> bool {
+    let (by, object) = (reporter.latest().object, entry.latest().object);
+    let in_namespace = |name: &str| name == object.effective_namespace();
+    if by.is_namespaced() {
+        in_namespace(by.effective_namespace()) && meet(reporter, entry)
+    } else {
+        object.is_namespaced()
+            && in_namespace(&by.name)
+            && reporter.latest().deployment.may_share_cluster(entry.latest().deployment)
+    }
+}
+
+/// A Namespace goes first, as it takes everything with it; an owner goes before a mere user.
+fn precedence(entry: &Entry<'_>, release: &ReleasedPvcs) -> (bool, bool, bool, bool) {
+    let subject = entry.earliest();
+    (
+        subject.object.is_namespaced(),
+        !release.deletes(),
+        !release.effects.contains(&Effect::Orphaned(Orphaning::Replaced)),
+        subject.model.volumes.is_empty(),
+    )
+}
+
+/// Only now is it known which PVCs nothing uses. Where a replacement starts empty, they hold the
+/// only copy of the data, and no delete is offered.
+fn with_cleanup(release: Prediction, owner: &ModelledObject<'_>) -> Prediction {
+    let is_leftover =
+        matches!(release.effects[..], [Effect::Orphaned(Orphaning::Chosen | Orphaning::Undecided)]);
+    // A PVC that is mounted by name may have a manifest, or users that git does not show.
+    let is_generated = |it: &PvcGroup| {
+        owner
+            .model
+            .volumes
+            .iter()
+            .any(|own| own.origin == Origin::Generated && own.names.stem() == it.names.stem())
+    };
+    let cleanup = retaining::cleanup(owner.object, &release.pvcs)
+        .filter(|_| is_leftover && release.pvcs.iter().all(is_generated));
+    match cleanup {
+        Some(step) => release.steps([Step::sync().restarting(), step]),
+        None => release,
+    }
+}

@@ -1,0 +1,8 @@
+//! The safe way to make a change, as steps and commands. vctlint prints them, and never runs them.
+
+pub mod kubectl;
+mod procedure;
+mod step;
+
+pub use self::procedure::{PauseSteps, Remedy};
+pub use self::step::{Action, Step};

@@ -1,0 +1,89 @@
+//! A remedy as a whole: advice, then ordered steps around the sync.
+
+use super::step::{Action, Step};
+use crate::common::{counted, extend_unique};
+
+#[derive(Clone, Debug, Default)]
+pub struct Remedy {
+    /// In no strict order.
+    pub advice: Vec<Step>,
+    /// A procedure that follows the advice.
+    pub steps: Vec<Step>,
+}
+
+/// How a deployer is kept from syncing, and then made to.
+#[derive(Default)]
+pub struct PauseSteps {
+    pub pause: Option<Step>,
+    pub sync_commands: Vec<String>,
+    pub resume: Option<Step>,
+}
+
+impl Remedy {
+    /// The procedure, or the advice where there is none.
+    pub fn to_follow(&self) -> &[Step] {
+        if self.steps.is_empty() { &self.advice } else { &self.steps }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        extend_unique(&mut self.advice, other.advice);
+        // Two procedures cannot be interleaved, so the first stands.
+        if self.steps.is_empty() {
+            self.steps = other.steps;
+        }
+    }
+
+    /// Whether some step must be taken before the sync.
+    pub fn has_preparation(&self) -> bool {
+        self.sync_position().is_some_and(|position| position > 0)
+    }
+
+    /// Keeps the deployer from syncing between the first step that it would undo and the sync.
+    pub fn pause_deployer(&mut self, PauseSteps { pause, sync_commands, resume }: PauseSteps) {
+        let Some(sync) = self.sync_position() else { return };
+        let Some(first) = self.steps.iter().take(sync).position(|it| it.needs_sync_paused) else {
+            return;
+        };
+        if let Some(step) = self.steps.get_mut(sync).filter(|_| !sync_commands.is_empty()) {
+            step.text = format!(
+                "Merge. Wait until the deployer has fetched the commit and, if this change edits \
+                 its own settings, until those are live. {}",
+                step.text
+            );
+            step.commands = sync_commands;
+        }
+        self.steps.splice(sync + 1..sync + 1, resume);
+        self.steps.splice(first..first, pause);
+    }
+
+    /// One merge sets off every finding, so none may be synced before all are prepared.
+    pub fn wait_for_others(&mut self, others: usize) {
+        if let Some(sync) = self.sync_position().filter(|_| others > 0) {
+            let others = counted(others, "other finding");
+            let text = format!(
+                "Do not merge or sync yet. That would also set off {others}, in whichever \
+                 deployment: first take the steps up to the sync for each."
+            );
+            self.steps.insert(sync, Step::manual(text));
+        }
+    }
+
+    /// The advice, then the numbered steps. Each command is indented beneath its step.
+    pub fn text(&self, with_step_commands: bool) -> String {
+        let mut lines = Vec::new();
+        for step in &self.advice {
+            lines.push(step.text.clone());
+            lines.extend(step.commands.iter().map(|command| format!("  {command}")));
+        }
+        for (step, number) in self.steps.iter().zip(1..) {
+            lines.push(format!("{number}. {}", step.text));
+            let commands = step.commands.iter().filter(|_| with_step_commands);
+            lines.extend(commands.map(|command| format!("     {command}")));
+        }
+        lines.join("\n")
+    }
+
+    fn sync_position(&self) -> Option<usize> {
+        self.steps.iter().position(|step| step.action == Action::Sync)
+    }
+}

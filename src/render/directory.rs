@@ -1,0 +1,157 @@
+//! A folder of plain manifests.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use globset::{Glob, GlobMatcher};
+
+use super::failure::Failure;
+use super::inputs::InputFiles;
+use super::job::Job;
+use crate::common::{Problem, RepoPath, encoding, shortcuts};
+use crate::revision::{Revision, has_manifest_name};
+use crate::source::Blob;
+use crate::yaml::{self, Node};
+
+/// Argo CD passes over a file that holds this.
+const SKIP_FILE: &str = "+argocd:skip-file-rendering";
+/// Argo CD takes these only in lower case.
+const EXACT_EXTENSIONS: [&str; 3] = [".yaml", ".yml", ".json"];
+
+#[derive(Clone, Default, PartialEq)]
+pub struct DirectorySource {
+    pub path: RepoPath,
+    pub recurse: bool,
+    pub include: Option<String>,
+    pub exclude: Option<String>,
+}
+
+impl DirectorySource {
+    pub fn at(path: RepoPath) -> Self {
+        Self { path, ..Self::default() }
+    }
+
+    pub fn add_inputs(&self, revision: &Revision, inputs: &mut InputFiles) {
+        inputs.manifests.extend(self.files(revision));
+        inputs.files.extend(inputs.manifests.iter().cloned());
+    }
+
+    fn files(&self, revision: &Revision) -> Vec<RepoPath> {
+        let [include, exclude] =
+            [&self.include, &self.exclude].map(|glob| matcher(glob.as_deref()?));
+        let is_wanted = |path: &&RepoPath| {
+            let relative = path.below(&self.path).unwrap_or_default();
+            (self.recurse || !relative.contains('/'))
+                && has_manifest_name(path)
+                && include.as_ref().is_none_or(|glob| glob.is_match(relative))
+                && exclude.as_ref().is_none_or(|glob| !glob.is_match(relative))
+                && !revision.is_excluded(path)
+        };
+        revision
+            .snapshot
+            .beneath(&self.path)
+            .map(|(path, _)| path)
+            .filter(is_wanted)
+            .cloned()
+            .collect()
+    }
+
+    /// With no deployer, only the files that can matter to storage are parsed. A workload with no
+    /// storage may still take the place of one that had some, hence `workload_files`.
+    pub fn render(
+        &self,
+        job: &mut Job<'_>,
+        has_deployer: bool,
+        workload_files: &BTreeSet<RepoPath>,
+    ) -> Result<(), Failure> {
+        let (revision, keywords) = (job.revision, job.context.keywords);
+        if has_deployer && !revision.snapshot.is_folder(&self.path) {
+            return Err(Failure::missing_path(&self.path));
+        }
+        let mut files = self.files(revision);
+        files.retain(|file| !(has_deployer && revision.holds(file, SKIP_FILE)));
+        let blobs: Vec<_> =
+            files.iter().filter_map(|file| Some((file, revision.snapshot.get(file)?))).collect();
+        let reacts = |blob: &Blob| blob.bytes().is_ok_and(|it| keywords.reacts_to_any_change(it));
+        let reads_all =
+            has_deployer || !shortcuts::are_on() || blobs.iter().any(|(_, blob)| reacts(blob));
+        let matters = |blob: &Blob| {
+            reads_all
+                || blob.bytes().ok().is_none_or(|bytes| keywords.mentions_storage(bytes))
+                || (workload_files.contains(&blob.path) && revision.has_pods(&blob.path))
+        };
+        for (file, _) in blobs.into_iter().filter(|(_, blob)| matters(blob)) {
+            let Some(manifest) = revision.manifest(file) else { continue };
+            job.output.objects.extend_from_slice(&manifest.objects);
+            job.output
+                .sound_files
+                .extend(manifest.problems.is_empty().then(|| manifest.file.path.clone()));
+            job.output.unread.extend(manifest.unread());
+        }
+        Ok(())
+    }
+
+    /// The manifests as Argo CD takes them from the revision, which lies on disk at `root`.
+    pub fn render_exactly(&self, revision: &Revision, root: &Path) -> Result<String, Problem> {
+        for glob in self.include.iter().chain(&self.exclude) {
+            Glob::new(glob).map_err(|error| {
+                Problem::new(error.to_string()).help("Correct the `directory` parameter.")
+            })?;
+        }
+        // Argo CD follows a link to a file, but not one to a folder.
+        let is_in_link = |path: &RepoPath| {
+            let mut folders = path.parent().ancestors().take_while(|folder| *folder != self.path);
+            folders.any(|folder| root.join(folder.as_str()).is_symlink())
+        };
+        let mut documents = Vec::new();
+        for path in self.files(revision) {
+            if EXACT_EXTENSIONS.iter().any(|extension| path.as_str().ends_with(extension))
+                && !is_in_link(&path)
+                && !revision.holds(&path, SKIP_FILE)
+            {
+                documents.extend(text_as_written(revision, &path)?);
+            }
+        }
+        Ok(documents.join("\n---\n") + "\n")
+    }
+}
+
+/// In Argo CD's globs `*` crosses folders, and `**` is no more than that: the slash in `**/a` must
+/// be in the path.
+fn matcher(glob: &str) -> Option<GlobMatcher> {
+    let mut letters: Vec<char> = glob.chars().collect();
+    letters.dedup_by(|next, last| (*next, *last) == ('*', '*'));
+    Some(Glob::new(&String::from_iter(letters)).ok()?.compile_matcher())
+}
+
+/// A file's text as written, so that Argo CD reads its scalars its own way. `None` for YAML that
+/// is no manifest.
+fn text_as_written(revision: &Revision, path: &RepoPath) -> Result<Option<String>, Problem> {
+    let file = encoding::decode(path, revision.bytes(path).unwrap_or(Ok(b""))?)?;
+    let documents = yaml::documents(&file);
+    let is_object =
+        |it: &Result<Node, Problem>| it.as_ref().is_ok_and(|it| it.text_at("kind").is_some());
+    let looks_like_one =
+        ["apiVersion:", "kind:", "metadata:"].iter().all(|it| file.text.contains(it));
+    let is_json = path.has_extension(&["json"]);
+    if !is_json && !looks_like_one && !documents.iter().any(is_object) {
+        return Ok(None);
+    }
+    if let Some(other) = documents.iter().find(|it| !is_object(it)) {
+        return Err(match other {
+            Ok(node) => Problem::new("a document has no `kind`")
+                .help("Correct it, or `exclude` the file.")
+                .at(&node.span),
+            Err(problem) => problem.clone(),
+        });
+    }
+    if !is_json {
+        return Ok(Some(file.text.strip_suffix('\n').unwrap_or(&file.text).to_owned()));
+    }
+    // Not all of JSON's escapes are YAML's.
+    let object: serde_json::Value = serde_json::from_str(&file.text).map_err(|error| {
+        Problem::new(format!("{path} is not one JSON object: {error}"))
+            .help("Correct it, or `exclude` the file.")
+    })?;
+    Ok(Some(object.to_string()))
+}

@@ -1,0 +1,111 @@
+//! What a chart depends on. Helm itself does the rendering.
+
+use crate::common::RepoPath;
+use crate::revision::{CHART_FILE, Revision};
+use crate::yaml::Node;
+
+pub struct Dependency {
+    pub entry: Node,
+    pub name: String,
+    pub source: DependencySource,
+}
+
+pub enum DependencySource {
+    /// Already in `charts/`.
+    Vendored,
+    /// A `file://` dependency that has not been built.
+    Local(RepoPath),
+    Remote(RemoteChart),
+}
+
+pub fn document(revision: &Revision, chart: &RepoPath, name: &str) -> Option<Node> {
+    revision.document(&chart.join(name)?)?.ok()
+}
+
+/// The file that lists the dependencies: charts of apiVersion v1 have one of their own.
+pub fn dependency_file(revision: &Revision, chart: &RepoPath) -> &'static str {
+    if document(revision, chart, "requirements.yaml").is_some() {
+        "requirements.yaml"
+    } else {
+        CHART_FILE
+    }
+}
+
+pub fn dependencies(revision: &Revision, chart: &RepoPath) -> Vec<Dependency> {
+    let Some(listing) = document(revision, chart, dependency_file(revision, chart)) else {
+        return vec![];
+    };
+    let lock =
+        ["Chart.lock", "requirements.lock"].iter().find_map(|name| document(revision, chart, name));
+    let dependency = |entry: &Node| {
+        let name = entry.text_at("name")?.to_owned();
+        let repository = entry.text_at("repository").unwrap_or_default();
+        let local = repository.strip_prefix("file://").and_then(|it| chart.join(it));
+        let source = match local.filter(|it| revision.charts.contains(it)) {
+            _ if is_vendored(revision, chart, &name) => DependencySource::Vendored,
+            Some(folder) => DependencySource::Local(folder),
+            None => {
+                let wanted = entry.filled_at("version").unwrap_or_default();
+                let locked = lock
+                    .iter()
+                    .flat_map(|it| it.items_at("dependencies"))
+                    .find(|it| it.text_at("name") == Some(&name));
+                let version = locked
+                    .and_then(|it| it.filled_at("version"))
+                    .filter(|_| !is_pinned(&wanted))
+                    .unwrap_or(wanted);
+                DependencySource::Remote(RemoteChart {
+                    repository: repository.to_owned(),
+                    name: name.clone(),
+                    version,
+                })
+            }
+        };
+        Some(Dependency { entry: entry.clone(), name, source })
+    };
+    listing.items_at("dependencies").iter().filter_map(dependency).collect()
+}
+
+/// Whether a version names one release, and not a range.
+pub fn is_pinned(version: &str) -> bool {
+    semver::Version::parse(version.strip_prefix('v').unwrap_or(version)).is_ok()
+}
+
+fn is_vendored(revision: &Revision, chart: &RepoPath, name: &str) -> bool {
+    let Some(charts) = chart.join("charts") else { return false };
+    revision.snapshot.beneath(&charts).any(|(path, _)| {
+        let version = path.file_name().strip_prefix(name).and_then(|it| it.strip_prefix('-'));
+        let is_archive = path.has_extension(&["tgz"])
+            && version.is_some_and(|it| {
+                it.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit())
+            });
+        let is_unpacked = || {
+            path.parent().parent() == charts
+                && document(revision, &path.parent(), CHART_FILE)
+                    .is_some_and(|it| it.text_at("name") == Some(name))
+        };
+        (is_archive && path.parent() == charts) || (path.file_name() == CHART_FILE && is_unpacked())
+    })
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RemoteChart {
+    pub repository: String,
+    pub name: String,
+    pub version: String,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_one_release_is_a_pin() {
+        for version in ["1.2.3", "v1.2.3", "1.2.3-rc.1+build"] {
+            assert!(is_pinned(version), "{version}");
+        }
+        for range in ["", "1.2", "1.2.x", "^1.2.3", ">=1.0.0,<2.0.0", "1.0.0||2.0.0", "1.2.3 - 2"] {
+            assert!(!is_pinned(range), "{range}");
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! Helm charts.
+
+pub mod chart;
+mod fetch;
+pub mod source;
+mod staging;
+mod template;
+pub mod unfetched;
+
+pub use self::chart::{RemoteChart, is_pinned};
+pub use self::source::{ChartSource, DEFAULT_RELEASE, HelmSource, Values, add_chart};
+pub use self::staging::stage_chart;
+pub use self::unfetched::FETCH_HELP;

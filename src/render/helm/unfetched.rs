@@ -1,0 +1,62 @@
+//! A chart that is not fetched leaves a gap, and a stand-in object that holds its values, so that a
+//! change of its storage values can still be told.
+
+use super::chart::RemoteChart;
+use super::fetch::{fetch_remote_chart, is_fetchable};
+use super::source::Values;
+use crate::k8s::Object;
+use crate::render::failure::Failure;
+use crate::render::job::{Gap, Job};
+use crate::render::process::Files;
+use crate::revision::Revision;
+use crate::yaml::{Node, Value};
+
+pub const FETCH_HELP: &str = "Run with `--fetch` to check it.";
+
+impl Job<'_> {
+    /// The chart's files, or `None` if it is left out.
+    pub fn fetch_chart(
+        &mut self,
+        chart: &RemoteChart,
+        release: &str,
+        values: impl FnOnce() -> Node,
+    ) -> Result<Option<Files>, Failure> {
+        let programs = self.context.programs;
+        let is_fetchable = is_fetchable(chart);
+        if programs.may_fetch && is_fetchable {
+            return fetch_remote_chart(programs, chart).map(Some);
+        }
+        let RemoteChart { name, version, .. } = chart;
+        self.leave_out(Gap {
+            subject: name.clone(),
+            reason: format!(
+                "the chart {} is not in the repository",
+                format!("{name} {version}").trim()
+            ),
+            help: if is_fetchable {
+                FETCH_HELP
+            } else {
+                "Its address is not an HTTP or OCI repository that can be found here: vendor the \
+                 chart."
+            },
+            may_hold_objects: true,
+        });
+        self.output.objects.push(Object::unfetched_release(release, values(), self.path));
+        Ok(None)
+    }
+}
+
+/// Layers of values, merged as Helm merges them.
+pub fn merged(revision: &Revision, blank: Node, layers: &[Values]) -> Node {
+    let nodes = layers.iter().filter_map(|layer| match layer {
+        Values::File(file) => revision.document(file)?.ok(),
+        Values::Inline(node) => Some(node.clone()),
+        Values::Set { key, value, .. } => {
+            Some(key.rsplit('.').fold(value.clone(), |inner, key| {
+                value.with_value(Value::Null).with(key, Some(inner))
+            }))
+        }
+        Values::Broken(_) | Values::InChart(_) | Values::SetFile { .. } => None,
+    });
+    nodes.filter(Node::is_map).fold(blank, |low, high| low.overlaid_with(&high))
+}

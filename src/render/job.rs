@@ -1,0 +1,104 @@
+//! One render in the making, and what comes of it.
+
+use std::process::Command;
+
+use super::failure::{Failure, FailureKind};
+use super::process::{Programs, Workspace};
+use super::volatile::Volatile;
+use crate::common::{Problem, RepoPath, extend_unique, shortcuts};
+use crate::config::Settings;
+use crate::k8s::Object;
+use crate::revision::{KeywordFilter, Revision, Unread};
+
+/// What every render of a check works with.
+#[derive(Clone, Copy)]
+pub struct RenderContext<'a> {
+    pub settings: &'a Settings,
+    pub programs: &'a Programs,
+    pub keywords: &'a KeywordFilter,
+}
+
+#[derive(Default)]
+pub struct RenderOutput {
+    pub objects: Vec<Object>,
+    pub unread: Vec<Unread>,
+    /// The files of a plain folder that were parsed, and have no problem. Sorted.
+    pub sound_files: Vec<RepoPath>,
+    pub gaps: Vec<Gap>,
+    pub volatile: Vec<Volatile>,
+}
+
+/// A part that is left out of a render.
+#[derive(Clone, PartialEq)]
+pub struct Gap {
+    /// What is missing, without its version.
+    pub subject: String,
+    pub reason: String,
+    pub help: &'static str,
+    pub may_hold_objects: bool,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Pass {
+    First,
+    /// The same again, to see which values vary.
+    Repeat,
+    /// For deploying, so nothing may be left out. It holds further arguments for Helm.
+    Exact(Vec<&'static str>),
+}
+
+pub struct Job<'a> {
+    pub context: RenderContext<'a>,
+    pub revision: &'a Revision,
+    /// The deployment's own.
+    pub path: &'a RepoPath,
+    pub pass: Pass,
+    pub output: RenderOutput,
+    /// Whether a template uses a function whose result is not the same twice.
+    pub may_vary: bool,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        context: RenderContext<'a>,
+        revision: &'a Revision,
+        path: &'a RepoPath,
+        pass: Pass,
+    ) -> Self {
+        Self { context, revision, path, pass, output: RenderOutput::default(), may_vary: false }
+    }
+
+    pub fn is_exact(&self) -> bool {
+        matches!(self.pass, Pass::Exact(_))
+    }
+
+    /// What a renderer prints.
+    pub fn run(&self, workspace: &Workspace, mut command: Command) -> Result<String, Failure> {
+        // The repeat is fourteen hours from UTC, so that it shows what depends on the clock.
+        command.env("TZ", if self.pass == Pass::Repeat { "Etc/GMT-14" } else { "UTC" });
+        let programs = self.context.programs;
+        match programs.outputs.as_ref().filter(|_| shortcuts::are_on()) {
+            Some(outputs) => outputs.run(workspace, command, programs.time_limit),
+            None => workspace.run(command, programs.time_limit),
+        }
+    }
+
+    pub fn leave_out(&mut self, gap: Gap) {
+        extend_unique(&mut self.output.gaps, [gap]);
+    }
+
+    /// A render may fail only for want of a part that was left out.
+    pub fn excused(&self, failure: Failure) -> Failure {
+        match self.output.gaps.iter().find(|gap| gap.may_hold_objects) {
+            Some(gap) if failure.kind == FailureKind::Broken => {
+                let message =
+                    format!("{}, and without it: {}", gap.reason, failure.problem.message);
+                Failure {
+                    kind: FailureKind::Incomplete,
+                    problem: Problem::new(message).help(gap.help),
+                }
+            }
+            _ => failure,
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! What a kustomization refers to. Kustomize itself does the building.
+
+use crate::common::RepoPath;
+use crate::revision::Revision;
+use crate::yaml::{self, Node, Value};
+
+/// Fields that list folders or files of objects.
+pub const RESOURCE_LISTS: [&str; 3] = ["resources", "bases", "components"];
+/// Fields that list configurations of built-in transformers, or of plugins.
+pub const PLUGIN_LISTS: [&str; 3] = ["generators", "transformers", "validators"];
+/// Keys whose text, or list of texts, names files.
+const FILE_KEYS: [&str; 14] = [
+    "path",
+    "paths",
+    "files",
+    "envs",
+    "env",
+    "crds",
+    "configurations",
+    "patchesstrategicmerge",
+    "patches",
+    "valuesfile",
+    "additionalvaluesfiles",
+    "targetfilepath",
+    "values",
+    "charthome",
+];
+/// Keys beneath which `path` and the like mean something else.
+const DATA_KEYS: [&str; 14] = [
+    "valuesinline",
+    "fieldspecs",
+    "fields",
+    "metadata",
+    "labels",
+    "commonlabels",
+    "commonannotations",
+    "annotations",
+    "options",
+    "generatoroptions",
+    "fieldspec",
+    "target",
+    "targets",
+    "helmglobals",
+];
+
+/// Kustomize takes its fields in any letter case.
+pub fn field<'a>(root: &'a Node, name: &str) -> Option<&'a Node> {
+    root.entries()
+        .iter()
+        .rfind(|it| it.key.eq_ignore_ascii_case(name) && !it.node.is_null())
+        .map(|it| &it.node)
+}
+
+pub fn list<'a>(root: &'a Node, name: &str) -> &'a [Node] {
+    field(root, name).map_or(&[], Node::items)
+}
+
+pub fn text<'a>(root: &'a Node, name: &str) -> Option<&'a str> {
+    field(root, name)?.text().filter(|it| !it.is_empty())
+}
+
+/// `root` with a field replaced, however its name was written.
+pub fn with(root: &Node, name: &str, node: Option<Node>) -> Node {
+    let others = root.entries().iter().filter(|it| !it.key.eq_ignore_ascii_case(name));
+    root.with_value(Value::map(others.cloned().collect())).with(name, node)
+}
+
+pub fn is_component(root: &Node) -> bool {
+    text(root, "kind") == Some("Component")
+}
+
+pub fn is_remote(reference: &str) -> bool {
+    let host = reference.split('/').next().unwrap_or_default();
+    reference.contains("://")
+        || host.contains(['@', ':'])
+        || reference.contains("?ref=")
+        || ["github.com", "gitlab.com", "bitbucket.org"]
+            .iter()
+            .any(|it| host.eq_ignore_ascii_case(it))
+}
+
+/// A list item that is a document, not a path.
+pub fn is_inline(reference: &str) -> bool {
+    reference.contains('\n') || reference.trim_start().starts_with('{')
+}
+
+/// The files that a kustomization, or a built-in transformer's configuration, reads.
+pub fn file_references(node: &Node) -> Vec<&Node> {
+    let mut found = Vec::new();
+    for entry in node.entries() {
+        let key = entry.key.to_lowercase();
+        if DATA_KEYS.contains(&&*key) {
+            continue;
+        }
+        let values = if entry.node.items().is_empty() {
+            std::slice::from_ref(&entry.node)
+        } else {
+            entry.node.items()
+        };
+        for value in values {
+            match value.text() {
+                Some(text)
+                    if FILE_KEYS.contains(&&*key) && !is_inline(text) && !text.is_empty() =>
+                {
+                    found.push(value)
+                }
+                _ => found.extend(file_references(value)),
+            }
+        }
+    }
+    found
+}
+
+/// The path in a reference, which a generator may write as `key=path`.
+pub fn path_of(reference: &Node) -> &str {
+    let text = reference.text().unwrap_or_default();
+    text.split_once('=').filter(|(key, _)| !key.contains("://")).map_or(text, |(_, path)| path)
+}
+
+/// The documents of a list item that is written inline.
+pub fn inline_documents(item: &Node) -> Vec<Node> {
+    yaml::embedded(item).into_iter().flatten().collect()
+}
+
+/// The folder of a `helmCharts` entry, if the chart is in the repository.
+pub fn local_chart(
+    revision: &Revision,
+    folder: &RepoPath,
+    root: &Node,
+    entry: &Node,
+) -> Option<RepoPath> {
+    let home = folder.join(
+        field(root, "helmGlobals").and_then(|it| text(it, "chartHome")).unwrap_or("charts"),
+    )?;
+    let name = text(entry, "name")?;
+    let versioned = field(entry, "version")
+        .and_then(Node::scalar)
+        .map(|version| format!("{name}-{version}/{name}"));
+    let candidates = versioned.as_deref().into_iter().chain([name]).filter_map(|it| home.join(it));
+    candidates.into_iter().find(|chart| revision.charts.contains(chart))
+}
+
+/// ksops and its like make only Secrets.
+pub fn is_secret_generator(configuration: &Node) -> bool {
+    configuration
+        .text_at("kind")
+        .is_some_and(|kind| ["sops", "secret"].iter().any(|it| kind.to_lowercase().contains(it)))
+}

@@ -1,0 +1,11 @@
+//! Kustomizations.
+
+pub mod build;
+mod fetch;
+pub mod kustomization;
+pub mod source;
+mod staging;
+mod substitute;
+
+pub use self::build::post_render;
+pub use self::source::{KustomizeSource, add_kustomization};

@@ -1,0 +1,168 @@
+//! A kustomization with the edits of its deployer, and the files that go into it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::kustomization::{
+    self, PLUGIN_LISTS, RESOURCE_LISTS, is_inline, is_remote, is_secret_generator, list,
+};
+use crate::common::{RepoPath, problem};
+use crate::render::helm::add_chart;
+use crate::render::inputs::InputFiles;
+use crate::revision::{KUSTOMIZATION_FILES, Revision};
+use crate::yaml::{Node, Value};
+
+#[derive(Clone, Default, PartialEq)]
+pub struct KustomizeSource {
+    pub path: RepoPath,
+    /// Fields of the kustomization that the deployer sets. Lists are appended to, maps merged.
+    pub edits: Vec<(&'static str, Node)>,
+    /// Flux's `postBuild`. `None` marks a value that only the cluster knows.
+    pub variables: Option<BTreeMap<String, Option<String>>>,
+}
+
+impl KustomizeSource {
+    pub fn at(path: RepoPath) -> Self {
+        Self { path, ..Self::default() }
+    }
+
+    pub fn inputs(&self, revision: &Revision) -> InputFiles {
+        let mut inputs = InputFiles::default();
+        self.add_inputs(revision, &mut inputs);
+        inputs
+    }
+
+    pub fn add_inputs(&self, revision: &Revision, inputs: &mut InputFiles) {
+        inputs.files.extend(revision.kustomization_file(&self.path));
+        if let Some(Ok(root)) = edited_kustomization(revision, self) {
+            inputs.kustomizations.insert(self.path.clone());
+            for included in add_own_references(revision, &self.path, &root, inputs) {
+                add_kustomization(revision, &included, inputs);
+            }
+        }
+    }
+}
+
+pub fn add_kustomization(revision: &Revision, folder: &RepoPath, inputs: &mut InputFiles) {
+    // The limit keeps a long chain of bases from exhausting the stack.
+    const MAX_KUSTOMIZATIONS: usize = 20_000;
+    let mut pending = vec![folder.clone()];
+    while let Some(folder) =
+        pending.pop().filter(|_| inputs.kustomizations.len() < MAX_KUSTOMIZATIONS)
+    {
+        let Some(file) = revision.kustomization_file(&folder) else { continue };
+        if inputs.kustomizations.insert(folder.clone()) {
+            inputs.files.insert(file);
+            if let Some(Ok(root)) = revision.kustomization(&folder) {
+                pending.extend(add_own_references(revision, &folder, &root, inputs));
+            }
+        }
+    }
+}
+
+/// Adds the files that one kustomization names, and returns the kustomizations it includes.
+fn add_own_references(
+    revision: &Revision,
+    folder: &RepoPath,
+    root: &Node,
+    inputs: &mut InputFiles,
+) -> Vec<RepoPath> {
+    let mut included = Vec::new();
+    let mut configurations = vec![root.clone()];
+    for key in RESOURCE_LISTS.into_iter().chain(PLUGIN_LISTS) {
+        for item in list(root, key) {
+            let reference = item.text().unwrap_or_default();
+            let path = folder.join(reference);
+            match path.filter(|it| !is_remote(reference) || revision.snapshot.get(it).is_some()) {
+                _ if is_inline(reference) => {
+                    configurations.extend(kustomization::inline_documents(item))
+                }
+                None => inputs.is_open = true,
+                Some(path) if revision.kustomizations.contains(&path) => included.push(path),
+                Some(path) => {
+                    if PLUGIN_LISTS.contains(&key) {
+                        let objects = revision.objects(&path);
+                        inputs.is_open |= objects
+                            .iter()
+                            .any(|it| it.version() != "builtin" && !is_secret_generator(&it.root));
+                        configurations.extend(objects.iter().map(|it| it.root.clone()));
+                    }
+                    inputs.files.extend(
+                        KUSTOMIZATION_FILES
+                            .iter()
+                            .filter(|_| revision.snapshot.get(&path).is_none())
+                            .filter_map(|it| path.join(it)),
+                    );
+                    inputs.files.insert(path);
+                }
+            }
+        }
+    }
+    let references = configurations.iter().flat_map(kustomization::file_references);
+    inputs.files.extend(references.filter_map(|it| folder.join(kustomization::path_of(it))));
+    for entry in list(root, "helmCharts") {
+        match kustomization::local_chart(revision, folder, root, entry) {
+            Some(chart) => add_chart(revision, &chart, inputs),
+            None => inputs.is_open = true,
+        }
+    }
+    included
+}
+
+/// The outermost kustomization with the deployer's edits. Where Flux finds none, it makes one.
+pub fn edited_kustomization(
+    revision: &Revision,
+    source: &KustomizeSource,
+) -> Option<Result<Node, problem::Problem>> {
+    let root = revision
+        .kustomization(&source.path)
+        .or_else(|| generated_kustomization(revision, &source.path).map(Ok))?;
+    Some(root.map(|root| {
+        source.edits.iter().fold(root, |root, (key, node)| {
+            let merged = match (kustomization::field(&root, key), &node.value) {
+                (Some(own), Value::List(added)) => {
+                    // An image or a count takes the place of the one of its name.
+                    let is_replaced = |old: &&Node| {
+                        ["images", "replicas"].contains(key)
+                            && added.iter().any(|it| it.get("name") == old.get("name"))
+                    };
+                    own.with_items(
+                        own.items()
+                            .iter()
+                            .filter(|it| !is_replaced(it))
+                            .chain(added.iter())
+                            .cloned(),
+                    )
+                }
+                (Some(own), Value::Map(added)) => {
+                    own.with_value(Value::map([own.entries(), added].concat()))
+                }
+                _ => node.clone(),
+            };
+            kustomization::with(&root, key, Some(merged))
+        })
+    }))
+}
+
+/// All manifests, recursively; a folder with a kustomization of its own is taken whole.
+fn generated_kustomization(revision: &Revision, folder: &RepoPath) -> Option<Node> {
+    let mut resources = BTreeSet::new();
+    for (path, _) in revision.snapshot.beneath(folder) {
+        let included = path
+            .ancestors()
+            .filter(|it| it.is_within(folder) && revision.kustomizations.contains(it))
+            .last();
+        let is_manifest = path.has_extension(&["yaml", "yml"])
+            && path.file_name() != ".sops.yaml"
+            && revision.holds(path, "apiVersion");
+        resources.extend(included.or_else(|| is_manifest.then(|| path.clone())));
+    }
+    let root = Node::synthetic(folder);
+    let items = resources
+        .iter()
+        .filter_map(|it| it.below(folder))
+        .map(|it| root.with_text(&format!("./{it}")));
+    revision
+        .snapshot
+        .is_folder(folder)
+        .then(|| root.with("resources", Some(root.with_items(items))))
+}

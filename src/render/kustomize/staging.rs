@@ -1,0 +1,334 @@
+//! Rewrites the kustomizations in the copy so that the build stays inside it: nothing remote, no
+//! plugin, no path that leads out. What is taken out is recorded as a gap.
+
+use std::collections::BTreeSet;
+
+use super::fetch::fetch_base;
+use super::kustomization::{
+    self, PLUGIN_LISTS, RESOURCE_LISTS, field, is_inline, is_remote, is_secret_generator, list,
+    text, with,
+};
+use super::source::KustomizeSource;
+use crate::common::{RepoPath, encoding, problem};
+use crate::render::failure::{Failure, FailureKind};
+use crate::render::helm::{
+    ChartSource, DEFAULT_RELEASE, FETCH_HELP, RemoteChart, Values, stage_chart, unfetched,
+};
+use crate::render::inputs::InputFiles;
+use crate::render::job::{Gap, Job};
+use crate::render::process::Workspace;
+use crate::revision::KUSTOMIZATION_FILES;
+use crate::yaml::{self, Node};
+
+const CHART_HOME: &str = "vctlint-charts";
+/// The fields of a `helmCharts` entry that bear on the output and name no program or address.
+const CHART_FIELDS: [&str; 11] = [
+    "releaseName",
+    "nameTemplate",
+    "namespace",
+    "valuesFile",
+    "additionalValuesFiles",
+    "valuesInline",
+    "valuesMerge",
+    "apiVersions",
+    "kubeVersion",
+    "skipHooks",
+    "skipTests",
+];
+
+pub struct Staging<'a, 'j> {
+    job: &'a mut Job<'j>,
+    workspace: &'a Workspace,
+    inputs: &'a InputFiles,
+    pub uses_helm: bool,
+}
+
+impl<'a, 'j> Staging<'a, 'j> {
+    pub fn new(job: &'a mut Job<'j>, workspace: &'a Workspace, inputs: &'a InputFiles) -> Self {
+        Self { job, workspace, inputs, uses_helm: false }
+    }
+
+    pub fn stage_all(&mut self, top: &RepoPath, outermost: Node) -> Result<(), Failure> {
+        let revision = self.job.revision;
+        let mut staged = Vec::new();
+        for folder in &self.inputs.kustomizations {
+            let written = revision.kustomization(folder).transpose()?;
+            let root =
+                written.clone().filter(|_| folder != top).unwrap_or_else(|| outermost.clone());
+            staged.push((folder, self.stage(folder, root)?, written));
+        }
+        let has_gaps = !self.job.output.gaps.is_empty();
+        for (folder, mut root, written) in staged {
+            if has_gaps {
+                root = self.tolerating_gaps(folder, &root);
+            }
+            if Some(&root) != written.as_ref() {
+                let file = revision
+                    .kustomization_file(folder)
+                    .map_or_else(|| format!("{folder}/kustomization.yaml"), |it| it.to_string());
+                // Kustomize refuses a kustomization that holds nothing.
+                let root = root.with("buildMetadata", None).with(
+                    "generatorOptions",
+                    root.get("generatorOptions").cloned().or(Some(root.only(&[]))),
+                );
+                self.workspace
+                    .write(&format!("repo/{file}"), root.to_json().to_string().as_bytes())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn stage(&mut self, folder: &RepoPath, mut root: Node) -> Result<Node, Failure> {
+        let lists = RESOURCE_LISTS.into_iter().chain(PLUGIN_LISTS).chain([
+            "helmCharts",
+            "crds",
+            "helmChartInflationGenerator",
+        ]);
+        let written = root.clone();
+        for key in lists {
+            let Some(items) = field(&written, key) else { continue };
+            let mut kept = Vec::new();
+            for (index, item) in items.items().iter().enumerate() {
+                kept.extend(match key {
+                    "helmCharts" => self.chart(folder, &written, index, item)?,
+                    "helmChartInflationGenerator" => {
+                        self.plugin_gap("helmChartInflationGenerator", true)
+                    }
+                    "crds" => {
+                        Some(item.clone()).filter(|it| !is_remote(it.text().unwrap_or_default()))
+                    }
+                    _ if PLUGIN_LISTS.contains(&key) => self.plugin(folder, item)?,
+                    _ => self.resource(folder, key, index, item)?,
+                });
+            }
+            root = with(&root, key, Some(items.with_items(kept)));
+        }
+        if field(&root, "helmCharts").is_some() {
+            root = with(
+                &root,
+                "helmGlobals",
+                Some(root.only(&[]).with("chartHome", Some(root.with_text(CHART_HOME)))),
+            );
+        }
+        check_references(folder, &root)?;
+        Ok(root)
+    }
+
+    fn resource(
+        &mut self,
+        folder: &RepoPath,
+        key: &str,
+        index: usize,
+        item: &Node,
+    ) -> Result<Option<Node>, Failure> {
+        let (revision, reference) = (self.job.revision, item.text().unwrap_or_default());
+        let path = folder.join(reference);
+        if !is_remote(reference) {
+            let path = path.ok_or_else(|| Failure::leads_out(reference))?;
+            return Ok(match revision.snapshot.submodule_holding(&path) {
+                Some(submodule) => self.gap(
+                    submodule.as_str(),
+                    format!("`{path}` is in a submodule"),
+                    "Run vctlint inside the submodule.",
+                    true,
+                ),
+                None => Some(item.clone()),
+            });
+        }
+        let can_fetch = key != "components" && !reference.contains("file:");
+        if self.job.context.programs.may_fetch && can_fetch {
+            let name = format!("vctlint-{key}-{index}.yaml");
+            self.workspace.write(
+                &format!("repo/{folder}/{name}"),
+                &fetch_base(self.job.context.programs, reference)?,
+            )?;
+            return Ok(Some(item.with_text(&name)));
+        }
+        let subject: String = reference
+            .chars()
+            .filter(|it| !it.is_ascii_digit())
+            .take_while(|it| *it != '?')
+            .collect();
+        let help = if can_fetch { FETCH_HELP } else { "Copy it into the repository to check it." };
+        Ok(self.gap(
+            &subject,
+            format!("`{}` is not in the repository", without_login(reference)),
+            help,
+            true,
+        ))
+    }
+
+    /// Keeps the configurations of built-in transformers only.
+    fn plugin(&mut self, folder: &RepoPath, item: &Node) -> Result<Option<Node>, Failure> {
+        let (revision, reference) = (self.job.revision, item.text().unwrap_or_default());
+        let configurations: Vec<Node> = if is_inline(reference) {
+            kustomization::inline_documents(item)
+        } else {
+            let path = folder.join(reference).filter(|_| !is_remote(reference));
+            let Some(path) = path else {
+                return Ok(self.plugin_gap(&without_login(reference), true));
+            };
+
+            let files = match revision.kustomizations.contains(&path) {
+                true => KustomizeSource::at(path).inputs(revision).files,
+                false => BTreeSet::from([path]),
+            };
+            let files = files.iter().filter(|it| !KUSTOMIZATION_FILES.contains(&it.file_name()));
+            let texts = files.filter_map(|it| encoding::decode(it, revision.bytes(it)?.ok()?).ok());
+            texts.flat_map(|it| yaml::documents(&it)).collect::<Result<_, _>>()?
+        };
+        for configuration in &configurations {
+            let kind = configuration.text_at("kind").unwrap_or("unnamed");
+            if configuration.text_at("apiVersion") != Some("builtin") || kind.contains("Helm") {
+                return Ok(self.plugin_gap(kind, !is_secret_generator(configuration)));
+            }
+            check_references(folder, configuration)?;
+        }
+        Ok(Some(item.clone()))
+    }
+
+    fn plugin_gap(&mut self, name: &str, may_hold_objects: bool) -> Option<Node> {
+        let help = "If it makes or changes storage, compare full builds with `vctlint diff`.";
+        self.gap(name, format!("the Kustomize plugin `{name}` is not run"), help, may_hold_objects)
+    }
+
+    fn gap(
+        &mut self,
+        subject: &str,
+        reason: String,
+        help: &'static str,
+        may_hold_objects: bool,
+    ) -> Option<Node> {
+        self.job.leave_out(Gap { subject: subject.to_owned(), reason, help, may_hold_objects });
+        None
+    }
+
+    /// Puts the chart where Kustomize finds it without pulling it.
+    fn chart(
+        &mut self,
+        folder: &RepoPath,
+        root: &Node,
+        index: usize,
+        entry: &Node,
+    ) -> Result<Option<Node>, Failure> {
+        let revision = self.job.revision;
+        let name = text(entry, "name").unwrap_or_default();
+        let source = match kustomization::local_chart(revision, folder, root, entry) {
+            Some(local) => ChartSource::Local(local),
+            None => ChartSource::Remote(RemoteChart {
+                repository: text(entry, "repo").unwrap_or_default().to_owned(),
+                name: name.to_owned(),
+                version: field(entry, "version")
+                    .and_then(Node::scalar)
+                    .unwrap_or_default()
+                    .into_owned(),
+            }),
+        };
+        let file = |node: &Node| folder.join(node.text()?).map(Values::File);
+        let layers = (field(entry, "valuesFile").and_then(file).into_iter())
+            .chain(field(entry, "valuesInline").cloned().map(Values::Inline))
+            .chain(list(entry, "additionalValuesFiles").iter().filter_map(file));
+        let layers: Vec<Values> = layers.collect();
+        let release = text(entry, "releaseName").unwrap_or(if name.is_empty() {
+            DEFAULT_RELEASE
+        } else {
+            name
+        });
+        // Kustomize hands the release name to Helm as an argument of its own.
+        if release.starts_with('-') {
+            return Err(problem::Problem::new(format!("`{release}` is not a release name"))
+                .at(&entry.span)
+                .into());
+        }
+        let values = || unfetched::merged(revision, Node::synthetic(folder), &layers);
+        let to = format!("repo/{folder}/{CHART_HOME}/{index}");
+        if !stage_chart(self.job, self.workspace, &source, &to, release, &values)? {
+            return Ok(None);
+        }
+        self.uses_helm = true;
+        let kept = CHART_FIELDS
+            .iter()
+            .fold(entry.only(&[]), |kept, key| kept.with(key, field(entry, key).cloned()));
+        Ok(Some(kept.with("name", Some(entry.with_text(&index.to_string())))))
+    }
+
+    /// A patch or generator that finds nothing to act on is an error. With parts left out that is
+    /// to be expected, so each patch gets a target, which may match nothing.
+    fn tolerating_gaps(&self, folder: &RepoPath, root: &Node) -> Node {
+        let revision = self.job.revision;
+        let documents = |reference: &Node| match reference.text() {
+            Some(text) if !is_inline(text) => {
+                let path = folder.join(text)?;
+                let file = encoding::decode(&path, revision.bytes(&path)?.ok()?).ok()?;
+                yaml::documents(&file).into_iter().collect::<Result<Vec<_>, _>>().ok()
+            }
+            _ => Some(kustomization::inline_documents(reference)),
+        };
+        let targeted = |patch: Node| {
+            let target = patch.only(&["kind"]).with("name", patch.at("metadata.name").cloned());
+            root.only(&[])
+                .with("patch", Some(root.with_text(&patch.to_json().to_string())))
+                .with("target", Some(target))
+        };
+        let merges = list(root, "patchesStrategicMerge")
+            .iter()
+            .map(|it| (Some(it), root.only(&[]).with("path", Some(it.clone()))));
+        let patches = list(root, "patches").iter().map(|it| {
+            (
+                field(it, "path").or(field(it, "patch")).filter(|_| field(it, "target").is_none()),
+                it.clone(),
+            )
+        });
+        let patches: Vec<Node> = (merges.chain(patches))
+            .flat_map(|(source, whole)| {
+                source
+                    .and_then(documents)
+                    .map_or_else(|| vec![whole], |it| it.into_iter().map(targeted).collect())
+            })
+            .collect();
+        let mut root = with(
+            &with(root, "patchesStrategicMerge", None),
+            "patches",
+            (!patches.is_empty()).then(|| root.with_items(patches)),
+        );
+        if self.job.output.gaps.iter().any(|gap| gap.may_hold_objects) {
+            for key in ["configMapGenerator", "secretGenerator"] {
+                let own = list(&root, key)
+                    .iter()
+                    .filter(|it| text(it, "behavior").is_none_or(|it| it == "create"));
+                root = with(&root, key, field(&root, key).map(|it| it.with_items(own.cloned())));
+            }
+        }
+        root
+    }
+}
+
+fn check_references(folder: &RepoPath, configuration: &Node) -> Result<(), Failure> {
+    let leads_out = |it: &&str| it.contains("://") || folder.join(it).is_none();
+    match kustomization::file_references(configuration)
+        .into_iter()
+        .map(kustomization::path_of)
+        .find(leads_out)
+    {
+        Some(url) if url.contains("://") => {
+            let problem = problem::Problem::new(format!(
+                "it reads `{}` from the network",
+                without_login(url)
+            ));
+            Err(Failure {
+                kind: FailureKind::Incomplete,
+                problem: problem.help("Copy that file into the repository."),
+            })
+        }
+        Some(path) => Err(Failure::leads_out(path)),
+        None => Ok(()),
+    }
+}
+
+fn without_login(url: &str) -> String {
+    let stripped = url.split_once("://").and_then(|(scheme, rest)| {
+        let (_, host) = rest.split_once('@').filter(|(login, _)| !login.contains('/'))?;
+        Some(format!("{scheme}://{host}"))
+    });
+    stripped.unwrap_or_else(|| url.to_owned())
+}

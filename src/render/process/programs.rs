@@ -1,0 +1,80 @@
+//! Finding the renderers.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use super::cache::OutputCache;
+use crate::common::{Memo, Problem};
+use crate::render::failure::{Failure, FailureKind};
+
+/// Which programs to run, and how. Never set by a file of the repository.
+pub struct Programs {
+    pub helm: Option<PathBuf>,
+    pub kustomize: Option<PathBuf>,
+    pub time_limit: Duration,
+    pub may_fetch: bool,
+    pub skips_schemas: OnceLock<bool>,
+    /// Downloads and their failures, so that a range is one version on both sides.
+    pub downloads: Memo<String, Result<Files, Failure>>,
+    pub outputs: Option<OutputCache>,
+}
+
+impl Programs {
+    pub fn new(
+        helm: Option<PathBuf>,
+        kustomize: Option<PathBuf>,
+        time_limit: Duration,
+        may_fetch: bool,
+    ) -> Self {
+        let (skips_schemas, downloads) = Default::default();
+        Self { helm, kustomize, time_limit, may_fetch, skips_schemas, downloads, outputs: None }
+    }
+
+    /// For several checks of the same deployments.
+    pub fn remembering(self) -> Self {
+        Self { outputs: Some(OutputCache::default()), ..self }
+    }
+
+    pub fn helm(&self) -> Result<PathBuf, Failure> {
+        find(self.helm.as_deref().unwrap_or(Path::new("helm")))
+            .ok_or_else(|| missing("helm", "Helm 3 or 4"))
+    }
+
+    /// The program and its first argument.
+    pub fn kustomize(&self) -> Result<(PathBuf, &'static str), Failure> {
+        let found = match &self.kustomize {
+            Some(chosen) => find(chosen),
+            None => find(Path::new("kustomize")).or_else(|| find(Path::new("kubectl"))),
+        };
+        let program = found.ok_or_else(|| missing("kustomize", "kustomize or kubectl"))?;
+        let is_kubectl = program.file_stem().is_some_and(|it| it == "kubectl");
+        Ok((program, if is_kubectl { "kustomize" } else { "build" }))
+    }
+}
+
+/// A relative entry of PATH could lead into the repository, so none is used.
+fn find(program: &Path) -> Option<PathBuf> {
+    if program.components().count() > 1 {
+        return std::path::absolute(program).ok().filter(|it| it.is_file());
+    }
+    let name = format!("{}{}", program.display(), env::consts::EXE_SUFFIX);
+    let path = env::var_os("PATH")?;
+    env::split_paths(&path)
+        .filter(|it| it.is_absolute())
+        .map(|it| it.join(&name))
+        .find(|it| it.is_file())
+}
+
+fn missing(flag: &str, what: &str) -> Failure {
+    let help =
+        format!("Install {what}, or name it with `--{flag}` or VCTLINT_{}.", flag.to_uppercase());
+    Failure {
+        kind: FailureKind::Environment,
+        problem: Problem::new(format!("`{flag}` was not found")).help(help),
+    }
+}
+
+/// Files by their path from the chart's folder.
+pub type Files = Vec<(String, Vec<u8>)>;

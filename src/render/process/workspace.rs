@@ -1,0 +1,247 @@
+//! Running the renderers, with a limit on time and output.
+
+use std::env;
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::Once;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::mpsc::{Receiver, channel};
+use std::time::{Duration, Instant};
+
+use tempfile::TempDir;
+use wait_timeout::ChildExt;
+
+use crate::common::Problem;
+use crate::render::failure::{Failure, FailureKind};
+
+const MAX_OUTPUT_BYTES: u64 = 64 << 20;
+/// What Go programs say when the manifests are not at fault.
+const MACHINE_FAULTS: [&str; 6] = [
+    "no space left on device",
+    "disk quota exceeded",
+    "file too large",
+    "out of memory",
+    "cannot allocate memory",
+    "too many open files",
+];
+const MAX_MESSAGE_CHARACTERS: usize = 1500;
+const POLL: Duration = Duration::from_millis(50);
+/// What version managers need to find the real program behind a shim.
+const KEPT_VARIABLES: [&str; 7] =
+    ["PATH", "HOME", "SYSTEMROOT", "USERPROFILE", "ASDF_", "MISE_", "AQUA_"];
+const INTERRUPTED_STATUS: i32 = 130;
+
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+static WORKSPACES: AtomicUsize = AtomicUsize::new(0);
+
+/// A temporary folder for one render. It is removed on drop, also after Ctrl-C.
+pub struct Workspace {
+    folder: TempDir,
+    _count: Counted,
+}
+
+struct Counted;
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        if WORKSPACES.fetch_sub(1, Ordering::SeqCst) == 1 && IS_INTERRUPTED.load(Ordering::SeqCst) {
+            std::process::exit(INTERRUPTED_STATUS);
+        }
+    }
+}
+
+impl Workspace {
+    pub fn new() -> Result<Self, Failure> {
+        static HANDLER: Once = Once::new();
+        HANDLER.call_once(|| {
+            // With no handler an interrupt still ends the program, only less tidily.
+            let _ = ctrlc::set_handler(|| {
+                IS_INTERRUPTED.store(true, Ordering::SeqCst);
+                if WORKSPACES.load(Ordering::SeqCst) == 0 {
+                    std::process::exit(INTERRUPTED_STATUS);
+                }
+            });
+        });
+        WORKSPACES.fetch_add(1, Ordering::SeqCst);
+        let count = Counted;
+        check_interrupt()?;
+        Ok(Self { folder: tempfile::Builder::new().prefix("vctlint-").tempdir()?, _count: count })
+    }
+
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.folder.path().join(relative)
+    }
+
+    pub fn write(&self, relative: &str, content: &[u8]) -> Result<PathBuf, Failure> {
+        let file = self.path(relative);
+        fs::create_dir_all(file.parent().unwrap_or(self.folder.path()))?;
+        fs::write(&file, content)?;
+        Ok(file)
+    }
+
+    /// A command that sees no credentials, cluster or plugins.
+    pub fn command(&self, program: &Path) -> Command {
+        let mut command = self.networked_command(program);
+        let is_kept = |name: &std::ffi::OsStr| {
+            name.to_str().is_some_and(|name| KEPT_VARIABLES.iter().any(|it| name.starts_with(it)))
+        };
+        for (name, _) in env::vars_os().filter(|(name, _)| !is_kept(name) && name != "TMPDIR") {
+            command.env_remove(name);
+        }
+        for name in
+            ["HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME", "HELM_PLUGINS", "KUBECONFIG"]
+        {
+            command.env(name, self.path("nothing"));
+        }
+        // A short Go program spends a third of its time collecting garbage. The soft limit keeps a
+        // large render from paying for that in memory.
+        command.env("GOGC", "400").env("GOMEMLIMIT", "256MiB");
+        command
+    }
+
+    /// A command with the user's proxies and registry logins, for `--fetch`.
+    pub fn networked_command(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.folder.path()).env("TMPDIR", self.folder.path());
+        command.env("HELM_PLUGINS", self.path("nothing")).env("GIT_TERMINAL_PROMPT", "0");
+        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+            command.env_remove(name);
+        }
+        command
+    }
+
+    /// The standard output of a run that succeeds.
+    pub fn run(&self, mut command: Command, time_limit: Duration) -> Result<String, Failure> {
+        // Not into files: on a full disk, a renderer may lose output and still succeed.
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        let program =
+            Path::new(command.get_program()).file_name().unwrap_or_default().display().to_string();
+        let stopped = |reason: String, help: &str| Failure {
+            kind: FailureKind::Environment,
+            problem: Problem::new(format!("`{program}` {reason}")).help(help),
+        };
+        let mut running = Running(command.spawn().map_err(|error| {
+            stopped(format!("cannot be started: {error}"), "Check the installation.")
+        })?);
+        let (stdout, stderr) = (drain(running.0.stdout.take()), drain(running.0.stderr.take()));
+        let (start, mut outputs) = (Instant::now(), [None, None]);
+        let status = loop {
+            for (output, receiver) in
+                outputs.iter_mut().zip([&stdout, &stderr]).filter(|it| it.0.is_none())
+            {
+                *output = receiver.recv_timeout(POLL).ok().transpose()?;
+            }
+            check_interrupt()?;
+            if outputs.iter().flatten().any(|it| it.len() as u64 > MAX_OUTPUT_BYTES) {
+                let reason = format!("printed more than {} MiB", MAX_OUTPUT_BYTES >> 20);
+                return Err(stopped(reason, "Look for a loop in a template."));
+            }
+            if outputs.iter().all(Option::is_some)
+                && let Some(status) = running.0.wait_timeout(POLL)?
+            {
+                break status;
+            }
+            if start.elapsed() > time_limit {
+                let reason = format!("did not finish in {} s", time_limit.as_secs());
+                return Err(stopped(reason, "Raise `--render-timeout` if it needs longer."));
+            }
+        };
+        let [stdout, stderr] =
+            outputs.map(|it| String::from_utf8_lossy(&it.unwrap_or_default()).into_owned());
+        let is_the_machine = || MACHINE_FAULTS.iter().any(|it| stderr.contains(it));
+        match status.code() {
+            Some(0) => Ok(stdout),
+            Some(_) if is_the_machine() => Err(stopped(
+                format!("failed: {}", self.tidy(&stderr)),
+                "Check the machine's memory and TMPDIR.",
+            )),
+            Some(_) => Err(Problem::new(self.tidy(&stderr))
+                .help(format!("That is the message of `{program}`."))
+                .into()),
+            None => Err(stopped(format!("was ended by {status}"), "Check the machine's memory.")),
+        }
+    }
+
+    /// A renderer's message with no warnings and no temporary paths.
+    fn tidy(&self, message: &str) -> String {
+        let is_noise = |line: &&str| {
+            ["# Warning", "WARNING", "Use --debug", "level=WARN"]
+                .iter()
+                .any(|it| line.starts_with(it))
+        };
+        let lines: Vec<&str> = message
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty() && !is_noise(line))
+            .collect();
+        let mut text = lines.join(" ");
+        for folder in
+            [self.folder.path().canonicalize().unwrap_or_default(), self.folder.path().to_owned()]
+        {
+            for prefix in ["/repo/", "/repo", "/"].map(|it| format!("{}{it}", folder.display())) {
+                text = if folder.is_absolute() { text.replace(&prefix, "") } else { text };
+            }
+        }
+        without_values(&text)
+            .trim_start_matches("Error: ")
+            .chars()
+            .take(MAX_MESSAGE_CHARACTERS)
+            .collect()
+    }
+}
+
+/// Go's YAML parser quotes the value that it stumbles on, which may be a Secret's.
+fn without_values(message: &str) -> String {
+    [("unknown anchor '", "' referenced"), ("!!str `", "` as a"), ("!!str `", "` into")]
+        .iter()
+        .fold(message.to_owned(), |text, (open, close)| {
+            let mut parts = text.split(open);
+            let first = parts.next().unwrap_or_default().to_owned();
+            parts.fold(first, |done, part| match part.split_once(close) {
+                Some((_, rest)) => format!("{done}{open}…{close}{rest}"),
+                None => format!("{done}{open}{part}"),
+            })
+        })
+}
+
+/// Reads a pipe to its end, or to just past the limit.
+fn drain(pipe: Option<impl Read + Send + 'static>) -> Receiver<io::Result<Vec<u8>>> {
+    let (sender, receiver) = channel();
+    std::thread::spawn(move || {
+        let mut bytes = Vec::new();
+        let read = pipe.map_or(Ok(0), |it| it.take(MAX_OUTPUT_BYTES + 1).read_to_end(&mut bytes));
+        // Nobody listens if the run was given up.
+        let _ = sender.send(read.map(|_| bytes));
+    });
+    receiver
+}
+
+fn check_interrupt() -> Result<(), Failure> {
+    if IS_INTERRUPTED.load(Ordering::SeqCst) {
+        return Err(Failure {
+            kind: FailureKind::Environment,
+            problem: Problem::new("interrupted"),
+        });
+    }
+    Ok(())
+}
+
+/// A child that does not outlive its render, and neither do the programs that it starts.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        // These fail only if it has ended already. What it started may not have.
+        #[cfg(unix)]
+        let _ = rustix::process::kill_process_group(
+            rustix::process::Pid::from_child(&self.0),
+            rustix::process::Signal::KILL,
+        );
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}

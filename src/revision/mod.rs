@@ -1,0 +1,198 @@
+//! One revision of the repository as a value: its files, parsed on demand, and where things are.
+
+mod cache;
+mod keywords;
+mod manifest;
+pub mod prefilter;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use aho_corasick::AhoCorasick;
+use rayon::prelude::*;
+
+pub use self::cache::ParseCache;
+pub use self::keywords::KeywordFilter;
+pub use self::manifest::{Manifest, Unread, has_manifest_name};
+use crate::common::{Memo, Problem, RepoPath, TextFile, encoding};
+use crate::config::Patterns;
+use crate::k8s::Object;
+use crate::source::{Blob, RepositoryIdentity, Snapshot, read_folder};
+use crate::yaml::Node;
+
+pub const CHART_FILE: &str = "Chart.yaml";
+pub const KUSTOMIZATION_FILES: [&str; 3] =
+    ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+pub struct Revision {
+    pub snapshot: Arc<Snapshot>,
+    pub repository: Arc<RepositoryIdentity>,
+    /// The folders that hold one.
+    pub kustomizations: BTreeSet<RepoPath>,
+    pub charts: BTreeSet<RepoPath>,
+    /// The YAML and JSON files.
+    searched: Vec<(RepoPath, Arc<Blob>)>,
+    excluded: Patterns,
+    cache: Arc<ParseCache>,
+    searches: Memo<Vec<String>, Arc<[RepoPath]>>,
+    folder_searches: Memo<(RepoPath, &'static str), bool>,
+}
+
+impl Revision {
+    /// Revisions that share a `cache` parse a file that they have in common only once.
+    pub fn new(
+        snapshot: Arc<Snapshot>,
+        repository: Arc<RepositoryIdentity>,
+        excluded: Patterns,
+        cache: Arc<ParseCache>,
+    ) -> Self {
+        let (mut kustomizations, mut charts, mut searched) = (Vec::new(), Vec::new(), Vec::new());
+        let files = snapshot.beneath(&RepoPath::default());
+        for (path, blob) in files.filter(|(path, _)| Self::is_searched(path)) {
+            match path.file_name() {
+                CHART_FILE => charts.push(path.parent()),
+                name if KUSTOMIZATION_FILES.contains(&name) => kustomizations.push(path.parent()),
+                _ => {}
+            }
+            searched.push((path.clone(), Arc::clone(blob)));
+        }
+        Self {
+            snapshot,
+            repository,
+            kustomizations: kustomizations.into_iter().collect(),
+            charts: charts.into_iter().collect(),
+            searched,
+            excluded,
+            cache,
+            searches: Memo::default(),
+            folder_searches: Memo::default(),
+        }
+    }
+
+    /// A folder as it is, with no git and no settings.
+    pub fn of_folder(root: &std::path::Path) -> Result<Self, Problem> {
+        let snapshot = Arc::new(read_folder(root)?);
+        Ok(Self::new(snapshot, Arc::default(), Patterns::default(), Arc::default()))
+    }
+
+    /// A deployer can be written in any YAML or JSON file.
+    pub fn is_searched(path: &RepoPath) -> bool {
+        has_manifest_name(path) || KUSTOMIZATION_FILES.contains(&path.file_name())
+    }
+
+    /// What must be loaded before the revision is searched.
+    pub fn searched_blobs(&self) -> impl Iterator<Item = &Arc<Blob>> {
+        self.searched.iter().map(|(_, blob)| blob)
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &RepoPath> {
+        self.snapshot.beneath(&RepoPath::default()).map(|(path, _)| path)
+    }
+
+    pub fn is_excluded(&self, path: &RepoPath) -> bool {
+        self.excluded.matches(path)
+    }
+
+    /// `None` if there is no such file.
+    pub fn bytes(&self, path: &RepoPath) -> Option<Result<&[u8], Problem>> {
+        let bytes = self.snapshot.read(path).transpose()?.and_then(|blob| blob.bytes());
+        let named = |problem: Problem| Problem {
+            message: format!("{path}: {}", problem.message),
+            ..problem
+        };
+        Some(bytes.map_err(named))
+    }
+
+    /// `None` if there is no such file, or it is not text.
+    pub fn text(&self, path: &RepoPath) -> Option<Arc<TextFile>> {
+        encoding::decode(&self.snapshot.get(path)?.path, self.bytes(path)?.ok()?).ok()
+    }
+
+    /// A file's first document. `None` if there is no such file.
+    pub fn document(&self, path: &RepoPath) -> Option<Result<Node, Problem>> {
+        let blob = self.snapshot.get(path)?;
+        Some(self.bytes(path)?.and_then(|bytes| self.cache.document(blob, bytes)))
+    }
+
+    /// A file's objects as written, and its problems. `None` if there is no such file.
+    pub fn manifest(&self, path: &RepoPath) -> Option<Arc<Manifest>> {
+        Some(match self.snapshot.read(path).transpose()? {
+            Ok(blob) => self.cache.manifest(blob),
+            Err(problem) => Arc::new(Manifest::unreadable(path, problem)),
+        })
+    }
+
+    pub fn objects(&self, path: &RepoPath) -> Vec<Object> {
+        self.manifest(path).map(|manifest| manifest.objects.clone()).unwrap_or_default()
+    }
+
+    pub fn kustomization_file(&self, folder: &RepoPath) -> Option<RepoPath> {
+        let mut files = KUSTOMIZATION_FILES.iter().filter_map(|name| folder.join(name));
+        files.find(|file| self.snapshot.get(file).is_some())
+    }
+
+    pub fn kustomization(&self, folder: &RepoPath) -> Option<Result<Node, Problem>> {
+        self.document(&self.kustomization_file(folder)?)
+    }
+
+    /// The loaded YAML and JSON files that hold one of `words`, and are not excluded.
+    pub fn files_with(&self, words: &[&str]) -> Arc<[RepoPath]> {
+        self.searches.get(&words.iter().map(|word| (*word).to_owned()).collect(), || {
+            let finder = AhoCorasick::builder()
+                .match_kind(aho_corasick::MatchKind::LeftmostFirst)
+                .build(words);
+            // A finder that cannot be built rules nothing out.
+            let holds = |bytes: &[u8]| {
+                finder.as_ref().ok().is_none_or(|it| it.is_match(&*encoding::searchable(bytes)))
+            };
+            let found = self
+                .searched
+                .par_iter()
+                .filter(|(path, blob)| blob.bytes().is_ok_and(holds) && !self.is_excluded(path));
+            found.map(|(path, _)| path.clone()).collect::<Vec<_>>().into()
+        })
+    }
+
+    pub fn holds(&self, path: &RepoPath, word: &str) -> bool {
+        let find = |bytes| memchr::memmem::find(&encoding::searchable(bytes), word.as_bytes());
+        self.bytes(path).and_then(Result::ok).and_then(find).is_some()
+    }
+
+    /// Whether any file beneath `folder` holds `word`, or cannot be loaded.
+    pub fn folder_may_hold(&self, folder: &RepoPath, word: &'static str) -> bool {
+        self.folder_searches.get(&(folder.clone(), word), || {
+            let files = || self.snapshot.beneath(folder);
+            self.snapshot.load(files().map(|(_, blob)| blob)).is_err()
+                || files().any(|(path, _)| self.holds(path, word))
+        })
+    }
+
+    pub fn has_pods(&self, path: &RepoPath) -> bool {
+        self.holds(path, "containers")
+    }
+
+    /// Whether a file, be it a manifest or a chart's values, has any word of storage in it.
+    pub fn may_set_storage(&self, path: &RepoPath) -> bool {
+        has_manifest_name(path)
+            && ["ersist", "torage", "olumeClaim", "size"].iter().any(|word| self.holds(path, word))
+    }
+
+    /// The objects in files that hold both words. A chart's templates are not objects yet.
+    pub fn objects_with(&self, word: &str, second: &str) -> Vec<Object> {
+        let files = self.files_with(&[word]);
+        let manifests =
+            files.par_iter().filter(|path| self.holds(path, second) && !self.is_in_chart(path));
+        manifests.flat_map_iter(|path| self.objects(path)).collect()
+    }
+
+    pub fn is_in_chart(&self, path: &RepoPath) -> bool {
+        !self.charts.is_empty() && path.ancestors().any(|folder| self.charts.contains(&folder))
+    }
+
+    /// Whether a path is at or beneath a kustomization or a chart.
+    pub fn is_rendered(&self, path: &RepoPath) -> bool {
+        self.is_in_chart(path)
+            || (!self.kustomizations.is_empty()
+                && path.ancestors().any(|folder| self.kustomizations.contains(&folder)))
+    }
+}

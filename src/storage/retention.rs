@@ -1,0 +1,79 @@
+//! What happens to PVCs that an object lets go.
+
+use std::borrow::Cow;
+
+use crate::yaml::{FieldPath, Node, Segment};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RetentionPolicy {
+    Kept,
+    Deleted,
+}
+
+#[derive(Clone)]
+pub struct Retention {
+    pub policy: RetentionPolicy,
+    /// `None` where no field has a say.
+    pub field: Option<RetentionField>,
+    pub decided_by: DecidedBy,
+}
+
+#[derive(Clone)]
+pub enum DecidedBy {
+    Default,
+    /// The retention field, as it is written.
+    Field(Node),
+    /// The deployer was told to leave the object alone.
+    Deployer,
+}
+
+/// A retention field, with its two values.
+#[derive(Clone)]
+pub struct RetentionField {
+    pub path: FieldPath,
+    pub keep: Cow<'static, str>,
+    pub delete: Cow<'static, str>,
+    /// How to see on a PVC that it will be kept.
+    pub proof: &'static str,
+}
+
+impl RetentionField {
+    /// A field that takes `Retain` or `Delete`, and acts through owner references.
+    pub fn new(path: impl Into<FieldPath>) -> Self {
+        let proof = "none may still have `ownerReferences`";
+        Self { path: path.into(), keep: "Retain".into(), delete: "Delete".into(), proof }
+    }
+
+    /// The field's own key, without the way to it.
+    pub fn name(&self) -> &str {
+        self.path.0.last().and_then(Segment::word).unwrap_or_default()
+    }
+}
+
+impl Retention {
+    pub fn always(policy: RetentionPolicy) -> Self {
+        Self { policy, field: None, decided_by: DecidedBy::Default }
+    }
+
+    pub fn read(field: RetentionField, written: Option<&Node>, default: RetentionPolicy) -> Self {
+        let policy = match written.and_then(Node::scalar) {
+            Some(value) if value == field.delete => RetentionPolicy::Deleted,
+            Some(value) if value == field.keep => RetentionPolicy::Kept,
+            _ => default,
+        };
+        let decided_by = written.cloned().map_or(DecidedBy::Default, DecidedBy::Field);
+        Self { policy, field: Some(field), decided_by }
+    }
+
+    pub fn written(&self) -> Option<&Node> {
+        if let DecidedBy::Field(node) = &self.decided_by { Some(node) } else { None }
+    }
+
+    /// The deciding setting in words: `whenScaled is Delete`.
+    pub fn reason(&self) -> Option<String> {
+        let field = self.field.as_ref()?;
+        let value = if self.policy == RetentionPolicy::Kept { &field.keep } else { &field.delete };
+        let verb = if self.written().is_some() { "is" } else { "defaults to" };
+        Some(format!("{} {verb} {value}", field.name()))
+    }
+}
