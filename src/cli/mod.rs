@@ -46,9 +46,10 @@ pub fn run(cli: &Cli) -> Result<Output, Problem> {
         }
         Command::Hook { paths, options } => {
             let hook = Hook::detect();
-            let report = checking::with_base(&hook.head(), paths, options, |it, branch| {
-                hook.base(it, branch)
-            })?;
+            let report =
+                checking::with_base(&hook.head(), paths, options, |repository, branch| {
+                    hook.base(repository, branch)
+                })?;
             let mut output = print(&report, options);
             if matches!(hook, Hook::Manual) && report.changed_files == 0 {
                 output.stderr = "Nothing differs from base, so nothing was checked. In CI, use \

@@ -19,7 +19,8 @@ pub fn note(
     let holds_storage = pair.present().any(|(side, it)| change.may_hold_storage(side, it));
     let message = format!("{} does not render: {}", pair.name, failure.problem.message);
     let problem = Problem { message, ..failure.problem.clone() };
-    let has_no_values = |source: &RenderSource| matches!(source, RenderSource::Helm(helm) if helm.values.is_empty());
+    let has_no_values =
+        |source: &RenderSource| source.helm().is_some_and(|helm| helm.values.is_empty());
     let is_default_values = plan.owner.is_none() && plan.renderers().all(has_no_values);
     let is_old_news = base_failed || (is_default_values && matches!(pair.sides, [None, _]));
     let path = &plan.path;

@@ -94,8 +94,8 @@ impl<'a> RepositorySearch<'a> {
             |file: &&RepoPath| revision.objects(file).iter().any(|object| object.is(kind));
         let mut manifests: BTreeSet<_> = others.into_par_iter().filter(has_kind).cloned().collect();
         let mentioning = word.map(|word| (word, self.files_with(side, word)));
-        let is_named = |it: &PlannedDeployment| {
-            mentioning.as_ref().is_none_or(|(word, files)| mentions(it, word, files))
+        let is_named = |planned: &PlannedDeployment| {
+            mentioning.as_ref().is_none_or(|(word, files)| mentions(planned, word, files))
         };
 
         let mut found = Vec::new();

@@ -29,8 +29,10 @@ impl Settings {
         path: &RepoPath,
         built_in: &BuiltIn,
     ) -> Result<Self, Problem> {
-        let load = |it: &RepoPath| {
-            path.parent().join(it.as_str()).map_or(Ok(None), |it| Ok(snapshot.read(&it)?.cloned()))
+        let load = |named: &RepoPath| {
+            path.parent()
+                .join(named.as_str())
+                .map_or(Ok(None), |it| Ok(snapshot.read(&it)?.cloned()))
         };
         snapshot
             .read(path)?
@@ -40,8 +42,8 @@ impl Settings {
     /// `blob` is what `file` holds, or is about to.
     pub fn on_disk(file: &Path, blob: &Blob, built_in: &BuiltIn) -> Result<Self, Problem> {
         let folder = file.parent().unwrap_or(file);
-        let load = |it: &RepoPath| {
-            let path = folder.join(it.as_str());
+        let load = |named: &RepoPath| {
+            let path = folder.join(named.as_str());
             let is_inside = path.canonicalize().is_ok_and(|real| {
                 folder.join(".").canonicalize().is_ok_and(|it| real.starts_with(it))
             });

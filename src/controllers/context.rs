@@ -78,7 +78,7 @@ impl<'a> ObjectContext<'a> {
         }
     }
 
-    /// The objects of `kind` in the cluster. Where there may be more, that is listed as not checked.
+    /// The objects of `kind` in the cluster. If there may be more, that is listed as not checked.
     pub fn nearby(&self, side: Side, kind: &Kind) -> Vec<Object> {
         let Answers { known, unknown } = self.cluster(side).objects_of(kind);
         unknown.iter().for_each(|unseen| self.not_seen(&format!("a {}", kind.name), unseen));

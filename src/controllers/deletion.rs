@@ -107,12 +107,12 @@ pub fn orphaning(retention: &Retention) -> Orphaning {
 pub fn leftover_help(retention: &Retention, needs_earlier_sync: bool) -> String {
     let cost = "The PVCs keep their data, and their cost, until someone deletes them.";
     match retention.field.as_ref().filter(|_| retention.written().is_none()) {
-        Some(switch) => format!(
+        Some(retention_field) => format!(
             "{cost} Say what you want{} with `{}`: {} or {}.",
             if needs_earlier_sync { ", in an earlier sync," } else { "" },
-            switch.path,
-            switch.keep,
-            switch.delete,
+            retention_field.path,
+            retention_field.keep,
+            retention_field.delete,
         ),
         None => cost.to_owned(),
     }

@@ -105,9 +105,9 @@ fn release(
         .help(help)
 }
 
-/// The manifest of a PVC in the subject's namespace and revision.
-fn declared(subject: &ModelledObject<'_>, name: &str) -> Option<Object> {
-    subject.known(&format!("the PVC {name}"), subject.cluster(subject.side).pvc(name))
+/// The manifest of a PVC in the object's namespace and revision.
+fn declared(modelled: &ModelledObject<'_>, name: &str) -> Option<Object> {
+    modelled.known(&format!("the PVC {name}"), modelled.cluster(modelled.side).pvc(name))
 }
 
 fn ephemeral(object: &Object, old: &Pods, new: &Pods, rollout: RolloutMode) -> Option<Prediction> {

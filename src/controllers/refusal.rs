@@ -20,7 +20,7 @@ pub fn refused_by_webhook(
     Prediction::rejected(refusal, format!("The webhook of {owner} will refuse {object}: {reason}"))
 }
 
-/// Head's flaws, less those of base: if base is live, its deployer does not mind them.
+/// Head's errors, less those of base: if base is live, its deployer does not mind them.
 pub fn malformed<'a>(
     object: &Object,
     base: impl IntoIterator<Item = &'a ValidationError>,

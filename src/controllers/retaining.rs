@@ -7,7 +7,7 @@ use crate::common::{extend_unique, listed, shell_word};
 use crate::k8s::{Kind, Object};
 use crate::remedy::{Action, Step, kubectl};
 use crate::storage::{
-    Ordinals, Origin, PvcGroup, PvcNames, PvcSpec, RetentionField, RetentionPolicy, model,
+    Ordinals, Origin, OwnedPvcs, PvcGroup, PvcNames, PvcSpec, RetentionField, RetentionPolicy,
 };
 
 /// An owner, one of its claims, and that claim's PVCs.
@@ -76,8 +76,8 @@ pub fn through_rename(removal: &Removal<'_>) -> Option<Vec<Step>> {
         _ => return None,
     };
     for volume in old {
-        let is_twin = |it: &&model::OwnedPvcs| {
-            it.claim.name == volume.claim.name || (old.len() == 1 && new.len() == 1)
+        let is_twin = |other: &&OwnedPvcs| {
+            other.claim.name == volume.claim.name || (old.len() == 1 && new.len() == 1)
         };
         let twin = new.iter().find(is_twin)?;
         let mut names = twin.names.clone();
@@ -142,7 +142,7 @@ pub fn through_removal(base: &ModelledObject<'_>) -> Vec<Step> {
         base.model.volumes.iter().filter(|it| it.on_removal.policy == RetentionPolicy::Deleted);
     let pvcs: Vec<PvcGroup> = doomed.clone().filter_map(|it| it.pvcs()).collect();
     match doomed.map(|it| &it.on_removal.field).next() {
-        Some(Some(switch)) => retain_first(base.object, switch),
+        Some(Some(retention_field)) => retain_first(base.object, retention_field),
         _ => kubectl::names(&pvcs)
             .map(|it| retain_volumes(&base.object.kubectl(), &it))
             .unwrap_or_default(),
@@ -168,7 +168,7 @@ fn retain_volumes(kubectl: &str, names: &str) -> Vec<Step> {
     ]
 }
 
-/// The live object decides, so the switch needs a sync of its own.
+/// The live object decides, so the new policy needs a sync of its own.
 fn retain_first(
     object: &Object,
     RetentionField { path: field, keep, proof, .. }: &RetentionField,

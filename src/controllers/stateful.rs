@@ -89,7 +89,7 @@ impl<'a> StatefulSpec<'a> {
         self.templates.effective().flat_map(|template| self.pvcs_of(template, ordinals)).collect()
     }
 
-    /// The PVCs of the ordinals that leave the set. Head's `whenScaled` decides their fate.
+    /// The PVCs of the ordinals that leave the set. Head's `whenScaled` keeps or deletes them.
     pub fn scale_down(&self, new: &Self) -> Option<ReleasedPvcs> {
         let leaving = self.ordinals.without(&new.ordinals);
         let pvcs = self.pvcs(&leaving);
@@ -175,7 +175,7 @@ pub fn identity_edits(old: &Object, new: &Object) -> Vec<Edit> {
     for (field, default) in [("spec.serviceName", ""), ("spec.podManagementPolicy", "OrderedReady")]
     {
         let [before, after] = [old, new]
-            .map(|it| it.root.text_at(field).filter(|it| !it.is_empty()).unwrap_or(default));
+            .map(|set| set.root.text_at(field).filter(|it| !it.is_empty()).unwrap_or(default));
         edits.extend(Edit::at(field, &old.root, &new.root).filter(|_| before != after));
     }
     edits

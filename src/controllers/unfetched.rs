@@ -61,7 +61,8 @@ impl Controller for UnfetchedReleases {
             let is_same = old == new || (amount(old).is_some() && amount(old) == amount(new));
             // A further mount, or a feature that is spelled out as off, changes no PVC.
             let is_new_entry = old.is_none() && new.is_some() && is_in_new_entry(field, base);
-            let is_off = [old, new].iter().all(|it| it.is_none_or(|it| it.text() == Some("")));
+            let is_off =
+                [old, new].iter().all(|value| value.is_none_or(|it| it.text() == Some("")));
             (!is_same && !is_new_entry && !is_off).then(|| Edit::new(field, old, new))
         };
         let causes: Vec<Edit> = fields.into_iter().filter_map(edit).collect();
@@ -147,8 +148,10 @@ fn collect<'a>(node: &'a Node, path: &mut FieldPath, found: &mut Vec<(FieldPath,
         let is_section = |name: &String| SECTIONS.iter().any(|it| name.contains(it));
         let is_about_claims = match &**key {
             // `storage.enabled` and the like switch many other things.
-            "enabled" => sections.last().is_some_and(|it| {
-                is_section(it) && !it.contains("storage") && !it.contains("retention")
+            "enabled" => sections.last().is_some_and(|section| {
+                is_section(section)
+                    && !section.contains("storage")
+                    && !section.contains("retention")
             }),
             "class" => sections.last().is_some_and(is_section),
             key => {

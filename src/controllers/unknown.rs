@@ -127,14 +127,16 @@ fn holds_claim(node: &Node) -> bool {
     }
 }
 
-/// Whether a route passes through a claim, or ends at a size beside a class or access modes.
+/// Whether a path passes through a claim, or ends at a size beside a class or access modes.
 fn is_in_claim(path: &FieldPath, root: &Node) -> bool {
     let is_key =
         |step: &Segment, test: fn(&str) -> bool| matches!(step, Segment::Key(key) if test(key));
     let is_size = |key: &str| matches!(key, "size" | "storage" | "capacity" | "storageSize");
     let beside_claim_key = (0..path.0.len()).any(|depth| {
         let parent = FieldPath(path.0.iter().take(depth).cloned().collect());
-        parent.follow(root).is_some_and(|it| it.entries().iter().any(|it| is_claim_key(&it.key)))
+        parent
+            .follow(root)
+            .is_some_and(|holder| holder.entries().iter().any(|it| is_claim_key(&it.key)))
     });
     path.0.iter().any(|step| is_key(step, is_claim_key))
         || (path.0.last().is_some_and(|step| is_key(step, is_size)) && beside_claim_key)

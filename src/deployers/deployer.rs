@@ -10,7 +10,7 @@ use crate::yaml::Node;
 
 #[derive(Clone, Default, PartialEq)]
 pub enum Deployer {
-    /// No deployer is in the repository, so a mark on an object says who applies it.
+    /// No deployer is in the repository, so a sync option on an object says who applies it.
     #[default]
     Unknown,
     Application(ApplicationSync),
@@ -69,7 +69,7 @@ impl Deployer {
             Self::Application(application) => application.spares_from_prune(live),
             Self::Kustomization(kustomization) => kustomization.spares_from_prune(live),
             Self::HelmRelease(_) => helm::keep_option(live).map(SyncOption::keeps_it),
-            // Argo CD and Flux's Kustomizations prune in spite of Helm's mark.
+            // Argo CD and Flux's Kustomizations prune in spite of Helm's annotation.
             Self::Unknown => ApplicationSync::default()
                 .prune_refusal(live)
                 .or_else(|| flux::keep_option(live))

@@ -1,4 +1,4 @@
-//! Helm's own mark against deletion, which other tools honour in part.
+//! Helm's own annotation against deletion, which other tools honour in part.
 
 use super::apply_mode::SyncOption;
 use crate::k8s::Object;

@@ -58,7 +58,12 @@ pub fn plans<'p>(
     files: impl Iterator<Item = &'p RepoPath>,
 ) -> Vec<Plan> {
     let kustomizations = revision.kustomizations.iter().filter(|folder| {
-        let is_component = || matches!(revision.kustomization(folder), Some(Ok(it)) if kustomization::is_component(&it));
+        let is_component = || {
+            revision
+                .kustomization(folder)
+                .and_then(Result::ok)
+                .is_some_and(|root| kustomization::is_component(&root))
+        };
         let is_in_templates = revision.is_in_chart(folder) && !revision.charts.contains(*folder);
         !included.contains(*folder) && !is_in_templates && !is_component()
     });

@@ -88,8 +88,8 @@ impl Findings {
         // An annotation is no less new for a setting that hides the finding too.
         self.softened = before.softened;
         for finding in before.reported {
-            let is_same = |it: &Finding| {
-                (it.rule, &it.deployment, &it.object)
+            let is_same = |other: &Finding| {
+                (other.rule, &other.deployment, &other.object)
                     == (finding.rule, &finding.deployment, &finding.object)
             };
             let now = self.reported.iter().filter(|it| is_same(it)).map(|it| it.severity).max();

@@ -24,7 +24,7 @@ pub struct Object {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
     Manifest,
-    /// Stands for all objects of a chart that was not fetched. Its `values` are those of the release.
+    /// Stands for all objects of a chart that was not fetched. It holds the release's `values`.
     UnfetchedRelease,
 }
 

@@ -79,7 +79,7 @@ impl Decoded {
         self.stored.as_ref()?.at(dotted)
     }
 
-    /// What the server sees as different in `new`, told in the words that the user wrote.
+    /// What the server sees as different in `new`, in the words that the user wrote.
     pub fn differences(&self, new: &Self) -> Vec<Difference> {
         (differing_paths(self.stored.as_ref(), new.stored.as_ref()).into_iter())
             .map(|path| Difference::along(path, &new.field, &self.written, &new.written))

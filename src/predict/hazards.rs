@@ -64,9 +64,10 @@ fn volatile_template(head: &ModelledObject<'_>) -> Option<Prediction> {
         head.model.volumes.iter().filter(|_| head.object.is(Kind::STATEFUL_SET))
     {
         for map in ["metadata.labels", "metadata.annotations"] {
-            let entries = claim.tree.written.at(map).map_or(&[][..], Node::entries);
+            let entries = claim.decoded.written.at(map).map_or(&[][..], Node::entries);
             causes.extend(entries.iter().filter(is_volatile).map(|entry| {
-                let field = claim.tree.field.at(map).with(Segment::Quoted(Arc::clone(&entry.key)));
+                let field =
+                    claim.decoded.field.at(map).with(Segment::Quoted(Arc::clone(&entry.key)));
                 Edit::new(field, None, Some(&entry.node))
             }));
         }
@@ -91,34 +92,37 @@ fn delete_policy(
     base: Option<&ModelledObject<'_>>,
     head: &ModelledObject<'_>,
 ) -> Option<Prediction> {
-    let deleting = |subject: &ModelledObject<'_>| {
-        let mut retentions = subject.model.volumes.iter().map(|volume| &volume.on_removal);
+    let deleting = |modelled: &ModelledObject<'_>| {
+        let mut retentions = modelled.model.volumes.iter().map(|volume| &volume.on_removal);
         retentions
             .find(|it| it.policy == RetentionPolicy::Deleted && it.written().is_some())
             .cloned()
     };
     let retention = deleting(head)?;
-    let (switch, written) = (retention.field.as_ref()?, retention.written()?);
+    let (retention_field, written) = (retention.field.as_ref()?, retention.written()?);
     let had_policy = base.is_some_and(|base| deleting(base).is_some());
     let before = base.and_then(|base| base.model.volumes.first()?.on_removal.written());
-    let policy = Cause::from(Edit::new(&switch.path, before, Some(written)));
+    let policy = Cause::from(Edit::new(&retention_field.path, before, Some(written)));
     let object = head.object;
 
     let force = forcing_option(head);
     let was_forced = base.is_some_and(|base| forcing_option(base).is_some());
     let prediction = match force {
         Some(_) if had_policy && was_forced => return None,
-        Some(mark) => Prediction::new(
+        Some(option) => Prediction::new(
             Rule::DeletePolicyAdded,
             format!(
                 "A later sync can delete the PVCs of {object}: {} and {} replaces it by force",
                 retention.reason()?,
-                mark.title
+                option.title
             ),
         )
         .effect(Effect::Hazard)
-        .causes(if had_policy { [mark.cause(), policy] } else { [policy, mark.cause()] })
-        .help(format!("Drop the forced replace, or set `{}: {}`.", switch.path, switch.keep)),
+        .causes(if had_policy { [option.cause(), policy] } else { [policy, option.cause()] })
+        .help(format!(
+            "Drop the forced replace, or set `{}: {}`.",
+            retention_field.path, retention_field.keep
+        )),
         None if had_policy || base.is_none() => return None,
         None => Prediction::new(
             Rule::DeletePolicyAdded,

@@ -31,7 +31,10 @@ pub fn as_deployed(registry: &Registry<'_>, removal: &Removal<'_>, syncs: &Syncs
     prune_by_label(removal.base, &mut outcome);
     if let Lifecycle::Deleted { reason, cause } = &deployment.lifecycle {
         let advice = deployer.application().map(|_| {
-            Step::manual("When the Application itself goes, `Prune=false` does not protect: `Delete=false` does.")
+            Step::manual(
+                "When the Application itself goes, `Prune=false` does not protect: \
+                 `Delete=false` does.",
+            )
         });
         for prediction in &mut outcome.predictions {
             prediction.reason.push(Statement::OwnerDeleted(reason.clone()));

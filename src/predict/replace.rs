@@ -98,12 +98,12 @@ impl Replace {
         if let Some(first) = deleted.first().filter(|_| !lost.is_empty()) {
             consequences.push(format!("{} will be deleted", pvc_amount(&lost)));
             finding = finding.effect(Effect::Deleted(Deletion::Loss)).pvcs(lost);
-            if let (Some(switch), Some(reason)) =
+            if let (Some(retention_field), Some(reason)) =
                 (&first.on_removal.field, first.on_removal.reason())
             {
                 finding = finding.help(format!(
                     "In base {reason}. With `{}: {}` synced, a later replace keeps the PVCs.",
-                    switch.path, switch.keep,
+                    retention_field.path, retention_field.keep,
                 ));
             }
         }

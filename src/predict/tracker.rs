@@ -18,7 +18,7 @@ pub struct PvcTracker<'a> {
     by_stem: HashMap<String, BTreeSet<usize>>,
 }
 
-/// The PVCs that a prediction already speaks of, by their stem, each with the object that it is for.
+/// The PVCs that a prediction already speaks of, by their stem, each with its object.
 #[derive(Default)]
 struct Reported<'a>(HashMap<String, Vec<(&'a Entry<'a>, PvcNames)>>);
 
@@ -152,7 +152,7 @@ impl<'a> PvcTracker<'a> {
                         .flat_map(|it| &it.pvcs)
                         .any(|it| it.names.shared_with(&wanted.names).is_some())
                 });
-                // Of two new sets that want one name, the later one is told.
+                // Of two new sets that want one name, the later one gets the finding.
                 let rival = other.head().filter(|_| position < index);
                 let Some(owner) = other.base().or(rival).filter(|_| !is_deleted) else { continue };
                 found.extend(owner.model.volumes.iter().filter_map(|volume: &OwnedPvcs| {
@@ -174,9 +174,9 @@ impl<'a> PvcTracker<'a> {
     }
 }
 
-fn overlaps(subject: &ModelledObject<'_>, names: &PvcNames) -> bool {
-    let made = subject.model.volumes.iter().map(|volume| volume.names.clone());
-    made.chain(subject.model.mounted()).any(|own| own.shared_with(names).is_some())
+fn overlaps(modelled: &ModelledObject<'_>, names: &PvcNames) -> bool {
+    let made = modelled.model.volumes.iter().map(|volume| volume.names.clone());
+    made.chain(modelled.model.mounted()).any(|own| own.shared_with(names).is_some())
 }
 
 fn share_deployment(a: &Entry<'_>, b: &Entry<'_>) -> bool {
@@ -211,12 +211,12 @@ fn covers(reporter: &Entry<'_>, entry: &Entry<'_>) -> bool {
 
 /// A Namespace goes first, as it takes everything with it; an owner goes before a mere user.
 fn precedence(entry: &Entry<'_>, release: &ReleasedPvcs) -> (bool, bool, bool, bool) {
-    let subject = entry.earliest();
+    let modelled = entry.earliest();
     (
-        subject.object.is_namespaced(),
+        modelled.object.is_namespaced(),
         !release.deletes(),
         !release.effects.contains(&Effect::Orphaned(Orphaning::Replaced)),
-        subject.model.volumes.is_empty(),
+        modelled.model.volumes.is_empty(),
     )
 }
 
@@ -226,13 +226,12 @@ fn with_cleanup(release: Prediction, owner: &ModelledObject<'_>) -> Prediction {
     let is_leftover =
         matches!(release.effects[..], [Effect::Orphaned(Orphaning::Chosen | Orphaning::Undecided)]);
     // A PVC that is mounted by name may have a manifest, or users that git does not show.
-    let is_generated = |it: &PvcGroup| {
-        owner
-            .model
-            .volumes
-            .iter()
-            .any(|own| own.origin == Origin::Generated && own.names.stem() == it.names.stem())
-    };
+    let is_generated =
+        |group: &PvcGroup| {
+            owner.model.volumes.iter().any(|own| {
+                own.origin == Origin::Generated && own.names.stem() == group.names.stem()
+            })
+        };
     let cleanup = retaining::cleanup(owner.object, &release.pvcs)
         .filter(|_| is_leftover && release.pvcs.iter().all(is_generated));
     match cleanup {

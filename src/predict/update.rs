@@ -94,7 +94,8 @@ impl Update<'_> {
                 option.title
             ),
             syncs.refusal(head.deployment)?.to_vec(),
-            "Set the remediation strategy to `rollback`, then make the refused change the safe way.",
+            "Set the remediation strategy to `rollback`, then make the refused change the \
+             safe way.",
         ))
     }
 
@@ -124,7 +125,7 @@ impl Update<'_> {
         const MOST_SHOWN: usize = 3;
         let own = Difference::between("", &self.base.object.root, &self.head.object.root);
         if own.is_empty() {
-            // The other object may be a Secret, so only its name is told.
+            // The other object may be a Secret, so only its name is shown.
             let subject =
                 Subject::Trigger { object: trigger.full_name(), option: option.key.clone() };
             return vec![Cause { subject, ..option.cause() }];

@@ -129,8 +129,9 @@ fn matcher(glob: &str) -> Option<GlobMatcher> {
 fn text_as_written(revision: &Revision, path: &RepoPath) -> Result<Option<String>, Problem> {
     let file = encoding::decode(path, revision.bytes(path).unwrap_or(Ok(b""))?)?;
     let documents = yaml::documents(&file);
-    let is_object =
-        |it: &Result<Node, Problem>| it.as_ref().is_ok_and(|it| it.text_at("kind").is_some());
+    let is_object = |document: &Result<Node, Problem>| {
+        document.as_ref().is_ok_and(|it| it.text_at("kind").is_some())
+    };
     let looks_like_one =
         ["apiVersion:", "kind:", "metadata:"].iter().all(|it| file.text.contains(it));
     let is_json = path.has_extension(&["json"]);

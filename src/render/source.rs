@@ -102,6 +102,10 @@ impl RenderSource {
         Self::Unsupported { reason, help, written: written.clone(), path }
     }
 
+    pub fn helm(&self) -> Option<&HelmSource> {
+        if let Self::Helm(helm) = self { Some(helm) } else { None }
+    }
+
     /// The folder of this repository that it deploys.
     pub fn path(&self) -> Option<&RepoPath> {
         match self {

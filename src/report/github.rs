@@ -30,18 +30,18 @@ pub fn render(report: &Report) -> String {
     let mut all = Vec::new();
     let (fatal, unknowable): (Vec<_>, Vec<_>) =
         report.unchecked.iter().partition(|it| it.kind == UncheckedKind::Fatal);
-    all.extend(fatal.iter().map(|it| Annotation {
+    all.extend(fatal.iter().map(|item| Annotation {
         level: AnnotationLevel::Error,
         title: "could not check".to_owned(),
-        path: &it.path,
-        span: it.problem.span.as_ref(),
-        text: printable(&phrases::unchecked(it)),
+        path: &item.path,
+        span: item.problem.span.as_ref(),
+        text: printable(&phrases::unchecked(item)),
     }));
     // What the change hides goes before other warnings, so that they cannot crowd it out.
-    all.extend(report.findings.softened.iter().map(|it| {
-        let text = printable(&phrases::softened(it));
+    all.extend(report.findings.softened.iter().map(|hidden| {
+        let text = printable(&phrases::softened(hidden));
         Annotation::at(
-            &it.finding.location,
+            &hidden.finding.location,
             AnnotationLevel::Warning,
             "hidden or lowered by this change",
             text,
@@ -70,12 +70,12 @@ pub fn render(report: &Report) -> String {
             phrases::shortened(&body, LONGEST_MESSAGE.saturating_sub(accept.len())) + &accept;
         Annotation::at(&finding.location, level, finding.rule.name(), text)
     }));
-    all.extend(unknowable.iter().map(|it| Annotation {
+    all.extend(unknowable.iter().map(|item| Annotation {
         level: AnnotationLevel::Notice,
         title: "not checked".to_owned(),
-        path: &it.path,
+        path: &item.path,
         span: None,
-        text: printable(&phrases::unchecked(it)),
+        text: printable(&phrases::unchecked(item)),
     }));
 
     let (mut commands, mut rest) = (String::new(), String::new());

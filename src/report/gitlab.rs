@@ -36,11 +36,11 @@ pub fn render(report: &Report) -> String {
         .accepted
         .iter()
         .map(|it| about(&it.finding, "accepted", "info", &phrases::accepted(it)));
-    let unchecked = report.unchecked.iter().map(|it| {
-        let severity = if it.kind == UncheckedKind::Fatal { "blocker" } else { "minor" };
-        let fingerprint = Fingerprint::of(&json!([it.path, it.problem.message]));
-        let line = it.problem.span.as_ref().map_or(1, Span::line);
-        item("unchecked", severity, &phrases::unchecked(it), fingerprint, &it.path, line)
+    let unchecked = report.unchecked.iter().map(|gap| {
+        let severity = if gap.kind == UncheckedKind::Fatal { "blocker" } else { "minor" };
+        let fingerprint = Fingerprint::of(&json!([gap.path, gap.problem.message]));
+        let line = gap.problem.span.as_ref().map_or(1, Span::line);
+        item("unchecked", severity, &phrases::unchecked(gap), fingerprint, &gap.path, line)
     });
     format!("{:#}\n", findings.chain(softened).chain(unchecked).chain(accepted).collect::<Value>())
 }

@@ -26,12 +26,12 @@ pub fn render(report: &Report, terminal: Terminal) -> String {
         .collect();
     let (fatal, unknowable): (Vec<_>, Vec<_>) =
         report.unchecked.iter().partition(|it| it.kind == UncheckedKind::Fatal);
-    blocks.extend(fatal.iter().map(|it| {
-        let message = match &it.problem.span {
-            Some(_) => it.problem.message.clone(),
-            None => format!("{}: {}", it.path, it.problem.message),
+    blocks.extend(fatal.iter().map(|item| {
+        let message = match &item.problem.span {
+            Some(_) => item.problem.message.clone(),
+            None => format!("{}: {}", item.path, item.problem.message),
         };
-        problem("error: could not check", &Problem { message, ..it.problem.clone() }, terminal)
+        problem("error: could not check", &Problem { message, ..item.problem.clone() }, terminal)
     }));
     blocks.extend(list("Not checked:", unknowable.into_iter().map(phrases::unchecked), terminal));
     let softened = report.findings.softened.iter().map(phrases::softened);
@@ -52,8 +52,10 @@ fn finding(report: &Report, group: &Group<'_>, terminal: Terminal) -> String {
     lines.extend(phrases::details(finding).iter().map(|line| format!("  {}", printable(line))));
 
     let Location { side, span } = &finding.location;
-    let is_own_line = |it: &Written| {
-        it.span.path() == span.path() && it.span.line() == span.line() && !it.span.file.is_rendered
+    let is_own_line = |written: &Written| {
+        written.span.path() == span.path()
+            && written.span.line() == span.line()
+            && !written.span.file.is_rendered
     };
     let is_indirect =
         !finding.causes.iter().flat_map(|it| it.old.iter().chain(&it.new)).any(is_own_line);

@@ -91,7 +91,7 @@ fn headline(report: &Report) -> String {
         let findings: Vec<_> =
             findings.reported.iter().filter(|it| it.effects.contains(&effect)).collect();
         let pvcs: Vec<PvcGroup> = findings.iter().flat_map(|it| it.pvcs.clone()).collect();
-        // A resize is told without the old size, which would read as the new one.
+        // A resize is shown without the old size, which would read as the new one.
         let size = PvcGroup::total_size(&pvcs)
             .filter(|_| effect != EffectName::Resized)
             .map(|it| format!(", {it}"));

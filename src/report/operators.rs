@@ -47,12 +47,12 @@ fn policy(policy: &RetentionRule) -> String {
     match (&policy.field, policy.default) {
         (None, RetentionPolicy::Kept) => kept.into(),
         (None, RetentionPolicy::Deleted) => deleted.into(),
-        (Some((_, switch)), default) => {
-            let key = switch.name();
+        (Some((_, retention_field)), default) => {
+            let key = retention_field.name();
             let (usual, other, value) = if default == RetentionPolicy::Kept {
-                (kept, deleted, &switch.delete)
+                (kept, deleted, &retention_field.delete)
             } else {
-                (deleted, kept, &switch.keep)
+                (deleted, kept, &retention_field.keep)
             };
             format!("{usual}; {other} with `{key}: {value}`")
         }

@@ -11,9 +11,9 @@ const MOST_CLAIMS_NAMED: usize = 8;
 
 /// `a, b and c`, with the object where it is another.
 pub fn deployments(group: &Group<'_>) -> String {
-    listed(group.all().map(|it| match it.object.name == group.first.object.name {
-        true => it.deployment.clone(),
-        false => format!("{} ({})", it.deployment, it.object.name),
+    listed(group.all().map(|finding| match finding.object.name == group.first.object.name {
+        true => finding.deployment.clone(),
+        false => format!("{} ({})", finding.deployment, finding.object.name),
     }))
 }
 

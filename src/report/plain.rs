@@ -6,19 +6,22 @@ use crate::common::Problem;
 use crate::findings::Softening;
 use crate::rules::Severity;
 
-const MOST_TOLD: usize = 3;
+const MOST_LISTED: usize = 3;
 const LONGEST_LINE: usize = 500;
 
 /// The errors of a report, and the command that accepts all of them.
 pub fn refusal_text(report: &Report) -> String {
     let errors = || report.findings.reported.iter().filter(|it| it.severity == Severity::Error);
-    let mut lines: Vec<String> = (errors().take(MOST_TOLD))
-        .map(|it| {
-            let cause = it.causes.first().map(ToString::to_string).unwrap_or_default();
-            phrases::shortened(&format!("{}: {} ({cause}).", it.rule, it.headline), LONGEST_LINE)
+    let mut lines: Vec<String> = (errors().take(MOST_LISTED))
+        .map(|finding| {
+            let cause = finding.causes.first().map(ToString::to_string).unwrap_or_default();
+            phrases::shortened(
+                &format!("{}: {} ({cause}).", finding.rule, finding.headline),
+                LONGEST_LINE,
+            )
         })
         .collect();
-    let more = errors().count().saturating_sub(MOST_TOLD);
+    let more = errors().count().saturating_sub(MOST_LISTED);
     lines.extend((more > 0).then(|| format!("And {more} more.")));
     lines.push(format!(
         "Compared with {}. Revert the change, or commit the result of:",
@@ -34,7 +37,7 @@ pub fn caveats(report: &Report) -> Vec<String> {
         report.findings.softened.iter().filter(|it| !matches!(it.how, Softening::Accepted { .. }));
     let unchecked =
         report.unchecked.iter().map(|it| format!("not checked: {}", phrases::unchecked(it)));
-    let all = hidden.map(phrases::softened).take(MOST_TOLD).chain(unchecked.take(MOST_TOLD));
+    let all = hidden.map(phrases::softened).take(MOST_LISTED).chain(unchecked.take(MOST_LISTED));
     all.map(|it| printable(&phrases::shortened(&it, LONGEST_LINE))).collect()
 }
 

@@ -23,12 +23,12 @@ pub fn render(report: &Report) -> String {
     let results = findings.iter().take(MOST_RESULTS).map(|it| result(report, it));
     let softened =
         report.findings.softened.iter().map(|it| notification("warning", &phrases::softened(it)));
-    let unchecked = report.unchecked.iter().map(|it| {
-        let level = if it.kind == UncheckedKind::Fatal { "error" } else { "warning" };
-        notification(level, &format!("Not checked: {}", phrases::unchecked(it)))
+    let unchecked = report.unchecked.iter().map(|item| {
+        let level = if item.kind == UncheckedKind::Fatal { "error" } else { "warning" };
+        notification(level, &format!("Not checked: {}", phrases::unchecked(item)))
     });
-    let cut = findings.get(MOST_RESULTS..).filter(|it| !it.is_empty()).map(|it| {
-        notification("warning", &format!("The {} least severe findings are left out.", it.len()))
+    let cut = findings.get(MOST_RESULTS..).filter(|it| !it.is_empty()).map(|rest| {
+        notification("warning", &format!("The {} least severe findings are left out.", rest.len()))
     });
     let closing = notification("note", &report.closing_line());
     let notifications: Value = softened.chain(unchecked).chain(cut).chain([closing]).collect();

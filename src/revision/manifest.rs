@@ -124,19 +124,19 @@ impl Manifest {
         let broken = self.file.text.split_inclusive("\n---").filter(|document| {
             let range = end..=end + document.len();
             end += document.len();
-            self.problems
-                .iter()
-                .any(|it| it.span.as_ref().is_none_or(|it| range.contains(&it.range.start)))
+            self.problems.iter().any(|problem| {
+                problem.span.as_ref().is_none_or(|it| range.contains(&it.range.start))
+            })
         });
         broken.flat_map(str::lines).filter(opens).count()
             + self.problems.iter().filter(fails_at_one).count()
     }
 
     fn add_document(&mut self, root: Node, kinds: &[Kind]) -> Result<(), Problem> {
-        if root.items().iter().any(|it| {
-            it.get("apiVersion").is_some()
-                && it.text_at("kind").is_some()
-                && it.get("metadata").is_some()
+        if root.items().iter().any(|item| {
+            item.get("apiVersion").is_some()
+                && item.text_at("kind").is_some()
+                && item.get("metadata").is_some()
         }) {
             return Err(Problem::new("kubectl cannot apply a bare list of objects")
                 .help("Put them under `items` of a `kind: List`.")

@@ -1,4 +1,4 @@
-//! The files of a revision, from git or from a folder, and the choice of base. Knows nothing of YAML.
+//! The files of a revision, from git or from a folder, and the choice of base.
 
 mod base;
 mod blob;

@@ -1,6 +1,6 @@
 //! One model of storage for every kind: which PVCs an object has, and what becomes of them.
 
-pub mod model;
+mod model;
 mod ordinals;
 mod pod;
 mod pvc_names;

@@ -64,7 +64,7 @@ pub struct PvcSpec {
     pub name: String,
     /// `None` when it is absent or a placeholder.
     pub size: Option<Quantity>,
-    pub tree: Decoded,
+    pub decoded: Decoded,
 }
 
 /// What an edit of a claim is about.
@@ -100,20 +100,20 @@ impl PvcSpec {
         Ok(Self {
             name: node.text_at("metadata.name").unwrap_or_default().to_owned(),
             size: node.at(SIZE).map(schema::quantity).transpose()?.flatten(),
-            tree: Decoded::new(field, node, CLAIM)?,
+            decoded: Decoded::new(field, node, CLAIM)?,
         })
     }
 
     /// `None` stands for the default class, and `""` for no class.
     pub fn class(&self) -> Option<&str> {
-        let written = &self.tree.written;
+        let written = &self.decoded.written;
         let annotation = written.at("metadata.annotations").and_then(|it| it.get(CLASS_ANNOTATION));
         annotation.or(written.at("spec.storageClassName"))?.text()
     }
 
     /// What the API server sees as changed in `new`.
     pub fn edits(&self, new: &Self) -> Vec<PvcEdit> {
-        (self.tree.differences(&new.tree).into_iter())
+        (self.decoded.differences(&new.decoded).into_iter())
             .map(|Difference { path, edit }| PvcEdit { field: self.field(new, &path), path, edit })
             .collect()
     }

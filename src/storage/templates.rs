@@ -51,7 +51,7 @@ impl Templates {
     }
 
     pub fn validation_errors(&self) -> impl Iterator<Item = &ValidationError> {
-        self.list.iter().flat_map(|template| &template.tree.validation_errors)
+        self.list.iter().flat_map(|template| &template.decoded.validation_errors)
     }
 
     pub fn changes<'a>(&'a self, new: &'a Self) -> Vec<TemplateChange<'a>> {
@@ -105,9 +105,9 @@ impl<'a> TemplateChange<'a> {
     }
 
     pub fn causes(&self) -> Vec<Edit> {
-        let list = |claim: &PvcSpec| claim.tree.field.parent();
+        let list = |claim: &PvcSpec| claim.decoded.field.parent();
         let name = |claim: &PvcSpec| {
-            let written = &claim.tree.written;
+            let written = &claim.decoded.written;
             let node = written.at("metadata.name").or(written.get("name")).unwrap_or(written);
             Some(Written::name(&claim.name, &node.span))
         };

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use crate::api::wait_until;
 use crate::generator::{Dice, claim, pair};
 use crate::plane::{Plane, server_version};
-use crate::site::{Apply, Site, list};
 use crate::support::{Repo, text};
+use crate::tenant::{Apply, Tenant, list};
 use crate::world::name;
 use crate::{Test, setting};
 
@@ -59,25 +59,29 @@ fn compare(plane: &Plane, seed: u64) {
     let (base, head): (Vec<Value>, Vec<Value>) =
         [0, 1].map(|it| [class(it), class(it)]).into_iter().chain(pairs).map(Into::into).unzip();
 
-    let site = Site::new(plane, &base);
-    site.install(how, &base[..2]);
+    let tenant = Tenant::new(plane, &base);
+    tenant.install(how, &base[..2]);
     // Admission gives a PVC its default class from a cache.
-    let probe = format!("/api/v1/namespaces/{}/persistentvolumeclaims?dryRun=All", site.namespace);
+    let probe =
+        format!("/api/v1/namespaces/{}/persistentvolumeclaims?dryRun=All", tenant.namespace);
     wait_until(|| {
         match plane.create(&probe, &claim("probe"))["spec"]["storageClassName"] == classes[0] {
             true => Ok(()),
             false => Err("the default class".into()),
         }
     });
-    site.install(how, &base[2..]);
-    site.settled();
+    tenant.install(how, &base[2..]);
+    tenant.settled();
     // One file each, as kubectl gives up on a whole file that does not validate.
     let files = Repo::folder();
     for object in &head {
         files.write(format!("{}.json", name(object)), object.to_string());
     }
-    let run =
-        plane.kubectl(&site.namespace, &how.arguments("name", files.path().to_str().unwrap()), "");
+    let run = plane.kubectl(
+        &tenant.namespace,
+        &how.arguments("name", files.path().to_str().unwrap()),
+        "",
+    );
     let accepted: BTreeSet<&str> =
         run.stdout.lines().filter_map(|it| it.rsplit('/').next()).collect();
     assert!((10..90).contains(&accepted.len()), "the pairs are one-sided: {}", accepted.len());

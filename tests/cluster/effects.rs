@@ -17,8 +17,9 @@ pub fn between(before: &World, after: &World) -> Effects {
     };
     let (was_used, is_used) = (before.used_claims(), after.used_claims());
     let survivor = |key: &str| {
-        after.claims.get(key).filter(|it| {
-            before.claims.get(key).is_some_and(|old| uid(old) == uid(it)) && !is_terminating(it)
+        after.claims.get(key).filter(|claim| {
+            before.claims.get(key).is_some_and(|old| uid(old) == uid(claim))
+                && !is_terminating(claim)
         })
     };
     for (key, old) in &before.claims {
@@ -50,7 +51,7 @@ pub fn between(before: &World, after: &World) -> Effects {
             let named = |list: &Value, at: &str| {
                 items(list)
                     .iter()
-                    .find(|it| it.pointer(at).is_some_and(|it| text(it) == name(template)))
+                    .find(|item| item.pointer(at).is_some_and(|it| text(it) == name(template)))
                     .cloned()
             };
             let [earlier, shadowed] =

@@ -7,7 +7,7 @@ use crate::differential::findings;
 use crate::effects::{between, reported};
 use crate::generator::{Dice, claim, statefulset};
 use crate::plane::Plane;
-use crate::site::{Apply, Site};
+use crate::tenant::{Apply, Tenant};
 use crate::{Test, setting};
 
 const BATCH: u64 = 10;
@@ -62,11 +62,11 @@ fn compare(plane: &Plane, seed: u64) {
     let (base, head): (Vec<Value>, Vec<Option<Value>>) =
         (0..BATCH).map(|it| change(&mut dice, &format!("db{it}"))).unzip();
     let head: Vec<Value> = head.into_iter().flatten().collect();
-    let site = Site::new(plane, &base);
-    let installed = site.install(how, &base);
-    let before = site.settled();
-    site.prune(&installed, &site.install(how, &head));
-    let (seen, findings) = (between(&before, &site.settled()), findings(&base, &head));
+    let tenant = Tenant::new(plane, &base);
+    let installed = tenant.install(how, &base);
+    let before = tenant.settled();
+    tenant.prune(&installed, &tenant.install(how, &head));
+    let (seen, findings) = (between(&before, &tenant.settled()), findings(&base, &head));
     for effect in ["deleted", "orphaned"] {
         let seen = seen.get(effect).cloned().unwrap_or_default();
         println!("{effect}: {}", seen.len());

@@ -13,7 +13,7 @@ mod node;
 mod plane;
 mod remedies;
 mod replay;
-mod site;
+mod tenant;
 mod world;
 
 use std::process::ExitCode;

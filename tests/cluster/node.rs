@@ -65,11 +65,11 @@ fn drive_claim(api: &Api, claim: &Value, volumes: &[Value]) {
     let (spec, metadata) = (&claim["spec"], &claim["metadata"]);
     let capacity = json!({ "capacity": { "storage": spec["resources"]["requests"]["storage"] } });
     // The binder takes a reserved volume that is large enough, and asks for a new one otherwise.
-    let is_reserved = |it: &Value| {
-        let reference = &it["spec"]["claimRef"];
+    let is_reserved = |volume: &Value| {
+        let reference = &volume["spec"]["claimRef"];
         ["namespace", "name"].iter().all(|key| reference[key] == metadata[key])
             && (reference["uid"].is_null() || reference["uid"] == metadata["uid"])
-            && size(&it["spec"]["capacity"]) >= size(&spec["resources"]["requests"])
+            && size(&volume["spec"]["capacity"]) >= size(&spec["resources"]["requests"])
     };
     if spec["volumeName"].is_null() && !volumes.iter().any(is_reserved) {
         let mut volume = capacity;

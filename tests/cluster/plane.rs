@@ -9,8 +9,8 @@ use serde_json::json;
 
 use crate::api::{Api, HOST, wait_until};
 use crate::node::Node;
-use crate::site::Reservations;
 use crate::support::{Repo, Run, command};
+use crate::tenant::Reservations;
 
 const CONTROLLERS: &str = "statefulset,deployment,replicaset,garbagecollector,namespace,\
                            persistentvolume-binder,pvc-protection,pv-protection,ephemeral-volume";

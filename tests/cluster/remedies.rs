@@ -8,13 +8,14 @@ use crate::Test;
 use crate::effects::between;
 use crate::plane::Plane;
 use crate::replay::{Fixture, fixtures};
-use crate::site::{Apply, Site};
 use crate::support::{Run, text};
+use crate::tenant::{Apply, Tenant};
 use crate::world::{World, items, size, templated_claims, uid};
 
 pub fn tests() -> Vec<Test> {
     let test = |fixture: Fixture| {
-        let is_planned = |it: &Value| items(&it["steps"]).iter().any(|it| it["action"] == "sync");
+        let is_planned =
+            |finding: &Value| items(&finding["steps"]).iter().any(|it| it["action"] == "sync");
         let finding = fixture.findings().into_iter().find(is_planned)?;
         Some(Test::new(format!("remedy/{}", fixture.name), move |plane| {
             follow(plane, &fixture, &finding)
@@ -27,7 +28,7 @@ pub fn tests() -> Vec<Test> {
 }
 
 struct Operator<'a> {
-    site: Site<'a>,
+    tenant: Tenant<'a>,
     base: Vec<Value>,
     head: Vec<Value>,
     installed: Vec<Value>,
@@ -37,10 +38,10 @@ fn follow(plane: &Plane, fixture: &Fixture, finding: &Value) {
     let [base, head] = fixture
         .objects(plane)
         .map(|it| assumed_class(finding).into_iter().chain(it).collect::<Vec<_>>());
-    let site = Site::new(plane, &[&base[..], &head].concat());
-    let installed = site.install(Apply::ClientSide, &base);
-    let before = site.settled();
-    let mut operator = Operator { site, base, head, installed };
+    let tenant = Tenant::new(plane, &[&base[..], &head].concat());
+    let installed = tenant.install(Apply::ClientSide, &base);
+    let before = tenant.settled();
+    let mut operator = Operator { tenant, base, head, installed };
     let steps = items(&finding["steps"]);
     assert!(
         steps.iter().skip_while(|it| it["action"] == "edit").all(|it| it["action"] != "edit"),
@@ -49,12 +50,13 @@ fn follow(plane: &Plane, fixture: &Fixture, finding: &Value) {
     let (safe, destructive) = steps
         .split_at(steps.iter().position(|it| it["destroysData"] == true).unwrap_or(steps.len()));
     safe.iter().for_each(|step| operator.take(step));
-    let after = operator.site.settled();
+    let after = operator.tenant.settled();
     check_outcome(&before, &after, safe);
 
     destructive.iter().for_each(|step| operator.take(step));
     if !destructive.is_empty() {
-        let lost = between(&after, &operator.site.settled()).remove("deleted").unwrap_or_default();
+        let lost =
+            between(&after, &operator.tenant.settled()).remove("deleted").unwrap_or_default();
         assert!(
             !lost.is_empty()
                 && lost.iter().all(|it| items(&finding["claims"]).contains(&json!(it))),
@@ -130,17 +132,17 @@ impl Operator<'_> {
         match text(&step["action"]) {
             "edit" => self.edit(text(&step["text"])),
             "sync" => {
-                let wanted = self.site.install(Apply::ClientSide, &self.head);
-                self.site.prune(&self.installed, &wanted);
+                let wanted = self.tenant.install(Apply::ClientSide, &self.head);
+                self.tenant.prune(&self.installed, &wanted);
             }
             _ => {}
         }
         for command in items(&step["commands"]).iter().map(text) {
             // Such a step says to wait for what the sync began.
             if step["destroysData"] == true && *command == step["commands"][0] {
-                self.site.settled();
+                self.tenant.settled();
             }
-            let mut shell = self.site.plane.command("timeout", &self.site.namespace);
+            let mut shell = self.tenant.plane.command("timeout", &self.tenant.namespace);
             let run = Run::of(shell.args(["120", "sh", "-c", command]));
             assert_eq!(run.status, 0, "{command}\n{}", run.stderr);
         }
@@ -154,8 +156,8 @@ impl Operator<'_> {
         };
         if instruction.starts_with("First sync") {
             let (field, value) = quoted.split_once(": ").unwrap();
-            sets(&mut self.base, &|it| {
-                *it.pointer_mut(&format!("/{}", field.replace('.', "/"))).unwrap() = value.into()
+            sets(&mut self.base, &|set| {
+                *set.pointer_mut(&format!("/{}", field.replace('.', "/"))).unwrap() = value.into()
             });
         } else if instruction.starts_with("The PVCs cannot grow yet") {
             let classes = self
@@ -165,8 +167,8 @@ impl Operator<'_> {
                 .filter(|it| it["kind"] == "StorageClass");
             classes.for_each(|it| it["allowVolumeExpansion"] = true.into());
         } else if instruction.starts_with("Take") {
-            return sets(&mut self.head, &|it| {
-                drop(it["metadata"]["annotations"].as_object_mut().unwrap().remove(quoted))
+            return sets(&mut self.head, &|set| {
+                drop(set["metadata"]["annotations"].as_object_mut().unwrap().remove(quoted))
             });
         } else {
             let kept: &[&str] = match instruction {
@@ -177,11 +179,11 @@ impl Operator<'_> {
                 _ => panic!("no way to follow: {instruction}"),
             };
             let old = self.base.iter().find(|it| it["kind"] == "StatefulSet").unwrap().clone();
-            return sets(&mut self.head, &|it| {
-                kept.iter().for_each(|field| it["spec"][field] = old["spec"][field].clone())
+            return sets(&mut self.head, &|set| {
+                kept.iter().for_each(|field| set["spec"][field] = old["spec"][field].clone())
             });
         }
-        self.site.install(Apply::ClientSide, &self.base);
-        self.site.settled();
+        self.tenant.install(Apply::ClientSide, &self.base);
+        self.tenant.settled();
     }
 }

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use crate::Test;
 use crate::effects::{self, Effects, reported};
 use crate::plane::{Plane, server_version};
-use crate::site::{Apply, Site, list, objects};
 use crate::support::{files, project, text, vctlint};
+use crate::tenant::{Apply, Tenant, list, objects};
 use crate::world::items;
 
 const FAMILIES: [&str; 3] = ["statefulset", "pvc", "kep-4650"];
@@ -96,7 +96,7 @@ fn check(plane: &Plane, fixture: &Fixture, how: Apply) {
 
 fn replay(plane: &Plane, fixture: &Fixture, how: Apply) -> Effects {
     let [base, head] = fixture.objects(plane);
-    let site = Site::new(plane, &[&base[..], &head].concat());
+    let tenant = Tenant::new(plane, &[&base[..], &head].concat());
     let how = if json!(head).to_string().contains("ServerSideApply=true") {
         Apply::ServerSide
     } else {
@@ -104,27 +104,27 @@ fn replay(plane: &Plane, fixture: &Fixture, how: Apply) -> Effects {
     };
     // kubectl reads the very files, since how it reads them is part of what is tested.
     let apply = |tree: &Path| {
-        if tree.exists() { site.apply(how, tree.to_str().unwrap(), "") } else { (vec![], None) }
+        if tree.exists() { tenant.apply(how, tree.to_str().unwrap(), "") } else { (vec![], None) }
     };
     let (installed, refusal) = apply(&fixture.folder.join("base"));
     assert_eq!(refusal, None);
-    let before = site.settled();
-    site.await_classes(&head);
-    let is_forced = |it: &&Value| {
+    let before = tenant.settled();
+    tenant.await_classes(&head);
+    let is_forced = |object: &&Value| {
         ["Force=true", "Replace=true"]
             .iter()
-            .all(|option| it["metadata"]["annotations"].to_string().contains(option))
+            .all(|option| object["metadata"]["annotations"].to_string().contains(option))
     };
     for object in head.iter().filter(is_forced).filter(|it| !base.contains(it)) {
         // Whether the garbage collector or the new set comes first is a race. This is the loss.
         let old = list(std::slice::from_ref(object));
-        assert_eq!(plane.kubectl(&site.namespace, &["delete", "-f", "-"], &old).status, 0);
-        site.settled();
+        assert_eq!(plane.kubectl(&tenant.namespace, &["delete", "-f", "-"], &old).status, 0);
+        tenant.settled();
     }
     let (wanted, refusal) = apply(&fixture.folder.join("head"));
     if refusal.is_some() {
         return Effects::from([("rejected".to_owned(), BTreeSet::new())]);
     }
-    site.prune(&installed, &wanted);
-    effects::between(&before, &site.settled())
+    tenant.prune(&installed, &wanted);
+    effects::between(&before, &tenant.settled())
 }

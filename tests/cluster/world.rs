@@ -73,10 +73,10 @@ pub fn templated_claims(set: &Value) -> Vec<(String, &Value)> {
     let ordinals = start..start + spec["replicas"].as_u64().unwrap();
     let templates = items(&spec["volumeClaimTemplates"]).iter();
     templates
-        .flat_map(|it| {
-            ordinals
-                .clone()
-                .map(move |n| (format!("{namespace}/{}-{}-{n}", name(it), name(set)), it))
+        .flat_map(|template| {
+            ordinals.clone().map(move |n| {
+                (format!("{namespace}/{}-{}-{n}", name(template), name(set)), template)
+            })
         })
         .collect()
 }
@@ -92,11 +92,13 @@ impl World {
             objects.iter_mut().for_each(|it| it["kind"] = kind.into());
             objects
         };
-        let is_dying = |it: &&String| {
-            api.get(&format!("/api/v1/namespaces/{it}")).is_some_and(|it| is_terminating(&it))
+        let is_dying = |name: &&String| {
+            api.get(&format!("/api/v1/namespaces/{name}")).is_some_and(|it| is_terminating(&it))
         };
-        let is_ours = |it: &Value| {
-            it["spec"]["claimRef"]["namespace"].as_str().is_some_and(|it| namespaces.contains(it))
+        let is_ours = |volume: &Value| {
+            volume["spec"]["claimRef"]["namespace"]
+                .as_str()
+                .is_some_and(|it| namespaces.contains(it))
         };
         Self {
             dying_namespaces: namespaces.iter().filter(is_dying).cloned().collect(),
@@ -177,8 +179,9 @@ impl World {
     fn has_applied_its_policy(&self, set: &Value) -> bool {
         let owns = set["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"] == "Delete";
         let claims = templated_claims(set).into_iter().filter_map(|it| self.claims.get(&it.0));
-        claims.into_iter().all(|it| {
-            items(&it["metadata"]["ownerReferences"]).iter().any(|it| it["uid"] == uid(set)) == owns
+        claims.into_iter().all(|claim| {
+            items(&claim["metadata"]["ownerReferences"]).iter().any(|it| it["uid"] == uid(set))
+                == owns
         })
     }
 }

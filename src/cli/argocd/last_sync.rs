@@ -24,16 +24,16 @@ pub fn decide(check: &SyncCheck<'_>, account: &Path) -> Result<Decision, Problem
 
     // A sync that failed or was selective has still brought some objects to its revision.
     let attempt = live.pointer("/status/operationState/syncResult");
-    let Some(attempt) = attempt.filter(|it| {
+    let Some(attempt) = attempt.filter(|result| {
         ["revision", "revisions", "source", "sources"]
             .iter()
-            .any(|key| it.get(key) != last.get(key))
+            .any(|key| result.get(key) != last.get(key))
     }) else {
         return Ok(decision);
     };
     let is_ahead = |finding: &Finding| {
-        items(attempt, "/resources").iter().any(|it| {
-            let has = |key, value: &str| it.get(key).and_then(Value::as_str) == Some(value);
+        items(attempt, "/resources").iter().any(|resource| {
+            let has = |key, value: &str| resource.get(key).and_then(Value::as_str) == Some(value);
             has("status", "Synced")
                 && has("kind", &finding.object.kind)
                 && has("name", &finding.object.name)

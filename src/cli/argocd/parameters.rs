@@ -46,7 +46,8 @@ impl Parameters {
         let flag = |name| {
             text(name).map_or(Ok(false), str::parse).map_err(|_| invalid(name, "true or false"))
         };
-        let is_commit_id = |it: &str| it.len() >= 7 && it.bytes().all(|it| it.is_ascii_hexdigit());
+        let is_commit_id =
+            |word: &str| word.len() >= 7 && word.bytes().all(|it| it.is_ascii_hexdigit());
         let fingerprints =
             named("accept").flat_map(|it| it.items_at("array").iter().chain(it.get("string")));
         let fingerprints = fingerprints
@@ -60,9 +61,9 @@ impl Parameters {
                 Some(_) => return Err(invalid("mode", "replay or last-sync")),
             },
             // A branch would move along with head, and leave nothing to compare.
-            since: (text("since").map(|it| {
-                is_commit_id(it)
-                    .then(|| it.to_owned())
+            since: (text("since").map(|since| {
+                is_commit_id(since)
+                    .then(|| since.to_owned())
                     .ok_or_else(|| invalid("since", "a commit id"))
             }))
             .transpose()?,

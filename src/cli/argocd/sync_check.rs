@@ -47,8 +47,8 @@ impl<'a> SyncCheck<'a> {
     ) -> Result<Self, Decision> {
         let git = Git::at(&request.root);
         let head = history::own_head(&git)
-            .and_then(|it| {
-                it.ok_or_else(|| {
+            .and_then(|head| {
+                head.ok_or_else(|| {
                     Problem::new("the source came with no git history").help(
                         "Run the repo server without `--plugin-tar-exclude .git/*` and \
                          `--plugin-use-manifest-generate-paths`.",
@@ -157,11 +157,11 @@ impl<'a> SyncCheck<'a> {
     fn was_let_through(&self, finding: &Finding, review: &Checked, has_same_source: bool) -> bool {
         let named = review.applications.iter().filter(|it| it.0 == self.request.name);
         let own: Vec<&DeploymentId> = named.map(|it| &it.1).collect();
-        let is_own = |it: &Finding| {
+        let is_own = |reviewed: &Finding| {
             if own.is_empty() {
-                it.source == self.request.path
+                reviewed.source == self.request.path
             } else {
-                own.contains(&&it.deployment_id)
+                own.contains(&&reviewed.deployment_id)
             }
         };
         let is_accepted = review
@@ -172,8 +172,10 @@ impl<'a> SyncCheck<'a> {
         let is_judged = !own.is_empty()
             && has_same_source
             && review.unchecked.iter().all(|it| it.path != self.request.path);
-        let is_refused = review.findings.reported.iter().any(|it| {
-            is_own(it) && it.severity == Severity::Error && (is_judged || is_like(it, finding))
+        let is_refused = review.findings.reported.iter().any(|reviewed| {
+            is_own(reviewed)
+                && reviewed.severity == Severity::Error
+                && (is_judged || is_like(reviewed, finding))
         });
         (is_accepted || is_judged) && !is_refused
     }

@@ -1,4 +1,4 @@
-//! The GitHub Action: one check, told through annotations, the summary, SARIF and a comment.
+//! The GitHub Action: one check, reported through annotations, the summary, SARIF and a comment.
 
 mod comment;
 mod event;
@@ -36,15 +36,17 @@ pub fn run(args: &GithubArgs) -> Output {
             ..Output::of(annotation(AnnotationLevel::Error, &report::problem_as_text(problem)))
         },
     };
-    let is_quiet = checked.as_ref().is_ok_and(|it| {
-        !it.is_incomplete() && it.findings.reported.is_empty() && it.findings.softened.is_empty()
+    let is_quiet = checked.as_ref().is_ok_and(|report| {
+        !report.is_incomplete()
+            && report.findings.reported.is_empty()
+            && report.findings.softened.is_empty()
     });
     let pull_request = event.ok().and_then(|it| it.pull_request()).filter(|_| args.comment);
     let mishaps = [
         append("GITHUB_STEP_SUMMARY", &markdown(SUMMARY_LIMIT)),
         checked.as_ref().map_or(Ok(()), |it| append("GITHUB_OUTPUT", &outputs(it))),
-        pull_request.map_or(Ok(()), |it| {
-            comment::update(it, &args.comment_key, &markdown(COMMENT_LIMIT), is_quiet)
+        pull_request.map_or(Ok(()), |number| {
+            comment::update(number, &args.comment_key, &markdown(COMMENT_LIMIT), is_quiet)
         }),
     ];
     // These go first, as the runner keeps only the first ten warnings.

@@ -51,7 +51,7 @@ pub struct ClaimShape {
 pub struct RetentionRule {
     pub default: RetentionPolicy,
     pub field: Option<(ProfilePath, RetentionField)>,
-    /// The switch counts only while these hold.
+    /// The retention field counts only while these hold.
     pub conditions: Vec<Condition>,
     /// The revision that decides a scale-down.
     pub side: Side,

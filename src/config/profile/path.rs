@@ -57,8 +57,8 @@ impl ProfilePath {
         if text == "." {
             return Ok(Self::here());
         }
-        let is_name = |it: &str| {
-            !it.is_empty() && it.chars().all(|it| it.is_alphanumeric() || "-_.".contains(it))
+        let is_name = |word: &str| {
+            !word.is_empty() && word.chars().all(|it| it.is_alphanumeric() || "-_.".contains(it))
         };
         let (mut steps, mut rest) = (Vec::new(), text);
         while !rest.is_empty() || steps.is_empty() {
@@ -149,8 +149,11 @@ impl Step {
                 }]
             }
             Self::Each(by) => (items.enumerate())
-                .map(|(index, it)| {
-                    item(it.filled_at(by).unwrap_or_else(|| format!("{index:02}")), Some(it))
+                .map(|(index, listed)| {
+                    item(
+                        listed.filled_at(by).unwrap_or_else(|| format!("{index:02}")),
+                        Some(listed),
+                    )
                 })
                 .collect(),
             Self::Where(by, value) => vec![item(
@@ -179,11 +182,11 @@ mod tests {
         let here = ProfilePath::parse("a").unwrap().find(&root, &PathMatch::default()).unwrap();
         let matches = ProfilePath::parse(path).unwrap().select(&root, &here).into_iter();
         matches
-            .map(|it| {
+            .map(|found| {
                 format!(
                     "{}={}",
-                    it.field,
-                    it.node.map(|node| node.display().to_string()).unwrap_or_default()
+                    found.field,
+                    found.node.map(|node| node.display().to_string()).unwrap_or_default()
                 )
             })
             .collect()

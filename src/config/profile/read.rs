@@ -14,7 +14,7 @@ use crate::config::toml_file::{self, Item};
 use crate::k8s::{Kind, Quantity, Target};
 use crate::storage::{RetentionField, RetentionPolicy};
 
-const FATES: [(&str, RetentionPolicy); 2] =
+const POLICIES: [(&str, RetentionPolicy); 2] =
     [("keep", RetentionPolicy::Kept), ("delete", RetentionPolicy::Deleted)];
 /// Each key of a claim that says where a part is written, with that part's field in a PVC.
 const PARTS: [(&str, &str); 7] = [
@@ -170,7 +170,7 @@ fn claim(table: &Item<'_>) -> Result<ClaimShape, Problem> {
 fn policy(item: &Item<'_>) -> Result<RetentionRule, Problem> {
     if !item.is_table() {
         return Ok(RetentionRule {
-            default: item.choice("policy", &FATES)?,
+            default: item.choice("policy", &POLICIES)?,
             field: None,
             conditions: vec![],
             side: Side::Head,
@@ -180,7 +180,7 @@ fn policy(item: &Item<'_>) -> Result<RetentionRule, Problem> {
     let field = item.require("field", "a policy", r#""spec.retention""#)?;
     let path = field.parse(ProfilePath::parse)?;
     let usual = RetentionField::new(path.as_field());
-    let switch = RetentionField {
+    let retention_field = RetentionField {
         keep: item.text_at("keep")?.map_or(usual.keep, Into::into),
         delete: item.text_at("delete")?.map_or(usual.delete, Into::into),
         ..usual
@@ -188,11 +188,11 @@ fn policy(item: &Item<'_>) -> Result<RetentionRule, Problem> {
     Ok(RetentionRule {
         default: item
             .get("default")
-            .map_or(Ok(RetentionPolicy::Kept), |it| it.choice("policy", &FATES))?,
-        field: Some((path, switch)),
+            .map_or(Ok(RetentionPolicy::Kept), |it| it.choice("policy", &POLICIES))?,
+        field: Some((path, retention_field)),
         conditions: conditions(item, "if")?,
-        side: item.get("side").map_or(Ok(Side::Head), |it| {
-            it.choice("side", &[("base", Side::Base), ("head", Side::Head)])
+        side: item.get("side").map_or(Ok(Side::Head), |side| {
+            side.choice("side", &[("base", Side::Base), ("head", Side::Head)])
         })?,
     })
 }

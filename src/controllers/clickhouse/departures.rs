@@ -69,8 +69,8 @@ pub fn released_pvcs(old: &Installation<'_>, new: &Installation<'_>) -> Vec<Rele
         .filter(|(pod, _)| !old.hosts.contains_key(*pod))
         .map(|(_, it)| &it.shard)
         .collect();
-    let has_shard = |it: &Installation<'_>, shard: &(String, String)| {
-        it.hosts.values().any(|host| host.shard == *shard)
+    let has_shard = |installation: &Installation<'_>, shard: &(String, String)| {
+        installation.hosts.values().any(|host| host.shard == *shard)
     };
     let has_new_shard = arriving.iter().any(|shard| !has_shard(old, shard));
     let mut groups: BTreeMap<(Departure, &str), (&Template, Vec<PvcGroup>)> = BTreeMap::new();
@@ -149,7 +149,7 @@ fn release(departure: Departure, template: &Template, new: &Installation<'_>) ->
     } else if [Some(template), next]
         .into_iter()
         .flatten()
-        .any(|it| is_misplaced(&it.claim.tree.written))
+        .any(|it| is_misplaced(&it.claim.decoded.written))
     {
         Some("`reclaimPolicy` has no effect inside the claim's `spec`: it belongs beside `name`.")
     } else {

@@ -84,7 +84,7 @@ impl<'a> Installation<'a> {
             [Some(node), defaults]
                 .into_iter()
                 .flatten()
-                .find_map(|it| it.get(key).filter(|it| it.text() != Some("")))
+                .find_map(|holder| holder.get(key).filter(|it| it.text() != Some("")))
         };
         let is_operators =
             has_management && setting("provisioner").and_then(Node::text) == Some("Operator");
@@ -182,10 +182,8 @@ impl<'a> Installation<'a> {
         self.version >= SUSPEND && self.is_on("suspend")
     }
 
-    pub fn is_on(&self, switch: &str) -> bool {
-        self.spec
-            .filled_at(switch)
-            .is_some_and(|word| WORDS_FOR_ON.contains(&&*word.to_lowercase()))
+    pub fn is_on(&self, path: &str) -> bool {
+        self.spec.filled_at(path).is_some_and(|word| WORDS_FOR_ON.contains(&&*word.to_lowercase()))
     }
 
     /// Each PVC, as its pod's name and its template.

@@ -33,10 +33,9 @@ pub fn merged_spec(context: &ObjectContext<'_>) -> Node {
         templates = templates
             .with(list, lists.last().map(|last| last.with_value(Value::List(items.into()))));
     }
-    let configuration = layers
-        .iter()
-        .rev()
-        .find_map(|it| it.root.at("spec.configuration").filter(|it| it.get("clusters").is_some()));
+    let configuration = layers.iter().rev().find_map(|layer| {
+        layer.root.at("spec.configuration").filter(|it| it.get("clusters").is_some())
+    });
     own.with("defaults", last_wins(&|layer| layer.root.at("spec.defaults")))
         .with("reconcile", last_wins(&|layer| reconcile_section(layer, version)))
         .with("reconciling", None)
@@ -64,9 +63,9 @@ pub fn shared_templates(context: &ObjectContext<'_>) -> Vec<Object> {
     let used = object.root.items_at("spec.useTemplates").iter().filter_map(|reference| {
         let namespace = reference.text_at("namespace").unwrap_or(object.effective_namespace());
         // A template that names no namespace is applied to whichever one its users are in.
-        all.iter().find(|it| {
-            it.name == name_of(reference)
-                && it.namespace.as_deref().is_none_or(|it| it == namespace)
+        all.iter().find(|template| {
+            template.name == name_of(reference)
+                && template.namespace.as_deref().is_none_or(|it| it == namespace)
         })
     });
     let selects = |template: &&Object| {
@@ -119,8 +118,8 @@ fn fill(winner: &Node, other: &Node) -> Node {
             winner.with_value(Value::map(others.iter().cloned().chain(filled).collect()))
         }
         (Value::List(own), Value::List(others)) => {
-            let filled = own.iter().enumerate().map(|(index, it)| {
-                others.get(index).map_or_else(|| it.clone(), |other| fill(it, other))
+            let filled = own.iter().enumerate().map(|(index, item)| {
+                others.get(index).map_or_else(|| item.clone(), |other| fill(item, other))
             });
             winner.with_value(Value::List(
                 filled.chain(others.iter().skip(own.len()).cloned()).collect(),
@@ -134,8 +133,8 @@ fn fill(winner: &Node, other: &Node) -> Node {
 /// Whether a shared template says anything that could decide about PVCs.
 pub fn bears_on_storage(template: &Object) -> bool {
     let has = |path: &str| template.root.at(path).is_some();
-    let mounts = |it: &Node| {
-        it.items_at("spec.containers").iter().any(|it| it.get("volumeMounts").is_some())
+    let mounts = |pod: &Node| {
+        pod.items_at("spec.containers").iter().any(|it| it.get("volumeMounts").is_some())
     };
     let pods = template.root.items_at("spec.templates.podTemplates");
     ["spec.templates.volumeClaimTemplates", "spec.defaults", "spec.configuration.clusters"]

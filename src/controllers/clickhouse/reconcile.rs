@@ -141,8 +141,8 @@ impl Reconcile<'_> {
 
     /// The installation's own edits that do not survive the merge.
     fn shadowed_edits(&self, merged: &Template) -> Vec<PvcEdit> {
-        let [before, after] = [self.old, self.new].map(|it| {
-            let own = it
+        let [before, after] = [self.old, self.new].map(|side| {
+            let own = side
                 .context
                 .object
                 .root
@@ -162,9 +162,11 @@ impl Reconcile<'_> {
     fn restart(&self) -> Option<Prediction> {
         let (old_object, object) = (self.old.context.object, self.new.context.object);
         let differences = Difference::between("", &old_object.root, &object.root).into_iter();
-        let tags = diff::edits(differences.filter(|it| {
-            (it.path.is_under("metadata.labels") || it.path.is_under("metadata.annotations"))
-                && it.path.last_key() != Some("kubectl.kubernetes.io/last-applied-configuration")
+        let tags = diff::edits(differences.filter(|difference| {
+            (difference.path.is_under("metadata.labels")
+                || difference.path.is_under("metadata.annotations"))
+                && difference.path.last_key()
+                    != Some("kubectl.kubernetes.io/last-applied-configuration")
         }));
         let (mut hosts, mut causes, mut has_new_claim, mut is_relisted, mut is_edited) =
             (0, Vec::new(), false, false, false);
@@ -201,8 +203,8 @@ impl Reconcile<'_> {
         if is_relisted {
             let differences =
                 Difference::between("spec", &self.old.spec, &self.new.spec).into_iter();
-            causes.extend(diff::edits(differences.filter(|it| {
-                it.path.keys().any(|key| matches!(key, "provisioner" | "storageManagement"))
+            causes.extend(diff::edits(differences.filter(|difference| {
+                difference.path.keys().any(|key| matches!(key, "provisioner" | "storageManagement"))
             })));
             causes.extend(naming_edits(self.old, self.new));
         }
@@ -301,15 +303,15 @@ fn in_statefulset<'a>(installation: &'a Installation<'_>, host: &Host) -> Vec<&'
 
 /// `reclaimPolicy` or `provisioner`, newly written inside the claim's spec, where it does nothing.
 fn misplaced_setting(before: &Template, after: &Template) -> Option<Prediction> {
-    let (old, new) = (&before.claim.tree.written, &after.claim.tree.written);
+    let (old, new) = (&before.claim.decoded.written, &after.claim.decoded.written);
     let edit = ["spec.reclaimPolicy", "spec.provisioner"]
         .into_iter()
-        .find_map(|it| Edit::at(it, old, new).filter(|it| it.new.is_some()))?;
+        .find_map(|field| Edit::at(field, old, new).filter(|it| it.new.is_some()))?;
     let headline = format!(
         "The operator will not read `{}` in the claim template `{}`",
         edit.subject, after.claim.name
     );
-    let edit = edit.beneath(&after.claim.tree.field);
+    let edit = edit.beneath(&after.claim.decoded.field);
     Some(
         Prediction::ignored(Intent::Unintended, headline)
             .causes([edit])
@@ -343,8 +345,8 @@ pub fn newly_retained(old: &Installation<'_>, new: &Installation<'_>) -> Option<
 
 /// A Retain that the installation newly writes, and that the operator does not take.
 fn overruled_retain(old: &Installation<'_>, new: &Installation<'_>) -> Option<Prediction> {
-    let written = |it: &Installation<'_>, template: &str| {
-        let root = &it.context.object.root;
+    let written = |installation: &Installation<'_>, template: &str| {
+        let root = &installation.context.object.root;
         let own = root.items_at(TEMPLATES).iter().find(|it| name_of(it) == template);
         own.and_then(|it| it.get("reclaimPolicy"))
             .or(root.at("spec.defaults.storageManagement.reclaimPolicy"))

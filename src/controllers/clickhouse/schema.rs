@@ -12,9 +12,9 @@ pub fn validation_errors(object: &Object) -> Vec<ValidationError> {
     let root = &object.root;
     let mut validation_errors = Vec::new();
     let mut choice = |field: FieldPath, node: Option<&Node>, allowed: [&str; 2]| {
-        let wrong = node.filter(|it| {
-            !it.is_placeholder()
-                && it.text().is_none_or(|it| !it.is_empty() && !allowed.contains(&it))
+        let wrong = node.filter(|value| {
+            !value.is_placeholder()
+                && value.text().is_none_or(|it| !it.is_empty() && !allowed.contains(&it))
         });
         let key = field.last_key().unwrap_or_default();
         validation_errors.extend(wrong.map(|node| {

@@ -79,7 +79,7 @@ fn without_users(template: &ObjectContext<'_>, what: &str, span: &Span) -> Optio
 fn storage_edit(base: &Object, head: &Object) -> Option<Edit> {
     let defaults = || {
         let [old, new] =
-            [base, head].map(|it| it.root.get("spec").map(|it| it.only(&["defaults"])));
+            [base, head].map(|side| side.root.get("spec").map(|it| it.only(&["defaults"])));
         let is_about_storage = |edit: &Edit| {
             let is_it = |key: &str| key == "storageManagement";
             edit.subject.keys().any(is_it) || edit.written().any(|value| value.has_text(is_it))
@@ -125,8 +125,9 @@ fn is_first_to_change(
     head: &ObjectContext<'_>,
 ) -> bool {
     let [old, new] = [base, head].map(merge::shared_templates);
-    let is_in = |list: &[Object], it: &Object| {
-        list.iter().any(|other| other.identity() == it.identity() && other.root == it.root)
+    let is_in = |list: &[Object], template: &Object| {
+        list.iter()
+            .any(|other| other.identity() == template.identity() && other.root == template.root)
     };
     let changed =
         new.iter().filter(|it| !is_in(&old, it)).chain(old.iter().filter(|it| !is_in(&new, it)));

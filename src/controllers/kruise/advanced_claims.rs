@@ -26,12 +26,12 @@ pub struct ClaimUpdate<'a> {
     dangling_mounts: Vec<&'a str>,
 }
 
-fn names_the_strategy(subject: &ModelledObject<'_>) -> bool {
-    subject.object.root.text_at("spec.volumeClaimUpdateStrategy.type") == Some(ON_ROLLING_UPDATE)
+fn names_the_strategy(modelled: &ModelledObject<'_>) -> bool {
+    modelled.object.root.text_at("spec.volumeClaimUpdateStrategy.type") == Some(ON_ROLLING_UPDATE)
 }
 
-fn updates_claims(subject: &ModelledObject<'_>) -> bool {
-    names_the_strategy(subject) && subject.config.is_on(&KRUISE, &AUTO_RESIZE)
+fn updates_claims(modelled: &ModelledObject<'_>) -> bool {
+    names_the_strategy(modelled) && modelled.config.is_on(&KRUISE, &AUTO_RESIZE)
 }
 
 /// Kruise compares the class only where both sides name one, and the access modes in order.

@@ -201,11 +201,9 @@ impl<'a> CloneSet<'a> {
             "v1alpha1" => &["ReCreate", "InPlaceIfPossible", "InPlaceOnly"],
             _ => &["RollingUpdate", "OnDelete"],
         };
-        let wrong = self
-            .object
-            .root
-            .at(FIELD)
-            .filter(|it| it.text().is_none_or(|it| !it.is_empty() && !allowed.contains(&it)));
+        let wrong = self.object.root.at(FIELD).filter(|strategy| {
+            strategy.text().is_none_or(|it| !it.is_empty() && !allowed.contains(&it))
+        });
         let reason = format!(
             "in {}, the update strategy must be one of {}",
             self.object.version(),

@@ -100,15 +100,22 @@ impl Rollout<'_> {
         let listed = changes.iter().filter(|it| !matches!(it, TemplateChange::Edited { .. }));
         let mut edits: Vec<Edit> = listed.flat_map(TemplateChange::causes).collect();
         let hashed = |claim: &PvcSpec| {
-            let mode = claim.tree.written.at("spec.volumeMode").cloned();
-            (claim.tree.stored_at("spec").cloned(), claim.size.map(|size| size.to_string()), mode)
+            let mode = claim.decoded.written.at("spec.volumeMode").cloned();
+            (
+                claim.decoded.stored_at("spec").cloned(),
+                claim.size.map(|size| size.to_string()),
+                mode,
+            )
         };
         for old in self.old.templates.effective() {
             if let Some(new) =
                 self.new.templates.named(&old.name).filter(|new| hashed(old) != hashed(new))
             {
-                let written =
-                    Difference::between(&new.tree.field, &old.tree.written, &new.tree.written);
+                let written = Difference::between(
+                    &new.decoded.field,
+                    &old.decoded.written,
+                    &new.decoded.written,
+                );
                 edits
                     .extend(diff::edits(written.into_iter().filter(|it| it.path.is_under("spec"))));
             }

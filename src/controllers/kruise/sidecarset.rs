@@ -98,11 +98,12 @@ fn rollout(old: &Object, head: &ObjectContext<'_>) -> Outcome {
     let hashes_init = has_native_sidecar && head.config.version(&KRUISE) >= NATIVE_SIDECARS_IN_HASH;
 
     let differences = Difference::between("spec", &before, &after).into_iter();
-    let injected = differences.filter(|it| {
-        ["containers", "initContainers", "volumes"].iter().any(|key| it.path.is_under(key))
+    let injected = differences.filter(|difference| {
+        ["containers", "initContainers", "volumes"].iter().any(|key| difference.path.is_under(key))
     });
-    let (hashed, unhashed): (Vec<_>, Vec<_>) = injected.partition(|it| {
-        it.path.is_under("containers") || (hashes_init && it.path.is_under("initContainers"))
+    let (hashed, unhashed): (Vec<_>, Vec<_>) = injected.partition(|difference| {
+        difference.path.is_under("containers")
+            || (hashes_init && difference.path.is_under("initContainers"))
     });
     let (images, blocking): (Vec<_>, Vec<_>) =
         hashed.into_iter().partition(|it| it.path.is_under("*.*.image"));
@@ -136,7 +137,7 @@ fn rollout(old: &Object, head: &ObjectContext<'_>) -> Outcome {
 }
 
 fn blocked(object: &Object, blocking: Vec<Difference>, images: Vec<Difference>) -> Prediction {
-    let fields = listed(blocking.iter().map(|it| match it.path.keys().nth(1) {
+    let fields = listed(blocking.iter().map(|difference| match difference.path.keys().nth(1) {
         Some("name") => "the order of the containers".to_owned(),
         Some(field) => format!("`{field}`"),
         None => "the list of containers".to_owned(),

@@ -1,4 +1,4 @@
-//! The UnitedDeployment. Each subset is a workload with a generated name, and is judged by the
+//! The UnitedDeployment. Each subset is a workload with a generated name, and follows the
 //! model of its kind. A subset that comes back never finds its old PVCs.
 
 use super::api::{CLONE_SET, UNITED_DEPLOYMENT, denied, unserved_version};
@@ -178,9 +178,9 @@ impl<'a> United<'a> {
         let templates = |set: &Object| Templates::read(stateful::spec_of(set)?);
         let mut edits = templates::causes(&templates(&old_set)?.changes(&templates(&new_set)?));
         edits.extend(stateful::identity_edits(&old_set, &new_set));
-        edits.extend(diff::edits(self.template_edits(new).into_iter().filter(|it| {
-            it.path.is_under("spec")
-                && it.path.keys().nth(1).is_some_and(|key| !JUDGED_APART.contains(&key))
+        edits.extend(diff::edits(self.template_edits(new).into_iter().filter(|difference| {
+            difference.path.is_under("spec")
+                && difference.path.keys().nth(1).is_some_and(|key| !JUDGED_APART.contains(&key))
         })));
         Ok((!edits.is_empty()).then(|| {
             denied(
@@ -211,9 +211,10 @@ impl<'a> United<'a> {
         let mut outcome = Outcome::default();
         for name in self.allocation.keys() {
             let Some(new) = new.filter(|new| new.allocation.contains_key(name)) else {
-                let switch =
+                let kind_change =
                     Edit::at(self.nested.field(), old_root, new_root).filter(|_| new.is_none());
-                let causes = switch.map_or_else(|| layout.clone(), |switch| vec![switch]);
+                let causes =
+                    kind_change.map_or_else(|| layout.clone(), |kind_change| vec![kind_change]);
                 outcome
                     .predictions
                     .extend(self.subset_removed(name, new)?.map(|it| it.causes(causes)));

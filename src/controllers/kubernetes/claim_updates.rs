@@ -69,8 +69,8 @@ pub fn split<'a>(
     if !is_on(head) {
         return (vec![], changes);
     }
-    let is_mutable = |it: &PvcEdit| {
-        matches!(it.field, PvcField::Grown | PvcField::AttributesClass | PvcField::Tag)
+    let is_mutable = |edit: &PvcEdit| {
+        matches!(edit.field, PvcField::Grown | PvcField::AttributesClass | PvcField::Tag)
     };
     let (mut accepted, mut refused) = (Vec::new(), Vec::new());
     for change in changes {

@@ -60,18 +60,24 @@ impl Controller for Pvcs {
             return Ok(Outcome::default());
         };
         let (old, new) = (&old.claim, &new.claim);
-        Ok(match malformed(head.object, &old.tree.validation_errors, &new.tree.validation_errors) {
-            Some(refusal) => Outcome::of([refusal]),
-            None => match nulled(head, old, new) {
-                Some(refusal) if !refusal.effects.is_empty() => Outcome::of([refusal]),
-                note => {
-                    let mut outcome = Update { head, old, new }.outcome(&old.edits(new));
-                    let is_applied = outcome.is_applied();
-                    outcome.predictions.extend(note.filter(|_| is_applied));
-                    outcome
-                }
+        Ok(
+            match malformed(
+                head.object,
+                &old.decoded.validation_errors,
+                &new.decoded.validation_errors,
+            ) {
+                Some(refusal) => Outcome::of([refusal]),
+                None => match nulled(head, old, new) {
+                    Some(refusal) if !refusal.effects.is_empty() => Outcome::of([refusal]),
+                    note => {
+                        let mut outcome = Update { head, old, new }.outcome(&old.edits(new));
+                        let is_applied = outcome.is_applied();
+                        outcome.predictions.extend(note.filter(|_| is_applied));
+                        outcome
+                    }
+                },
             },
-        })
+        )
     }
 
     /// A manifest for a PVC that a StatefulSet has made is an update of that PVC.
@@ -81,7 +87,7 @@ impl Controller for Pvcs {
         existing: &[FoundPvcs<'_>],
     ) -> Result<Outcome, Problem> {
         let validation_errors =
-            head.model.volumes.iter().flat_map(|volume| &volume.claim.tree.validation_errors);
+            head.model.volumes.iter().flat_map(|volume| &volume.claim.decoded.validation_errors);
         if let Some(refusal) = malformed(head.object, [], validation_errors) {
             return Ok(Outcome::of([refusal]));
         }
@@ -101,7 +107,7 @@ impl Controller for Pvcs {
 /// Server-side apply takes a new `null` as an order to clear what the cluster filled in.
 fn nulled(head: &ModelledObject<'_>, old: &PvcSpec, new: &PvcSpec) -> Option<Prediction> {
     let entry =
-        |claim: &PvcSpec, key| Some(claim.tree.written.get("spec")?.entry(key)?.node.clone());
+        |claim: &PvcSpec, key| Some(claim.decoded.written.get("spec")?.entry(key)?.node.clone());
     let (key, null) = ["volumeName", "storageClassName"].into_iter().find_map(|key| {
         let is_filled_in =
             entry(old, key).is_none() && (key == "volumeName" || old.class().is_none());
@@ -175,7 +181,7 @@ impl Update<'_> {
     }
 
     fn response(&self, PvcEdit { field, edit, path }: &PvcEdit) -> ServerResponse {
-        let stored = |claim: &PvcSpec, field: &str| claim.tree.stored_at(field).cloned();
+        let stored = |claim: &PvcSpec, field: &str| claim.decoded.stored_at(field).cloned();
         match field {
             PvcField::Tag | PvcField::Other => ServerResponse::Harmless,
             PvcField::Grown => ServerResponse::Grows,
@@ -199,8 +205,9 @@ impl Update<'_> {
                 }
             }
             PvcField::AttributesClass => {
-                let named = |it| {
-                    stored(it, "spec.volumeAttributesClassName").filter(|it| it.text() != Some(""))
+                let named = |claim| {
+                    stored(claim, "spec.volumeAttributesClassName")
+                        .filter(|it| it.text() != Some(""))
                 };
                 match (
                     named(self.old),
@@ -218,7 +225,7 @@ impl Update<'_> {
     }
 
     fn class_response(&self, is_field: bool, is_set: bool) -> ServerResponse {
-        let field = |claim: &PvcSpec| claim.tree.stored_at("spec.storageClassName").is_some();
+        let field = |claim: &PvcSpec| claim.decoded.stored_at("spec.storageClassName").is_some();
         // Moving the class from the old annotation into the field is allowed.
         if self.old.class() == self.new.class() && !field(self.old) && field(self.new) {
             return ServerResponse::Harmless;

@@ -35,8 +35,8 @@ struct Procedure {
 impl Swap<'_> {
     pub fn advise(&self, refusal: Prediction, changes: &[TemplateChange<'_>]) -> Prediction {
         let object = self.new.object;
-        let is_copy = |it: &&Object| {
-            it.identity() == object.identity() && it.span().path() == object.span().path()
+        let is_copy = |other: &&Object| {
+            other.identity() == object.identity() && other.span().path() == object.span().path()
         };
         if self.head.deployment.objects.iter().filter(is_copy).count() > 1 {
             return refusal.help(format!(
@@ -133,15 +133,15 @@ impl Swap<'_> {
                 }
                 PvcField::AttributesClass => {
                     let class = new
-                        .tree
+                        .decoded
                         .written
                         .text_at("spec.volumeAttributesClassName")
                         .filter(|it| !it.is_empty());
-                    let patch = class.and_then(|it| {
+                    let patch = class.and_then(|name| {
                         kubectl::patch_pvcs(
                             object,
                             &pvcs,
-                            &json!({ "volumeAttributesClassName": it }),
+                            &json!({ "volumeAttributesClassName": name }),
                         )
                     });
                     procedure.before.extend(
@@ -207,10 +207,10 @@ impl Swap<'_> {
             .iter()
             .filter(|it| earlier.and_then(|earlier| earlier.get(&it.key)) != Some(&it.node));
         let words: String = changed
-            .map(|it| {
+            .map(|label| {
                 format!(
                     " {}",
-                    shell_word(&format!("{}={}", it.key, it.node.text().unwrap_or_default()))
+                    shell_word(&format!("{}={}", label.key, label.node.text().unwrap_or_default()))
                 )
             })
             .collect();

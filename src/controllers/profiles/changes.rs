@@ -30,7 +30,7 @@ pub enum Trigger<'a> {
 /// A change as messages call it.
 #[derive(Clone)]
 pub enum Described {
-    /// `new size`. Several of these are told together, so the noun stands alone.
+    /// `new size`. Several of these share a sentence, so the noun stands alone.
     New(String),
     Other(String),
 }
@@ -304,7 +304,7 @@ fn coming_or_going(member: &Member<'_>, sides: ChangeContext<'_>, plain: Edit) -
         head: View { here: Some(&new), ..sides.head },
         ..sides
     };
-    let tested = shape.conditions.iter().filter_map(|it| match &it.test {
+    let tested = shape.conditions.iter().filter_map(|condition| match &condition.test {
         Test::Is { operand: Operand::Field(path), .. } => Some(path),
         _ => None,
     });
@@ -357,10 +357,10 @@ fn edits_at(path: &ProfilePath, sides: &ChangeContext<'_>) -> Vec<Edit> {
     let mut edits = Vec::new();
     for before in &old {
         let Some(after) = new.iter().find(|it| it.field == before.field) else { continue };
-        let is_blank = |it: &Node| {
-            it.value == Value::Bool(false)
-                || it.text() == Some("")
-                || (it.is_map() && it.entries().is_empty())
+        let is_blank = |node: &Node| {
+            node.value == Value::Bool(false)
+                || node.text() == Some("")
+                || (node.is_map() && node.entries().is_empty())
         };
         match (before.value(), after.value()) {
             (old, new) if old.is_none_or(is_blank) && new.is_none_or(is_blank) => {}

@@ -79,8 +79,8 @@ impl<'a> ChangeContext<'a> {
                 .member
                 .and_then(|it| it.volume.claim.class())
                 .is_some_and(|it| classes::is_removed(it, context)),
-            Test::PolicyIs(fate) => {
-                self.base.member.is_some_and(|it| it.volume.on_removal.policy == *fate)
+            Test::PolicyIs(policy) => {
+                self.base.member.is_some_and(|it| it.volume.on_removal.policy == *policy)
             }
             Test::Version { of_operator, is_below, version } => {
                 let target = if *of_operator { &self.profile.target } else { &KUBERNETES };
@@ -110,10 +110,10 @@ impl<'a> ChangeContext<'a> {
                     .unwrap_or_default(),
             ),
             Operand::Claim => (view.member.or(other.member).into_iter())
-                .flat_map(|it| {
+                .flat_map(|member| {
                     [
-                        Some(it.name.clone()),
-                        it.shape.name.as_ref().map(|it| it.fill(|_| String::new())),
+                        Some(member.name.clone()),
+                        member.shape.name.as_ref().map(|it| it.fill(|_| String::new())),
                     ]
                 })
                 .flatten()

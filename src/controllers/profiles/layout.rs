@@ -206,9 +206,9 @@ impl<'a> Reader<'a> {
 
     fn retention(&self, policy: &RetentionRule, here: &PathMatch) -> Retention {
         match policy.field.as_ref().filter(|_| self.at(here).all(&policy.conditions)) {
-            Some((path, switch)) => {
+            Some((path, retention_field)) => {
                 let written = path.find(&self.context.object.root, here).and_then(|it| it.node);
-                Retention::read(switch.clone(), written.as_ref(), policy.default)
+                Retention::read(retention_field.clone(), written.as_ref(), policy.default)
             }
             None => Retention::always(policy.default),
         }

@@ -52,8 +52,9 @@ pub fn holds(quirk: Quirk, ChangeContext { base, head, .. }: &ChangeContext<'_>)
             .all(|it| it.get("count").and_then(Node::int).unwrap_or(0) == 0),
         Quirk::KafkaPaused => {
             let cluster = object.label(STRIMZI_CLUSTER).and_then(Node::text);
-            let is_paused = |it: &Object| {
-                it.annotation("strimzi.io/pause-reconciliation")
+            let is_paused = |kafka: &Object| {
+                kafka
+                    .annotation("strimzi.io/pause-reconciliation")
                     .is_some_and(|it| it.scalar().as_deref() == Some("true"))
             };
             if object.is(KAFKA) {

@@ -33,7 +33,7 @@ pub fn apply_rows(profile: &Profile, changes: &[Changed<'_>]) -> Outcome {
     for case in &cases {
         let blocker = cases.iter().find(|it| it.blocks(case));
         let decided = blocker.unwrap_or(case);
-        // Edits of one claim that one row decides are told together.
+        // Edits of one claim that one row decides make one finding.
         let is_alike = |other: &&Case<'_>| {
             let row = cases.iter().find(|it| it.blocks(other)).unwrap_or(other).row;
             is_one(row, decided.row)
@@ -125,7 +125,7 @@ impl<'a> Case<'a> {
     }
 
     fn is_about_class(&self) -> bool {
-        self.row.is_some_and(|it| it.all.iter().any(|it| matches!(it.test, Test::ClassIsFixed)))
+        self.row.is_some_and(|row| row.all.iter().any(|it| matches!(it.test, Test::ClassIsFixed)))
     }
 
     fn why(&self) -> Option<String> {
@@ -158,8 +158,8 @@ impl<'a> Case<'a> {
             _ => shell_word(&object.name).into_owned(),
         };
         let filled = |steps: &[StepPattern]| steps.iter().map(|step| step.fill(fill)).collect();
-        let is_hindered = |it: &RowEffect| {
-            matches!(it, RowEffect::Ignored | RowEffect::Stalled | RowEffect::Rejected)
+        let is_hindered = |effect: &RowEffect| {
+            matches!(effect, RowEffect::Ignored | RowEffect::Stalled | RowEffect::Rejected)
         };
         let needs_one = self.effects.iter().any(is_hindered)
             || (self.is(ChangeKind::SetRemoved) && self.changed.is_replaced);
@@ -208,7 +208,7 @@ impl<'a> Case<'a> {
         let Changed { sides, what, causes, pvcs, .. } = self.changed;
         let object = self.object();
         let is_edit = self.is_edit();
-        let tell = |verdict: &RowEffect| {
+        let describe = |verdict: &RowEffect| {
             Some(match verdict {
                 RowEffect::Recreated => (
                     Rule::PodsRecreated,
@@ -247,14 +247,15 @@ impl<'a> Case<'a> {
                 _ => return None,
             })
         };
-        let told: Vec<(Rule, Effect, String)> = self.effects.iter().filter_map(tell).collect();
-        let rule = told.first()?.0;
-        let clauses = told.iter().map(|it| &*it.2).collect::<Vec<_>>().join(", and ");
+        let described: Vec<(Rule, Effect, String)> =
+            self.effects.iter().filter_map(describe).collect();
+        let rule = described.first()?.0;
+        let clauses = described.iter().map(|it| &*it.2).collect::<Vec<_>>().join(", and ");
         let why = self.why().map(|it| format!(": {it}")).unwrap_or_default();
         let (first, rest) = clauses.split_at_checked(1)?;
-        let prediction = told.iter().fold(
+        let prediction = described.iter().fold(
             Prediction::new(rule, format!("{}{rest}{why}", first.to_uppercase())),
-            |it, told| it.effect(told.1),
+            |it, described| it.effect(described.1),
         );
         let by_hand = || {
             let existing =
@@ -286,7 +287,7 @@ impl<'a> Case<'a> {
         )
     }
 
-    /// The switch that decides about the PVCs that this change lets go.
+    /// The field that decides about the PVCs that this change lets go.
     fn retention(&self) -> Option<&Retention> {
         let sides = self.changed.sides;
         let side = sides.base.set?.shape.when_scaled.as_ref().map(|it| it.side);
@@ -299,10 +300,10 @@ impl<'a> Case<'a> {
 
     fn release(&self) -> Option<ReleasedPvcs> {
         let Changed { sides, what, causes, pvcs, is_replaced, .. } = self.changed;
-        let (verdict, retention) = self.effects.iter().find_map(|it| {
+        let (verdict, retention) = self.effects.iter().find_map(|effect| {
             Some((
-                it,
-                match it {
+                effect,
+                match effect {
                     RowEffect::Policy => self.retention()?.clone(),
                     RowEffect::Orphaned => Retention::always(RetentionPolicy::Kept),
                     RowEffect::Deleted | RowEffect::Migrated => {
@@ -334,9 +335,9 @@ impl<'a> Case<'a> {
             retention.reason().into_iter().chain(self.why()).map(|it| format!("; {it}")).collect();
         let help = match (retention.policy, &retention.field) {
             (RetentionPolicy::Kept, _) => Some(leftover_help(&retention, !is_scale_down)),
-            (RetentionPolicy::Deleted, Some(switch)) => Some(format!(
+            (RetentionPolicy::Deleted, Some(retention_field)) => Some(format!(
                 "To keep the PVCs, first sync `{}: {}` in a commit of its own.",
-                switch.path, switch.keep
+                retention_field.path, retention_field.keep
             )),
             (RetentionPolicy::Deleted, None) => self
                 .remedy()
@@ -345,9 +346,9 @@ impl<'a> Case<'a> {
         };
         // Of PVCs with generated names, the tracker takes out as many as are still in use.
         // An edit that deletes takes those along that a scale-down would have left.
-        let takes_all = |it: &&Member<'_>| {
+        let takes_all = |member: &&Member<'_>| {
             if retention.policy == RetentionPolicy::Kept {
-                it.volume.names.is_generated()
+                member.volume.names.is_generated()
             } else {
                 self.is_edit()
             }

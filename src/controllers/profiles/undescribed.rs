@@ -9,18 +9,18 @@ use crate::yaml::{Edit, Entry, FieldPath, Node, Value};
 
 /// The first edit of such storage that no row watches either.
 pub fn edit(old: &Layout<'_>, new: &Layout<'_>, changes: &[Changed<'_>]) -> Option<Edit> {
-    let is_judged = |field: &FieldPath| {
-        let mut judged = changes.iter().flat_map(|change| &change.causes).map(|it| &it.subject);
+    let is_described = |field: &FieldPath| {
+        let mut described = changes.iter().flat_map(|change| &change.causes).map(|it| &it.subject);
         // A claim that is on one side only is still described on the other.
         let mut members = [old, new].into_iter().flat_map(Layout::members);
-        judged.any(|other| other.starts_with(field) || field.starts_with(other))
+        described.any(|other| other.starts_with(field) || field.starts_with(other))
             || members.any(|member| member.reads(field))
     };
     let edits = |form| unknown::storage_edits(&rest(old, form), &rest(new, form)).into_iter();
     // A size is known by the class beside it, even if the profile reads that class.
     let is_of_a_value = |edit: &Edit| edit.written().any(|value| value.scalar().is_some());
     let mut all = edits(ReadField::Removed).chain(edits(ReadField::Blanked).filter(is_of_a_value));
-    all.find(|edit| !is_judged(&edit.subject))
+    all.find(|edit| !is_described(&edit.subject))
 }
 
 pub fn has_storage(layout: &Layout<'_>) -> bool {

@@ -39,8 +39,9 @@ pub fn plans(set: &Object, context: &DeployerContext<'_>) -> Vec<Plan> {
         spec.get("templatePatch").map(|_| "its `templatePatch` is not applied".to_owned());
     for generator in spec.items_at("generators") {
         let own_template = generator.entries().iter().find_map(|it| it.node.get("template"));
-        let Some(template) = spec.get("template").map(|it| {
-            own_template.map_or_else(|| it.clone(), |own| it.overlaid_with(&without_blanks(own)))
+        let Some(template) = spec.get("template").map(|shared| {
+            own_template
+                .map_or_else(|| shared.clone(), |own| shared.overlaid_with(&without_blanks(own)))
         }) else {
             continue;
         };
@@ -114,9 +115,9 @@ fn without_blanks(node: &Node) -> Node {
 fn plan(set: &Object, filled: &Node, context: &DeployerContext<'_>) -> Option<Plan> {
     let name = filled.text_at("metadata.name")?;
     let sources = filled.at("spec.source").into_iter().chain(filled.items_at("spec.sources"));
-    let located = sources.flat_map(|it| {
+    let located = sources.flat_map(|source| {
         ["repoURL", "path", "chart", "targetRevision", "helm.releaseName", "helm.valueFiles"]
-            .map(|key| it.at(key))
+            .map(|key| source.at(key))
     });
     let mut decisive =
         located.chain([filled.at("metadata.name"), filled.at("spec.destination")]).flatten();
@@ -131,8 +132,7 @@ fn plan(set: &Object, filled: &Node, context: &DeployerContext<'_>) -> Option<Pl
     let mut plan = application::plan(&object, context)?;
     // Values may hold `{{` for the chart's own use, but then they still parse.
     let is_template = |it: &Values| matches!(it, Values::Broken(_)) && filled.mentions("{{");
-    if plan.renderers().any(|renderer| matches!(renderer, RenderSource::Helm(helm) if helm.values.iter().any(is_template)))
-    {
+    if plan.renderers().filter_map(RenderSource::helm).any(|it| it.values.iter().any(is_template)) {
         return None;
     }
     let has_own_finalizers = !filled.items_at("metadata.finalizers").is_empty();
@@ -214,7 +214,7 @@ impl Generators<'_> {
             [] => BTreeSet::new(),
             _ => files()
                 .flat_map(|it| it.parent().ancestors())
-                .filter(|it| !it.is_root() && !it.parts().any(|it| it.starts_with('.')))
+                .filter(|folder| !folder.is_root() && !folder.parts().any(|it| it.starts_with('.')))
                 .collect(),
         };
         let blank = generator.only(&[]);
@@ -235,8 +235,8 @@ impl Generators<'_> {
             } else {
                 content.items()
             };
-            all.extend(entries.iter().map(|it| Parameters {
-                node: self.with_path(it, generator, &file.parent(), Some(file.file_name())),
+            all.extend(entries.iter().map(|entry| Parameters {
+                node: self.with_path(entry, generator, &file.parent(), Some(file.file_name())),
                 file: Some(file.clone()),
             }));
         }

@@ -50,9 +50,9 @@ pub fn paths(expression: &str, root: &Node) -> Option<Vec<FieldPath>> {
     let context = Ctx::<data::JustLut<Val>>::new(&filter.lut, Vars::new([]));
     let field_path = |path: Val| {
         let steps: Vec<serde_json::Value> = serde_json::from_str(&path.to_string()).ok()?;
-        let step = |it: &serde_json::Value| match it.as_str() {
+        let step = |part: &serde_json::Value| match part.as_str() {
             Some(key) => Some(Segment::Key(key.into())),
-            None => Some(Segment::Index(it.as_u64()?.try_into().ok()?)),
+            None => Some(Segment::Index(part.as_u64()?.try_into().ok()?)),
         };
         steps.iter().map(step).collect::<Option<_>>().map(FieldPath)
     };

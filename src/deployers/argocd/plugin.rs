@@ -123,8 +123,8 @@ fn check_keys(name: &str, map: &Node, keys: &[&str]) -> Result<(), Problem> {
                     .iter()
                     .try_for_each(|it| check_keys(key, it, &[*required, *optional].concat()))?;
                 (
-                    is_list_of(&|it| {
-                        it.is_map() && required.iter().all(|key| it.get(key).is_some())
+                    is_list_of(&|item| {
+                        item.is_map() && required.iter().all(|key| item.get(key).is_some())
                     }),
                     "a list of whole entries",
                 )

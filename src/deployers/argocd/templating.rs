@@ -21,10 +21,10 @@ pub fn fill(template: &Node, parameters: &Node, syntax: Syntax) -> Node {
         Value::Map(entries) => Value::map(
             entries
                 .iter()
-                .map(|it| Entry {
-                    key: text(&it.key).into(),
-                    node: fill(&it.node, parameters, syntax),
-                    ..it.clone()
+                .map(|entry| Entry {
+                    key: text(&entry.key).into(),
+                    node: fill(&entry.node, parameters, syntax),
+                    ..entry.clone()
                 })
                 .collect(),
         ),

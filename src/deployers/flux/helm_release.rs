@@ -185,9 +185,9 @@ fn find_chart(
         ));
     }
     let (location, source) = locate_source(object, reference, name, context);
-    let is_wanted = |it: &RepoPath| {
+    let is_wanted = |file: &RepoPath| {
         !template.is_true_at("ignoreMissingValuesFiles")
-            || context.revision.snapshot.get(it).is_some()
+            || context.revision.snapshot.get(file).is_some()
     };
     let files = files
         .filter_map(|it| RepoPath::default().join(it))

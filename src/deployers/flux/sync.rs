@@ -62,11 +62,12 @@ impl fmt::Display for Suspension {
 impl KustomizationSync {
     /// `None` for a plain apply.
     pub fn apply_mode(&self, live: &Object, wanted: &Object) -> Option<ApplyMode> {
-        let marked = |key, value| mark(wanted, key, value).or_else(|| mark(live, key, value));
-        let skip = mark(wanted, "ssa", "IfNotPresent")
-            .or_else(|| marked("ssa", "Ignore"))
-            .or_else(|| marked("reconcile", "disabled"));
-        let force = || marked("force", "enabled").or_else(|| self.force.clone());
+        let on_either =
+            |key, value| sync_option(wanted, key, value).or_else(|| sync_option(live, key, value));
+        let skip = sync_option(wanted, "ssa", "IfNotPresent")
+            .or_else(|| on_either("ssa", "Ignore"))
+            .or_else(|| on_either("reconcile", "disabled"));
+        let force = || on_either("force", "enabled").or_else(|| self.force.clone());
         skip.map(ApplyMode::Skip).or_else(|| force().map(ApplyMode::ForceWhenRefused))
     }
 
@@ -93,13 +94,13 @@ impl ReleaseSync {
     }
 }
 
-/// A mark that stops both pruning and a cascade.
+/// An option that stops both pruning and a cascade.
 pub fn keep_option(live: &Object) -> Option<SyncOption> {
-    let marks = [("prune", "disabled"), ("reconcile", "disabled"), ("ssa", "Ignore")];
-    marks.into_iter().find_map(|(key, value)| mark(live, key, value))
+    let options = [("prune", "disabled"), ("reconcile", "disabled"), ("ssa", "Ignore")];
+    options.into_iter().find_map(|(key, value)| sync_option(live, key, value))
 }
 
-fn mark(object: &Object, name: &str, value: &str) -> Option<SyncOption> {
+fn sync_option(object: &Object, name: &str, value: &str) -> Option<SyncOption> {
     let key = format!("{FLUX_MARKS}/{name}");
     let written = [
         (object.annotation(&key), OptionKey::Annotation(key.clone())),

@@ -76,8 +76,8 @@ fn is_vendored(revision: &Revision, chart: &RepoPath, name: &str) -> bool {
     revision.snapshot.beneath(&charts).any(|(path, _)| {
         let version = path.file_name().strip_prefix(name).and_then(|it| it.strip_prefix('-'));
         let is_archive = path.has_extension(&["tgz"])
-            && version.is_some_and(|it| {
-                it.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit())
+            && version.is_some_and(|version| {
+                version.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit())
             });
         let is_unpacked = || {
             path.parent().parent() == charts

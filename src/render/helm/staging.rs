@@ -109,8 +109,8 @@ fn stage_local(
         let unique = format!("{}-{version}", dependency.name);
         let target =
             format!("{to}/charts/{}", unique.replace(|it: char| !it.is_alphanumeric(), "-"));
-        let staged = source.map(|it| {
-            stage_chart(job, workspace, &it, &target, &format!("{release}/{key}"), &|| {
+        let staged = source.map(|chart| {
+            stage_chart(job, workspace, &chart, &target, &format!("{release}/{key}"), &|| {
                 values_of(key)
             })
         });

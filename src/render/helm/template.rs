@@ -128,7 +128,7 @@ fn set_value(value: &Node) -> String {
 
 fn has_archive(workspace: &Workspace) -> bool {
     let files = walkdir::WalkDir::new(workspace.path("chart")).into_iter().flatten();
-    files.into_iter().any(|it| it.path().extension().is_some_and(|it| it == "tgz"))
+    files.into_iter().any(|entry| entry.path().extension().is_some_and(|it| it == "tgz"))
 }
 
 fn skips_schemas(job: &Job<'_>, workspace: &Workspace) -> Result<bool, Failure> {

@@ -1,5 +1,5 @@
 //! A chart that is not fetched leaves a gap, and a stand-in object that holds its values, so that a
-//! change of its storage values can still be told.
+//! change of its storage values can still be reported.
 
 use super::chart::RemoteChart;
 use super::fetch::{fetch_remote_chart, is_fetchable};

@@ -273,10 +273,12 @@ impl<'a, 'j> Staging<'a, 'j> {
         let merges = list(root, "patchesStrategicMerge")
             .iter()
             .map(|it| (Some(it), root.only(&[]).with("path", Some(it.clone()))));
-        let patches = list(root, "patches").iter().map(|it| {
+        let patches = list(root, "patches").iter().map(|patch| {
             (
-                field(it, "path").or(field(it, "patch")).filter(|_| field(it, "target").is_none()),
-                it.clone(),
+                field(patch, "path")
+                    .or(field(patch, "patch"))
+                    .filter(|_| field(patch, "target").is_none()),
+                patch.clone(),
             )
         });
         let patches: Vec<Node> = (merges.chain(patches))
@@ -293,9 +295,9 @@ impl<'a, 'j> Staging<'a, 'j> {
         );
         if self.job.output.gaps.iter().any(|gap| gap.may_hold_objects) {
             for key in ["configMapGenerator", "secretGenerator"] {
-                let own = list(&root, key)
-                    .iter()
-                    .filter(|it| text(it, "behavior").is_none_or(|it| it == "create"));
+                let own = list(&root, key).iter().filter(|generator| {
+                    text(generator, "behavior").is_none_or(|it| it == "create")
+                });
                 root = with(&root, key, field(&root, key).map(|it| it.with_items(own.cloned())));
             }
         }

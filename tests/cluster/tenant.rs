@@ -45,7 +45,7 @@ impl Apply {
     }
 }
 
-pub struct Site<'a> {
+pub struct Tenant<'a> {
     pub plane: &'a Plane,
     /// For objects that name none.
     pub namespace: String,
@@ -79,32 +79,32 @@ fn printed(json: &str) -> Vec<Value> {
         .collect()
 }
 
-impl<'a> Site<'a> {
+impl<'a> Tenant<'a> {
     /// Waits until no other test uses a cluster-wide name of `objects`.
     pub fn new(plane: &'a Plane, objects: &[Value]) -> Self {
-        let namespace_of = |it: &Value| {
-            if it["kind"] == "Namespace" {
-                Some(name(it).to_owned())
+        let namespace_of = |object: &Value| {
+            if object["kind"] == "Namespace" {
+                Some(name(object).to_owned())
             } else {
-                it["metadata"]["namespace"].as_str().map(str::to_owned)
+                object["metadata"]["namespace"].as_str().map(str::to_owned)
             }
         };
         let mut namespaces: BTreeSet<String> = objects.iter().filter_map(namespace_of).collect();
         let fresh = || format!("test-{}", plane.names.count.fetch_add(1, Ordering::SeqCst));
         let namespace = namespaces.get("default").cloned().unwrap_or_else(fresh);
         namespaces.insert(namespace.clone());
-        let path = |it: &Value| {
+        let path = |object: &Value| {
             Some(format!(
                 "{}/{}",
-                CLUSTER_SCOPED.iter().find(|known| it["kind"] == known.0)?.1,
-                name(it)
+                CLUSTER_SCOPED.iter().find(|known| object["kind"] == known.0)?.1,
+                name(object)
             ))
         };
         let mut held: BTreeSet<String> =
             objects.iter().filter_map(path).chain(namespaces.iter().cloned()).collect();
         // Any test's PVCs would pick up a default class or a free volume.
-        let is_greedy = |it: &Value| {
-            it["kind"] == "PersistentVolume" || it.to_string().contains("is-default-class")
+        let is_greedy = |object: &Value| {
+            object["kind"] == "PersistentVolume" || object.to_string().contains("is-default-class")
         };
         held.extend(objects.iter().any(is_greedy).then(|| EVERYTHING.to_owned()));
         let is_taken = |taken: &mut BTreeSet<String>| {
@@ -154,8 +154,8 @@ impl<'a> Site<'a> {
             .filter(|it| it["kind"] == "StorageClass" && it["allowVolumeExpansion"] == true)
         {
             let path = format!("{}/{}", CLUSTER_SCOPED[1].1, name(class));
-            let is_switched_on = |it: Value| {
-                it["allowVolumeExpansion"] != true && it["parameters"] == class["parameters"]
+            let is_switched_on = |live: Value| {
+                live["allowVolumeExpansion"] != true && live["parameters"] == class["parameters"]
             };
             if self.plane.get(&path).is_some_and(is_switched_on) {
                 self.plane.send("PATCH", &path, &json!({ "allowVolumeExpansion": true }));
@@ -226,12 +226,12 @@ impl<'a> Site<'a> {
     }
 }
 
-impl Drop for Site<'_> {
+impl Drop for Tenant<'_> {
     fn drop(&mut self) {
         let cleared = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.clear()));
         self.plane.names.held.lock().unwrap().retain(|it| !self.held.contains(it));
         self.plane.names.freed.notify_all();
-        assert!(cleared.is_ok() || std::thread::panicking(), "the site was not cleared");
+        assert!(cleared.is_ok() || std::thread::panicking(), "the tenant was not cleared");
     }
 }
 
