@@ -1,8 +1,9 @@
-//! Parsed files, by the id of their content.
+//! What revisions share: parsed files, by the id of their content, and searches.
 
 use std::sync::Arc;
 
 use super::manifest::Manifest;
+use super::word_search::{Files, WordSearch};
 use crate::common::{Memo, Problem, RepoPath, Span, encoding};
 use crate::k8s::Kind;
 use crate::source::{Blob, BlobId};
@@ -17,6 +18,7 @@ pub struct ParseCache {
     kinds: Vec<Kind>,
     documents: Memo<Key, Result<Node, Problem>>,
     manifests: Memo<Key, Arc<Manifest>>,
+    searches: Memo<Vec<String>, Arc<WordSearch>>,
 }
 
 impl ParseCache {
@@ -34,6 +36,11 @@ impl ParseCache {
 
     pub(super) fn manifest(&self, blob: &Blob) -> Arc<Manifest> {
         self.manifests.get(&key(blob), || Arc::new(Manifest::read(blob, &self.kinds)))
+    }
+
+    pub(super) fn search(&self, words: &[&str], files: &Files) -> Arc<WordSearch> {
+        let key = words.iter().map(|word| (*word).to_owned()).collect();
+        self.searches.get(&key, || Arc::new(WordSearch::new(words, files)))
     }
 }
 

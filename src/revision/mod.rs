@@ -4,16 +4,17 @@ mod cache;
 mod keywords;
 mod manifest;
 pub mod prefilter;
+mod word_search;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use aho_corasick::AhoCorasick;
 use rayon::prelude::*;
 
 pub use self::cache::ParseCache;
 pub use self::keywords::KeywordFilter;
 pub use self::manifest::{Manifest, Unread, has_manifest_name};
+use self::word_search::Files;
 use crate::common::{Memo, Problem, RepoPath, TextFile, encoding};
 use crate::config::Patterns;
 use crate::k8s::Object;
@@ -31,7 +32,7 @@ pub struct Revision {
     pub kustomizations: BTreeSet<RepoPath>,
     pub charts: BTreeSet<RepoPath>,
     /// The YAML and JSON files.
-    searched: Vec<(RepoPath, Arc<Blob>)>,
+    searched: Files,
     excluded: Patterns,
     cache: Arc<ParseCache>,
     searches: Memo<Vec<String>, Arc<[RepoPath]>>,
@@ -61,7 +62,7 @@ impl Revision {
             repository,
             kustomizations: kustomizations.into_iter().collect(),
             charts: charts.into_iter().collect(),
-            searched,
+            searched: searched.into(),
             excluded,
             cache,
             searches: Memo::default(),
@@ -138,18 +139,8 @@ impl Revision {
     /// The loaded YAML and JSON files that hold one of `words`, and are not excluded.
     pub fn files_with(&self, words: &[&str]) -> Arc<[RepoPath]> {
         self.searches.get(&words.iter().map(|word| (*word).to_owned()).collect(), || {
-            let finder = AhoCorasick::builder()
-                .match_kind(aho_corasick::MatchKind::LeftmostFirst)
-                .build(words);
-            // A finder that cannot be built rules nothing out.
-            let holds = |bytes: &[u8]| {
-                finder.as_ref().ok().is_none_or(|it| it.is_match(&*encoding::searchable(bytes)))
-            };
-            let found = self
-                .searched
-                .par_iter()
-                .filter(|(path, blob)| blob.bytes().is_ok_and(holds) && !self.is_excluded(path));
-            found.map(|(path, _)| path.clone()).collect::<Vec<_>>().into()
+            let search = self.cache.search(words, &self.searched);
+            search.matches(&self.searched).filter(|path| !self.is_excluded(path)).cloned().collect()
         })
     }
 
