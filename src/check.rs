@@ -1,5 +1,6 @@
 //! The way through the stages, from two snapshots to findings.
 
+use crate::accounting::{Unjudged, unjudged_edits};
 use crate::cluster::{Deployed, Pair};
 use crate::common::{PathScope, Problem, Sides, Unchecked, UncheckedLog};
 use crate::compare::{Comparison, Reached, Selection, pair_objects};
@@ -60,12 +61,14 @@ pub fn check(
         is_selected || pair.sides().any(|object| object.is_within(&scope))
     };
     let predictor = Predictor { registry: &registry, settings, search: &comparison };
-    let predictions = predictor.predict(&objects.pairs, is_wanted, &unchecked);
+    let mut predictions = predictor.predict(&objects.pairs, is_wanted, &unchecked);
+    let unjudged = unjudged_edits(&comparison, &objects.pairs, &unchecked);
+    predictions.extend(unjudged.iter().map(Unjudged::predictions).filter(|it| is_wanted(&it.pair)));
 
     let objects = predictions.iter().filter(|object| object.is_checked).count();
     let findings = apply_policy(predictions, settings, &unchecked);
 
-    let Reached { deployments: [_, head], has_failed } = &comparison.reached;
+    let Reached { deployments: [_, head], has_failed, .. } = &comparison.reached;
     let applications = head.iter().filter_map(|deployment| {
         Some((deployment.deployer.application()?.name.clone(), deployment.id.clone()))
     });

@@ -15,6 +15,7 @@
     )
 )]
 
+mod accounting;
 mod check;
 mod cli;
 mod cluster;
@@ -33,6 +34,7 @@ mod render;
 mod report;
 mod revision;
 mod rules;
+mod signs;
 mod source;
 mod storage;
 #[cfg(test)]

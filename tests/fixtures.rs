@@ -28,6 +28,7 @@ struct Expectation {
     require: BTreeSet<String>,
     forbid: BTreeSet<String>,
     clean: bool,
+    unjudged: bool,
     note_is_enough: bool,
     unchecked: Value,
     findings: Option<Vec<String>>,
@@ -164,6 +165,7 @@ fn misses(fixture: &Path, expect: &Expectation, run: &Run) -> Vec<String> {
         (expect.require.is_subset(&effects), "a required effect is missing"),
         (expect.forbid.is_disjoint(&effects), "a forbidden effect is reported"),
         (!expect.clean || !(is_loud || effects.contains("deleted")), "false alarm"),
+        (!expect.unjudged || is_loud, "the edit is neither judged nor flagged"),
         (expect.clean || expect.note_is_enough || is_loud || findings.is_empty(), "only notes"),
         (!effects.contains("rejected") || has("error"), "a rejection is not an error"),
         (

@@ -174,6 +174,9 @@ pub struct CheckOptions {
     #[arg(long)]
     pub strict: bool,
 
+    /// List all that was not checked, also what the edit does not touch
+    #[arg(long)]
+    pub show_unchecked: bool,
     /// Show every command of each remedy, however long
     #[arg(long)]
     pub steps: bool,

@@ -74,7 +74,7 @@ pub fn with_base(
         profiles.chain([path.clone()]).any(|it| snapshots.changed.contains(&it))
     };
     let edited_settings = settings_path.filter(is_edited);
-    let programs = programs(&options.render, options.fetch);
+    let programs = checking_programs(options);
     // Edited settings mean a second check of the same change.
     let programs = if edited_settings.is_some() { programs.remembering() } else { programs };
     let mut report = report(input, compared, &settings, &programs, options)?;
@@ -96,7 +96,7 @@ pub fn diff(old: &Path, new: &Path, options: &CheckOptions) -> Result<Report, Pr
     let settings = options.config.as_deref().or(nearby).map(settings_on_disk).transpose()?;
     let settings =
         settings.unwrap_or_default().with_flags(&built_in(), &options.targets, &options.gates)?;
-    let programs = programs(&options.render, options.fetch);
+    let programs = checking_programs(options);
     let stdin = Path::new("-");
     let name = |path: &Path| {
         if path == stdin { "standard input".to_owned() } else { path.display().to_string() }
@@ -133,7 +133,7 @@ fn report(
 ) -> Result<Report, Problem> {
     let checked = check(input, settings, programs)?;
     let changed_files = match input {
-        Input::Revisions { snapshots, .. } => snapshots.changed.len(),
+        Input::Revisions { snapshots, .. } => snapshots.changed_count(),
         Input::Files { old, new } => usize::from(old.bytes()? != new.bytes()?),
     };
     let config = options.config.as_ref().map(|it| it.display().to_string());
@@ -143,7 +143,13 @@ fn report(
         }
         Input::Files { .. } => 0,
     };
-    Ok(Report { changed_files, excluded_files, config, ..report_of(checked, compared) })
+    Ok(Report {
+        changed_files,
+        excluded_files,
+        config,
+        shows_all_unchecked: options.show_unchecked,
+        ..report_of(checked, compared)
+    })
 }
 
 pub fn report_of(checked: Checked, compared: Compared) -> Report {
@@ -156,7 +162,12 @@ pub fn report_of(checked: Checked, compared: Compared) -> Report {
         excluded_files: 0,
         checked_objects: objects,
         config: None,
+        shows_all_unchecked: false,
     }
+}
+
+fn checking_programs(options: &CheckOptions) -> Programs {
+    Programs { builds_all: options.strict, ..programs(&options.render, options.fetch) }
 }
 
 pub fn programs(options: &RenderOptions, may_fetch: bool) -> Programs {

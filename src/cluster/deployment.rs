@@ -11,7 +11,7 @@ use crate::revision::Unread;
 #[derive(Clone)]
 pub struct Deployment {
     pub id: DeploymentId,
-    /// For reports.
+    /// For reports and fingerprints, so its form never changes.
     pub name: String,
     pub path: RepoPath,
     /// `None` when nothing in the repository says where it goes.

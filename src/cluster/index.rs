@@ -1,5 +1,5 @@
-//! What else is in an object's cluster. Every answer comes from rendered objects, and only this
-//! file decides which deployments count as that cluster.
+//! What else is in an object's cluster. Answers come from rendered objects. Only a StorageClass is
+//! taken as it is written when it cannot be had so, and the answer then says that.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
@@ -36,6 +36,13 @@ pub struct Unseen {
     pub reason: String,
 }
 
+/// A StorageClass, and how far it is known.
+pub struct FoundClass {
+    pub object: Object,
+    /// The file, if its deployment's render is not at hand or is for another cluster.
+    pub only_written_in: Option<RepoPath>,
+}
+
 /// An object of some deployment in the cluster.
 pub struct Neighbour {
     deployment: Arc<Deployment>,
@@ -70,11 +77,11 @@ impl<T> Answers<T> {
 }
 
 impl ClusterIndex<'_> {
-    pub fn storage_class(&self, name: &str) -> Answer<Object> {
+    pub fn storage_class(&self, name: &str) -> Answer<FoundClass> {
         self.nearest_class(name, |class| class.name == name)
     }
 
-    pub fn default_storage_class(&self) -> Answer<Object> {
+    pub fn default_storage_class(&self) -> Answer<FoundClass> {
         self.nearest_class("is-default-class", |class| {
             DEFAULT_CLASS_MARKS
                 .iter()
@@ -89,7 +96,7 @@ impl ClusterIndex<'_> {
 
     /// The StatefulSets of other deployments that could have made a PVC of this name.
     pub fn statefulsets_behind(&self, pvc: &PvcNames) -> Answers<Object> {
-        let mut sets = self.all_of_kind(&Kind::STATEFUL_SET, Some(telling_word(pvc)));
+        let mut sets = self.all_of_kind(&Kind::STATEFUL_SET, Some(stable_word(pvc)));
         sets.known.retain(|set| self.is_in_namespace(set) && !self.seen_from.deployment.holds(set));
         sets
     }
@@ -116,7 +123,7 @@ impl ClusterIndex<'_> {
                 && PvcNames::one(&object.name) == *pvcs
                 && self.seen_from.deployment.holds(object)
         };
-        let Answers { mut known, unknown } = self.others_mentioning(telling_word(pvcs));
+        let Answers { mut known, unknown } = self.others_mentioning(stable_word(pvcs));
         known.retain(|other| {
             !other.holds(self.seen_from.object) && !other.objects.iter().any(is_copied_pvc)
         });
@@ -137,7 +144,7 @@ impl ClusterIndex<'_> {
         };
         let mut others = self.render_others(&Clue::Word(namespace.name.clone()));
         others.retain(|other| belongs(&other.deployment));
-        let Answers { mut known, mut unknown } = self.sorted_out(others);
+        let Answers { mut known, mut unknown } = self.by_availability(others);
         known.push(Arc::new(own.clone()));
         unknown.extend(known.iter().filter_map(|deployment| {
             let reason = format!("`{}` cannot be read", deployment.unread.first()?.path());
@@ -158,13 +165,37 @@ impl ClusterIndex<'_> {
 
     /// Renders no more than it takes to find the class. A deployment that does not render leaves
     /// the answer open only if its files hold `word`.
-    fn nearest_class(&self, word: &str, is_it: impl Fn(&Object) -> bool) -> Answer<Object> {
+    fn nearest_class(&self, word: &str, is_it: impl Fn(&Object) -> bool) -> Answer<FoundClass> {
         // A class with no provisioner is a patch of one.
-        let is_whole = |class: &Object| class.root.get("provisioner").is_some();
-        for ring in self.rings(&Kind::STORAGE_CLASS, Some(word)) {
-            let mut classes = self.objects_in_ring(ring, &Kind::STORAGE_CLASS, Some(word));
-            classes.known.retain(|class| is_it(class) && is_whole(class));
-            if let answer @ (Answer::Known(_) | Answer::Unknown(_)) = classes.first() {
+        let is_wanted = |class: &&Object| {
+            class.is(Kind::STORAGE_CLASS) && is_it(class) && class.root.get("provisioner").is_some()
+        };
+        for group in self.nearest_first(&Kind::STORAGE_CLASS, Some(word)) {
+            // The patches for another cluster say nothing of this one.
+            let (foreign, own): (Vec<_>, Vec<_>) = group.into_iter().partition(|other| {
+                !self.seen_from.deployment.may_share_cluster(&other.deployment)
+                    && !other.written.is_empty()
+            });
+            let own = self.search.render(self.side, own);
+            let unrendered = own.iter().filter(|other| other.state != CandidateState::Rendered);
+            let written = unrendered
+                .chain(&foreign)
+                .flat_map(|other| &other.written)
+                .find(is_wanted)
+                .cloned();
+            let Answers { known, unknown } = self.objects_in(own, &Kind::STORAGE_CLASS, Some(word));
+            let rendered = known
+                .iter()
+                .find(is_wanted)
+                .map(|class| FoundClass { object: class.clone(), only_written_in: None });
+            let written = written.map(|object| FoundClass {
+                only_written_in: Some(object.span().path().clone()),
+                object,
+            });
+            let known = Vec::from_iter(rendered.or(written));
+            if let answer @ (Answer::Known(_) | Answer::Unknown(_)) =
+                (Answers { known, unknown }).first()
+            {
                 return answer;
             }
         }
@@ -172,7 +203,8 @@ impl ClusterIndex<'_> {
     }
 
     fn all_of_kind(&self, kind: &Kind, word: Option<&str>) -> Answers<Object> {
-        let mut all = self.objects_in_ring(self.rings(kind, word).flatten().collect(), kind, word);
+        let mut all =
+            self.objects_in(self.nearest_first(kind, word).flatten().collect(), kind, word);
         let mut seen = HashSet::new();
         all.known = all.known.iter().filter(|it| seen.insert(it.identity())).cloned().collect();
         all
@@ -180,13 +212,18 @@ impl ClusterIndex<'_> {
 
     /// The deployments that may hold `kind`, in groups of equal nearness: the object's own, those
     /// of its cluster, and then those that mention `word` anywhere, by the likeness of their path.
-    fn rings(&self, kind: &Kind, word: Option<&str>) -> impl Iterator<Item = Vec<Candidate>> {
+    fn nearest_first(
+        &self,
+        kind: &Kind,
+        word: Option<&str>,
+    ) -> impl Iterator<Item = Vec<Candidate>> {
         let own = self.seen_from.deployment;
         let reached = move |proximity| {
             let all = self.search.reached(self.side).iter();
             let rendered = |deployment: &Arc<Deployment>| Candidate {
                 deployment: Arc::clone(deployment),
                 state: CandidateState::Rendered,
+                written: vec![],
                 is_template_only: false,
             };
             all.filter(move |other| own.proximity(other) == proximity).map(rendered)
@@ -218,29 +255,29 @@ impl ClusterIndex<'_> {
         std::iter::once(reached(Proximity::Same).collect()).chain(further.flatten())
     }
 
-    fn objects_in_ring(
+    fn objects_in(
         &self,
-        ring: Vec<Candidate>,
+        group: Vec<Candidate>,
         kind: &Kind,
         word: Option<&str>,
     ) -> Answers<Object> {
         let own = self.seen_from.deployment;
-        let mut ring = self.search.render(self.side, ring);
-        ring.retain(|candidate| {
+        let mut group = self.search.render(self.side, group);
+        group.retain(|candidate| {
             let clue = Clue::Kind(kind.clone(), word.map(str::to_owned));
             let is_named = |other: &Candidate| other.deployment.id == candidate.deployment.id;
             candidate.state == CandidateState::Rendered
                 || (own.may_share_cluster(&candidate.deployment)
                     && self.search.candidates(self.side, &clue).iter().any(is_named))
         });
-        let Answers { known, unknown } = self.sorted_out(ring);
+        let Answers { known, unknown } = self.by_availability(group);
         // Of two copies in one deployment, the last is applied last.
         let objects = known.iter().flat_map(|deployment| deployment.objects.iter().rev());
         Answers { known: objects.filter(|object| object.is(kind)).cloned().collect(), unknown }
     }
 
     fn others_mentioning(&self, word: &str) -> Answers<Arc<Deployment>> {
-        self.sorted_out(self.render_others(&Clue::Word(word.to_owned())))
+        self.by_availability(self.render_others(&Clue::Word(word.to_owned())))
     }
 
     fn render_others(&self, clue: &Clue) -> Vec<Candidate> {
@@ -252,7 +289,7 @@ impl ClusterIndex<'_> {
         self.search.render(self.side, candidates)
     }
 
-    fn sorted_out(&self, rendered: Vec<Candidate>) -> Answers<Arc<Deployment>> {
+    fn by_availability(&self, rendered: Vec<Candidate>) -> Answers<Arc<Deployment>> {
         let mut answers = Answers::default();
         for Candidate { deployment, state, .. } in rendered {
             match state {
@@ -273,7 +310,7 @@ impl ClusterIndex<'_> {
 }
 
 /// The part of a PVC's name that a prefix or a release name leaves as it is written.
-fn telling_word(pvcs: &PvcNames) -> &str {
+fn stable_word(pvcs: &PvcNames) -> &str {
     pvcs.stem().rsplit('-').next().unwrap_or_default()
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::deployment::Deployment;
 use crate::common::Side;
-use crate::k8s::Kind;
+use crate::k8s::{Kind, Object};
 
 pub trait DeploymentSearch {
     /// The deployments that are rendered anyway.
@@ -31,6 +31,8 @@ pub struct Candidate {
     /// It has its objects only once it is rendered.
     pub deployment: Arc<Deployment>,
     pub state: CandidateState,
+    /// The objects in its files that show the clue, before any patch.
+    pub written: Vec<Object>,
     /// Whether only a chart's template shows the clue.
     pub is_template_only: bool,
 }

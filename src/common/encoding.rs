@@ -1,7 +1,9 @@
 //! Bytes to text: UTF-8, or UTF-16 with a byte order mark.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use regex::bytes::{Captures, Regex};
 
 use super::path::RepoPath;
 use super::problem::Problem;
@@ -19,11 +21,28 @@ pub fn decode(path: &RepoPath, bytes: &[u8]) -> Result<Arc<TextFile>, Problem> {
     Ok(file)
 }
 
-/// The bytes in a form in which ASCII words can be found, whatever the encoding.
+/// The bytes in a form in which ASCII words can be found, whatever the encoding and the escapes.
 pub fn searchable(bytes: &[u8]) -> Cow<'_, [u8]> {
     if bytes.iter().take(4).any(|byte| matches!(byte, 0 | 0xFE | 0xFF)) {
-        bytes.iter().copied().filter(|byte| (1..0x80).contains(byte)).collect()
+        let ascii: Vec<u8> =
+            bytes.iter().copied().filter(|byte| (1..0x80).contains(byte)).collect();
+        unescaped(&ascii).into_owned().into()
     } else {
-        bytes.into()
+        unescaped(bytes)
     }
+}
+
+/// In quotes, JSON and YAML can write any letter as an escape, and break a line within a word.
+fn unescaped(bytes: &[u8]) -> Cow<'_, [u8]> {
+    static ESCAPE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"(?-u)\\(?:(/)|(?:x|u00|U000000)([2-7][[:xdigit:]])|\r?\n[ \t]*)").ok()
+    });
+    let Some(escape) = memchr::memchr(b'\\', bytes).and_then(|_| ESCAPE.as_ref()) else {
+        return bytes.into();
+    };
+    escape.replace_all(bytes, |found: &Captures<'_>| {
+        let code = found.get(2).and_then(|hex| str::from_utf8(hex.as_bytes()).ok());
+        let letter = code.and_then(|hex| u8::from_str_radix(hex, 16).ok());
+        Vec::from_iter(letter.or(found.get(1).map(|_| b'/')))
+    })
 }

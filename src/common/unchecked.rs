@@ -34,19 +34,36 @@ impl UncheckedLog {
         self.items().is_empty()
     }
 
-    pub fn has_path(&self, path: &RepoPath) -> bool {
-        self.items().iter().any(|item| item.path == *path)
+    /// The first item that was added.
+    pub fn first(&self) -> Option<Unchecked> {
+        self.items().first().cloned()
     }
 
-    /// The fatal items first, then by place. An item that was added twice is listed once.
+    /// The weightiest item on a path.
+    pub fn about(&self, path: &RepoPath) -> Option<Unchecked> {
+        self.items().iter().filter(|item| item.path == *path).min_by_key(|item| item.kind).cloned()
+    }
+
+    /// By weight, then by place. An item that was added twice is listed once, at its most weight.
     pub fn into_sorted(self) -> Vec<Unchecked> {
-        let order = |item: &Unchecked| {
+        let identity = |item: &Unchecked| {
             let start = item.problem.span.as_ref().map(|span| span.range.start);
-            (item.kind, item.path.clone(), start, item.problem.message.clone())
+            (item.path.clone(), start, item.problem.message.clone())
         };
         let mut items = self.items.into_inner().unwrap_or_else(PoisonError::into_inner);
-        items.sort_by_cached_key(order);
-        items.dedup_by_key(|item| order(item));
+        items.sort_by_cached_key(|item| (identity(item), item.kind, item.deployments.clone()));
+        items.dedup_by(|later, first| {
+            let is_same = identity(later) == identity(first);
+            if is_same {
+                first.deployments.append(&mut later.deployments);
+            }
+            is_same
+        });
+        for Unchecked { deployments, .. } in &mut items {
+            deployments.sort();
+            deployments.dedup();
+        }
+        items.sort_by_key(|item| item.kind);
         items
     }
 
@@ -61,14 +78,22 @@ pub struct Unchecked {
     pub path: RepoPath,
     pub problem: Problem,
     pub kind: UncheckedKind,
+    /// The deployments that the problem speaks of as "it".
+    pub deployments: Vec<String>,
+    /// Whether it is a chart that was not fetched.
+    pub is_of_chart: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum UncheckedKind {
     /// The change broke it, or the check lacks something it needs: exit 2.
     Fatal,
-    /// It cannot be known from this repository, or was already broken in base.
+    /// The edit looks like storage, so a finding warns of it too.
+    Warned,
+    /// The edit touches it, but it cannot be known from this repository or was broken in base.
     Unknowable,
+    /// The same, beside what the edit touches.
+    Background,
 }
 
 impl Unchecked {
@@ -76,7 +101,17 @@ impl Unchecked {
         // A line of rendered output is of no use to anyone.
         problem.span = problem.span.filter(|it| !it.file.is_rendered);
         let path = problem.span.as_ref().map_or(path, Span::path).clone();
-        Self { path, problem, kind }
+        Self { path, problem, kind, deployments: vec![], is_of_chart: false }
+    }
+
+    /// The problem's message, after the deployments that it is about.
+    pub fn reason(&self) -> String {
+        let message = &self.problem.message;
+        match self.deployments.as_slice() {
+            [] => message.clone(),
+            [only] => format!("{only}: {message}"),
+            [first, others @ ..] => format!("{first} and {} more: {message}", others.len()),
+        }
     }
 
     pub fn fatal(path: &RepoPath, problem: Problem) -> Self {

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::change::Change;
+use super::coverage::Coverage;
 use super::deployment_pairs::{DeploymentPair, DeploymentPairs};
 use super::gaps::Gaps;
 use super::plans::Plans;
 use super::{changed_files, failures, masking};
 use crate::cluster::{ChangedFile, Deployment, Relation};
-use crate::common::{RepoPath, Side, Sides, UncheckedLog, shortcuts};
+use crate::common::{Problem, RepoPath, Side, Sides, Unchecked, UncheckedLog, shortcuts};
 use crate::deployers::{Deployer, Suspension};
 use crate::discover::{PlannedDeployment, RenderState};
 use crate::k8s::Object;
@@ -21,12 +22,15 @@ pub struct Reached {
     pub deployments: Sides<Vec<Arc<Deployment>>>,
     /// On each side, whether one of them did not render.
     pub has_failed: Sides<bool>,
+    pub coverage: Coverage,
 }
 
 /// What could not be rendered or read goes into `unchecked`.
 pub fn reached(change: &Change<'_>, pairs: &DeploymentPairs, unchecked: &UncheckedLog) -> Reached {
     let mut deployments: Sides<Vec<Deployment>> = Default::default();
     let (mut has_failed, mut gaps, mut unparsed) = ([false; 2], Gaps::default(), BTreeSet::new());
+    let mut coverage = Coverage::default();
+    coverage.add_plans(change, &pairs.plans);
     for pair in pairs.iter() {
         gaps.add_unknown_past(change, pair);
         let is_reached = |id| pairs.plans.0.get(id).is_none_or(|sides| change.reaches(sides));
@@ -38,16 +42,43 @@ pub fn reached(change: &Change<'_>, pairs: &DeploymentPairs, unchecked: &Uncheck
             continue;
         }
         if is_hidden_by_failure(&pairs.plans, pair) {
+            let problem = Problem::new("the deployment that holds its deployer does not render")
+                .help("Make that deployment render.");
+            let path =
+                pair.present().map(|(_, it)| it.plan.path.clone()).next().unwrap_or_default();
+            let why = Unchecked {
+                deployments: vec![pair.name.to_owned()],
+                ..Unchecked::unknowable(&path, problem)
+            };
+            coverage.add_partial(
+                change,
+                pair,
+                &changed_inputs(change, &pairs.plans, pair),
+                None,
+                why,
+            );
             continue;
         }
         unparsed.extend(unparsed_files(pair));
         if pair.present().any(|(_, planned)| planned.failure().is_some()) {
             pair.present()
                 .for_each(|(side, it)| *side.of_mut(&mut has_failed) |= it.failure().is_some());
-            failures::note(change, pairs, pair, unchecked);
+            let Some(why) = failures::why(change, pairs, pair) else { continue };
+            if failures::is_worth_listing(change, pair, &why) {
+                unchecked.add(why.clone());
+            }
+            coverage.add_partial(
+                change,
+                pair,
+                &changed_inputs(change, &pairs.plans, pair),
+                None,
+                why,
+            );
+        } else if pair.present().any(|(_, it)| matches!(it.state, RenderState::NotSampled)) {
+            gaps.add_unbuilt(pair);
         } else {
             let sides = both_sides(change, pairs, pair);
-            gaps.add_left_out(pair, &sides);
+            gaps.add_left_out(change, pair, &sides, &mut coverage);
             append(&mut deployments, sides);
         }
     }
@@ -57,6 +88,7 @@ pub fn reached(change: &Change<'_>, pairs: &DeploymentPairs, unchecked: &Uncheck
     Reached {
         deployments: deployments.map(|all| all.into_iter().map(Arc::new).collect()),
         has_failed,
+        coverage,
     }
 }
 
@@ -87,7 +119,7 @@ fn unparsed_files(pair: DeploymentPair<'_>) -> impl Iterator<Item = &RepoPath> {
     };
     let files = pair.present().flat_map(|(_, PlannedDeployment { inputs, state, .. })| {
         let has_run = match state {
-            RenderState::Skipped => false,
+            RenderState::Skipped | RenderState::NotSampled => false,
             RenderState::Rendered(_) => true,
             RenderState::Failed(failure) => failure.kind != FailureKind::Environment,
         };
@@ -127,7 +159,7 @@ fn both_sides(
     if let (Some(head), [Some((old, before)), Some((new, after))]) = (&mut head, rendered) {
         // What seems to be gone may have moved into a part that is not rendered.
         let is_new = |gap: &Gap| before.gaps.iter().all(|known| known.subject != gap.subject);
-        if after.gaps.iter().any(|gap| gap.may_hold_objects && is_new(gap)) {
+        if after.gaps.iter().any(|gap| gap.kind.may_hold_objects() && is_new(gap)) {
             head.unread.push(Unread::Unknown(new.plan.path.clone()));
         }
         // The plans hold the chart's version, so with equal plans that has not moved.
@@ -160,14 +192,15 @@ fn changed_inputs(
     }
     let owner = pair.present().next_back().and_then(|(_, latest)| latest.plan.owner.as_ref());
     let changed_file = |(path, depth): (&RepoPath, usize)| {
-        let [old, new] = change.revisions.each_ref().map(|revision| revision.text(path));
-        let has_name =
-            |owner: &Object| old.iter().chain(&new).any(|file| file.text.contains(&owner.name));
+        let own = change.file(path, Relation::Own);
+        let has_name = |owner: &Object| {
+            own.old.iter().chain(&own.new).any(|file| file.text.contains(&owner.name))
+        };
         let relation = match depth {
             0 => Relation::Own,
             _ => Relation::Parent { depth, lacks_owner_name: !owner.is_some_and(has_name) },
         };
-        ChangedFile { path: path.clone(), old, new, relation }
+        ChangedFile { relation, ..own }
     };
     let mut files: Vec<ChangedFile> = depths.into_iter().map(changed_file).collect();
     files.sort_by_key(|file| file.relation);

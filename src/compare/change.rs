@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use crate::cluster::{ChangedFile, Relation};
 use crate::common::{Problem, RepoPath, Side, Sides};
 use crate::discover::{PlannedDeployment, RenderState};
 use crate::k8s::Object;
 use crate::render::RenderContext;
 use crate::revision::{ParseCache, Revision};
-use crate::source::SnapshotPair;
+use crate::source::{MovedSubmodules, SnapshotPair};
 
 /// Which deployments are rendered.
 #[derive(Clone, Copy)]
@@ -24,6 +25,7 @@ pub struct Change<'a> {
     pub revisions: Sides<Revision>,
     /// Those that were added, removed or edited.
     pub files: &'a BTreeSet<RepoPath>,
+    pub submodules: &'a MovedSubmodules,
     pub context: RenderContext<'a>,
 }
 
@@ -36,7 +38,12 @@ impl<'a> Change<'a> {
             Revision::new(Arc::clone(snapshot), repository, excluded, Arc::clone(&cache))
         };
         let revisions = rayon::join(|| revision(&snapshots.base), || revision(&snapshots.head));
-        Self { revisions: revisions.into(), files: &snapshots.changed, context }
+        Self {
+            revisions: revisions.into(),
+            files: &snapshots.changed,
+            submodules: &snapshots.changed_submodules,
+            context,
+        }
     }
 
     /// Loads both revisions in one go, so that git and the disk work at the same time.
@@ -48,6 +55,27 @@ impl<'a> Change<'a> {
         head.snapshot.load(head.searched_blobs().chain(old))
     }
 
+    pub fn load(&self, files: &[&RepoPath]) -> Result<(), Problem> {
+        let blobs = self
+            .revisions
+            .iter()
+            .flat_map(|it| files.iter().filter_map(|file| it.snapshot.get(file)));
+        self.revision(Side::Head).snapshot.load(blobs)
+    }
+
+    /// A file with its text on both sides.
+    pub fn file(&self, path: &RepoPath, relation: Relation) -> ChangedFile {
+        let [old, new] = self.revisions.each_ref().map(|revision| revision.text(path));
+        ChangedFile { path: path.clone(), old, new, relation }
+    }
+
+    /// The changed files beneath a folder.
+    pub fn beneath(&self, folder: &RepoPath) -> impl Iterator<Item = &RepoPath> {
+        let following = self.files.range::<RepoPath, _>(folder..);
+        let alike = following.take_while(|file| file.as_str().starts_with(folder.as_str()));
+        alike.filter(|file| file.is_within(folder))
+    }
+
     pub fn revision(&self, side: Side) -> &Revision {
         side.of(&self.revisions)
     }
@@ -57,14 +85,15 @@ impl<'a> Change<'a> {
     }
 
     pub fn may_hold_storage(&self, side: Side, planned: &PlannedDeployment) -> bool {
-        planned.may_hold_storage(self.revision(side), self.context.keywords, |_| true)
+        let keywords = self.context.keywords;
+        planned.may_hold_storage(self.revision(side), keywords, |_, text| {
+            keywords.mentions_storage(text)
+        })
     }
 
     /// Whether a deployment can come out differently on the two sides.
     pub fn reaches(&self, sides: &Sides<Option<PlannedDeployment>>) -> bool {
         let [Some(base), Some(head)] = sides else { return true };
-        !base.plan.syncs_like(&head.plan)
-            || base.reads_any(self.files)
-            || head.reads_any(self.files)
+        !base.plan.is_like(&head.plan) || base.reads_any(self.files) || head.reads_any(self.files)
     }
 }

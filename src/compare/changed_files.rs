@@ -1,5 +1,4 @@
-//! Changed files that cannot be read, or that no render uses: whose fault that is, and whether it
-//! matters.
+//! Changed files that cannot be read: whose fault that is, and whether it matters.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -7,37 +6,11 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::change::Change;
-use super::plans::Plans;
-use crate::common::{Problem, RepoPath, Side, Unchecked, UncheckedLog, shortcuts};
-use crate::discover::PlannedDeployment;
-use crate::render::{RenderContext, RenderSource, Values};
-use crate::revision::{CHART_FILE, Manifest, has_manifest_name, prefilter};
-use crate::source::{Blob, SnapshotPair};
 
-/// Submodules that moved, and changed jsonnet that speaks of storage.
-pub fn note_unreadable(
-    snapshots: &SnapshotPair,
-    context: RenderContext<'_>,
-    unchecked: &UncheckedLog,
-) -> Result<(), Problem> {
-    let is_included = |path: &&RepoPath| !context.settings.is_excluded(path);
-    for path in snapshots.changed_submodules.iter().filter(is_included) {
-        let problem = Problem::new("the submodule points to another commit, and is not read")
-            .help("Run vctlint inside the submodule, with `--base` set to the old commit.");
-        unchecked.add(Unchecked::unknowable(path, problem));
-    }
-    let jsonnet = snapshots.changed.iter().filter(|it| it.has_extension(&["jsonnet", "libsonnet"]));
-    for path in jsonnet.filter(is_included) {
-        let blobs = [snapshots.base.read(path)?, snapshots.head.read(path)?];
-        let mut texts = blobs.into_iter().flatten().filter_map(|blob| blob.bytes().ok());
-        if texts.any(|bytes| context.keywords.mentions_storage(bytes)) {
-            let problem = Problem::new("jsonnet is not evaluated")
-                .help("Evaluate both revisions and compare them with `vctlint diff`.");
-            unchecked.add(Unchecked::unknowable(path, problem));
-        }
-    }
-    Ok(())
-}
+use crate::common::{Problem, RepoPath, Unchecked, UncheckedLog, shortcuts};
+
+use crate::revision::{Manifest, has_manifest_name, prefilter};
+use crate::source::Blob;
 
 /// Parses the changed ones among `deployed`, to catch what the change broke.
 pub fn note_broken(change: &Change<'_>, deployed: BTreeSet<&RepoPath>, unchecked: &UncheckedLog) {
@@ -65,42 +38,6 @@ pub fn note_broken(change: &Change<'_>, deployed: BTreeSet<&RepoPath>, unchecked
             .into_iter()
             .for_each(|it| unchecked.add(it));
     });
-}
-
-/// Changed files in a chart's folder that look like storage values, but that no release is given.
-pub fn note_unused_values(change: &Change<'_>, plans: &Plans, unchecked: &UncheckedLog) {
-    let [base, head] = &change.revisions;
-    let is_given = |path: &RepoPath, planned: &PlannedDeployment| {
-        let file = Values::File(path.clone());
-        planned
-            .plan
-            .renderers()
-            .any(|it| matches!(it, RenderSource::Helm(helm) if helm.values.contains(&file)))
-            || (!planned.inputs.kustomizations.is_empty() && planned.inputs.files.contains(path))
-    };
-    let is_values = |path: &&RepoPath| {
-        let is_chart_file = || {
-            ["values.yaml", CHART_FILE].contains(&path.file_name())
-                && head.charts.contains(&path.parent())
-        };
-        head.is_in_chart(path)
-            && !is_chart_file()
-            && path.has_extension(&["yaml", "yml"])
-            && !path.parts().any(|it| ["templates", "crds", "tests", "files"].contains(&it))
-            && [base, head]
-                .iter()
-                .all(|it| it.may_set_storage(path) && !it.holds(path, "apiVersion"))
-            && base.document(path).and_then(Result::ok) != head.document(path).and_then(Result::ok)
-    };
-    for path in change.files.iter().filter(is_values).filter(|path| !head.is_excluded(path)) {
-        if !plans.all(Side::Head).any(|planned| is_given(path, planned)) {
-            let problem = Problem::new("no release that was found uses this values file").help(
-                "Declare a `[[deployment]]` in vctlint.toml. If an Application names it, add that \
-                 Application's `repoURL` as a git remote.",
-            );
-            unchecked.add(Unchecked::unknowable(path, problem));
-        }
-    }
 }
 
 /// Decides whose fault a file's problems are, and whether they concern anyone.

@@ -15,6 +15,10 @@ pub struct DeploymentPairs {
     renamed_root: Option<(String, String)>,
     /// Names that several owners have on one side.
     ambiguous: BTreeSet<String>,
+    /// The same among those that some deployment holds. Their names go into fingerprints, and so
+    /// must not depend on a namesake that is applied by hand.
+    ambiguous_if_held: BTreeSet<String>,
+    hand_applied_roots: BTreeSet<String>,
     by_name: BTreeMap<String, Sides<Option<DeploymentId>>>,
 }
 
@@ -34,20 +38,38 @@ impl<'a> DeploymentPair<'a> {
 impl DeploymentPairs {
     pub fn new(plans: Plans) -> Self {
         let [old, new] = Side::BOTH.map(|side| {
-            let owned = plans.all(side).filter(|it| it.plan.owner.is_some());
+            let owned =
+                plans.all(side).filter(|it| it.plan.owner.is_some() && !it.plan.is_hand_applied);
             owned.map(|it| &*it.plan.id.root).collect::<BTreeSet<_>>()
         });
         let renamed_root = match (&*Vec::from_iter(&old - &new), &*Vec::from_iter(&new - &old)) {
             ([old], [new]) => Some(((*old).to_owned(), (*new).to_owned())),
             _ => None,
         };
-        let mut ambiguous = BTreeSet::new();
-        for side in Side::BOTH {
-            let mut seen = BTreeSet::new();
-            let names = plans.all(side).map(|it| short_name(&it.plan.id));
-            ambiguous.extend(names.filter(|name| !seen.insert(name.clone())));
-        }
-        let mut pairs = Self { plans, renamed_root, ambiguous, by_name: BTreeMap::new() };
+        let repeated = |counts: fn(&Plan) -> bool| {
+            let on = |side| {
+                let mut seen = BTreeSet::new();
+                let names = plans
+                    .all(side)
+                    .filter(move |it| counts(&it.plan))
+                    .map(|it| short_name(&it.plan.id));
+                names.filter(move |name| !seen.insert(name.clone()))
+            };
+            Side::BOTH.into_iter().flat_map(on).collect()
+        };
+        let (ambiguous, ambiguous_if_held) =
+            (repeated(|_| true), repeated(|plan| !plan.is_hand_applied));
+        let all = Side::BOTH.into_iter().flat_map(|side| plans.all(side));
+        let hand_applied_roots =
+            all.filter(|it| it.plan.is_hand_applied).map(|it| it.plan.id.root.clone()).collect();
+        let mut pairs = Self {
+            plans,
+            renamed_root,
+            ambiguous,
+            ambiguous_if_held,
+            hand_applied_roots,
+            by_name: BTreeMap::new(),
+        };
         for side in Side::BOTH {
             for PlannedDeployment { plan, .. } in pairs.plans.all(side) {
                 let name = pairs.name(&plan.id);
@@ -104,7 +126,14 @@ impl DeploymentPairs {
 
     fn cluster(&self, plan: &Plan) -> Option<ClusterName> {
         let Some(own) = &plan.cluster else {
-            return plan.owner.as_ref().map(|_| ClusterName::Name(self.root(&plan.id).to_owned()));
+            // A file that is applied by hand says nothing of the cluster, wherever it moves.
+            let is_by_hand = |head: &&Plan| plan.is_hand_applied || head.is_hand_applied;
+            let latest =
+                self.successor(plan).map(|head| &head.plan).filter(is_by_hand).unwrap_or(plan);
+            return plan
+                .owner
+                .as_ref()
+                .map(|_| ClusterName::Name(self.root(&latest.id).to_owned()));
         };
         let in_head = self.successor(plan).and_then(|head| head.plan.cluster.as_ref());
         Some(in_head.filter(|new| own.may_respell(new)).unwrap_or(own).clone())
@@ -120,21 +149,27 @@ impl DeploymentPairs {
     /// The `deployment` of a report. Fingerprints hold it, so its form never changes.
     fn name(&self, id: &DeploymentId) -> String {
         let name = short_name(id);
+        let ambiguous = if self.hand_applied_roots.contains(&id.root) {
+            &self.ambiguous
+        } else {
+            &self.ambiguous_if_held
+        };
         match (id.kind, &id.namespace) {
             (DeploymentKind::Standalone, _) => name,
-            _ if !self.ambiguous.contains(&name) => name,
+            _ if !ambiguous.contains(&name) => name,
             (DeploymentKind::HelmRelease, _) | (_, None) => format!("{name} in {}", self.root(id)),
             (_, Some(namespace)) => format!("{namespace}/{name} in {}", self.root(id)),
         }
     }
 }
 
-fn short_name(DeploymentId { kind, namespace, name, .. }: &DeploymentId) -> String {
+fn short_name(DeploymentId { kind, namespace, name, variant, .. }: &DeploymentId) -> String {
+    let name = variant.as_ref().map_or(name.clone(), |path| format!("{name} ({path})"));
     match kind {
         DeploymentKind::HelmRelease => {
             format!("{}/{name}", namespace.as_deref().unwrap_or("default"))
         }
         DeploymentKind::ApplicationSet => format!("ApplicationSet {name}"),
-        _ => name.clone(),
+        _ => name,
     }
 }

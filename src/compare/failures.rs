@@ -2,37 +2,45 @@
 
 use super::change::Change;
 use super::deployment_pairs::{DeploymentPair, DeploymentPairs};
-use crate::common::{Problem, RepoPath, Unchecked, UncheckedLog};
+use crate::common::{Problem, RepoPath, Unchecked, UncheckedKind};
 use crate::discover::PlannedDeployment;
 use crate::render::{FailureKind, RenderSource};
 
-pub fn note(
+/// `None` for a chart's defaults, which fail where the values that it is deployed with do not.
+pub fn why(
     change: &Change<'_>,
     pairs: &DeploymentPairs,
     pair: DeploymentPair<'_>,
-    unchecked: &UncheckedLog,
-) {
-    let failed = pair.present().filter_map(|(_, it)| Some((&it.plan, it.failure()?))).next_back();
-    let Some((plan, failure)) = failed else { return };
+) -> Option<Unchecked> {
+    let (plan, failure) =
+        pair.present().filter_map(|(_, it)| Some((&it.plan, it.failure()?))).next_back()?;
     let [base_failed, head_failed] =
         pair.sides.map(|it| it.and_then(PlannedDeployment::failure).is_some());
-    let holds_storage = pair.present().any(|(side, it)| change.may_hold_storage(side, it));
-    let message = format!("{} does not render: {}", pair.name, failure.problem.message);
+    let message = format!("it does not render: {}", failure.problem.message);
     let problem = Problem { message, ..failure.problem.clone() };
     let has_no_values =
         |source: &RenderSource| source.helm().is_some_and(|helm| helm.values.is_empty());
     let is_default_values = plan.owner.is_none() && plan.renderers().all(has_no_values);
     let is_old_news = base_failed || (is_default_values && matches!(pair.sides, [None, _]));
     let path = &plan.path;
-    unchecked.add(match failure.kind {
-        FailureKind::Environment if holds_storage => Unchecked::fatal(path, problem),
+    let item = match failure.kind {
+        FailureKind::Environment if holds_storage(change, pair) => Unchecked::fatal(path, problem),
         FailureKind::Broken if head_failed && !is_old_news => Unchecked::fatal(path, problem),
-        _ if !holds_storage || (is_default_values && has_working_values(pairs, path)) => return,
+        _ if is_default_values && has_working_values(pairs, path) => return None,
         FailureKind::Broken if base_failed => {
-            Unchecked::broken_in_base(path, &Problem { span: None, ..problem })
+            Unchecked::broken_in_base(path, &Problem { span: None, ..failure.problem.clone() })
         }
         _ => Unchecked::unknowable(path, problem),
-    });
+    };
+    Some(Unchecked { deployments: vec![pair.name.to_owned()], ..item })
+}
+
+pub fn is_worth_listing(change: &Change<'_>, pair: DeploymentPair<'_>, why: &Unchecked) -> bool {
+    why.kind == UncheckedKind::Fatal || holds_storage(change, pair)
+}
+
+fn holds_storage(change: &Change<'_>, pair: DeploymentPair<'_>) -> bool {
+    pair.present().any(|(side, planned)| change.may_hold_storage(side, planned))
 }
 
 fn has_working_values(pairs: &DeploymentPairs, chart: &RepoPath) -> bool {

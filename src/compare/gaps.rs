@@ -4,19 +4,23 @@
 use std::collections::BTreeMap;
 
 use super::change::Change;
+use super::coverage::Coverage;
 use super::deployment_pairs::DeploymentPair;
 use crate::cluster::Deployment;
-use crate::common::{Problem, RepoPath, Side, Sides, Unchecked, UncheckedLog};
-use crate::deployers::Lifecycle;
-use crate::k8s::Object;
-use crate::render::Gap;
+use crate::common::{Problem, RepoPath, Side, Sides, Unchecked, UncheckedKind, UncheckedLog};
+use crate::deployers::{Caveat, Lifecycle};
+use crate::discover::PlannedDeployment;
+use crate::k8s::{Kind, Object};
+use crate::render::{Gap, GapKind};
+use crate::signs::StorageFields;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct SharedGap {
     path: RepoPath,
-    is_removed: bool,
+    kind: UncheckedKind,
     reason: String,
     help: &'static str,
+    is_of_chart: bool,
 }
 
 /// Each gap, with the names of the deployments that have it.
@@ -24,27 +28,50 @@ struct SharedGap {
 pub struct Gaps(BTreeMap<SharedGap, Vec<String>>);
 
 impl Gaps {
-    /// What the render of the latest side left out.
+    /// What the render of the latest side left out, and what is not understood of its deployer.
     pub fn add_left_out(
         &mut self,
+        change: &Change<'_>,
         pair: DeploymentPair<'_>,
         [base, head]: &Sides<Option<Deployment>>,
+        coverage: &mut Coverage,
     ) {
         let is_abandoned = |it: &Deployment| matches!(it.lifecycle, Lifecycle::Abandoned(_));
         let latest = head.as_ref().or(base.as_ref().filter(|it| !is_abandoned(it)));
-        let rendered =
-            pair.present().filter_map(|(_, it)| Some((&it.plan, it.output()?))).next_back();
-        let Some((deployment, (plan, output))) = latest.zip(rendered) else { return };
+        let Some((deployment, (side, planned))) = latest.zip(pair.present().next_back()) else {
+            return;
+        };
+        let plan = &planned.plan;
         let has_no_folder = plan.folders().next().is_none();
         let edited =
             deployment.changes.first().filter(|it| has_no_folder && it.relation.is_direct());
         let path = edited.map_or(&plan.path, |file| &file.path);
-        for Gap { reason, help, .. } in &output.gaps {
-            let is_removed = head.is_none();
-            self.add(
-                pair,
-                SharedGap { path: path.clone(), is_removed, reason: reason.clone(), help },
-            );
+
+        let rendered = planned.output().into_iter().flat_map(|output| &output.gaps);
+        let mut gaps: Vec<(&Gap, bool)> =
+            rendered.map(|gap| (gap, is_touched(pair, gap))).collect();
+        let caveats = caveats(pair);
+        if !caveats.is_empty() && change.may_hold_storage(side, planned) {
+            gaps.extend(caveats);
+        }
+        for (Gap { reason, help, kind, .. }, is_touched) in gaps {
+            let removed = if head.is_none() { "it is removed, and " } else { "" };
+            let gap = SharedGap {
+                path: path.clone(),
+                kind: if is_touched {
+                    UncheckedKind::Unknowable
+                } else {
+                    UncheckedKind::Background
+                },
+                reason: format!("{removed}{reason}"),
+                help,
+                is_of_chart: *kind == GapKind::Chart,
+            };
+            if kind.may_hide_edits() || (*kind == GapKind::Setting && is_touched) {
+                let why = gap.unchecked(vec![pair.name.to_owned()]);
+                coverage.add_partial(change, pair, &deployment.changes, Some(*kind), why);
+            }
+            self.add(pair, gap);
         }
     }
 
@@ -53,14 +80,17 @@ impl Gaps {
         let [Some(old), Some(new)] = pair.sides else { return };
         let gap = |path: &RepoPath, reason, help| SharedGap {
             path: path.clone(),
-            is_removed: false,
+            kind: UncheckedKind::Unknowable,
             reason,
             help,
+            is_of_chart: false,
         };
         let content = |secret: &Object| secret.root.only(&["data", "stringData"]);
-        let is_changed =
-            |secret: &&Object| old.plan.secrets.iter().all(|it| content(it) != content(secret));
-        let secrets = new.plan.secrets.iter().filter(is_changed).map(|secret| {
+        let is_changed_secret = |object: &&Object| {
+            let mut earlier = old.plan.referred.iter().filter(|it| it.is(Kind::SECRET));
+            object.is(Kind::SECRET) && earlier.all(|it| content(it) != content(object))
+        };
+        let secrets = new.plan.referred.iter().filter(is_changed_secret).map(|secret| {
             let reason = format!("{secret}, which gives it values, changes and is not read");
             let help = "Keep storage values in a ConfigMap, or review this change yourself.";
             gap(secret.span().path(), reason, help)
@@ -78,21 +108,75 @@ impl Gaps {
         }
     }
 
+    /// A deployment with no storage that was left out of the sample.
+    pub fn add_unbuilt(&mut self, pair: DeploymentPair<'_>) {
+        let gap = SharedGap {
+            path: RepoPath::default(),
+            kind: UncheckedKind::Background,
+            reason: "it holds no storage, and was not built to see whether the change breaks it"
+                .to_owned(),
+            help: "`--strict` builds every one.",
+            is_of_chart: false,
+        };
+        self.add(pair, gap);
+    }
+
     pub fn note(self, unchecked: &UncheckedLog) {
-        for (SharedGap { path, is_removed, reason, help }, names) in self.0 {
-            let Some((first, others)) = names.split_first() else { continue };
-            let more = if others.is_empty() {
-                String::new()
-            } else {
-                format!(" and {} more", others.len())
-            };
-            let removed = if is_removed { ", now removed" } else { "" };
-            let problem = Problem::new(format!("{first}{more}{removed}: {reason}")).help(help);
-            unchecked.add(Unchecked::unknowable(&path, problem));
-        }
+        self.0.into_iter().for_each(|(gap, names)| unchecked.add(gap.unchecked(names)));
     }
 
     fn add(&mut self, pair: DeploymentPair<'_>, gap: SharedGap) {
         self.0.entry(gap).or_default().push(pair.name.to_owned());
     }
+}
+
+impl SharedGap {
+    fn unchecked(&self, deployments: Vec<String>) -> Unchecked {
+        let problem = Problem::new(&self.reason).help(self.help);
+        Unchecked {
+            deployments,
+            is_of_chart: self.is_of_chart,
+            ..Unchecked::new(self.kind, &self.path, problem)
+        }
+    }
+}
+
+/// Whether the change edits the very part that is left out. A new deployment has no PVCs yet.
+fn is_touched(pair: DeploymentPair<'_>, gap: &Gap) -> bool {
+    let [Some(old), new] = pair.sides else { return false };
+    let has_it =
+        |planned: &PlannedDeployment| planned.output().is_some_and(|it| it.gaps.contains(gap));
+    let is_standing = has_it(old) && new.is_some();
+    match gap.kind {
+        GapKind::Secrets => false,
+        GapKind::Chart => {
+            let objects = old.output().into_iter().flat_map(|output| &output.objects);
+            let mut values = objects.filter_map(Object::unfetched_values);
+            !is_standing && values.any(|values| StorageFields::of(values).has_own())
+        }
+        GapKind::Objects => {
+            let is_gap_source = |planned: &PlannedDeployment| {
+                planned
+                    .plan
+                    .sources
+                    .iter()
+                    .find(|source| source.gap().as_ref() == Some(gap))
+                    .cloned()
+            };
+            !is_standing || new.is_some_and(|new| is_gap_source(old) != is_gap_source(new))
+        }
+        GapKind::Input | GapKind::Setting => !is_standing,
+    }
+}
+
+/// Those of both sides, each with whether the change edits it.
+fn caveats(pair: DeploymentPair<'_>) -> Vec<(&Gap, bool)> {
+    let [old, new] = pair.sides.map(|planned| planned.map(|it| &it.plan.caveats[..]));
+    let is_edited = |caveat: &Caveat| {
+        old.zip(new).is_some_and(|(old, new)| old.contains(caveat) != new.contains(caveat))
+    };
+    let is_gone =
+        |caveat: &&Caveat| new.is_none_or(|new| new.iter().all(|it| it.gap != caveat.gap));
+    let all = new.into_iter().flatten().chain(old.into_iter().flatten().filter(is_gone));
+    all.map(|caveat| (&caveat.gap, is_edited(caveat))).collect()
 }

@@ -1,14 +1,11 @@
 //! Values that differ between renders, hidden alike in base and head.
 
 use crate::cluster::Deployment;
-use crate::render::{RANDOM, Volatile};
+use crate::render::{EARLIER_RANDOM, RANDOM, Volatile};
 use crate::yaml::Node;
 
-/// Fingerprints hold it, so it never changes.
-const EARLIER_RANDOM: &str = "(an earlier random value)";
-
-/// Hides the values on both sides. In a claim template the difference is kept, if anything else
-/// changes: that sync then sends a new random value, and is refused.
+/// Hides the values on both sides. In a claim template or a PVC's name the difference is kept, if
+/// anything else changes: that sync then sends a new random value.
 pub fn mask(
     mut base: Option<&mut Deployment>,
     mut head: Option<&mut Deployment>,
@@ -20,8 +17,9 @@ pub fn mask(
     if let (Some(base), Some(head)) = (base, head)
         && !base.objects.iter().map(|it| &it.root).eq(head.objects.iter().map(|it| &it.root))
     {
-        let in_templates = volatile.iter().filter(|it| it.is_in_claim_template());
-        overwrite(base, in_templates, EARLIER_RANDOM);
+        let shaping = volatile.iter().filter(|it| it.shapes_pvcs());
+        overwrite(base, shaping.clone(), EARLIER_RANDOM);
+        shaping.for_each(|value| value.rename(&mut base.objects, EARLIER_RANDOM));
     }
 }
 

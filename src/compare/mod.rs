@@ -7,10 +7,13 @@
 mod assemble;
 mod change;
 mod changed_files;
+mod coverage;
 mod deployment_pairs;
 mod failures;
 mod gaps;
+mod hand_applied;
 mod masking;
+mod namesakes;
 mod object_pairs;
 mod outermost;
 mod plans;
@@ -22,8 +25,8 @@ mod walk;
 use std::sync::Arc;
 
 pub use self::assemble::Reached;
-use self::change::Change;
-pub use self::change::Selection;
+pub use self::change::{Change, Selection};
+pub use self::coverage::PartialRender;
 use self::deployment_pairs::DeploymentPairs;
 pub use self::object_pairs::pair_objects;
 use self::search::RepositorySearch;
@@ -36,8 +39,9 @@ use crate::source::{Blob, SnapshotPair};
 /// The deployments that the change reaches, with the rest of the repository at hand.
 pub struct Comparison<'a> {
     pub reached: Reached,
-    /// `None` where there is nothing else to search.
     rest: Option<RepositorySearch<'a>>,
+    /// False for one Application, beside which nothing is discovered.
+    is_searchable: bool,
 }
 
 impl<'a> Comparison<'a> {
@@ -47,10 +51,9 @@ impl<'a> Comparison<'a> {
         selection: Selection<'a>,
         unchecked: &UncheckedLog,
     ) -> Result<Self, Problem> {
-        changed_files::note_unreadable(snapshots, context, unchecked)?;
         let is_discovering = !matches!(selection, Selection::Application(_));
-        if is_discovering && snapshots.changed.is_empty() {
-            return Ok(Self { reached: Reached::default(), rest: None });
+        if is_discovering && snapshots.changed_count() == 0 {
+            return Ok(Self { reached: Reached::default(), rest: None, is_searchable: false });
         }
         let change = Change::new(snapshots, context);
         if is_discovering {
@@ -58,17 +61,28 @@ impl<'a> Comparison<'a> {
         }
         let (plans, deployed) = walk::plan_and_render(&change, selection);
         let pairs = DeploymentPairs::new(plans);
-        let reached = assemble::reached(&change, &pairs, unchecked);
-        if matches!(selection, Selection::All) {
-            changed_files::note_unused_values(&change, &pairs.plans, unchecked);
-        }
-        let rest = is_discovering.then(|| RepositorySearch::new(change, pairs, deployed));
-        Ok(Self { reached, rest })
+        let mut reached = assemble::reached(&change, &pairs, unchecked);
+        reached.coverage.is_whole_repository = matches!(selection, Selection::All);
+        let rest = Some(RepositorySearch::new(change, pairs, deployed));
+        Ok(Self { reached, rest, is_searchable: is_discovering })
+    }
+
+    /// `None` where two files are compared, or nothing changed.
+    pub fn change(&self) -> Option<&Change<'a>> {
+        self.rest.as_ref().map(|rest| &rest.change)
+    }
+
+    fn searchable(&self) -> Option<&RepositorySearch<'a>> {
+        self.rest.as_ref().filter(|_| self.is_searchable)
     }
 
     /// Two files that the user named, as one deployment.
     pub fn of_files(old: &Blob, new: &Blob, kinds: &[Kind], unchecked: &UncheckedLog) -> Self {
-        Self { reached: streams::read(old, new, kinds, unchecked), rest: None }
+        Self {
+            reached: streams::read(old, new, kinds, unchecked),
+            rest: None,
+            is_searchable: false,
+        }
     }
 
     /// Frees it without making the report wait.
@@ -83,11 +97,11 @@ impl DeploymentSearch for Comparison<'_> {
     }
 
     fn candidates(&self, side: Side, clue: &Clue) -> Arc<[Candidate]> {
-        self.rest.as_ref().map(|rest| rest.candidates(side, clue)).unwrap_or_default()
+        self.searchable().map(|rest| rest.candidates(side, clue)).unwrap_or_default()
     }
 
     fn render(&self, side: Side, candidates: Vec<Candidate>) -> Vec<Candidate> {
-        match &self.rest {
+        match self.searchable() {
             Some(rest) => rest.render(side, candidates),
             None => candidates,
         }

@@ -30,7 +30,7 @@ impl ObjectPairs<'_> {
             let has_storage =
                 || keywords.mentions_storage(object.root.to_json().to_string().as_bytes());
             if let Unread::File(file) = unread
-                && !unchecked.has_path(&file.path)
+                && unchecked.about(&file.path).is_none()
                 && has_storage()
             {
                 let problem = Problem::new(format!(

@@ -6,18 +6,28 @@ use std::collections::BTreeSet;
 use super::change::Change;
 use crate::common::{RepoPath, Side, Sides, shortcuts};
 use crate::deployers::{Plan, files_with_deployers, flux};
-use crate::discover::{DeployedPaths, root_plans, standalone};
+use crate::discover::{DeployedPaths, generated_names, root_plans, shared_generators, standalone};
 use crate::revision::Revision;
 
 /// On each side, the files that may hold a deployer which the change can reach without touching
-/// that file.
+/// that file, and the kustomizations that generate values for a deployer elsewhere.
 pub fn deployer_files(change: &Change<'_>) -> Sides<BTreeSet<RepoPath>> {
     let changed_names = || {
         let names =
             |revision| change.files.iter().flat_map(move |it| flux::referable_names(revision, it));
-        change.revisions.iter().flat_map(names).collect()
+        let generated = |revision| generated_names(revision, change.files);
+        change
+            .revisions
+            .iter()
+            .flat_map(names)
+            .chain(change.revisions.iter().flat_map(generated))
+            .collect()
     };
-    change.revisions.each_ref().map(|revision| files_with_deployers(revision, changed_names))
+    change.revisions.each_ref().map(|revision| {
+        let mut files = files_with_deployers(revision, changed_names);
+        files.extend(shared_generators(revision));
+        files
+    })
 }
 
 /// The declared deployments, and the deployers that deploy their own file.

@@ -18,7 +18,7 @@ use crate::render::Source;
 const MOST_RENDERED: usize = 100;
 
 pub struct RepositorySearch<'a> {
-    change: Change<'a>,
+    pub change: Change<'a>,
     pairs: DeploymentPairs,
     deployed: DeployedPaths,
     candidates: Memo<(Side, Clue), Arc<[Candidate]>>,
@@ -57,7 +57,11 @@ impl<'a> RepositorySearch<'a> {
             let differs = self.pairs.plans.0.get(id).is_none_or(|it| self.change.reaches(it));
             let key = (differs.then_some(side), id.clone());
             let state = self.renders.get(&key, || self.change.render(side, planned));
-            *candidate = self.candidate(&planned.plan, &state, candidate.is_template_only);
+            let written = std::mem::take(&mut candidate.written);
+            *candidate = Candidate {
+                written,
+                ..self.candidate(&planned.plan, &state, candidate.is_template_only)
+            };
         });
         candidates
     }
@@ -68,7 +72,7 @@ impl<'a> RepositorySearch<'a> {
         let mut with_folder = plan.sources.iter().filter(|it| it.renderer.path().is_some());
         let state = match (state, with_folder.next().and_then(Source::gap)) {
             (_, Some(gap)) => CandidateState::Unavailable(gap.reason),
-            (RenderState::Skipped, _) => CandidateState::Pending,
+            (RenderState::Skipped | RenderState::NotSampled, _) => CandidateState::Pending,
             (RenderState::Failed(failure), _) => CandidateState::Unavailable(format!(
                 "it does not render: {}",
                 failure.problem.message
@@ -79,7 +83,7 @@ impl<'a> RepositorySearch<'a> {
                 CandidateState::Rendered
             }
         };
-        Candidate { deployment: Arc::new(deployment), state, is_template_only }
+        Candidate { deployment: Arc::new(deployment), state, written: vec![], is_template_only }
     }
 
     fn holding(&self, side: Side, kind: &Kind, word: Option<&str>) -> Vec<Candidate> {
@@ -87,9 +91,14 @@ impl<'a> RepositorySearch<'a> {
         let files = revision.files_with(&[&kind.name]);
         let (in_charts, others): (Vec<_>, Vec<_>) =
             files.iter().partition(|it| revision.is_in_chart(it));
-        let line = format!("kind: {}", kind.name);
-        let templates =
-            in_charts.into_iter().filter(|it| revision.holds(it, &line)).cloned().collect();
+        let has_kind_line = |file: &&RepoPath| {
+            let is_it = |line: &str| {
+                line.split_once(':')
+                    .is_some_and(|(key, rest)| key.contains("kind") && rest.contains(&*kind.name))
+            };
+            revision.text(file).is_some_and(|template| template.text.lines().any(is_it))
+        };
+        let templates = in_charts.into_iter().filter(has_kind_line).cloned().collect();
         let has_kind =
             |file: &&RepoPath| revision.objects(file).iter().any(|object| object.is(kind));
         let mut manifests: BTreeSet<_> = others.into_par_iter().filter(has_kind).cloned().collect();
@@ -105,15 +114,18 @@ impl<'a> RepositorySearch<'a> {
             if (!own.is_empty() || planned.reads_any(&templates)) && is_named(planned) {
                 found.push(match planned.plan.is_plain_folder() {
                     true => self.plain(side, &planned.plan, &own),
-                    false => self.candidate(&planned.plan, &planned.state, own.is_empty()),
+                    false => Candidate {
+                        written: own.iter().flat_map(|file| revision.objects(file)).collect(),
+                        ..self.candidate(&planned.plan, &planned.state, own.is_empty())
+                    },
                 });
             }
             read.extend(own);
         }
         manifests
             .retain(|file| !read.contains(file) && word.is_none_or(|it| revision.holds(file, it)));
-        let (folders, stray) = self.unplanned_folders(side, manifests);
-        found.extend(folders.into_iter().chain(self.strays(side, stray)));
+        let (folders, files) = self.unplanned_folders(side, manifests);
+        found.extend(folders.into_iter().chain(self.unplanned_files(side, files)));
         found.sort_by(|a, b| a.deployment.path.cmp(&b.deployment.path));
         found
     }
@@ -166,22 +178,28 @@ impl<'a> RepositorySearch<'a> {
             objects.iter_mut().for_each(|object| object.default_namespace(namespace));
         }
         let deployment = Arc::new(Deployment { objects, ..self.pairs.deployment(plan) });
-        Candidate { deployment, state: CandidateState::Rendered, is_template_only: false }
+        Candidate {
+            deployment,
+            state: CandidateState::Rendered,
+            written: vec![],
+            is_template_only: false,
+        }
     }
 
     /// Manifests that no deployment was found to read. One that its kustomization does not list
     /// is known not to be deployed.
-    fn strays(&self, side: Side, files: Vec<RepoPath>) -> Vec<Candidate> {
+    fn unplanned_files(&self, side: Side, files: Vec<RepoPath>) -> Vec<Candidate> {
         let revision = self.change.revision(side);
         let included = std::cell::LazyCell::new(|| standalone::included(revision));
-        let stray = |file: RepoPath| Candidate {
+        let candidate = |file: RepoPath| Candidate {
             deployment: Arc::new(Deployment::folder(&file)),
             state: CandidateState::Unavailable("no deployment that was found reads it".into()),
+            written: revision.objects(&file),
             is_template_only: false,
         };
         let may_be_deployed =
             |file: &RepoPath| !revision.is_rendered(file) || included.contains(file);
-        files.into_iter().filter(may_be_deployed).map(stray).collect()
+        files.into_iter().filter(may_be_deployed).map(candidate).collect()
     }
 }
 

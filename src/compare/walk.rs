@@ -6,17 +6,21 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 
 use super::change::{Change, Selection};
-use super::outermost;
+use super::hand_applied::HandApplied;
 use super::plans::{MAX_NESTING, Plans};
 use super::progress::Progress;
+use super::{namesakes, outermost};
 use crate::common::{RepoPath, Side, Sides, shortcuts};
-use crate::deployers::{DeployerContext, DeploymentId, Plan, plans_of};
-use crate::discover::{DeployedPaths, PlannedDeployment, RenderState, child_plans};
+use crate::deployers::{DeployerContext, DeploymentId, Plan, PlanOrigin, plans_of};
+use crate::discover::{DeployedPaths, Generators, PlannedDeployment, RenderState, child_plans};
 
 /// A deployment with no storage in it is built only to see whether the change broke it. When a
 /// change reaches more of them than this, a sample is built, and the changed files are parsed.
 const MOST_BUILT_WITHOUT_STORAGE: usize = 24;
 const SAMPLE_WITHOUT_STORAGE: usize = 4;
+
+/// Each round finds at least one more deployer. What lies beyond them is left unaccounted for.
+const MOST_ROUNDS: usize = 64;
 
 type PlanSides = Sides<Option<PlannedDeployment>>;
 
@@ -51,29 +55,29 @@ pub fn plan_and_render(change: &Change<'_>, selection: Selection<'_>) -> (Plans,
 }
 
 impl Walk<'_> {
+    /// Each round starts from the outermost plans, and may show that those were not the right ones.
     fn discover(&self) -> (Plans, DeployedPaths) {
         let mut deployed = DeployedPaths::default();
         let mut roots = Side::BOTH.map(|side| {
             outermost::roots(self.change, side, side.of(&self.deployer_files), &mut deployed)
         });
-        let mut standalone = outermost::standalone_plans(self.change, &self.deployer_files);
-        let mut earlier = Plans::default();
-        loop {
-            standalone.iter_mut().for_each(|plans| plans.retain(|plan| !deployed.covers(plan)));
-            let start = Side::BOTH
-                .map(|side| [&roots, &standalone].map(|plans| side.of(plans).clone()).concat());
-            let plans = self.descend(start, &earlier);
-            // A rendered deployer can name a path that was taken for standalone. Then start again.
-            for side in Side::BOTH {
-                for child in plans.all(side).filter(|it| it.plan.parent.is_some()) {
-                    deployed.add(self.change.revision(side), &child.plan);
-                }
-            }
+        let possible = outermost::standalone_plans(self.change, &self.deployer_files);
+        let mut hand_applied = HandApplied::new(self.change, &self.deployer_files);
+        let (mut plans, mut has_given_back) = (Plans::default(), false);
+        for _ in 0..MOST_ROUNDS {
+            let standalone = possible
+                .each_ref()
+                .map(|all| all.iter().filter(|it| !deployed.covers(it)).collect::<Vec<_>>());
+            let start = Side::BOTH.map(|side| {
+                let owned = side.of(&roots).iter().chain(hand_applied.plans(side));
+                owned.chain(side.of(&standalone).iter().copied()).cloned().collect()
+            });
+            plans = self.descend(start, &plans);
+
+            // A rendered deployer can name a path that was taken for standalone.
+            self.add_deployed(&plans, &mut deployed);
             let taken: Vec<&Plan> =
-                standalone.iter().flatten().filter(|it| deployed.covers(it)).collect();
-            if taken.is_empty() {
-                return (plans, deployed);
-            }
+                standalone.concat().into_iter().filter(|it| deployed.covers(it)).collect();
             for side in Side::BOTH {
                 let new = plans
                     .all(side)
@@ -81,7 +85,28 @@ impl Walk<'_> {
                 side.of_mut(&mut roots)
                     .extend(new.map(|it| Plan { parent: None, ..it.plan.clone() }));
             }
-            earlier = plans;
+            if !taken.is_empty() || hand_applied.adjust(self.change, &plans) {
+                continue;
+            }
+
+            // Only a deployer that yields a deployment takes a path.
+            let mut yielded = DeployedPaths::default();
+            self.add_deployed(&plans, &mut yielded);
+            let is_free = |plan: &Plan| deployed.covers(plan) && !yielded.covers(plan);
+            if has_given_back || !possible.iter().flatten().any(is_free) {
+                break;
+            }
+            (deployed, has_given_back) = (yielded, true);
+        }
+        (plans, deployed)
+    }
+
+    /// Adds the paths that deployers and the settings name.
+    fn add_deployed(&self, plans: &Plans, deployed: &mut DeployedPaths) {
+        let named = |plan: &&Plan| plan.owner.is_some() || plan.origin == PlanOrigin::Declared;
+        for side in Side::BOTH {
+            let own = plans.all(side).map(|planned| &planned.plan).filter(named);
+            own.for_each(|plan| deployed.add(self.change.revision(side), plan));
         }
     }
 
@@ -93,7 +118,10 @@ impl Walk<'_> {
             level = Side::BOTH.map(|side| {
                 let parents = rendered.iter().filter_map(|id| plans.get(side, id));
                 let revision = self.change.revision(side);
-                parents.flat_map(|it| child_plans(revision, &plans.lineage(side, it))).collect()
+                let generators = Generators::among(plans.all(side), side.of(&self.deployer_files));
+                parents
+                    .flat_map(|it| child_plans(revision, &plans.lineage(side, it), &generators))
+                    .collect()
             });
             if level.iter().all(Vec::is_empty) {
                 break;
@@ -106,9 +134,10 @@ impl Walk<'_> {
     fn add_level(
         &self,
         plans: &mut Plans,
-        level: Sides<Vec<Plan>>,
+        mut level: Sides<Vec<Plan>>,
         earlier: &Plans,
     ) -> Vec<DeploymentId> {
+        namesakes::tell_apart(plans, &mut level);
         let mut new = BTreeSet::new();
         for (side, own) in Side::BOTH.into_iter().zip(level) {
             let planned = |plan| PlannedDeployment::new(self.change.revision(side), plan);
@@ -134,16 +163,28 @@ impl Walk<'_> {
         wanted
     }
 
-    fn select(&self, plans: &Plans, ids: BTreeSet<DeploymentId>) -> Vec<DeploymentId> {
+    fn select(&self, plans: &mut Plans, ids: BTreeSet<DeploymentId>) -> Vec<DeploymentId> {
         let needs = ids.into_par_iter().filter_map(|id| Some((self.need(plans.0.get(&id)?)?, id)));
-        let (mut wanted, storage_free): (Vec<_>, Vec<_>) =
+        let (wanted, storage_free): (Vec<_>, Vec<_>) =
             needs.partition(|(need, _)| *need == Need::Objects);
         let stride = match storage_free.len() {
-            0..=MOST_BUILT_WITHOUT_STORAGE => 1,
-            many => many.div_ceil(SAMPLE_WITHOUT_STORAGE),
+            many if many > MOST_BUILT_WITHOUT_STORAGE
+                && !self.change.context.programs.builds_all =>
+            {
+                many.div_ceil(SAMPLE_WITHOUT_STORAGE)
+            }
+            _ => 1,
         };
-        wanted.extend(storage_free.into_iter().step_by(stride));
-        wanted.into_iter().map(|(_, id)| id).collect()
+        let mut wanted: Vec<DeploymentId> = wanted.into_iter().map(|(_, id)| id).collect();
+        for (rank, (_, id)) in storage_free.into_iter().enumerate() {
+            if rank % stride == 0 {
+                wanted.push(id);
+            } else {
+                let sides = plans.0.get_mut(&id).into_iter().flatten().flatten();
+                sides.for_each(|planned| planned.state = RenderState::NotSampled);
+            }
+        }
+        wanted
     }
 
     fn need(&self, sides: &PlanSides) -> Option<Need> {
@@ -169,14 +210,16 @@ impl Walk<'_> {
     }
 
     fn may_matter(&self, sides: &PlanSides) -> bool {
-        let Change { files: changed, context, revisions: [base, _] } = self.change;
+        let Change { files: changed, context, revisions: [base, _], .. } = self.change;
         let has_same_plan =
             matches!(sides, [Some(old), Some(new)] if old.plan.syncs_like(&new.plan));
         present(sides).any(|(side, planned)| {
             let (revision, inputs) = (self.change.revision(side), &planned.inputs);
             // Plain manifests do not act on each other, so only the changed ones count.
             let is_plain = has_same_plan && inputs.is_plain() && !inputs.is_open;
-            let counts = |file: &RepoPath| !is_plain || changed.contains(file);
+            let counts = |file: &RepoPath, text: &[u8]| {
+                (!is_plain || changed.contains(file)) && context.keywords.may_matter(text)
+            };
             // A new workload may take the place of one that had storage.
             let mut added =
                 inputs.manifests.iter().filter(|file| base.snapshot.get(file).is_none());
@@ -191,7 +234,8 @@ impl Walk<'_> {
             let before = earlier.get(side, &planned.plan.id);
             let before = before.filter(|before| before.plan.renders_like(&planned.plan));
             let mut known = [planned].into_iter().chain(before).map(|it| &it.state);
-            let known = known.find(|state| !matches!(state, RenderState::Skipped));
+            let known = known
+                .find(|state| !matches!(state, RenderState::Skipped | RenderState::NotSampled));
             known.cloned().unwrap_or_else(|| self.change.render(side, planned))
         };
         let states = if self.change.reaches(sides) || !shortcuts::are_on() {

@@ -15,7 +15,8 @@ use crate::k8s::{ClusterConfig, OutsideClass};
 use crate::rules::{Level, Rule};
 use crate::source::{self, Blob, Snapshot};
 
-const LAYER_KEYS: [&str; 4] = ["targets", "feature-gates", "storage-classes", "rules"];
+const LAYER_KEYS: [&str; 5] =
+    ["api-versions", "targets", "feature-gates", "storage-classes", "rules"];
 const TOP_KEYS: [&str; 7] =
     ["version", "profiles", "accepted", "default-branch", "exclude", "override", "deployment"];
 
@@ -158,6 +159,15 @@ impl Item<'_> {
                 ));
             }
             layer.config.classes.insert(class.key.to_owned(), outside);
+        }
+        let apis = self.get("api-versions").map(|list| list.list("a list of APIs")).transpose()?;
+        for api in apis.unwrap_or_default() {
+            let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-./".contains(letter);
+            let text =
+                Some(api.text()?).filter(|text| text.contains('/') && text.chars().all(is_plain));
+            let text =
+                text.ok_or_else(|| api.expected("`group/version` or `group/version/Kind`"))?;
+            layer.config.api_versions.insert(text.to_owned());
         }
         for rule in entries("rules")? {
             let level = Level::named(rule.text()?).map_err(|it| it.at(&rule.span()))?;

@@ -2,8 +2,8 @@
 
 use super::context::ObjectContext;
 use super::fixed_fields::fixed_refusal;
+use crate::cluster::{Answer, FoundClass};
 use crate::common::{Side, Sides};
-use crate::k8s::Object;
 use crate::outcome::{Assumption, class_title};
 use crate::storage::PvcSpec;
 
@@ -11,12 +11,13 @@ pub struct Class {
     /// `None` for a default class that is not known.
     pub name: Option<String>,
     pub expansion: Expansion,
+    assumption: Option<Assumption>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Expansion {
     Allowed,
-    /// The class is in neither the repository nor the settings.
+    /// The class is in neither the repository nor the settings, or cannot be seen.
     Assumed,
     Refused,
     /// `allowVolumeExpansion` is left out, which means no.
@@ -29,12 +30,12 @@ impl Class {
     /// The class of a live claim, as it is once the sync has applied head's classes.
     pub fn of(claim: &PvcSpec, head: &ObjectContext<'_>) -> Self {
         let name = claim.class().map(str::to_owned).or_else(|| default_name(head));
-        let expansion = match name.as_deref() {
-            None => Expansion::Assumed,
-            Some("") => Expansion::NoClass,
+        let (expansion, assumption) = match name.as_deref() {
+            None => (Expansion::Assumed, Some(Assumption::ClassCanExpand(None))),
+            Some("") => (Expansion::NoClass, None),
             Some(name) => expansion(name, head),
         };
-        Self { name, expansion }
+        Self { name, expansion, assumption }
     }
 
     pub fn can_expand(&self) -> bool {
@@ -42,8 +43,7 @@ impl Class {
     }
 
     pub fn assumption(&self) -> Option<Assumption> {
-        (self.expansion == Expansion::Assumed)
-            .then(|| Assumption::ClassCanExpand(self.name.clone()))
+        self.assumption.clone()
     }
 
     /// Why volumes cannot grow, as a clause.
@@ -76,31 +76,37 @@ pub fn default_name(head: &ObjectContext<'_>) -> Option<String> {
     let configured = head.config.classes.iter().find(|(_, class)| class.is_default);
     let deployed =
         |side| head.known("the default StorageClass", head.cluster(side).default_storage_class());
-    let deployed = || Side::BOTH.into_iter().find_map(deployed).map(|class| class.name);
+    let deployed = || Side::BOTH.into_iter().find_map(deployed).map(|class| class.object.name);
     configured.map(|(name, _)| name.clone()).or_else(deployed)
 }
 
-fn named(name: &str, head: &ObjectContext<'_>) -> Sides<Option<Object>> {
+fn named(name: &str, head: &ObjectContext<'_>) -> Sides<Option<FoundClass>> {
     Side::BOTH
         .map(|side| head.known(&class_title(Some(name)), head.cluster(side).storage_class(name)))
 }
 
-fn expansion(name: &str, head: &ObjectContext<'_>) -> Expansion {
+fn expansion(name: &str, head: &ObjectContext<'_>) -> (Expansion, Option<Assumption>) {
     let written = |expands| if expands { Expansion::Allowed } else { Expansion::Refused };
     if let Some(class) = head.config.classes.get(name) {
-        return written(class.expands);
+        return (written(class.expands), None);
     }
     let [old, new] = named(name, head);
     // A class whose own update is refused stays as it was.
-    let is_refused = old
-        .as_ref()
-        .zip(new.as_ref())
-        .is_some_and(|(old, new)| fixed_refusal(old, new).is_ok_and(|it| it.is_some()));
-    match new.filter(|_| !is_refused).or(old) {
-        None => Expansion::Assumed,
-        Some(class) if class.root.get("allowVolumeExpansion").is_none() => Expansion::Omitted,
-        Some(class) => written(class.root.is_true_at("allowVolumeExpansion")),
-    }
+    let is_refused = old.as_ref().zip(new.as_ref()).is_some_and(|(old, new)| {
+        fixed_refusal(&old.object, &new.object).is_ok_and(|it| it.is_some())
+    });
+    let Some(FoundClass { object, only_written_in }) = new.filter(|_| !is_refused).or(old) else {
+        let assumption = match head.cluster(Side::Head).storage_class(name) {
+            Answer::Unknown(_) => Assumption::UnseenClassCanExpand(name.to_owned()),
+            _ => Assumption::ClassCanExpand(Some(name.to_owned())),
+        };
+        return (Expansion::Assumed, Some(assumption));
+    };
+    let expansion = match object.root.get("allowVolumeExpansion") {
+        None => Expansion::Omitted,
+        Some(_) => written(object.root.is_true_at("allowVolumeExpansion")),
+    };
+    (expansion, only_written_in.map(|file| Assumption::ClassIsAsWritten(name.to_owned(), file)))
 }
 
 /// Whether the change removes this class. One that git never had is taken to exist.

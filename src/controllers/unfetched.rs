@@ -6,9 +6,10 @@ use super::controller::Controller;
 use super::removal::Removal;
 use crate::common::Problem;
 use crate::deployers::Lifecycle;
-use crate::k8s::{Kind, schema};
-use crate::outcome::{Effect, Outcome, Prediction};
+use crate::k8s::{Kind, Object, schema};
+use crate::outcome::{Cause, Effect, Outcome, Prediction};
 use crate::rules::Rule;
+use crate::signs::{StorageFields, is_major_step};
 use crate::storage::Model;
 use crate::yaml::{Edit, FieldPath, Node, Segment, Value};
 
@@ -66,20 +67,26 @@ impl Controller for UnfetchedReleases {
             (!is_same && !is_new_entry && !is_off).then(|| Edit::new(field, old, new))
         };
         let causes: Vec<Edit> = fields.into_iter().filter_map(edit).collect();
-        let headline = format!(
-            "A storage value of the release {} changes, and its chart was not fetched",
-            head.object.name
-        );
-        Ok(Outcome::of((!causes.is_empty()).then(|| {
-            Prediction::new(Rule::UnfetchedStorageChange, headline)
-                .effect(Effect::Hazard)
-                .causes(causes)
-                .help(
-                    "Run with `--fetch` for a verdict. In a claim template this is refused; for a \
-                     PVC, only growth is accepted, and switching persistence off or to another \
-                     claim deletes it.",
-                )
-        })))
+        let mut further = StorageFields::of(old).edits(&StorageFields::of(new));
+        further.retain(|edit| edit.old.is_some() || !is_in_new_entry(&edit.subject, base));
+        let (what, help) = if causes.is_empty() && further.is_empty() {
+            (
+                format!(
+                    "The release {} has storage values and gets another name, namespace or major version",
+                    head.object.name
+                ),
+                "Run with `--fetch` for a verdict. If its PVCs get other names, it starts on empty volumes; if a claim template changes, the upgrade is refused.",
+            )
+        } else {
+            (
+                format!("A storage value of the release {} changes", head.object.name),
+                "Run with `--fetch` for a verdict. In a claim template this is refused; for a \
+         PVC, only growth is accepted, and switching persistence off or to another \
+         claim deletes it.",
+            )
+        };
+        further.extend(release_edits(base.object, head.object));
+        Ok(warning(format!("{what}, and its chart was not fetched"), causes, further, help))
     }
 
     fn remove(&self, removal: &Removal<'_>) -> Outcome {
@@ -96,22 +103,48 @@ impl Controller for UnfetchedReleases {
             .filter(is_own)
             .map(|(field, node)| Edit::new(field, Some(node), None))
             .collect();
+        let storage = context.object.unfetched_values().map(StorageFields::of).unwrap_or_default();
+        let further =
+            storage.own().map(|own| Edit::new(&own.path, Some(&own.node), None)).collect();
         let is_uninstalled = matches!(context.deployment.lifecycle, Lifecycle::Deleted { .. })
             || removal.successor.is_none();
+        let what = if is_uninstalled { "is uninstalled" } else { "gets another name or namespace" };
         let headline = format!(
-            "The release {} has storage values and is uninstalled, and its chart was not fetched",
+            "The release {} has storage values and {what}, and its chart was not fetched",
             context.object.name
         );
-        Outcome::of((is_uninstalled && !causes.is_empty()).then(|| {
-            Prediction::new(Rule::UnfetchedStorageChange, headline)
-                .effect(Effect::Hazard)
-                .causes(causes)
-                .help(
-                    "Run with `--fetch` for a verdict. A chart's own PVCs are deleted with it; \
-                     those of a StatefulSet go by its retention policy.",
-                )
-        }))
+        let help = "Run with `--fetch` for a verdict. A chart's own PVCs are deleted with it; \
+            those of a StatefulSet go by its retention policy.";
+        warning(headline, causes, further, help)
     }
+}
+
+/// Stored fingerprints were made from the well-known keys alone, so where any of those is edited,
+/// the others stay out of the fingerprint.
+fn warning(headline: String, known: Vec<Edit>, mut others: Vec<Edit>, help: &str) -> Outcome {
+    others.retain(|other| known.iter().all(|own| (&own.old, &own.new) != (&other.old, &other.new)));
+    let (causes, further) = if known.is_empty() { (others, vec![]) } else { (known, others) };
+    let prediction = Prediction::new(Rule::UnfetchedStorageChange, headline);
+    Outcome::of((!causes.is_empty()).then(|| Prediction {
+        further_causes: further.into_iter().map(Cause::from).collect(),
+        ..prediction.effect(Effect::Hazard).causes(causes).help(help)
+    }))
+}
+
+/// The edits that can rename or reshape all storage of a release.
+fn release_edits(base: &Object, head: &Object) -> Vec<Edit> {
+    let is_on =
+        |values: &Node| values.get("enabled").is_none_or(|it| it.value != Value::Bool(false));
+    let Some((old, new)) = base.unfetched_values().zip(head.unfetched_values()) else {
+        return vec![];
+    };
+    if !is_on(old) || !StorageFields::of(old).has_own() {
+        return vec![];
+    }
+    let version = Edit::at("version", &base.root, &head.root).filter(is_major_step);
+    let names = ["fullnameOverride", "nameOverride"].map(|key| Edit::at(key, old, new));
+    let namespace = Edit::at("namespace", &base.root, &head.root);
+    [version, namespace].into_iter().chain(names).flatten().collect()
 }
 
 /// Whether the field is in an entry such as `persistence.cache` that base did not have, beside
@@ -123,7 +156,7 @@ fn is_in_new_entry(field: &FieldPath, base: &ModelledObject<'_>) -> bool {
 }
 
 pub fn has_storage(values: &Node) -> bool {
-    !storage_values(values).is_empty()
+    !storage_values(values).is_empty() || StorageFields::of(values).has_own()
 }
 
 fn storage_values(values: &Node) -> Vec<(FieldPath, &Node)> {

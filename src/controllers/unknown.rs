@@ -5,10 +5,12 @@ use super::context::{ModelledObject, ObjectContext};
 use super::controller::Controller;
 use super::removal::Removal;
 use crate::common::Problem;
-use crate::k8s::{Kind, Object, schema};
+use crate::deployers::hands_storage_on;
+use crate::k8s::{Kind, Object};
 use crate::outcome::Outcome;
+use crate::signs::StorageFields;
 use crate::storage::{Model, Pods};
-use crate::yaml::{Difference, Edit, FieldPath, Node, Segment, Value, edits};
+use crate::yaml::Edit;
 
 /// Found in the keys under which operators take a claim template or a PVC spec.
 pub const CLAIM_KEYS: [&str; 6] = [
@@ -18,24 +20,6 @@ pub const CLAIM_KEYS: [&str; 6] = [
     "pvcTemplate",
     "accessModes",
     "torageClass",
-];
-
-/// Groups whose claims are scratch space, made afresh for each run, or are only described.
-const GROUPS_WITHOUT_LASTING_CLAIMS: [&str; 14] = [
-    "",
-    "apiextensions.k8s.io",
-    "apiextensions.crossplane.io",
-    "argoproj.io",
-    "tekton.dev",
-    "triggers.tekton.dev",
-    "kyverno.io",
-    "constraints.gatekeeper.sh",
-    "kustomize.config.k8s.io",
-    "kustomize.toolkit.fluxcd.io",
-    "helm.toolkit.fluxcd.io",
-    "actions.github.com",
-    "velero.io",
-    "objectbucket.io",
 ];
 
 pub struct UnknownKinds;
@@ -56,13 +40,14 @@ impl Controller for UnknownKinds {
         base: &ModelledObject<'_>,
         head: &ModelledObject<'_>,
     ) -> Result<Outcome, Problem> {
-        let changed = storage_edits(base.object, head.object).into_iter().next();
-        Ok(changed.map_or_else(Outcome::default, |edit| {
-            let span = edit.new.as_ref().map_or(head.object.span(), |new| &new.span);
-            head.without_verdict(
-                not_modelled(head.object, &format!("`{}` changed", edit.subject)).at(span),
-            )
-        }))
+        let Some(Edit { subject, new, .. }) =
+            storage_edits(base.object, head.object).into_iter().next()
+        else {
+            return Ok(Outcome::default());
+        };
+        let span = new.as_ref().map_or(head.object.span(), |new| &new.span);
+        Ok(head
+            .without_verdict(not_modelled(head.object, &format!("`{subject}` changed")).at(span)))
     }
 
     fn create(&self, _: &ModelledObject<'_>, _: &[FoundPvcs<'_>]) -> Result<Outcome, Problem> {
@@ -83,24 +68,20 @@ impl Controller for UnknownKinds {
 
 /// The edits that look as if they are about a claim.
 pub fn storage_edits(base: &Object, head: &Object) -> Vec<Edit> {
-    let (Some(old), Some(new)) = (spec(base), spec(head)) else { return vec![] };
-    let is_about_storage = |Difference { path, .. }: &Difference| {
-        let (before, after) = (path.follow(old), path.follow(new));
-        let amount = |node: Option<&Node>| schema::quantity(node?).ok().flatten();
-        let is_respelled = amount(before).is_some() && amount(before) == amount(after);
-        let holds = |node: Option<&Node>| node.is_some_and(holds_claim);
-        !is_respelled
-            && (is_in_claim(path, old) || is_in_claim(path, new) || holds(before) || holds(after))
-    };
-    edits(Difference::between("spec", old, new).into_iter().filter(is_about_storage))
+    if base.root == head.root { vec![] } else { storage(base).edits(&storage(head)) }
 }
 
 pub fn has_storage(object: &Object) -> bool {
-    spec(object).is_some_and(holds_claim)
+    storage(object).has_own()
 }
 
-fn spec(object: &Object) -> Option<&Node> {
-    object.root.get("spec").filter(|_| !GROUPS_WITHOUT_LASTING_CLAIMS.contains(&object.group()))
+/// A ConfigMap or a deployer only hands its storage on, and is accounted for with what gets it.
+fn storage(object: &Object) -> StorageFields {
+    if hands_storage_on(object) {
+        StorageFields::default()
+    } else {
+        StorageFields::of_object(object)
+    }
 }
 
 fn not_modelled(object: &Object, what: &str) -> Problem {
@@ -111,33 +92,4 @@ fn not_modelled(object: &Object, what: &str) -> Problem {
             object.gvk.api_version()
         ),
     )
-}
-
-fn is_claim_key(key: &str) -> bool {
-    CLAIM_KEYS.iter().any(|word| key.contains(word))
-}
-
-fn holds_claim(node: &Node) -> bool {
-    match &node.value {
-        Value::Map(entries) => {
-            entries.iter().any(|it| is_claim_key(&it.key) || holds_claim(&it.node))
-        }
-        Value::List(items) => items.iter().any(holds_claim),
-        _ => false,
-    }
-}
-
-/// Whether a path passes through a claim, or ends at a size beside a class or access modes.
-fn is_in_claim(path: &FieldPath, root: &Node) -> bool {
-    let is_key =
-        |step: &Segment, test: fn(&str) -> bool| matches!(step, Segment::Key(key) if test(key));
-    let is_size = |key: &str| matches!(key, "size" | "storage" | "capacity" | "storageSize");
-    let beside_claim_key = (0..path.0.len()).any(|depth| {
-        let parent = FieldPath(path.0.iter().take(depth).cloned().collect());
-        parent
-            .follow(root)
-            .is_some_and(|holder| holder.entries().iter().any(|it| is_claim_key(&it.key)))
-    });
-    path.0.iter().any(|step| is_key(step, is_claim_key))
-        || (path.0.last().is_some_and(|step| is_key(step, is_size)) && beside_claim_key)
 }

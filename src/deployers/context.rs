@@ -13,6 +13,8 @@ pub struct DeployerContext<'a> {
     /// The objects that were rendered with the deployer, then with each of its owners. `None` for
     /// a deployer from outside the repository, which refers to nothing in it.
     pub nearby: Option<Vec<&'a [Object]>>,
+    /// The ConfigMaps that other deployments of the cluster generate.
+    pub generated: &'a [Object],
 }
 
 /// A path in a deployer's source.
@@ -24,10 +26,11 @@ pub struct SourcePath {
 
 impl<'a> DeployerContext<'a> {
     pub fn outside(revision: &'a Revision) -> Self {
-        Self { revision, root: "", nearby: None }
+        Self { revision, root: "", nearby: None, generated: &[] }
     }
 
-    /// An object that `from` refers to: one rendered with it, else the nearest written one.
+    /// An object that `from` refers to: one rendered with it, else the nearest written one, else a
+    /// generated one.
     pub fn find(
         &self,
         from: &Object,
@@ -57,6 +60,7 @@ impl<'a> DeployerContext<'a> {
                 .iter()
                 .filter(is_it)
                 .max_by_key(nearness)
+                .or_else(|| self.generated.iter().find(is_it))
                 .cloned()
         })
     }

@@ -5,6 +5,7 @@ mod apply_mode;
 pub mod argocd;
 mod context;
 mod deployer;
+mod fields;
 pub mod flux;
 mod helm;
 mod lifecycle;
@@ -20,14 +21,19 @@ pub use self::context::DeployerContext;
 pub use self::deployer::Deployer;
 pub use self::flux::sync::Suspension;
 pub use self::lifecycle::{Lifecycle, Transition};
-pub use self::plan::{ClusterName, DeploymentId, DeploymentKind, Plan, PlanOrigin};
+pub use self::plan::{Caveat, ClusterName, DeploymentId, DeploymentKind, Plan, PlanOrigin};
 use crate::common::RepoPath;
-use crate::k8s::Object;
+use crate::k8s::{Kind, Object};
 use crate::revision::Revision;
 
 /// The plans of `object`, if it is a deployer's.
 pub fn plans_of(object: &Object, context: &DeployerContext<'_>) -> Vec<Plan> {
     [argocd::plans, flux::plans].iter().flat_map(|plans| plans(object, context)).collect()
+}
+
+/// Whether the storage that it holds is for other objects: it is a deployer's, or a ConfigMap.
+pub fn hands_storage_on(object: &Object) -> bool {
+    argocd::KINDS.iter().chain(&flux::KINDS).chain([&Kind::CONFIG_MAP]).any(|kind| object.is(kind))
 }
 
 /// A file with a deployer's object in it holds one of these.

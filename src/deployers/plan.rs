@@ -4,7 +4,7 @@
 use super::deployer::Deployer;
 use crate::common::RepoPath;
 use crate::k8s::Object;
-use crate::render::{InputFiles, RenderSource, Source, ValueSet};
+use crate::render::{Gap, InputFiles, RenderSource, Source, ValueSet};
 use crate::revision::Revision;
 use crate::yaml::Node;
 
@@ -17,6 +17,8 @@ pub struct DeploymentId {
     pub namespace: Option<String>,
     /// That of the owner. With none, the path or the name from the settings.
     pub name: String,
+    /// What tells it from an earlier one of the same name.
+    pub variant: Option<RepoPath>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,14 +57,26 @@ pub struct Plan {
     pub consulted: Vec<RepoPath>,
     /// Files that may go into it, in a way that is not evaluated.
     pub watched: Vec<RepoPath>,
-    /// Secrets that give it variables or values. What they hold is not read.
-    pub secrets: Vec<Object>,
+    /// The sources, ConfigMaps and Secrets that its owner refers to. What a Secret holds is not read.
+    pub referred: Vec<Object>,
+    pub caveats: Vec<Caveat>,
+    /// Whether no deployment holds its owner, or that of its outermost ancestor.
+    pub is_hand_applied: bool,
+}
+
+/// A field or input of the owner that is not understood.
+#[derive(Clone, PartialEq)]
+pub struct Caveat {
+    pub gap: Gap,
+    pub written: Node,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum PlanOrigin {
-    /// Its owner, folder or declaration is written in git.
+    /// Its owner or folder is written in git.
     Written,
+    /// The settings declare it.
+    Declared,
     /// Its owner generates it, and may delete it once it is no longer generated.
     Generated { is_pruned: bool },
     /// A values file beside a chart stands for it.
@@ -96,7 +110,13 @@ impl ClusterName {
 
 impl DeploymentId {
     pub fn standalone(name: String) -> Self {
-        Self { root: name.clone(), kind: DeploymentKind::Standalone, namespace: None, name }
+        Self {
+            root: name.clone(),
+            kind: DeploymentKind::Standalone,
+            namespace: None,
+            name,
+            variant: None,
+        }
     }
 }
 
@@ -115,14 +135,14 @@ impl Plan {
         deployer: Deployer,
     ) -> Self {
         let (namespace, name) = (owner.namespace.clone(), owner.name.clone());
-        let id = DeploymentId { root: root.to_owned(), kind, namespace, name };
+        let id = DeploymentId { root: root.to_owned(), kind, namespace, name, variant: None };
         let path = sources.iter().find_map(|source| source.renderer.path());
         let path = path.unwrap_or(owner.span().path()).clone();
         Self { deployer, owner: Some(owner.clone()), ..Self::new(id, path, sources) }
     }
 
     fn new(id: DeploymentId, path: RepoPath, sources: Vec<Source>) -> Self {
-        let (namespace, cluster, deployer, owner, parent, consulted, watched, secrets) =
+        let (namespace, cluster, deployer, owner, parent, consulted, watched, referred) =
             Default::default();
         let origin = PlanOrigin::Written;
         Self {
@@ -137,7 +157,9 @@ impl Plan {
             parent,
             consulted,
             watched,
-            secrets,
+            referred,
+            caveats: vec![],
+            is_hand_applied: false,
         }
     }
 
@@ -153,7 +175,7 @@ impl Plan {
     pub fn inputs(&self, revision: &Revision) -> InputFiles {
         let mut inputs = InputFiles::default();
         self.renderers().for_each(|renderer| renderer.add_inputs(revision, &mut inputs));
-        inputs.files.extend(self.watched.iter().cloned());
+        inputs.add_unread(self.watched.iter().cloned());
         inputs
     }
 
@@ -164,6 +186,11 @@ impl Plan {
 
     pub fn renders_like(&self, other: &Self) -> bool {
         self.sources == other.sources && self.namespace == other.namespace
+    }
+
+    /// Whether nothing that is known of the two tells them apart.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.syncs_like(other) && self.caveats == other.caveats
     }
 
     pub fn syncs_like(&self, other: &Self) -> bool {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::common::RepoPath;
 use crate::deployers::Plan;
-use crate::render::RenderSource;
+use crate::render::{InputFiles, RenderSource};
 use crate::revision::Revision;
 
 #[derive(Default)]
@@ -20,6 +20,12 @@ impl DeployedPaths {
             let Some(path) = source.path() else { continue };
             self.folders.insert(path.clone());
             match source {
+                // It may pick a few files from a whole repository.
+                RenderSource::Directory(directory) if directory.include.is_some() => {
+                    let mut inputs = InputFiles::default();
+                    directory.add_inputs(revision, &mut inputs);
+                    self.folders.extend(inputs.files.iter().map(RepoPath::parent));
+                }
                 RenderSource::Directory(directory) if directory.recurse => {
                     self.trees.insert(path.clone());
                 }

@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::deployed_paths::DeployedPaths;
+use super::generated::Generators;
 use super::planned::{PlannedDeployment, RenderState};
 use crate::common::RepoPath;
 use crate::deployers::{DeployerContext, Plan, plans_of};
 use crate::k8s::Object;
+use crate::render::kustomize::kustomization;
 use crate::revision::Revision;
 
 /// The plan of each deployer in `files` that deploys its own file: a cluster starts there. What
@@ -19,7 +21,11 @@ pub fn root_plans(
     let mut roots = Vec::new();
     for file in files.iter().filter(|file| !revision.is_in_chart(file)) {
         let objects = revision.objects(file);
-        let context = DeployerContext { revision, root: "", nearby: Some(vec![&objects]) };
+        let context = DeployerContext {
+            revision,
+            nearby: Some(vec![&objects]),
+            ..DeployerContext::outside(revision)
+        };
         for mut plan in objects.iter().flat_map(|object| plans_of(object, &context)) {
             deployed.add(revision, &plan);
             if plan.folders().any(|folder| file.is_within(folder))
@@ -33,9 +39,38 @@ pub fn root_plans(
     roots
 }
 
+/// The plans of the deployers in a file that no deployment holds. Each starts a cluster there.
+pub fn hand_applied_plans(revision: &Revision, file: &RepoPath) -> Vec<Plan> {
+    let is_template = revision.is_in_chart(file)
+        && file.parts().any(|part| ["templates", "tests"].contains(&part));
+    let is_component = |folder: RepoPath| {
+        let root = revision.kustomization(&folder).and_then(Result::ok);
+        root.is_some_and(|root| kustomization::is_component(&root))
+    };
+    if is_template || file.ancestors().any(is_component) {
+        return vec![];
+    }
+    let objects = revision.objects(file);
+    let context = DeployerContext {
+        root: file.as_str(),
+        nearby: Some(vec![&objects]),
+        ..DeployerContext::outside(revision)
+    };
+    let plans = objects.iter().flat_map(|object| plans_of(object, &context));
+    let adopt = |mut plan: Plan| {
+        plan.consulted.push(file.clone());
+        Plan { is_hand_applied: true, ..plan }
+    };
+    plans.filter(|plan| !revision.is_excluded(&plan.path)).map(adopt).collect()
+}
+
 /// The plans of the deployers in a deployment's output, or in its files if it does not render.
 /// `lineage` holds that deployment, then the one that deploys its owner, and so on.
-pub fn child_plans(revision: &Revision, lineage: &[&PlannedDeployment]) -> Vec<Plan> {
+pub fn child_plans(
+    revision: &Revision,
+    lineage: &[&PlannedDeployment],
+    generators: &Generators<'_>,
+) -> Vec<Plan> {
     let Some(PlannedDeployment { plan: parent, inputs, state }) = lineage.first() else {
         return vec![];
     };
@@ -51,9 +86,17 @@ pub fn child_plans(revision: &Revision, lineage: &[&PlannedDeployment]) -> Vec<P
         .map(|it| it.output().map_or(&written[..], |output| &output.objects))
         .collect();
     let own = nearby.first().copied().unwrap_or_default();
-    let context = DeployerContext { revision, root: &parent.id.root, nearby: Some(nearby) };
+    let generated = generators.config_maps(&parent.id.root);
+    let context = DeployerContext {
+        revision,
+        root: &parent.id.root,
+        nearby: Some(nearby),
+        generated: &generated,
+    };
     let plans = own.iter().flat_map(|object| plans_of(object, &context));
     let inherit = |plan: Plan| Plan {
+        consulted: generators.with_inputs(plan.consulted),
+        is_hand_applied: parent.is_hand_applied,
         parent: Some(parent.id.clone()),
         cluster: plan.cluster.or_else(|| parent.cluster.clone()),
         ..plan

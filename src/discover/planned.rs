@@ -9,6 +9,7 @@ use crate::render::{
     self, Failure, InputFiles, RenderContext, RenderOutput, RenderRequest, RenderSource, Values,
 };
 use crate::revision::{KeywordFilter, Revision};
+use crate::signs::StorageFields;
 
 pub struct PlannedDeployment {
     pub plan: Plan,
@@ -20,6 +21,8 @@ pub struct PlannedDeployment {
 pub enum RenderState {
     /// Nothing has needed its objects.
     Skipped,
+    /// It is one of many with no storage, of which only some are built.
+    NotSampled,
     Rendered(Arc<RenderOutput>),
     Failed(Failure),
 }
@@ -61,22 +64,54 @@ impl PlannedDeployment {
         !self.inputs.files.is_disjoint(files)
     }
 
-    /// Whether its files, of those that `counts`, could put storage or a deployer into its output.
+    /// Those of `files` that went into its render, if that succeeded. Of a plain manifest, that is
+    /// so only if it gave objects.
+    pub fn files_read<'a>(
+        &'a self,
+        revision: &'a Revision,
+        files: &'a BTreeSet<RepoPath>,
+    ) -> impl Iterator<Item = &'a RepoPath> {
+        self.output().into_iter().flat_map(move |output| {
+            let has_objects = move |file: &RepoPath| {
+                let written = revision.snapshot.get(file).map_or(file, |blob| &blob.path);
+                output.sound_files.binary_search(written).is_ok()
+                    && revision.manifest(file).is_some_and(|it| !it.objects.is_empty())
+            };
+            let is_read = move |file: &&RepoPath| {
+                self.inputs.is_read(file)
+                    && (!self.inputs.manifests.contains(*file) || has_objects(file))
+            };
+            let consulted = self.plan.consulted.iter().filter(|file| files.contains(*file));
+            self.inputs.files.intersection(files).filter(is_read).chain(consulted)
+        })
+    }
+
+    /// Whether a file is part of one of its charts, or gives one values.
+    pub fn has_as_values(&self, file: &RepoPath) -> bool {
+        let is_in_chart = self.inputs.is_read(file)
+            && file.ancestors().any(|folder| self.inputs.charts.contains(&folder));
+        let given = Values::File(file.clone());
+        is_in_chart
+            || self
+                .plan
+                .renderers()
+                .filter_map(RenderSource::helm)
+                .any(|it| it.values.contains(&given))
+    }
+
+    /// Whether it could put storage or a deployer into its output. `has_storage` tests one file.
     pub fn may_hold_storage(
         &self,
         revision: &Revision,
         keywords: &KeywordFilter,
-        counts: impl Fn(&RepoPath) -> bool,
+        has_storage: impl Fn(&RepoPath, &[u8]) -> bool,
     ) -> bool {
         let blobs = self.inputs.files.iter().filter_map(|file| revision.snapshot.get(file));
         let is_loaded = revision.snapshot.load(blobs).is_ok();
         let matters = |file: &RepoPath| match revision.bytes(file) {
             None => false,
             Some(Err(_)) => true,
-            Some(Ok(bytes)) => {
-                keywords.reacts_to_any_change(bytes)
-                    || (counts(file) && keywords.mentions_storage(bytes))
-            }
+            Some(Ok(bytes)) => keywords.reacts_to_any_change(bytes) || has_storage(file, bytes),
         };
         self.inputs.is_open
             || !is_loaded
@@ -88,9 +123,10 @@ impl PlannedDeployment {
 /// The deployer's own patches and values can add storage that no file of the source shows.
 fn may_add_storage(source: &RenderSource) -> bool {
     match source {
-        RenderSource::Kustomize(own) => {
-            own.edits.iter().any(|(_, node)| node.mentions("olumeClaim"))
-        }
+        RenderSource::Kustomize(own) => own
+            .edits
+            .iter()
+            .any(|(_, node)| node.mentions("olumeClaim") || !StorageFields::of(node).is_empty()),
         RenderSource::Helm(own) => own.values.iter().any(|it| !matches!(it, Values::File(_))),
         _ => false,
     }

@@ -44,6 +44,30 @@ pub fn named_by(revision: &Revision, folder: &RepoPath) -> Vec<RepoPath> {
     paths.chain(charts).collect()
 }
 
+/// Those of `files` that go into a Component which no kustomization includes.
+pub fn files_of_unused_components(
+    revision: &Revision,
+    files: &BTreeSet<RepoPath>,
+) -> Vec<RepoPath> {
+    let is_component = |folder: &RepoPath| {
+        revision.kustomizations.contains(folder)
+            && revision
+                .kustomization(folder)
+                .and_then(Result::ok)
+                .is_some_and(|root| kustomization::is_component(&root))
+    };
+    let folders: BTreeSet<RepoPath> = files.iter().map(RepoPath::parent).collect();
+    let components: BTreeSet<RepoPath> =
+        folders.iter().flat_map(RepoPath::ancestors).filter(is_component).collect();
+    let included = std::cell::LazyCell::new(|| included(revision));
+    let unused = components.into_iter().filter(|folder| !included.contains(folder));
+    let inputs = unused.flat_map(|folder| {
+        let own = KustomizeSource::at(folder.clone()).inputs(revision).files;
+        own.into_iter().filter(move |file| file.is_within(&folder))
+    });
+    inputs.filter(|file| files.contains(file)).collect()
+}
+
 /// Whether a kustomization includes itself, through any number of others.
 pub fn is_in_cycle(revision: &Revision, folder: &RepoPath) -> bool {
     let reachable = || KustomizeSource::at(folder.clone()).inputs(revision).kustomizations;
@@ -99,6 +123,7 @@ pub fn declared_plan(revision: &Revision, declared: &DeclaredDeployment) -> Opti
     revision.snapshot.is_folder(&declared.path).then(|| Plan {
         namespace: declared.namespace.as_deref().map(as_node),
         cluster: declared.cluster.as_deref().map(ClusterName::of),
+        origin: PlanOrigin::Declared,
         ..Plan::standalone(declared.name.clone(), source)
     })
 }

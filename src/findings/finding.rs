@@ -45,8 +45,9 @@ impl Finding {
     ) -> Self {
         let Deployed { deployment, object } = *pair.latest();
         let fingerprint = fingerprint::of_finding(&deployment.name, object.identity(), &prediction);
-        let Prediction { rule, effects, reason, causes, mut pvcs, assumptions, remedy, .. } =
+        let Prediction { rule, effects, reason, mut causes, mut pvcs, assumptions, remedy, .. } =
             prediction;
+        causes.extend(prediction.further_causes);
         let Blamed { location, is_certain } = locate(pair, &causes);
         pvcs.sort_by_key(|group| group.names.iter().next());
         Self {

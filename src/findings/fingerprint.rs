@@ -1,8 +1,9 @@
 //! What goes into a finding's fingerprint. Users store fingerprints in their repositories, so this
 //! file is frozen: it may learn a new kind of cause, but never writes an old one otherwise.
 //!
-//! It spells everything out itself, and calls no `Display`, so that no message can be reworded into
-//! it. No line or commit goes in, so that a fingerprint survives a rebase.
+//! It calls no `Display`, so that no message can be reworded into it. The names of rules,
+//! deployments and sync options that it is given are part of the interface, and frozen with it. No
+//! line or commit goes in, so that a fingerprint survives a rebase.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,5 +1,7 @@
 //! What the settings, acceptances and annotations make of each prediction.
 
+use std::collections::BTreeSet;
+
 use super::annotation::{self, Ignored};
 use super::effects::severity_of;
 use super::finding::Finding;
@@ -18,6 +20,8 @@ pub struct Findings {
     pub switched_off: usize,
     /// How many an annotation hid.
     pub ignored: usize,
+    /// How many storage edits got no verdict and were not accepted, even if their rule is off.
+    pub unjudged: usize,
 }
 
 pub struct Accepted {
@@ -57,6 +61,7 @@ pub fn apply_policy(
                 Some(Level::At(severity)) => severity,
                 Some(Level::Off) => {
                     findings.switched_off += 1;
+                    findings.unjudged += usize::from(prediction.rule.is_unjudged());
                     continue;
                 }
             };
@@ -79,6 +84,10 @@ pub fn apply_policy(
             (Ignored::No, None) => findings.reported.push(finding),
         }
     }
+    let unjudged = findings.reported.iter().filter(|finding| finding.rule.is_unjudged());
+    let places =
+        unjudged.map(|finding| &finding.location.span).map(|span| (span.path(), span.range.start));
+    findings.unjudged += places.collect::<BTreeSet<_>>().len();
     findings
 }
 

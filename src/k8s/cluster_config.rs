@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use super::target::{FeatureGate, Stage, Target, Version};
 
@@ -19,6 +20,8 @@ pub struct ClusterConfig {
     /// By the names of the target and the gate.
     pub gates: BTreeMap<(Cow<'static, str>, &'static str), bool>,
     pub classes: BTreeMap<String, OutsideClass>,
+    /// The APIs that it serves besides the built-in ones, for the charts that ask.
+    pub api_versions: BTreeSet<String>,
 }
 
 /// A target's version, with the gates that a verdict depends on.
@@ -41,6 +44,7 @@ impl ClusterConfig {
         self.versions.extend(other.versions.clone());
         self.gates.extend(other.gates.clone());
         self.classes.extend(other.classes.clone());
+        self.api_versions.extend(other.api_versions.clone());
     }
 
     pub fn version(&self, target: &Target) -> Version {

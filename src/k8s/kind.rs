@@ -14,6 +14,7 @@ impl Kind {
     pub const PVC: Self = Self::new("", "PersistentVolumeClaim");
     pub const VOLUME: Self = Self::new("", "PersistentVolume");
     pub const NAMESPACE: Self = Self::new("", "Namespace");
+    pub const CONFIG_MAP: Self = Self::new("", "ConfigMap");
     pub const SECRET: Self = Self::new("", "Secret");
     pub const STORAGE_CLASS: Self = Self::new("storage.k8s.io", "StorageClass");
     pub const ATTRIBUTES_CLASS: Self = Self::new("storage.k8s.io", "VolumeAttributesClass");

@@ -7,6 +7,7 @@ mod object;
 mod quantity;
 pub mod schema;
 mod selector;
+mod served_apis;
 mod target;
 
 pub use self::cluster_config::{ClusterConfig, OutsideClass, TargetState};
@@ -18,4 +19,5 @@ pub use self::schema::{
     Decoded, LABEL_SELECTOR, OBJECT_META, Shape, TEXT_MAP, ValidationError, count_at, count_of,
 };
 pub use self::selector::selects;
+pub use self::served_apis::{built_in_apis, is_built_in_group};
 pub use self::target::{FeatureGate, Stage, Target, Version};

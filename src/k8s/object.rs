@@ -65,12 +65,16 @@ impl Object {
         object
     }
 
-    /// Reports and fingerprints know it as a `helm.sh/v3` Release.
-    pub fn unfetched_release(name: &str, values: Node, chart: &RepoPath) -> Self {
-        let blank = Node::synthetic(chart);
-        let root =
-            blank.with_at("metadata.name", blank.with_text(name)).with("values", Some(values));
+    /// Reports and fingerprints know it as a `helm.sh/v3` Release. `release` has its `values`, and the
+    /// `version` and `namespace` where those are known.
+    pub fn unfetched_release(name: &str, release: &Node) -> Self {
+        let root = release.with_at("metadata.name", release.with_text(name));
         Self { form: Form::UnfetchedRelease, ..Self::new("helm.sh/v3", "Release", name, root) }
+    }
+
+    /// Stands for a file that holds no object, in a finding about that file.
+    pub fn file(path: &RepoPath) -> Self {
+        Self::new("", "File", path.as_str(), Node::synthetic(path))
     }
 
     pub fn unfetched_values(&self) -> Option<&Node> {

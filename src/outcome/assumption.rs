@@ -22,6 +22,10 @@ pub enum Assumption {
     },
     /// A class that is not in the repository. `None` for the default class.
     ClassCanExpand(Option<String>),
+    /// A class that may be in a deployment which does not render.
+    UnseenClassCanExpand(String),
+    /// A class whose render is not at hand, with its file.
+    ClassIsAsWritten(String, RepoPath),
     PvcIsBound,
     PvcIsBoundWithClass,
     PvcWasMadeBy(ObjectName),
@@ -59,6 +63,12 @@ impl fmt::Display for Assumption {
                 "{}, which is not in the repository, can expand volumes",
                 class_title(name.as_deref())
             ),
+            Self::UnseenClassCanExpand(name) => {
+                format!("StorageClass {name}, which could not be rendered, can expand volumes")
+            }
+            Self::ClassIsAsWritten(name, file) => {
+                format!("StorageClass {name} is deployed as it is written in {file}")
+            }
             Self::PvcIsBound => "the PVC is bound".into(),
             Self::PvcIsBoundWithClass => "the PVC is bound, and has a class".into(),
             Self::PvcWasMadeBy(owner) => format!("{owner} has already made this PVC"),

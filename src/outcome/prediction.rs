@@ -4,7 +4,7 @@ use super::assumption::Assumption;
 use super::cause::Cause;
 use super::effect::{Effect, Intent, Refusal};
 use super::message::{ReleaseReason, Statement};
-use crate::common::extend_unique;
+use crate::common::{Problem, extend_unique};
 use crate::remedy::{Remedy, Step};
 use crate::rules::Rule;
 use crate::storage::{PvcGroup, Retention, RetentionPolicy};
@@ -24,6 +24,8 @@ pub struct Prediction<Reason = Vec<Statement>> {
     pub placeholder: Option<Node>,
     /// What tells this change from the next, where `causes` do not. It is never shown.
     pub fingerprint_salt: Vec<Edit>,
+    /// Shown after `causes`. They are in no fingerprint, as stored ones were made without them.
+    pub further_causes: Vec<Cause>,
 }
 
 /// PVCs that an object lets go. It becomes a prediction once the tracker has taken out those that
@@ -44,6 +46,7 @@ impl<Reason> Prediction<Reason> {
             remedy,
             placeholder,
             fingerprint_salt,
+            further_causes: vec![],
         }
     }
 
@@ -118,6 +121,16 @@ impl Prediction {
         Self::new(Rule::ClaimsResized, sentence).effect(Effect::Resized)
     }
 
+    /// The warning for an edit that looks like storage. `why` says what would get it judged.
+    pub fn unjudged(why: &Problem, causes: Vec<Cause>) -> Self {
+        let sentence = format!("This storage edit was not judged: {}", why.message);
+        let help = why.help.as_deref().unwrap_or("Review the edit yourself.");
+        Self::new(Rule::StorageChangeUnchecked, sentence)
+            .effect(Effect::Hazard)
+            .causes(causes)
+            .help(help)
+    }
+
     /// Joins two predictions of one rule about one object.
     pub fn merge(mut self, other: Self) -> Self {
         self.reason.extend(other.reason);
@@ -150,6 +163,7 @@ impl ReleasedPvcs {
             remedy: self.remedy,
             placeholder: self.placeholder,
             fingerprint_salt: self.fingerprint_salt,
+            further_causes: self.further_causes,
         }
     }
 }

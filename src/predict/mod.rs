@@ -9,6 +9,7 @@ mod replace;
 mod successors;
 mod syncs;
 mod tracker;
+mod unjudged;
 mod update;
 
 pub use self::passes::{ObjectPredictions, Predictor};

@@ -6,7 +6,7 @@ use super::successors::Successors;
 use super::syncs::Syncs;
 use super::tracker::PvcTracker;
 use super::update::Update;
-use super::{hazards, pruning};
+use super::{hazards, pruning, unjudged};
 use crate::cluster::{Deployed, Deployment, DeploymentSearch, Pair};
 use crate::common::{Problem, Side, Span, Unchecked, UncheckedLog};
 use crate::config::Settings;
@@ -14,6 +14,7 @@ use crate::controllers::{KnownKinds, ModelledObject, ObjectContext, Registry, Re
 use crate::deployers::Lifecycle;
 use crate::outcome::{Cause, Outcome, Prediction};
 use crate::remedy::PauseSteps;
+use crate::render::{EARLIER_RANDOM, RANDOM};
 use crate::rules::Rule;
 use crate::yaml::is_placeholder;
 
@@ -41,21 +42,25 @@ impl Predictor<'_> {
         unchecked: &UncheckedLog,
     ) -> Vec<ObjectPredictions<'a>> {
         let logs: Vec<UncheckedLog> = pairs.iter().map(|_| UncheckedLog::default()).collect();
-        let (modelled, objects): (Vec<_>, Vec<_>) = pairs
-            .iter()
-            .zip(&logs)
-            .filter_map(|(pair, log)| Some((*pair, self.model(pair, log)?)))
+        let (modelled, objects): (Vec<usize>, Vec<_>) = (pairs.iter().zip(&logs).enumerate())
+            .filter_map(|(index, (pair, log))| Some((index, self.model(pair, log)?)))
             .unzip();
         let outcomes = self.outcomes(&objects, Syncs::new(pairs));
-        let mut all: Vec<ObjectPredictions<'a>> =
-            (modelled.into_iter().zip(&objects).zip(outcomes))
-                .map(|((pair, objects), outcome)| ObjectPredictions {
-                    pair,
-                    predictions: by_rule(objects.latest(), outcome),
-                    is_checked: objects.latest().unchecked.is_empty()
-                        && objects.sides().any(|object| self.registry.concerns_storage(object)),
-                })
-                .collect();
+        let blank = |pair: &Pair<Deployed<'a>>| ObjectPredictions {
+            pair: *pair,
+            predictions: vec![],
+            is_checked: false,
+        };
+        let mut all: Vec<ObjectPredictions<'a>> = pairs.iter().map(blank).collect();
+        for ((index, sides), outcome) in modelled.into_iter().zip(&objects).zip(outcomes) {
+            let Some(object) = all.get_mut(index) else { continue };
+            object.predictions = by_rule(sides.latest(), outcome);
+            object.is_checked = sides.latest().unchecked.is_empty()
+                && sides.sides().any(|side| self.registry.concerns_storage(side));
+        }
+        for (object, log) in all.iter_mut().zip(&logs) {
+            object.predictions.extend(unjudged::warning(&object.pair, &object.predictions, log));
+        }
         wait_for_each_other(&mut all);
         all.retain(|object| is_wanted(&object.pair));
         pairs
@@ -172,8 +177,22 @@ fn by_rule(object: &ModelledObject<'_>, outcome: Outcome) -> Vec<Prediction> {
             // An owner that this change removes is not the one to sync.
             (PauseSteps { pause, .. }, _) => PauseSteps { pause, ..PauseSteps::default() },
         });
+        if has_unusable_name(object, prediction) {
+            prediction.remedy.drop_commands();
+        }
     }
     by_rule.into_values().collect()
+}
+
+/// A program would take a name with a dash in front for an option, and a random one is not known.
+fn has_unusable_name(object: &ModelledObject<'_>, prediction: &Prediction) -> bool {
+    let (own, owner) = (object.object, &object.deployment.id);
+    let names = [&own.name, &owner.name].into_iter().chain(&own.namespace).chain(&owner.namespace);
+    let pvcs = prediction.pvcs.iter().map(|group| group.names.stem());
+    names
+        .map(String::as_str)
+        .chain(pvcs)
+        .any(|name| name.starts_with('-') || name == RANDOM || name == EARLIER_RANDOM)
 }
 
 fn wait_for_each_other(all: &mut [ObjectPredictions<'_>]) {

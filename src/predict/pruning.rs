@@ -1,8 +1,8 @@
 //! Whether an object that leaves git is really deleted, and what the deployer deletes with it.
 
 use super::syncs::Syncs;
-use crate::common::{Side, UncheckedLog};
-use crate::controllers::{ModelledObject, ObjectContext, Registry, Removal, deletion};
+use crate::common::{Problem, Side, UncheckedLog};
+use crate::controllers::{KnownKinds, ModelledObject, ObjectContext, Registry, Removal, deletion};
 use crate::deployers::{Lifecycle, Suspension, Tracking};
 use crate::k8s::Kind;
 use crate::outcome::{
@@ -25,6 +25,15 @@ pub fn as_deployed(registry: &Registry<'_>, removal: &Removal<'_>, syncs: &Syncs
             .or_else(|| deployer.application().filter(|_| is_emptied)?.spares_all_from_prune()),
     };
     if let Some(reason) = spared {
+        if let Some(suspension) =
+            deployer.suspension().filter(|_| registry.holds_unmodelled_storage(object))
+        {
+            let message = format!(
+                "{object} has storage that is not modelled, and is removed while {suspension}"
+            );
+            let help = "Look up what its removal does to its PVCs before you resume.";
+            removal.base.not_checked(Problem::new(message).help(help).at(object.span()));
+        }
         return left_running(registry, removal, &reason);
     }
     let mut outcome = registry.remove(removal);

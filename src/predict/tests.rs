@@ -15,6 +15,8 @@ use crate::outcome::{Cause, OptionKey};
 use crate::revision::Manifest;
 use crate::testing::node;
 
+const UNJUDGED: &str = "storage-change-unchecked [Hazard] ";
+
 /// One cluster.
 #[derive(Default)]
 struct Repository {
@@ -42,7 +44,12 @@ impl Repository {
 
     fn beside(mut self, manifests: &[String], state: CandidateState) -> Self {
         let deployment = Arc::new(deployment("other", &Deployer::Unknown, manifests));
-        self.unreached.push(Candidate { deployment, state, is_template_only: false });
+        self.unreached.push(Candidate {
+            deployment,
+            state,
+            written: vec![],
+            is_template_only: false,
+        });
         self
     }
 
@@ -173,7 +180,10 @@ fn what_is_not_pruned_keeps_its_pvcs_until_its_owner_is_deleted() {
     let live = Arc::make_mut(&mut removed.reached[0][0]);
     let cause = Box::new(Cause::removal(&live.objects[0]));
     live.lifecycle = Lifecycle::Deleted { reason: "its owner goes".into(), cause };
-    assert_eq!(removed.predict(), ["claims-deleted [Deleted(Loss)] data-db-0", "unchecked"]);
+    assert_eq!(
+        removed.predict(),
+        ["claims-deleted [Deleted(Loss)] data-db-0", UNJUDGED, "unchecked"]
+    );
 }
 
 #[test]
@@ -199,7 +209,10 @@ fn a_suspension_defers_a_verdict_and_hides_no_gap() {
         &base,
         &head,
     );
-    assert_eq!(suspended.predict(), ["change-ignored [Ignored(Deferred)] data-db-0", "unchecked"]);
+    assert_eq!(
+        suspended.predict(),
+        ["change-ignored [Ignored(Deferred)] data-db-0", UNJUDGED, "unchecked"]
+    );
 }
 
 #[test]

@@ -4,6 +4,7 @@ use super::ignore_differences;
 use super::replace::Replace;
 use super::syncs::Syncs;
 use crate::cluster::{Deployed, Pair};
+use crate::common::Problem;
 use crate::controllers::{ModelledObject, Registry, refused};
 use crate::deployers::{ApplyMode, Deployer, Lifecycle, SyncOption};
 use crate::k8s::{Kind, Object};
@@ -32,6 +33,16 @@ impl Update<'_> {
         let outcome = ignore_differences::as_sent(registry, base, head, outcome);
         if let Some(suspension) = suspension {
             return outcome.withheld(&Withholding::NotSentYet(suspension.to_string()));
+        }
+        if deployer.helm_release().is_some_and(|it| it.forces) && clears_volume_name(head.object) {
+            let message = format!(
+                "under `upgrade.force`, Helm may send {} whole, which would be refused",
+                head.object
+            );
+            head.not_checked(
+                Problem::new(message)
+                    .help("Drop `upgrade.force`, or write out the PVC's `volumeName`."),
+            );
         }
         let is_refused_as = |kind| outcome.refusals().any(|refusal| refusal == kind);
         match deployer.apply_mode(base.object, head.object) {

@@ -33,6 +33,10 @@ impl Remedy {
         }
     }
 
+    pub fn drop_commands(&mut self) {
+        self.advice.iter_mut().chain(&mut self.steps).for_each(|step| step.commands.clear());
+    }
+
     /// Whether some step must be taken before the sync.
     pub fn has_preparation(&self) -> bool {
         self.sync_position().is_some_and(|position| position > 0)

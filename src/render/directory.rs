@@ -24,6 +24,8 @@ pub struct DirectorySource {
     pub recurse: bool,
     pub include: Option<String>,
     pub exclude: Option<String>,
+    /// Whether Argo CD reads it, which takes no extension in capitals.
+    pub is_argo_cd: bool,
 }
 
 impl DirectorySource {
@@ -34,6 +36,17 @@ impl DirectorySource {
     pub fn add_inputs(&self, revision: &Revision, inputs: &mut InputFiles) {
         inputs.manifests.extend(self.files(revision));
         inputs.files.extend(inputs.manifests.iter().cloned());
+        inputs.unread.retain(|file| !inputs.manifests.contains(file));
+    }
+
+    /// Whether its own settings exclude a file beneath it.
+    pub fn leaves_out(&self, revision: &Revision, file: &RepoPath) -> bool {
+        let relative = file.below(&self.path).unwrap_or_default();
+        let [include, exclude] = [&self.include, &self.exclude]
+            .map(|glob| Some(matcher(glob.as_deref()?)?.is_match(relative)));
+        exclude == Some(true)
+            || (include == Some(false) && !relative.contains('/'))
+            || revision.holds(file, SKIP_FILE)
     }
 
     fn files(&self, revision: &Revision) -> Vec<RepoPath> {
@@ -43,6 +56,7 @@ impl DirectorySource {
             let relative = path.below(&self.path).unwrap_or_default();
             (self.recurse || !relative.contains('/'))
                 && has_manifest_name(path)
+                && (!self.is_argo_cd || EXACT_EXTENSIONS.iter().any(|end| relative.ends_with(end)))
                 && include.as_ref().is_none_or(|glob| glob.is_match(relative))
                 && exclude.as_ref().is_none_or(|glob| !glob.is_match(relative))
                 && !revision.is_excluded(path)
@@ -77,7 +91,7 @@ impl DirectorySource {
             has_deployer || !shortcuts::are_on() || blobs.iter().any(|(_, blob)| reacts(blob));
         let matters = |blob: &Blob| {
             reads_all
-                || blob.bytes().ok().is_none_or(|bytes| keywords.mentions_storage(bytes))
+                || blob.bytes().ok().is_none_or(|bytes| keywords.may_matter(bytes))
                 || (workload_files.contains(&blob.path) && revision.has_pods(&blob.path))
         };
         for (file, _) in blobs.into_iter().filter(|(_, blob)| matters(blob)) {
@@ -105,10 +119,7 @@ impl DirectorySource {
         };
         let mut documents = Vec::new();
         for path in self.files(revision) {
-            if EXACT_EXTENSIONS.iter().any(|extension| path.as_str().ends_with(extension))
-                && !is_in_link(&path)
-                && !revision.holds(&path, SKIP_FILE)
-            {
+            if !is_in_link(&path) && !revision.holds(&path, SKIP_FILE) {
                 documents.extend(text_as_written(revision, &path)?);
             }
         }

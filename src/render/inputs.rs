@@ -8,6 +8,10 @@ use crate::common::RepoPath;
 pub struct InputFiles {
     /// Every file that is read, and every path that is named but missing.
     pub files: BTreeSet<RepoPath>,
+    /// Those that may go into it, but that its render is not known to read.
+    pub unread: BTreeSet<RepoPath>,
+    /// Those that become Secrets.
+    pub secrets: BTreeSet<RepoPath>,
     /// Those that are applied as they are.
     pub manifests: BTreeSet<RepoPath>,
     pub kustomizations: BTreeSet<RepoPath>,
@@ -17,6 +21,15 @@ pub struct InputFiles {
 }
 
 impl InputFiles {
+    pub fn is_read(&self, file: &RepoPath) -> bool {
+        self.files.contains(file) && !self.unread.contains(file)
+    }
+
+    pub fn add_unread(&mut self, files: impl IntoIterator<Item = RepoPath>) {
+        let new = files.into_iter().filter(|file| self.files.insert(file.clone()));
+        self.unread.extend(new);
+    }
+
     /// Whether all of it is applied as it is written, with no program in between.
     pub fn is_plain(&self) -> bool {
         self.manifests.len() == self.files.len()

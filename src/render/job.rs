@@ -4,7 +4,8 @@ use std::process::Command;
 
 use super::failure::{Failure, FailureKind};
 use super::process::{Programs, Workspace};
-use super::volatile::Volatile;
+use super::questions::ClusterQuestions;
+use super::volatile::{Variation, Volatile};
 use crate::common::{Problem, RepoPath, extend_unique, shortcuts};
 use crate::config::Settings;
 use crate::k8s::Object;
@@ -35,7 +36,32 @@ pub struct Gap {
     pub subject: String,
     pub reason: String,
     pub help: &'static str,
-    pub may_hold_objects: bool,
+    pub kind: GapKind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum GapKind {
+    /// A base, a plugin or a whole source, which may hold or change any object.
+    Objects,
+    /// A chart. A stand-in holds its values.
+    Chart,
+    /// A generator of nothing but Secrets.
+    Secrets,
+    /// Values, variables or answers that only the cluster has.
+    Input,
+    /// A field of the deployer that is not followed.
+    Setting,
+}
+
+impl GapKind {
+    pub fn may_hold_objects(self) -> bool {
+        matches!(self, Self::Objects | Self::Chart)
+    }
+
+    /// Whether an edit that the render does not show may still take effect.
+    pub fn may_hide_edits(self) -> bool {
+        self.may_hold_objects() || self == Self::Input
+    }
 }
 
 #[derive(Clone, PartialEq)]
@@ -54,8 +80,8 @@ pub struct Job<'a> {
     pub path: &'a RepoPath,
     pub pass: Pass,
     pub output: RenderOutput,
-    /// Whether a template uses a function whose result is not the same twice.
-    pub may_vary: bool,
+    pub variation: Variation,
+    pub questions: ClusterQuestions,
 }
 
 impl<'a> Job<'a> {
@@ -65,7 +91,20 @@ impl<'a> Job<'a> {
         path: &'a RepoPath,
         pass: Pass,
     ) -> Self {
-        Self { context, revision, path, pass, output: RenderOutput::default(), may_vary: false }
+        Self {
+            context,
+            revision,
+            path,
+            pass,
+            output: RenderOutput::default(),
+            variation: Variation::None,
+            questions: ClusterQuestions::default(),
+        }
+    }
+
+    /// Takes note of a template, or of values that `tpl` may expand.
+    pub fn note_template(&mut self, text: &[u8]) {
+        self.variation = self.variation.max(Variation::of(text));
     }
 
     pub fn is_exact(&self) -> bool {
@@ -89,7 +128,7 @@ impl<'a> Job<'a> {
 
     /// A render may fail only for want of a part that was left out.
     pub fn excused(&self, failure: Failure) -> Failure {
-        match self.output.gaps.iter().find(|gap| gap.may_hold_objects) {
+        match self.output.gaps.iter().find(|gap| gap.kind.may_hold_objects()) {
             Some(gap) if failure.kind == FailureKind::Broken => {
                 let message =
                     format!("{}, and without it: {}", gap.reason, failure.problem.message);

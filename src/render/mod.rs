@@ -1,6 +1,7 @@
 //! Turns the sources of one deployment, in one revision, into objects. Each renderer has a module,
 //! which says what files it reads and renders them. Helm and Kustomize are the real programs.
 
+mod actions;
 mod directory;
 mod failure;
 pub mod helm;
@@ -8,6 +9,7 @@ mod inputs;
 mod job;
 pub mod kustomize;
 mod process;
+mod questions;
 mod source;
 mod volatile;
 
@@ -16,7 +18,7 @@ pub use self::failure::{Failure, FailureKind};
 pub use self::helm::chart::{DependencySource, RemoteChart};
 pub use self::helm::source::{ChartSource, DEFAULT_RELEASE, HelmSource, ValueSet, Values};
 pub use self::inputs::InputFiles;
-pub use self::job::{Gap, Job, Pass, RenderContext, RenderOutput};
+pub use self::job::{Gap, GapKind, Job, Pass, RenderContext, RenderOutput};
 pub use self::kustomize::build::build_exactly;
 pub use self::kustomize::kustomization::{PLUGIN_LISTS, RESOURCE_LISTS};
 use self::kustomize::post_render;
@@ -25,7 +27,8 @@ pub use self::process::programs::Programs;
 pub use self::source::{
     RenderRequest, RenderSource, Renderer, RepositoryRef, RevisionRef, Source, SourceRef,
 };
-pub use self::volatile::{RANDOM, Volatile};
+use self::volatile::Variation;
+pub use self::volatile::{EARLIER_RANDOM, RANDOM, Volatile};
 use crate::common::{Problem, TextFile, shortcuts};
 use crate::k8s::{Kind, Object};
 use crate::revision::{Manifest, Revision};
@@ -43,9 +46,12 @@ pub fn render(
     let blobs = inputs.files.iter().filter_map(|file| revision.snapshot.get(file));
     revision.snapshot.load(blobs).map_err(Failure::environment)?;
     let run = |pass| render_once(Job::new(context, revision, request.path, pass), request);
-    let Job { mut output, may_vary, .. } = run(Pass::First)?;
+    let Job { mut output, variation, .. } = run(Pass::First)?;
     let is_judged = |object: &Object| context.keywords.kinds.iter().any(|kind| object.is(kind));
-    if (may_vary && output.objects.iter().any(is_judged)) || !shortcuts::are_on() {
+    if (variation != Variation::None && output.objects.iter().any(is_judged))
+        || !shortcuts::are_on()
+    {
+        variation.let_time_pass();
         output.volatile = volatile::find(&mut output.objects, &run(Pass::Repeat)?.output.objects);
     }
     Ok(output)

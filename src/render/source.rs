@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::directory::DirectorySource;
 use super::helm::{ChartSource, HelmSource};
 use super::inputs::InputFiles;
-use super::job::Gap;
+use super::job::{Gap, GapKind};
 use super::kustomize::{KustomizeSource, add_kustomization};
 use crate::common::RepoPath;
 use crate::revision::Revision;
@@ -125,10 +125,13 @@ impl RenderSource {
             Self::Unsupported { path, .. } | Self::Undetected { path, .. } => {
                 inputs.is_open = true;
                 if let Some(path) = path {
-                    inputs
-                        .files
-                        .extend(revision.snapshot.beneath(path).map(|(file, _)| file.clone()));
-                    add_kustomization(revision, path, inputs);
+                    let mut possible = InputFiles::default();
+                    add_kustomization(revision, path, &mut possible);
+                    let beneath = revision.snapshot.beneath(path).map(|(file, _)| file.clone());
+                    inputs.add_unread(beneath.chain(possible.files));
+                    inputs.kustomizations.extend(possible.kustomizations);
+                    inputs.charts.extend(possible.charts);
+                    inputs.secrets.extend(possible.secrets);
                 }
             }
         }
@@ -163,7 +166,7 @@ impl Source {
             ),
             _ => return None,
         };
-        let subject = written.text_at("repoURL").unwrap_or(&reason).to_owned();
-        Some(Gap { subject, reason, help, may_hold_objects: true })
+        let subject = written.text_at("repoURL").unwrap_or_default().to_owned();
+        Some(Gap { subject, reason, help, kind: GapKind::Objects })
     }
 }

@@ -1,36 +1,55 @@
 //! Values that differ from one render to the next. They are never compared, printed or hashed.
 
-use memchr::memmem;
+use std::time::{Duration, SystemTime};
 
-use crate::k8s::Object;
+use super::actions::actions;
+use crate::k8s::{Kind, Object};
 use crate::yaml::{FieldPath, Node, differing_paths};
 
 /// What stands for a value that differs between renders. Fingerprints hold it, so it never changes.
 pub const RANDOM: &str = "(random)";
+/// The same in base, where head's is sure to be another.
+pub const EARLIER_RANDOM: &str = "(an earlier random value)";
 
-/// How the template functions begin whose result is not the same twice.
-const FUNCTIONS: [&str; 12] = [
-    "rand",
-    "uuidv4",
-    "now",
-    "genCA",
-    "genSelfSigned",
-    "genSignedCert",
-    "genPrivateKey",
-    "htpasswd",
-    "bcrypt",
-    "encryptAES",
-    "shuffle",
-    "keys",
-];
+/// Helm's functions whose result is not the same twice: those that draw at random, read the clock,
+/// or list a map in Go's order. `date` and its like fall back to the present time.
+const FUNCTIONS: &str = "randAlpha randAlphaNum randAscii randBytes randInt randNumeric uuidv4 shuffle \
+                         genCA genCAWithKey genPrivateKey genSelfSignedCert genSelfSignedCertWithKey \
+                         genSignedCert genSignedCertWithKey htpasswd bcrypt encryptAES keys values \
+                         now ago date dateInZone date_in_zone htmlDate htmlDateInZone durationRound";
+/// They give a time that another time zone does not change.
+const ZONELESS: [&str; 4] = ["unixEpoch", "InZone", ".Unix", ".UTC"];
 
-/// Whether a template, or a value that `tpl` may expand, may call one of them.
-pub fn may_vary(text: &[u8]) -> bool {
-    let starts_word = |at: usize| {
-        !at.checked_sub(1).and_then(|it| text.get(it)).is_some_and(u8::is_ascii_alphanumeric)
-    };
-    memmem::find(text, b"{{").is_some()
-        && FUNCTIONS.iter().any(|function| memmem::find_iter(text, function).any(starts_word))
+/// Whether two renders may differ.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Variation {
+    None,
+    AtOnce,
+    /// Only once the clock has moved on.
+    EachSecond,
+}
+
+impl Variation {
+    /// Of a template, or a value that `tpl` may expand.
+    pub fn of(text: &[u8]) -> Self {
+        let varies = |function: &str| FUNCTIONS.split(' ').any(|own| own == function);
+        let of_action =
+            actions(text).map(|action| match ZONELESS.iter().any(|it| action.0.contains(it)) {
+                true => Self::EachSecond,
+                false if action.functions().any(varies) => Self::AtOnce,
+                false => Self::None,
+            });
+        of_action.max().unwrap_or(Self::None)
+    }
+
+    pub fn let_time_pass(self) {
+        if self == Self::EachSecond {
+            let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+            std::thread::sleep(
+                Duration::from_secs(1) - Duration::from_nanos(now.subsec_nanos().into()),
+            );
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -42,8 +61,22 @@ pub struct Volatile {
 }
 
 impl Volatile {
-    pub fn is_in_claim_template(&self) -> bool {
+    /// Whether it is in a claim template, or decides the name of a PVC.
+    pub fn shapes_pvcs(&self) -> bool {
         self.path.is_under("spec.volumeClaimTemplates")
+            || self.path.last_key() == Some("claimName")
+            || self.is_name_of_pvcs()
+    }
+
+    fn is_name_of_pvcs(&self) -> bool {
+        let has_pvcs = [Kind::PVC, Kind::STATEFUL_SET].iter().any(|kind| kind.name == self.kind);
+        has_pvcs && self.path == FieldPath::from("metadata.name")
+    }
+
+    /// Makes the object another than that of head, if its very name varies.
+    pub fn rename(&self, objects: &mut [Object], name: &str) {
+        let own = objects.iter_mut().filter(|it| it.kind() == self.kind && it.name == RANDOM);
+        own.filter(|_| self.is_name_of_pvcs()).for_each(|object| name.clone_into(&mut object.name));
     }
 
     /// Puts `stand_in` in the place of the value, in whichever of `objects` has it.

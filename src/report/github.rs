@@ -2,7 +2,7 @@
 
 use super::terminal::{defused, printable};
 use super::{Report, phrases};
-use crate::common::{RepoPath, Side, Span, UncheckedKind};
+use crate::common::{RepoPath, Side, Span};
 use crate::findings::Location;
 use crate::rules::Severity;
 
@@ -28,9 +28,8 @@ struct Annotation<'a> {
 
 pub fn render(report: &Report) -> String {
     let mut all = Vec::new();
-    let (fatal, unknowable): (Vec<_>, Vec<_>) =
-        report.unchecked.iter().partition(|it| it.kind == UncheckedKind::Fatal);
-    all.extend(fatal.iter().map(|item| Annotation {
+    let (fatal, not_checked) = (report.fatal(), report.not_checked());
+    all.extend(fatal.items.iter().map(|item| Annotation {
         level: AnnotationLevel::Error,
         title: "could not check".to_owned(),
         path: &item.path,
@@ -70,7 +69,7 @@ pub fn render(report: &Report) -> String {
             phrases::shortened(&body, LONGEST_MESSAGE.saturating_sub(accept.len())) + &accept;
         Annotation::at(&finding.location, level, finding.rule.name(), text)
     }));
-    all.extend(unknowable.iter().map(|item| Annotation {
+    all.extend(not_checked.items.iter().map(|item| Annotation {
         level: AnnotationLevel::Notice,
         title: "not checked".to_owned(),
         path: &item.path,
@@ -88,6 +87,8 @@ pub fn render(report: &Report) -> String {
             }
         }
     }
+    rest.extend(fatal.rest.iter().map(|line| format!("{line}\n")));
+    rest.extend(not_checked.rest.iter().map(|line| format!("Not checked: {line}\n")));
     commands + &defused(&format!("{rest}{}\n", printable(&report.closing_line())))
 }
 

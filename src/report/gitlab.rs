@@ -36,13 +36,21 @@ pub fn render(report: &Report) -> String {
         .accepted
         .iter()
         .map(|it| about(&it.finding, "accepted", "info", &phrases::accepted(it)));
-    let unchecked = report.unchecked.iter().map(|gap| {
+    let shown = [report.fatal(), report.not_checked()];
+    let rest = shown.iter().filter_map(|list| list.rest.as_ref()).map(|text| {
+        let text = format!("Not checked: {text}");
+        item("unchecked", "info", &text, Fingerprint::of(&json!([text])), &RepoPath::default(), 1)
+    });
+    let unchecked = shown.iter().flat_map(|list| &list.items).map(|gap| {
         let severity = if gap.kind == UncheckedKind::Fatal { "blocker" } else { "minor" };
-        let fingerprint = Fingerprint::of(&json!([gap.path, gap.problem.message]));
+        let fingerprint = Fingerprint::of(&json!([gap.path, gap.reason()]));
         let line = gap.problem.span.as_ref().map_or(1, Span::line);
         item("unchecked", severity, &phrases::unchecked(gap), fingerprint, &gap.path, line)
     });
-    format!("{:#}\n", findings.chain(softened).chain(unchecked).chain(accepted).collect::<Value>())
+    format!(
+        "{:#}\n",
+        findings.chain(softened).chain(unchecked).chain(rest).chain(accepted).collect::<Value>()
+    )
 }
 
 fn item(

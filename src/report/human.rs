@@ -7,7 +7,7 @@ use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, So
 use super::excerpt::Excerpts;
 use super::terminal::{Terminal, defused, printable};
 use super::{Group, Report, phrases};
-use crate::common::{Problem, Side, UncheckedKind};
+use crate::common::{Problem, Side};
 use crate::findings::Location;
 use crate::rules::Severity;
 use crate::yaml::Written;
@@ -24,16 +24,18 @@ pub fn render(report: &Report, terminal: Terminal) -> String {
         .iter()
         .map(|group| finding(report, group, terminal))
         .collect();
-    let (fatal, unknowable): (Vec<_>, Vec<_>) =
-        report.unchecked.iter().partition(|it| it.kind == UncheckedKind::Fatal);
-    blocks.extend(fatal.iter().map(|item| {
-        let message = match &item.problem.span {
-            Some(_) => item.problem.message.clone(),
-            None => format!("{}: {}", item.path, item.problem.message),
-        };
+    let fatal = report.fatal();
+    blocks.extend(fatal.items.iter().map(|item| {
+        let message =
+            if item.problem.span.is_some() { item.reason() } else { phrases::placed(item) };
         problem("error: could not check", &Problem { message, ..item.problem.clone() }, terminal)
     }));
-    blocks.extend(list("Not checked:", unknowable.into_iter().map(phrases::unchecked), terminal));
+    blocks.extend(fatal.rest.map(|rest| rest + "\n"));
+    let not_checked = report.not_checked();
+    blocks.extend(match &not_checked.rest {
+        Some(rest) if not_checked.items.is_empty() => Some(format!("Not checked: {rest}\n")),
+        _ => list("Not checked:", not_checked.lines(), terminal),
+    });
     let softened = report.findings.softened.iter().map(phrases::softened);
     blocks.extend(list(&format!("{}:", phrases::SOFTENED), softened, terminal));
     blocks.push(printable(&report.closing_line()) + "\n");

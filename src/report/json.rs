@@ -69,9 +69,10 @@ struct JsonChange {
 struct JsonUnchecked<'a> {
     path: &'a RepoPath,
     line: Option<usize>,
-    reason: &'a str,
+    reason: String,
     help: Option<&'a str>,
     fatal: bool,
+    background: bool,
 }
 
 #[derive(Serialize)]
@@ -104,6 +105,7 @@ pub struct Summary {
     switched_off: usize,
     accepted: usize,
     ignored: usize,
+    unjudged: usize,
 }
 
 pub fn render(report: &Report) -> String {
@@ -158,13 +160,14 @@ fn names(PvcGroup { names, .. }: &PvcGroup) -> Vec<String> {
     }
 }
 
-fn unchecked(Unchecked { path, problem, kind }: &Unchecked) -> JsonUnchecked<'_> {
+fn unchecked(item @ Unchecked { path, problem, kind, .. }: &Unchecked) -> JsonUnchecked<'_> {
     JsonUnchecked {
         path,
         line: problem.span.as_ref().map(Span::line),
-        reason: &problem.message,
+        reason: item.reason(),
         help: problem.help.as_deref(),
         fatal: *kind == UncheckedKind::Fatal,
+        background: *kind == UncheckedKind::Background,
     }
 }
 
@@ -191,6 +194,7 @@ impl Summary {
             switched_off: report.findings.switched_off,
             accepted: report.findings.accepted.len(),
             ignored: report.findings.ignored,
+            unjudged: report.findings.unjudged,
         }
     }
 }

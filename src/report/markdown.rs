@@ -4,7 +4,7 @@ use super::markup::{code, escaped, fenced, prose};
 use super::plain::problem_as_text;
 use super::terminal::defused;
 use super::{Group, Report, phrases};
-use crate::common::{Problem, UncheckedKind, counted};
+use crate::common::{Problem, counted};
 use crate::findings::EffectName;
 use crate::remedy::Step;
 use crate::rules::Severity;
@@ -24,10 +24,7 @@ pub fn render(report: &Report, limit: usize) -> String {
     let groups = report.groups(false);
     let bullet =
         |text: String| format!("- {}\n", prose(&phrases::shortened(text.trim(), LONGEST_LINE)));
-    let unchecked = |kind| {
-        let all = report.unchecked.iter().filter(move |it| it.kind == kind);
-        all.map(phrases::unchecked).map(bullet).collect::<Vec<_>>()
-    };
+
     let softened = report.findings.softened.iter().map(phrases::softened).map(bullet).collect();
     let accepted = report.findings.accepted.iter().map(phrases::accepted).map(bullet).collect();
     let (first, last) = (
@@ -41,11 +38,11 @@ pub fn render(report: &Report, limit: usize) -> String {
     // Each section has its share of the room, so that a flood of findings hides no other.
     let room = limit.saturating_sub(first.len() + last.len()) / 16;
     let sections = [
-        section("#### Could not check\n\n", unchecked(UncheckedKind::Fatal), room),
+        section("#### Could not check\n\n", report.fatal().lines().map(bullet).collect(), room),
         section(TABLE_HEAD, groups.iter().map(row).collect(), 5 * room),
         section(&format!("#### {}\n\n", phrases::SOFTENED), softened, 3 * room),
         section("", groups.iter().map(|it| remedy(report, it)).collect(), 5 * room),
-        section("#### Not checked\n\n", unchecked(UncheckedKind::Unknowable), room),
+        section("#### Not checked\n\n", report.not_checked().lines().map(bullet).collect(), room),
         section("#### Accepted\n\n", accepted, room),
     ];
     defused(&format!("{first}{}{last}", sections.concat()))
@@ -108,8 +105,11 @@ fn headline(report: &Report) -> String {
     let hazards = findings
         .reported
         .iter()
-        .filter(|it| it.effects.is_empty() && it.severity > Severity::Note)
+        .filter(|it| {
+            it.effects.is_empty() && it.severity > Severity::Note && !it.rule.is_unjudged()
+        })
         .count();
+    parts.extend(phrases::unjudged(findings));
     parts.extend((hazards > 0).then(|| counted(hazards, "hazard")));
     if parts.is_empty() {
         parts.push(match findings.reported.len() {
@@ -120,7 +120,7 @@ fn headline(report: &Report) -> String {
     for (count, what) in [
         (findings.softened.len(), "hidden or lowered by this change"),
         (findings.accepted.len(), "accepted"),
-        (report.unchecked.len(), "not checked"),
+        (report.unchecked_count(), "not checked"),
     ] {
         parts.extend((count > 0).then(|| format!("{count} {what}")));
     }

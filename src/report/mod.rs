@@ -12,6 +12,7 @@ mod phrases;
 mod plain;
 mod sarif;
 mod terminal;
+mod unchecked;
 
 pub use self::github::{AnnotationLevel, annotation};
 pub use self::human::render_problem;
@@ -44,6 +45,7 @@ pub struct Report {
     pub excluded_files: usize,
     /// The settings file, if `vctlint accept` must be told where it is.
     pub config: Option<String>,
+    pub shows_all_unchecked: bool,
 }
 
 /// A finding, then those that repeat it in other deployments.
@@ -127,6 +129,7 @@ impl Report {
         let counts = Severity::WORST_FIRST.into_iter().map(|it| (findings.count(it), it.name()));
         let mut results: Vec<String> =
             counts.filter(|it| it.0 > 0).map(|(count, name)| counted(count, name)).collect();
+        results.splice(..0, phrases::unjudged(findings));
         if results.is_empty() {
             results.push("no findings".to_owned());
         }
@@ -135,7 +138,7 @@ impl Report {
             (findings.ignored, "ignored by annotation"),
             (findings.switched_off, "turned off in the settings"),
             (self.excluded_files, "of the files excluded"),
-            (self.unchecked.len(), "not checked"),
+            (self.unchecked_count(), "not checked"),
         ] {
             results.extend((count > 0).then(|| format!("{count} {what}")));
         }

@@ -1,20 +1,25 @@
 //! Wording that several formats share. All of it is raw text: each format escapes it its own way.
 
 use super::Group;
-use crate::common::{Unchecked, listed};
-use crate::findings::{Accepted, Finding, IGNORE_ANNOTATION, Softened, Softening};
+use crate::common::{Unchecked, counted, listed};
+use crate::findings::{Accepted, Finding, Findings, IGNORE_ANNOTATION, Softened, Softening};
 use crate::storage::PvcGroup;
 
 pub const ACCEPT: &str = "If this is planned, accept it:";
 pub const SOFTENED: &str = "This change itself hides or lowers";
 const MOST_CLAIMS_NAMED: usize = 8;
+const MOST_DEPLOYMENTS_NAMED: usize = 8;
 
 /// `a, b and c`, with the object where it is another.
 pub fn deployments(group: &Group<'_>) -> String {
-    listed(group.all().map(|finding| match finding.object.name == group.first.object.name {
-        true => finding.deployment.clone(),
-        false => format!("{} ({})", finding.deployment, finding.object.name),
-    }))
+    let names = group.all().take(MOST_DEPLOYMENTS_NAMED).map(|finding| {
+        match finding.object.name == group.first.object.name {
+            true => finding.deployment.clone(),
+            false => format!("{} ({})", finding.deployment, finding.object.name),
+        }
+    });
+    let more = group.all().count().saturating_sub(MOST_DEPLOYMENTS_NAMED);
+    listed(names.chain((more > 0).then(|| format!("{more} more"))))
 }
 
 /// `in a`, or `in 3 deployments: a, b and c`.
@@ -59,9 +64,29 @@ pub fn assumptions(finding: &Finding) -> String {
     format!("Assumes: {}.", finding.assumption_texts().join("; "))
 }
 
-pub fn unchecked(Unchecked { path, problem, .. }: &Unchecked) -> String {
+pub fn unchecked(item: &Unchecked) -> String {
+    let help = item.problem.help.as_deref().unwrap_or_default();
+    format!("{}. {help}", placed(item).trim_end_matches('.'))
+}
+
+/// Its place, then its reason. A deployment that is named after its path is named once.
+pub fn placed(item @ Unchecked { path, problem, deployments, .. }: &Unchecked) -> String {
     let line = problem.span.as_ref().map(|span| format!(":{}", span.line())).unwrap_or_default();
-    format!("{path}{line}: {}. {}", problem.message, problem.help.as_deref().unwrap_or_default())
+    match deployments.first() {
+        Some(first)
+            if line.is_empty()
+                && (*first == path.to_string() || path.is_root() || deployments.len() > 1) =>
+        {
+            item.reason()
+        }
+        _ => format!("{path}{line}: {}", item.reason()),
+    }
+}
+
+/// What keeps a report from reading as a pass.
+pub fn unjudged(findings: &Findings) -> Option<String> {
+    (findings.unjudged > 0)
+        .then(|| format!("{} not judged", counted(findings.unjudged, "storage edit")))
 }
 
 pub fn softened(Softened { finding, how }: &Softened) -> String {

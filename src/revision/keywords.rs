@@ -7,6 +7,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use super::prefilter;
 use crate::common::{Problem, encoding};
 use crate::k8s::Kind;
+use crate::signs;
 
 /// Bare words, because quoting and JSON defeat any search for `kind: X`.
 pub struct KeywordFilter {
@@ -35,6 +36,13 @@ impl KeywordFilter {
 
     pub fn mentions_storage(&self, bytes: &[u8]) -> bool {
         self.storage.is_match(&*encoding::searchable(bytes))
+            && !prefilter::holds_only_definitions(bytes)
+    }
+
+    /// Wider: a file for which this is false holds nothing that even looks like storage.
+    pub fn may_matter(&self, bytes: &[u8]) -> bool {
+        let text = encoding::searchable(bytes);
+        (self.storage.is_match(&*text) || signs::may_be_in(&text))
             && !prefilter::holds_only_definitions(bytes)
     }
 

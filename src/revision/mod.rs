@@ -176,6 +176,17 @@ impl Revision {
         manifests.flat_map_iter(|path| self.objects(path)).collect()
     }
 
+    /// The CRDs of an API group, those in a chart's `crds` folder too.
+    pub fn definitions_in(&self, group: &str) -> Vec<Object> {
+        const KIND: &str = "CustomResourceDefinition";
+        let files = self.files_with(&[KIND]);
+        let objects =
+            files.iter().filter(|path| self.holds(path, group)).flat_map(|path| self.objects(path));
+        objects
+            .filter(|it| it.kind() == KIND && it.root.text_at("spec.group") == Some(group))
+            .collect()
+    }
+
     pub fn is_in_chart(&self, path: &RepoPath) -> bool {
         !self.charts.is_empty() && path.ancestors().any(|folder| self.charts.contains(&folder))
     }

@@ -51,12 +51,18 @@ rules! {
     VolatileClaimTemplate = "volatile-claim-template",
     UnfetchedStorageChange = "unfetched-storage-change",
     DependsOnCluster = "depends-on-cluster",
+StorageChangeUnchecked = "storage-change-unchecked",
 }
 
 impl Rule {
     pub fn named(name: &str) -> Result<Self, Problem> {
         let known = Self::ALL.iter().copied().find(|rule| rule.name() == name);
         known.ok_or_else(|| Problem::unknown("rule", name, Self::ALL.iter().map(|it| it.name())))
+    }
+
+    /// Whether it says that a storage edit got no verdict.
+    pub fn is_unjudged(self) -> bool {
+        matches!(self, Self::UnfetchedStorageChange | Self::StorageChangeUnchecked)
     }
 
     pub fn summary(self) -> &'static str {

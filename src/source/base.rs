@@ -60,6 +60,7 @@ pub(super) fn resolve(
     git: &Git,
     choice: &BaseChoice<'_>,
     head: Option<&str>,
+    is_committed: bool,
 ) -> Result<Base, Problem> {
     let named = match (choice.revision, head) {
         (None | Some("HEAD"), None) => {
@@ -72,10 +73,22 @@ pub(super) fn resolve(
         (None, Some(head)) => default_branch(git, choice.default_branch, head)?,
     };
     let commit = match head.filter(|_| choice.merge_base) {
-        Some(head) => merge_base(git, &named, head)?,
+        Some(head) if is_committed => merge_base(git, &named, head)?,
+        Some(head) => with_pending_merge(git, &named, merge_base(git, &named, head)?)?,
         None => named.commits.first().cloned().unwrap_or_default(),
     };
     Ok(named.base_at(&commit).chosen_as(choice.revision))
+}
+
+/// During a merge, head holds the other side's commits too, and base moves up with them.
+fn with_pending_merge(git: &Git, named: &Named, commit: String) -> Result<String, Problem> {
+    if named.commits.iter().all(|own| *own == commit) {
+        return Ok(commit);
+    }
+    match git.commit("MERGE_HEAD")?.and_then(|merged| merge_base(git, named, &merged).ok()) {
+        Some(shared) if git.is_ancestor(&commit, &shared)? => Ok(shared),
+        _ => Ok(commit),
+    }
 }
 
 impl Named {

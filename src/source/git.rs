@@ -71,6 +71,11 @@ impl Git {
         self.answer(&["rev-parse", "--verify", "--quiet", "--end-of-options", &commit])
     }
 
+    /// A hook's variables would name the outer repository, so the folder's own is spelled out.
+    pub fn submodule_head(&self) -> Option<String> {
+        self.answer(&["--git-dir=.git", "rev-parse", "--verify", "--quiet", "HEAD"]).ok()?
+    }
+
     pub fn is_shallow(&self) -> Result<bool, Problem> {
         Ok(self.answer(&["rev-parse", "--is-shallow-repository"])?.as_deref() == Some("true"))
     }

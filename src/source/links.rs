@@ -27,7 +27,9 @@ impl Snapshot {
             let blob = match real.as_ref().and_then(|real| self.get(real)) {
                 Some(blob) => Arc::clone(blob),
                 None => {
-                    if let Some(folder) = real.filter(|real| self.is_folder(real)) {
+                    if let Some(folder) = real.filter(|real| {
+                        self.is_folder(real) || targets.keys().any(|other| other.is_within(real))
+                    }) {
                         folders.push((link, folder));
                         continue;
                     }
@@ -38,11 +40,22 @@ impl Snapshot {
         }
 
         let mut linked = Vec::new();
-        for (link, folder) in folders.iter().filter(|(link, folder)| !link.is_within(folder)) {
+        // Each link to a folder, with the links that were followed on the way to it.
+        let mut pending: Vec<(RepoPath, &RepoPath, Vec<&RepoPath>)> =
+            folders.iter().map(|(link, folder)| ((*link).clone(), folder, vec![*link])).collect();
+        let mut followed = 0;
+        while let Some((link, folder, way)) = pending.pop() {
+            if way.iter().any(|earlier| earlier.is_within(folder)) {
+                continue;
+            }
             linked.extend(self.beneath(folder).filter_map(|(path, blob)| {
                 Some((link.join(path.below(folder)?)?, Arc::clone(blob)))
             }));
-            if linked.len() > MAX_LINKED_FILES {
+            pending.extend(folders.iter().filter_map(|(inner, target)| {
+                Some((link.join(inner.below(folder)?)?, target, [&way[..], &[*inner]].concat()))
+            }));
+            followed += folders.len();
+            if linked.len() > MAX_LINKED_FILES || followed > MAX_LINKED_FILES * MAX_HOPS {
                 return Err(Problem::new(format!(
                     "links such as `{link}` lead to more than {MAX_LINKED_FILES} files"
                 ))

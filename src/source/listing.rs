@@ -13,7 +13,7 @@ const LIST_INDEX: [&str; 6] = ["ls-files", "-z", "--full-name", "--stage", "-v",
 const LIST_UNTRACKED: [&str; 6] =
     ["ls-files", "-z", "--full-name", "--others", "--exclude-standard", ":/"];
 const LIST_MODIFIED: [&str; 5] =
-    ["diff-files", "-z", "--name-status", "--no-renames", "--ignore-submodules"];
+    ["diff-files", "-z", "--name-status", "--no-renames", "--ignore-submodules=dirty"];
 const ABSENT: &str = "000000";
 
 /// One line of a listing.
@@ -108,6 +108,14 @@ pub fn work_tree(git: &Git, root: &Path) -> Result<(Snapshot, Snapshot), Problem
             *blob = Blob::new(path.clone(), blob.name().cloned(), None);
         }
         match status {
+            // One that is not checked out stays where the index has it.
+            b"D" | b"M" if stored.submodule_holding(&path).is_some() => {
+                let checked_out = Git::at(&root.join(disk_path(bytes))).submodule_head();
+                if let Some(commit) = checked_out {
+                    snapshot.remove(&path);
+                    snapshot.submodules.insert((path, GitObjectId(commit.into())));
+                }
+            }
             b"D" => snapshot.remove(&path),
             _ => snapshot.add_from_disk(path, root.join(disk_path(bytes))),
         }

@@ -21,6 +21,6 @@ pub use self::folder::{STDIN_NAME, compare_folders, in_memory, read_folder, read
 pub use self::git::Git;
 pub use self::hook::Hook;
 pub use self::identity::RepositoryIdentity;
-pub use self::pair::{Compared, SnapshotPair};
+pub use self::pair::{Compared, MovedSubmodules, SnapshotPair};
 pub use self::repository::{Head, Repository, work_tree_root};
 pub use self::snapshot::Snapshot;

@@ -1,11 +1,15 @@
 //! Two snapshots of one repository, and the paths that differ.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::git::GitObjectId;
 use super::identity::{DeployedBranches, RepositoryIdentity};
 use super::snapshot::Snapshot;
-use crate::common::{Problem, RepoPath};
+use crate::common::{Problem, RepoPath, Side, Sides};
+
+/// Each with its commit on the sides that have it.
+pub type MovedSubmodules = BTreeMap<RepoPath, Sides<Option<GitObjectId>>>;
 
 pub struct SnapshotPair {
     pub base: Arc<Snapshot>,
@@ -13,7 +17,7 @@ pub struct SnapshotPair {
     /// Files that were added, removed or edited.
     pub changed: Arc<BTreeSet<RepoPath>>,
     /// Submodules that point to another commit. Their files are in neither snapshot.
-    pub changed_submodules: BTreeSet<RepoPath>,
+    pub changed_submodules: MovedSubmodules,
     pub repository: Arc<RepositoryIdentity>,
 }
 
@@ -32,15 +36,24 @@ impl SnapshotPair {
         branches: DeployedBranches,
     ) -> Result<Self, Problem> {
         let changed = Arc::new(base.share_unchanged_with(&head)?);
-        let moved = base.submodules.symmetric_difference(&head.submodules);
+        let mut moved = MovedSubmodules::new();
+        for (side, own, other) in [(Side::Base, &base, &head), (Side::Head, &head, &base)] {
+            for (path, commit) in own.submodules.difference(&other.submodules) {
+                *side.of_mut(moved.entry(path.clone()).or_default()) = Some(commit.clone());
+            }
+        }
         let repository = RepositoryIdentity::new(head.git.clone(), branches, Arc::clone(&changed));
         Ok(Self {
-            changed_submodules: moved.map(|(path, _)| path.clone()).collect(),
+            changed_submodules: moved,
             base: Arc::new(base),
             head: Arc::new(head),
             changed,
             repository: Arc::new(repository),
         })
+    }
+
+    pub fn changed_count(&self) -> usize {
+        self.changed.len() + self.changed_submodules.len()
     }
 
     pub fn exists(&self, path: &RepoPath) -> bool {

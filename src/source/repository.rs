@@ -75,7 +75,7 @@ impl Repository {
     }
 
     pub fn base(&self, choice: &BaseChoice<'_>) -> Result<Base, Problem> {
-        base::resolve(&self.git, choice, self.head_commit.as_deref())
+        base::resolve(&self.git, choice, self.head_commit.as_deref(), self.is_commit)
     }
 
     pub fn compare_with(self, base: Base) -> Result<(SnapshotPair, Compared), Problem> {

@@ -41,6 +41,10 @@ impl Written {
         Self { value: WrittenValue::Order(names), span: span.clone() }
     }
 
+    pub fn is(&self, value: &Value) -> bool {
+        matches!(&self.value, WrittenValue::Value(own) if own == value)
+    }
+
     /// The text of a string, number or flag.
     pub fn scalar(&self) -> Option<Cow<'_, str>> {
         match &self.value {

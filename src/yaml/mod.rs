@@ -3,6 +3,7 @@
 pub mod diff;
 mod edit;
 mod field_path;
+mod lenient;
 mod node;
 mod scalar;
 mod stream;
@@ -12,7 +13,7 @@ pub use self::diff::{Difference, differing_paths, edits};
 pub use self::edit::{Edit, Written, WrittenValue};
 pub use self::field_path::{FieldPath, Segment};
 pub use self::node::{Entry, Node, Value};
-pub use self::scalar::is_placeholder;
+pub use self::scalar::{is_placeholder, resolve};
 pub use self::stream::{documents, embedded};
 
 #[cfg(test)]

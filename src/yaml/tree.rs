@@ -1,4 +1,4 @@
-//! Builds one document's tree. The only file that knows the parser crate.
+//! Builds one document's tree. Only this file and `lenient.rs` know the parser crate.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use granit_parser::{Event, Parser, ScalarStyle, ScanError, Tag};
 
+use super::lenient::Respelled;
 use super::node::{Entry, Node, Value};
 use super::scalar;
 use crate::common::{Problem, Span, TextFile};
@@ -18,24 +19,46 @@ const MAX_DEPTH: usize = 200;
 const NODE_BYTES: usize = 32;
 
 pub fn parse(file: &Arc<TextFile>, range: Range<usize>) -> Result<Node, Problem> {
-    let text = file.text.get(range.clone()).unwrap_or_default();
-    let mut builder = Builder { file, offset: range.start, open: vec![], anchors: HashMap::new() };
+    let mut source = Respelled::new(file.text.get(range.clone()).unwrap_or_default());
+    loop {
+        match build(file, range.clone(), &source) {
+            Ok(built) => return built,
+            Err(error) if source.mend(&error).is_some() => {}
+            Err(error) => {
+                let at = range.start + source.written(error_offset(&source.text, &error));
+                return Err(invalid(&error.info(), &Span::new(file, at..at + 1)));
+            }
+        }
+    }
+}
+
+/// The outer error is the parser's own.
+fn build(
+    file: &Arc<TextFile>,
+    range: Range<usize>,
+    source: &Respelled<'_>,
+) -> Result<Result<Node, Problem>, ScanError> {
+    let mut builder = Builder { open: vec![], anchors: HashMap::new() };
     let mut root = None;
-    for (count, event) in Parser::new_from_str(text).enumerate() {
-        let (event, source) = event.map_err(|error| {
-            let at = range.start + error_offset(text, &error);
-            invalid(&error.info(), &Span::new(file, at..at + 1))
-        })?;
+    for (count, event) in Parser::new_from_str(&source.text).enumerate() {
+        let (event, place) = event?;
         if count > MAX_VALUES {
             let problem = Problem::new(format!("the document has more than {MAX_VALUES} values"));
-            return Err(problem.help("Split it.").at(&Span::new(file, range.start..range.start)));
+            return Ok(Err(problem
+                .help("Split it.")
+                .at(&Span::new(file, range.start..range.start))));
         }
         if matches!(event, Event::DocumentEnd { .. }) {
             break;
         }
-        root = builder.take(event, source)?.or(root);
+        let place = place.byte_range().unwrap_or_default();
+        let [start, end] = [place.start, place.end].map(|at| range.start + source.written(at));
+        match builder.take(event, Span::new(file, start..end)) {
+            Ok(finished) => root = finished.or(root),
+            Err(problem) => return Ok(Err(problem)),
+        }
     }
-    Ok(root.unwrap_or(Node { value: Value::Null, span: Span::new(file, range) }))
+    Ok(Ok(root.unwrap_or(Node { value: Value::Null, span: Span::new(file, range) })))
 }
 
 fn error_offset(text: &str, error: &ScanError) -> usize {
@@ -68,22 +91,14 @@ struct Collection {
     children: Vec<Built>,
 }
 
-struct Builder<'a> {
-    file: &'a Arc<TextFile>,
-    offset: usize,
+struct Builder {
     open: Vec<Collection>,
     anchors: HashMap<usize, Built>,
 }
 
-impl Builder<'_> {
+impl Builder {
     /// Takes one event, and returns the root once it is complete.
-    fn take(
-        &mut self,
-        event: Event<'_>,
-        source: granit_parser::Span,
-    ) -> Result<Option<Node>, Problem> {
-        let range = source.byte_range().unwrap_or_default();
-        let span = Span::new(self.file, self.offset + range.start..self.offset + range.end);
+    fn take(&mut self, event: Event<'_>, span: Span) -> Result<Option<Node>, Problem> {
         let is_map = matches!(event, Event::MappingStart { .. });
         let (built, anchor) = match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {

@@ -61,20 +61,22 @@ fn what_base_had_broken_fails_nobody() {
 }
 
 #[test]
-fn files_that_are_no_manifests_are_passed_over() {
+fn files_that_are_no_manifests_are_listed_only_if_they_hold_storage() {
     let repo = repo();
+    repo.write(
+        "secret.sops.yaml",
+        "apiVersion: ENC[AES256_GCM,data:a]\nkind: ENC[AES256_GCM,data:b]\nsops: {}\n",
+    )
+    .write("playbook.yml", "- hosts: all\n  tasks: [\n")
+    .write("tsconfig.json", "{ // comment\n \"a\": [1,,] }")
+    .write("binary.yaml", [0, 159, 146, 150])
+    .write("empty.yaml", "");
+    repo.check(&[]).assert_silent();
     repo.write("template.yaml", statefulset().replace("name: db", "name: {{ name }}"))
         .write("jinja.yaml", format!("{{% if db %}}\n{}{{% endif %}}\n", statefulset()))
-        .write("values.yaml", "kind: fast\npersistence: {storageClass: ssd, size: 1GB}\n")
-        .write(
-            "secret.sops.yaml",
-            "apiVersion: ENC[AES256_GCM,data:a]\nkind: ENC[AES256_GCM,data:b]\nsops: {}\n",
-        )
-        .write("playbook.yml", "- hosts: all\n  tasks: [\n")
-        .write("tsconfig.json", "{ // comment\n \"a\": [1,,] }")
-        .write("binary.yaml", [0, 159, 146, 150])
-        .write("empty.yaml", "");
-    repo.check(&[]).assert_silent();
+        .write("values.yaml", "kind: fast\npersistence: {storageClass: ssd, size: 1GB}\n");
+    let run = repo.check(&[]);
+    assert_eq!((run.status, run.findings().len(), run.unchecked().len()), (0, 0, 3));
 }
 
 #[test]
@@ -89,7 +91,7 @@ fn a_placeholder_matters_only_when_it_changes() {
     let repo = repo();
     let run = repo.edit("db.yaml", "100Gi", "${SIZE}").check(&[]);
     assert_lists(&run, 0, "db.yaml:31: the verdict depends on a placeholder");
-    assert!(run.findings().is_empty());
+    assert_eq!(run.findings(), ["warning storage-change-unchecked"]);
     repo.commit().edit("db.yaml", "postgres:17", "postgres:18").check(&[]).assert_silent();
     repo.edit("db.yaml", "serviceName: db", "serviceName: pg").check(&[]).assert_rejected();
 }

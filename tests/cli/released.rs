@@ -99,7 +99,10 @@ fn assert_holds(released: &Value, now: &Value, path: &str, is_prose: bool) {
 fn stored_settings_acceptances_and_profiles_give_the_released_report() {
     let run = Repo::of_fixture(&project("tests/released/v1")).check(&["--base", "HEAD~1"]);
     let released = serde_json::from_str(&read("tests/released/v1/report.json")).unwrap();
-    assert_holds(&released, &run.json(), "", false);
+    // A later rule may warn of what the release only listed.
+    let mut now = run.json();
+    now["findings"].as_array_mut().unwrap().retain(|it| it["rule"] != "storage-change-unchecked");
+    assert_holds(&released, &now, "", false);
 }
 
 #[test]

@@ -64,11 +64,11 @@ fn a_renderer_can_be_named_by_flag_or_environment() {
 fn a_render_that_the_change_broke_gives_the_renderers_message() {
     let repo = overlays(&["prod"]);
     repo.edit("base/kustomization.yaml", "db.yaml", "gone.yaml");
-    assert_could_not_check(&repo.check(&[]), &["prod does not render", "gone.yaml"]);
+    assert_could_not_check(&repo.check(&[]), &["prod: it does not render", "gone.yaml"]);
 
     let repo = chart();
     repo.edit("db/templates/db.yaml", ".Values.size", r#"fail "no size""#);
-    assert_could_not_check(&repo.check(&[]), &["db does not render", "no size"]);
+    assert_could_not_check(&repo.check(&[]), &["db: it does not render", "no size"]);
 }
 
 #[test]

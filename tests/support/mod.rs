@@ -3,6 +3,7 @@
 // Each test program uses its own part of this.
 #![allow(dead_code)]
 
+pub mod manifests;
 pub mod plugin;
 pub mod runner;
 pub mod server;

@@ -91,7 +91,7 @@ impl<'a> SyncCheck<'a> {
         }
         let is_blocked = checked.findings.count(Severity::Error) > 0;
         let report = Box::new(Report {
-            changed_files: snapshots.changed.len(),
+            changed_files: snapshots.changed_count(),
             ..report_of(checked, compared)
         });
         Ok(if is_blocked { Decision::Blocked(report) } else { Decision::Passed(report) })
@@ -119,8 +119,10 @@ impl<'a> SyncCheck<'a> {
             ([true, false], _) if !snapshots.base.is_folder(&self.request.path) => {
                 Decision::Unchanged
             }
-            ([true, _], Some(why)) => Decision::Unknown(Problem::new(&why.problem.message)),
-            (_, Some(why)) => Decision::Broken(why.problem.clone()),
+            ([true, _], Some(why)) => Decision::Unknown(Problem::new(why.reason())),
+            (_, Some(why)) => {
+                Decision::Broken(Problem { message: why.reason(), ..why.problem.clone() })
+            }
             ([_, true], None) => Decision::Broken(Problem::new("the commit does not render")),
             _ => return None,
         })

@@ -264,7 +264,9 @@ impl Update<'_> {
                              restarts.",
                         )
                 } else {
-                    refused(object, Refusal::Forbidden, &class.obstacle()).help(class.remedy())
+                    refused(object, Refusal::Forbidden, &class.obstacle())
+                        .assuming(class.assumption())
+                        .help(class.remedy())
                 }
             }
             ServerResponse::Modifies => {

@@ -20,7 +20,14 @@ pub fn edit(old: &Layout<'_>, new: &Layout<'_>, changes: &[Changed<'_>]) -> Opti
     // A size is known by the class beside it, even if the profile reads that class.
     let is_of_a_value = |edit: &Edit| edit.written().any(|value| value.scalar().is_some());
     let mut all = edits(ReadField::Removed).chain(edits(ReadField::Blanked).filter(is_of_a_value));
-    all.find(|edit| !is_described(&edit.subject))
+    let is_judged = |edit: &Edit| {
+        changes.iter().flat_map(|change| &change.causes).any(|cause| is_same_place(cause, edit))
+    };
+    all.find(|edit| !is_described(&edit.subject) && !is_judged(edit))
+}
+
+fn is_same_place(one: &Edit, other: &Edit) -> bool {
+    one.written().map(|it| &it.span.range).eq(other.written().map(|it| &it.span.range))
 }
 
 pub fn has_storage(layout: &Layout<'_>) -> bool {

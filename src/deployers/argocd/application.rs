@@ -1,24 +1,25 @@
 //! An Argo CD Application.
 
 use super::kustomize_source::kustomize_source;
-use super::plugin;
 use super::sync::{ApplicationSync, Automation, Tracking};
+use super::{fields, plugin};
 use crate::common::RepoPath;
 use crate::deployers::context::{DeployerContext, SourcePath};
 use crate::deployers::deployer::Deployer;
 use crate::deployers::plan::{ClusterName, DeploymentKind, Plan};
-use crate::k8s::{Kind, Object};
+use crate::k8s::Object;
 use crate::render::{ChartSource, DirectorySource, RemoteChart, RenderSource, Renderer, Source};
 use crate::revision::Revision;
 use crate::yaml::{self, Node, Value};
 
-pub const APPLICATION: Kind = Kind::new("argoproj.io", "Application");
 const FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
 const IGNORE_KEY: &str = "resource.customizations.ignoreDifferences.";
 
 pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
     let spec = object.root.get("spec")?;
+    let hydrator = spec.get("sourceHydrator");
     let written = match spec.items_at("sources") {
+        _ if hydrator.is_some() => &[],
         [] => std::slice::from_ref(spec.get("source")?),
         several => several,
     };
@@ -27,7 +28,7 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
         Application { object, context, written, namespace: namespace.and_then(Node::text) };
     let mut consulted = Vec::new();
     let sources = written.iter().flat_map(|source| application.sources(source, &mut consulted));
-    let sources = sources.collect();
+    let sources = sources.chain(hydrator.map(hydrated)).collect();
     let cluster = match spec.filled_at("destination.server").or(spec.filled_at("destination.name"))
     {
         Some(server) if !server.contains("://kubernetes.default.svc") => {
@@ -40,8 +41,15 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
         namespace: namespace.cloned(),
         cluster: Some(cluster),
         consulted,
+        caveats: fields::caveats(object),
         ..Plan::owned(object, context.root, DeploymentKind::Application, sources, deployer)
     })
+}
+
+fn hydrated(hydrator: &Node) -> Source {
+    let reason = "its `sourceHydrator` is not followed".to_owned();
+    let help = "Its folder is checked on its own. To check it with its values, declare a `[[deployment]]` in vctlint.toml.";
+    RenderSource::unsupported(reason, help, hydrator, None).into()
 }
 
 /// A block that the source has decides, and otherwise what is in its folder.
@@ -206,7 +214,7 @@ impl Application<'_> {
         });
         let [include, exclude] =
             ["directory.include", "directory.exclude"].map(|key| source.filled_at(key));
-        let directory = DirectorySource { path, recurse, include, exclude };
+        let directory = DirectorySource { path, recurse, include, exclude, is_argo_cd: true };
         [RenderSource::Directory(directory)].into_iter().chain(jsonnet).collect()
     }
 }

@@ -4,18 +4,18 @@ use std::collections::BTreeSet;
 
 use globset::GlobBuilder;
 
-use super::application::{self, APPLICATION};
+use super::application;
+use super::fields::{self, APPLICATION};
 use super::sync::ApplicationSync;
 use super::templating::{self, Syntax};
 use crate::common::RepoPath;
 use crate::deployers::context::DeployerContext;
 use crate::deployers::deployer::Deployer;
 use crate::deployers::plan::{DeploymentKind, Plan, PlanOrigin};
-use crate::k8s::{Kind, Object, selects};
+use crate::k8s::{Object, selects};
 use crate::render::{RenderSource, Values};
 use crate::yaml::{Node, Value};
 
-pub const APPLICATION_SET: Kind = Kind::new("argoproj.io", "ApplicationSet");
 const MAX_APPLICATIONS: usize = 10_000;
 
 /// One set of parameters, with the file that it came from.
@@ -77,6 +77,8 @@ pub fn plans(set: &Object, context: &DeployerContext<'_>) -> Vec<Plan> {
             Plan::owned(set, context.root, DeploymentKind::ApplicationSet, sources, deployer);
         Plan { watched: possible_inputs(spec, context), ..plan }
     }));
+    let caveats = fields::caveats(set);
+    plans.iter_mut().for_each(|plan| plan.caveats.extend_from_slice(&caveats));
     plans
 }
 

@@ -9,6 +9,8 @@ use crate::common::RepoPath;
 use crate::render::{ChartSource, HelmSource, RenderSource, Values};
 use crate::yaml::{Node, Value};
 
+const WITHOUT_IT: &str = "The release is checked without it.";
+
 impl Application<'_> {
     /// The release, then a stand-in for each values file that is out of reach.
     pub fn helm(&self, source: &Node, chart: ChartSource) -> Vec<RenderSource> {
@@ -16,6 +18,7 @@ impl Application<'_> {
         let release = block.filled_at("releaseName").unwrap_or_else(|| self.object.name.clone());
         let mut helm = HelmSource::new(chart, &release);
         helm.namespace = block.filled_at("namespace").or(self.namespace.map(str::to_owned));
+        helm.sees_cluster = false;
         helm.kube_version = block.filled_at("kubeVersion");
         let api_versions = block.items_at("apiVersions").iter().filter_map(Node::scalar);
         helm.api_versions = api_versions.map(Cow::into_owned).collect();
@@ -32,8 +35,7 @@ impl Application<'_> {
                 None => {
                     let reason =
                         format!("the values file `{}` is in another source", file.display());
-                    let help = "The release is checked without it.";
-                    left_out.push(RenderSource::unsupported(reason, help, file, None));
+                    left_out.push(RenderSource::unsupported(reason, WITHOUT_IT, file, None));
                 }
             }
         }
@@ -54,8 +56,15 @@ impl Application<'_> {
         for parameter in block.items_at("fileParameters") {
             let files =
                 self.value_files(parameter.text_at("path").unwrap_or_default(), &helm.chart);
-            if let Some(Values::File(file)) = files.into_iter().flatten().next() {
-                helm.values.push(Values::SetFile { key: key(parameter), file });
+            match files.into_iter().flatten().next() {
+                Some(Values::File(file)) => {
+                    helm.values.push(Values::SetFile { key: key(parameter), file })
+                }
+                _ => {
+                    let reason =
+                        format!("the file of its parameter `{}` is out of reach", key(parameter));
+                    left_out.push(RenderSource::unsupported(reason, WITHOUT_IT, parameter, None));
+                }
             }
         }
         [RenderSource::Helm(helm)].into_iter().chain(left_out).collect()

@@ -35,7 +35,7 @@ pub fn kustomize_source(path: RepoPath, settings: Option<&Node>) -> KustomizeSou
     if let Some(images) = settings.get("images") {
         edits.push(("images", images.with_items(images.items().iter().filter_map(image))));
     }
-    KustomizeSource { path, edits, variables: None }
+    KustomizeSource { edits, ..KustomizeSource::at(path) }
 }
 
 /// `[old=]new[:tag|@digest]` as an entry of `images`.

@@ -2,6 +2,7 @@
 
 pub mod application;
 mod application_set;
+pub(super) mod fields;
 pub mod generate;
 mod helm_source;
 mod ignore_differences;
@@ -11,16 +12,18 @@ pub mod plugin;
 pub mod sync;
 mod templating;
 
-use self::application::APPLICATION;
-use self::application_set::APPLICATION_SET;
+pub use self::fields::APPLICATION;
+use self::fields::APPLICATION_SET;
 pub use self::sync::{ARGO_MARKS, ApplicationSync};
 use super::context::DeployerContext;
 use super::plan::Plan;
 use crate::common::RepoPath;
-use crate::k8s::Object;
+use crate::k8s::{Kind, Object};
 use crate::revision::Revision;
 
 pub const API: &str = "argoproj.io/v1alpha1";
+
+pub const KINDS: [Kind; 2] = [APPLICATION, APPLICATION_SET];
 
 pub fn plans(object: &Object, context: &DeployerContext<'_>) -> Vec<Plan> {
     match object {

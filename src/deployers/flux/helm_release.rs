@@ -4,18 +4,21 @@ use std::borrow::Cow;
 
 use sha2::{Digest, Sha256};
 
-use super::references::{locate_source, referred, referred_secrets, remote_cluster};
+use super::references::{account_for, is_unread, locate_source, referred, remote_cluster};
 use super::sync::{ReleaseSync, Suspension};
 use crate::common::{RepoPath, hex};
 use crate::deployers::apply_mode::SyncOption;
 use crate::deployers::context::DeployerContext;
 use crate::deployers::deployer::Deployer;
-use crate::deployers::plan::{DeploymentKind, Plan};
+use crate::deployers::plan::{Caveat, DeploymentKind, Plan};
 use crate::k8s::Object;
 use crate::outcome::{OptionKey, ReleasePart};
 use crate::render::helm::chart;
-use crate::render::{ChartSource, HelmSource, RemoteChart, RenderSource, Source, Values};
+use crate::render::{
+    ChartSource, Gap, GapKind, HelmSource, RemoteChart, RenderSource, Source, Values,
+};
 use crate::revision::CHART_FILE;
+use crate::signs;
 use crate::yaml::Node;
 
 const LONGEST_RELEASE_NAME: usize = 53;
@@ -36,6 +39,7 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
         namespace: object.namespace.clone(),
         suspension: Suspension::of(object),
         uninstall: uninstall_remediation(spec),
+        forces: spec.is_true_at("upgrade.force"),
         identity: vec![
             (ReleasePart::Name, name.clone()),
             (ReleasePart::TargetNamespace, namespace.clone()),
@@ -65,13 +69,33 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
         }
     };
     let deployer = Deployer::HelmRelease(sync);
-    Some(Plan {
+    let given = spec.items_at("valuesFrom").iter();
+    let unread = given.clone().filter(|reference| is_unread(object, reference, context));
+    let plan = Plan {
         namespace: Some(namespace),
         cluster: remote_cluster(spec),
         consulted,
-        secrets: referred_secrets(object, spec.items_at("valuesFrom"), context),
+        caveats: unread.filter_map(unread_values).collect(),
         ..Plan::owned(object, context.root, DeploymentKind::HelmRelease, vec![source], deployer)
-    })
+    };
+    let sources = spec.get("chartRef").into_iter().chain(spec.at("chart.spec.sourceRef"));
+    Some(account_for(plan, object, given.chain(sources), context))
+}
+
+/// `None` for a single value that is no storage, such as a password.
+fn unread_values(reference: &Node) -> Option<Caveat> {
+    let (kind, name) = (reference.text_at("kind")?, reference.text_at("name")?);
+    let gap = Gap {
+        subject: name.to_owned(),
+        reason: format!(
+            "it is rendered without the values of the {kind} {name}, which cannot be read"
+        ),
+        help: "Keep the storage values in the HelmRelease, or in a ConfigMap in the repository.",
+        kind: GapKind::Input,
+    };
+    let may_be_storage =
+        reference.text_at("targetPath").is_none_or(|key| signs::may_be_in(key.as_bytes()));
+    may_be_storage.then(|| Caveat { gap, written: reference.clone() })
 }
 
 /// `None` if it is not known, or if Flux keeps the release through a change of it.

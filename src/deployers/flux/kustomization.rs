@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::references::{locate_source, referred, referred_secrets, remote_cluster};
+use super::references::{account_for, locate_source, referred, remote_cluster};
 use super::sync::{KustomizationSync, Suspension};
 use crate::common::RepoPath;
 use crate::deployers::apply_mode::SyncOption;
@@ -30,7 +30,12 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
     let path = spec.text_at("path").unwrap_or_default();
     let (location, identity) = locate_source(object, spec.get("sourceRef")?, path, context);
     let source = match location.here() {
-        None => location.undetected(identity.with("path", spec.get("path").cloned())),
+        None => {
+            let keys = KUSTOMIZE_FIELDS.map(|(_, own)| own);
+            location.undetected(
+                identity.overlaid_with(&spec.only(&[&keys[..], &["path", "postBuild"]].concat())),
+            )
+        }
         Some(path) => {
             let settings = context.without_missing_components(&path, spec);
             let edit = |(key, own)| {
@@ -38,7 +43,18 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
             };
             let edits = KUSTOMIZE_FIELDS.into_iter().filter_map(edit).collect();
             let variables = variables(object, spec, context, &mut consulted);
-            RenderSource::Kustomize(KustomizeSource { path, edits, variables }).into()
+            let is_missing = |reference: &Node| {
+                !reference.is_true_at("optional") && referred(object, reference, context).is_none()
+            };
+            let has_unread_variables =
+                spec.items_at("postBuild.substituteFrom").iter().any(is_missing);
+            RenderSource::Kustomize(KustomizeSource {
+                path,
+                edits,
+                variables,
+                has_unread_variables,
+            })
+            .into()
         }
     };
     let prunes = spec.is_true_at("prune");
@@ -58,12 +74,13 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
             SyncOption::new("Flux's `force: true`", OptionKey::Field("spec.force"), node)
         }),
     });
-    Some(Plan {
+    let plan = Plan {
         cluster: remote_cluster(spec),
         consulted,
-        secrets: referred_secrets(object, spec.items_at("postBuild.substituteFrom"), context),
         ..Plan::owned(object, context.root, DeploymentKind::Kustomization, vec![source], deployer)
-    })
+    };
+    let references = spec.items_at("postBuild.substituteFrom").iter().chain(spec.get("sourceRef"));
+    Some(account_for(plan, object, references, context))
 }
 
 fn variables(

@@ -1,5 +1,6 @@
 //! Flux: what its objects deploy, and how it syncs.
 
+pub(super) mod fields;
 mod helm_release;
 mod kustomization;
 mod references;
@@ -7,6 +8,7 @@ pub mod sync;
 
 use std::collections::BTreeSet;
 
+use self::fields::{HELM_RELEASE, KUSTOMIZATION};
 pub use self::sync::{FLUX_MARKS, KustomizationSync, ReleaseSync, Suspension, keep_option};
 use super::context::DeployerContext;
 use super::plan::Plan;
@@ -18,8 +20,7 @@ use crate::yaml::Node;
 pub const KUSTOMIZE_API: &str = "kustomize.toolkit.fluxcd.io/v";
 pub const HELM_API: &str = "helm.toolkit.fluxcd.io/v";
 
-const KUSTOMIZATION: Kind = Kind::new("kustomize.toolkit.fluxcd.io", "Kustomization");
-const HELM_RELEASE: Kind = Kind::new("helm.toolkit.fluxcd.io", "HelmRelease");
+pub const KINDS: [Kind; 2] = [KUSTOMIZATION, HELM_RELEASE];
 /// The kinds that a HelmRelease takes its chart or values from.
 const REFERRED_KINDS: [&str; 4] = ["ConfigMap", "OCIRepository", "HelmRepository", "HelmChart"];
 
@@ -42,7 +43,12 @@ pub fn may_read_other_files<'a>(
     referred_names: impl FnOnce() -> &'a BTreeSet<String>,
 ) -> bool {
     let holds = |word: &str| revision.holds(file, word);
-    let refers = || referred_names().iter().any(|name| holds(&format!("name: {name}")));
+    // A chart's template cannot be parsed, so there the bare word has to do.
+    let names = |name: &String| {
+        let has_it = |object: &Object| object.root.value.has_text(&|text| text == name);
+        holds(name) && (revision.is_in_chart(file) || revision.objects(file).iter().any(has_it))
+    };
+    let refers = || referred_names().iter().any(names);
     holds(KUSTOMIZE_API) || (holds(HELM_API) && (holds("GitRepository") || refers()))
 }
 

@@ -1,8 +1,9 @@
 //! The sources, ConfigMaps and Secrets that Flux objects refer to.
 
+use super::fields;
 use crate::deployers::context::{DeployerContext, SourcePath};
-use crate::deployers::plan::ClusterName;
-use crate::k8s::Object;
+use crate::deployers::plan::{ClusterName, Plan};
+use crate::k8s::{Kind, Object};
 use crate::yaml::{Node, is_placeholder};
 
 pub fn referred(
@@ -14,14 +15,25 @@ pub fn referred(
     context.find(object, kind, reference.text_at("namespace"), name)
 }
 
-/// The Secrets among the objects that `references` name.
-pub fn referred_secrets(
+/// Adds to `plan` what `references` name, and what is not understood of that and of its owner.
+pub fn account_for<'a>(
+    mut plan: Plan,
     object: &Object,
-    references: &[Node],
+    references: impl Iterator<Item = &'a Node>,
     context: &DeployerContext<'_>,
-) -> Vec<Object> {
-    let secrets = references.iter().filter(|it| it.text_at("kind") == Some("Secret"));
-    secrets.filter_map(|reference| referred(object, reference, context)).collect()
+) -> Plan {
+    plan.referred =
+        references.filter_map(|reference| referred(object, reference, context)).collect();
+    plan.caveats.extend(plan.referred.iter().chain([object]).flat_map(fields::caveats));
+    plan
+}
+
+/// Whether `reference` must exist in the cluster, and gives something that is not known here.
+pub fn is_unread(object: &Object, reference: &Node, context: &DeployerContext<'_>) -> bool {
+    match referred(object, reference, context) {
+        Some(source) => source.is(Kind::SECRET) || source.root.get("sops").is_some(),
+        None => !reference.is_true_at("optional"),
+    }
 }
 
 pub fn remote_cluster(spec: &Node) -> Option<ClusterName> {

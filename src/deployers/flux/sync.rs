@@ -30,6 +30,8 @@ pub struct ReleaseSync {
     pub suspension: Option<Suspension>,
     /// Answers any refused update by uninstalling the whole release.
     pub uninstall: Option<SyncOption>,
+    /// `upgrade.force`, under which Helm may send each object whole.
+    pub forces: bool,
     pub identity: Vec<(ReleasePart, Node)>,
     /// The version of a chart in git, if Flux takes that chart anew only when this changes.
     pub awaited_chart_version: Option<Node>,

@@ -1,6 +1,7 @@
 //! Helm charts.
 
 pub mod chart;
+mod cluster_calls;
 mod fetch;
 pub mod source;
 mod staging;
@@ -8,6 +9,6 @@ mod template;
 pub mod unfetched;
 
 pub use self::chart::{RemoteChart, is_pinned};
-pub use self::source::{ChartSource, DEFAULT_RELEASE, HelmSource, Values, add_chart};
+pub use self::source::{ChartSource, DEFAULT_RELEASE, HelmSource, Release, Values, add_chart};
 pub use self::staging::stage_chart;
 pub use self::unfetched::FETCH_HELP;

@@ -1,5 +1,7 @@
 //! A chart with its values, and the files that go into it.
 
+use std::collections::BTreeSet;
+
 use super::chart::{self, DependencySource, RemoteChart};
 use crate::common::RepoPath;
 use crate::render::inputs::InputFiles;
@@ -22,6 +24,17 @@ pub struct HelmSource {
     pub api_versions: Vec<String>,
     /// Flux's post-renderers, each a kustomization's `patches` and `images`.
     pub post_renderers: Vec<Node>,
+    /// Whether `lookup` finds live objects when it is deployed. Under Argo CD it does not.
+    pub sees_cluster: bool,
+}
+
+/// What a chart is installed as.
+#[derive(Clone, Copy)]
+pub struct Release<'a> {
+    pub name: &'a str,
+    pub namespace: Option<&'a str>,
+    /// The user's values, merged.
+    pub values: &'a dyn Fn() -> Node,
 }
 
 #[derive(Clone, PartialEq)]
@@ -70,6 +83,7 @@ impl HelmSource {
             kube_version,
             api_versions,
             post_renderers,
+            sees_cluster: true,
         }
     }
 
@@ -78,10 +92,12 @@ impl HelmSource {
             ChartSource::Local(folder) => add_chart(revision, folder, inputs),
             ChartSource::Remote(_) => inputs.is_open = true,
         }
-        inputs.files.extend(self.values.iter().filter_map(|values| match values {
-            Values::File(file) | Values::SetFile { file, .. } => Some(file.clone()),
-            _ => None,
-        }));
+        for values in &self.values {
+            if let Values::File(file) | Values::SetFile { file, .. } = values {
+                inputs.files.insert(file.clone());
+                inputs.unread.remove(file);
+            }
+        }
     }
 }
 
@@ -91,14 +107,17 @@ pub fn add_chart(revision: &Revision, folder: &RepoPath, inputs: &mut InputFiles
         if !inputs.charts.insert(folder.clone()) {
             continue;
         }
-        for (path, _) in revision
-            .snapshot
-            .beneath(&folder)
-            .filter(|(path, _)| !is_beside_the_chart(revision, &folder, path))
-        {
+        let reads_any_file = std::cell::LazyCell::new(|| may_read_any_file(revision, &folder));
+        for (path, _) in revision.snapshot.beneath(&folder) {
+            let relative = path.below(&folder).unwrap_or_default();
+            if is_beside_the_chart(relative) && !*reads_any_file {
+                continue;
+            }
             inputs.is_open |= path.has_extension(&["tgz"]);
             pending.extend((path.file_name() == CHART_FILE).then(|| path.parent()));
-            inputs.files.insert(path.clone());
+            if inputs.files.insert(path.clone()) && !is_always_read(relative) {
+                inputs.unread.insert(path.clone());
+            }
         }
         for dependency in chart::dependencies(revision, &folder) {
             match dependency.source {
@@ -111,13 +130,38 @@ pub fn add_chart(revision: &Revision, folder: &RepoPath, inputs: &mut InputFiles
 }
 
 /// Another release's values, or a README: in the chart's folder, but no part of what it renders.
-fn is_beside_the_chart(revision: &Revision, chart: &RepoPath, path: &RepoPath) -> bool {
-    let relative = path.below(chart).unwrap_or_default();
-    let is_unrelated = ValueSet::of(relative).is_some()
-        || relative == "README.md"
-        || relative.starts_with("tests/");
-    is_unrelated
-        && chart.join("templates").is_none_or(|it| !revision.folder_may_hold(&it, ".Files"))
+fn is_beside_the_chart(relative: &str) -> bool {
+    ValueSet::of(relative).is_some() || relative == "README.md" || relative.starts_with("tests/")
+}
+
+/// Helm reads any other file only if a template asks for it.
+fn is_always_read(relative: &str) -> bool {
+    let first = relative.split('/').next().unwrap_or_default();
+    [CHART_FILE, "values.yaml", "requirements.yaml", "templates", "charts", "crds"].contains(&first)
+}
+
+/// A library's templates run with the files of the chart that uses it.
+fn may_read_any_file(revision: &Revision, chart: &RepoPath) -> bool {
+    let mut pending = vec![chart.clone()];
+    let mut seen = BTreeSet::new();
+    while let Some(folder) = pending.pop() {
+        let parts = ["templates", "charts", "values.yaml"].map(|name| folder.join(name));
+        let is_archive = |(path, _): (&RepoPath, _)| path.has_extension(&["tgz"]);
+        let may_read = |part: &RepoPath| {
+            revision.holds(part, ".Files")
+                || revision.folder_may_hold(part, ".Files")
+                || revision.snapshot.beneath(part).any(is_archive)
+        };
+        if parts.iter().flatten().any(may_read) {
+            return true;
+        }
+        for dependency in chart::dependencies(revision, &folder) {
+            if let DependencySource::Local(other) = dependency.source {
+                pending.extend(seen.insert(other.clone()).then_some(other));
+            }
+        }
+    }
+    false
 }
 
 /// A file in a chart's folder that holds the values of one more release.

@@ -3,33 +3,32 @@
 use std::collections::BTreeSet;
 
 use super::chart::{self, DependencySource};
-use super::source::{ChartSource, add_chart};
+use super::source::{ChartSource, Release, add_chart};
 use crate::common::{Problem, RepoPath};
 use crate::render::failure::Failure;
 use crate::render::inputs::InputFiles;
 use crate::render::job::Job;
 use crate::render::process::Workspace;
-use crate::render::volatile;
+use crate::render::volatile::Variation;
 use crate::revision::CHART_FILE;
 use crate::yaml::Node;
 
 const MAX_DEPENDENCY_DEPTH: usize = 16;
 
-/// Puts a chart into the folder `to`. False if it is left out. `values` gives the user's values.
+/// Puts a chart into the folder `to`. False if it is left out.
 pub fn stage_chart(
     job: &mut Job<'_>,
     workspace: &Workspace,
     chart: &ChartSource,
     to: &str,
-    release: &str,
-    values: &dyn Fn() -> Node,
+    release: Release<'_>,
 ) -> Result<bool, Failure> {
     match chart {
         ChartSource::Local(folder) => {
-            stage_local(job, workspace, folder, to, release, values).map(|()| true)
+            stage_local(job, workspace, folder, to, release).map(|()| true)
         }
         ChartSource::Remote(remote) => {
-            let Some(files) = job.fetch_chart(remote, release, values)? else { return Ok(false) };
+            let Some(files) = job.fetch_chart(remote, release)? else { return Ok(false) };
             files
                 .iter()
                 .try_for_each(|(name, bytes)| put(job, workspace, &format!("{to}/{name}"), bytes))
@@ -43,7 +42,13 @@ fn put(job: &mut Job<'_>, workspace: &Workspace, name: &str, bytes: &[u8]) -> Re
     if name.ends_with("/values.schema.json") && !job.is_exact() {
         return Ok(());
     }
-    job.may_vary |= name.ends_with(".tgz") || volatile::may_vary(bytes);
+    // An archive's templates cannot be seen.
+    if name.ends_with(".tgz") {
+        job.variation = job.variation.max(Variation::AtOnce);
+    } else {
+        job.note_template(bytes);
+    }
+    job.questions.add(name, bytes);
     workspace.write(name, bytes).map(drop)
 }
 
@@ -52,8 +57,7 @@ fn stage_local(
     workspace: &Workspace,
     folder: &RepoPath,
     to: &str,
-    release: &str,
-    values: &dyn Fn() -> Node,
+    release: Release<'_>,
 ) -> Result<(), Failure> {
     let revision = job.revision;
     if !revision.charts.contains(folder) {
@@ -79,7 +83,8 @@ fn stage_local(
     }
     let values_of = |key: &str| {
         let defaults = chart::document(revision, folder, "values.yaml").filter(Node::is_map);
-        let all = defaults.map_or_else(values, |defaults| defaults.overlaid_with(&values()));
+        let all = defaults
+            .map_or_else(release.values, |defaults| defaults.overlaid_with(&(release.values)()));
         let own = all.get(key).cloned().unwrap_or_else(|| Node::synthetic(folder));
         own.with("global", all.get("global").cloned())
     };
@@ -90,8 +95,11 @@ fn stage_local(
             workspace,
             subchart,
             &format!("{to}/charts/{name}"),
-            &format!("{release}/{name}"),
-            &|| values_of(name),
+            Release {
+                name: &format!("{}/{name}", release.name),
+                values: &|| values_of(name),
+                ..release
+            },
         )?;
     }
 
@@ -110,9 +118,17 @@ fn stage_local(
         let target =
             format!("{to}/charts/{}", unique.replace(|it: char| !it.is_alphanumeric(), "-"));
         let staged = source.map(|chart| {
-            stage_chart(job, workspace, &chart, &target, &format!("{release}/{key}"), &|| {
-                values_of(key)
-            })
+            stage_chart(
+                job,
+                workspace,
+                &chart,
+                &target,
+                Release {
+                    name: &format!("{}/{key}", release.name),
+                    values: &|| values_of(key),
+                    ..release
+                },
+            )
         });
         if staged.transpose()?.unwrap_or(true) {
             kept.push(dependency.entry.clone());

@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use super::source::{ChartSource, HelmSource, Values};
+use super::source::{ChartSource, HelmSource, Release, Values};
 use super::staging::stage_chart;
 use super::unfetched;
 use crate::common::{Problem, RepoPath};
 use crate::render::failure::Failure;
 use crate::render::job::{Job, Pass};
 use crate::render::process::Workspace;
-use crate::render::volatile;
+
 use crate::yaml::Node;
 
 impl HelmSource {
@@ -37,7 +37,9 @@ fn template(
     check_values(job, source)?;
     let blank = Node::synthetic(job.path);
     let values = || unfetched::merged(revision, blank.clone(), &source.values);
-    if !stage_chart(job, workspace, &source.chart, "chart", &source.release, &values)? {
+    let release =
+        Release { name: &source.release, namespace: source.namespace.as_deref(), values: &values };
+    if !stage_chart(job, workspace, &source.chart, "chart", release)? {
         return Ok(String::new());
     }
     if source.replaces_defaults {
@@ -50,17 +52,25 @@ fn template(
         || job.context.settings.cluster_config(job.path).versions.get("kubernetes").copied();
     let version = source.kube_version.clone().or_else(|| Some(target()?.to_string()));
     command.args(version.map(|it| format!("--kube-version={it}")));
-    command.args(source.api_versions.iter().map(|it| format!("--api-versions={it}")));
+    let apis = if source.api_versions.is_empty() {
+        job.api_versions()
+    } else {
+        source.api_versions.clone()
+    };
+    command.args(apis.iter().map(|it| format!("--api-versions={it}")));
+    if source.sees_cluster {
+        job.note_lookups();
+    }
     for (index, layer) in source.values.iter().enumerate() {
-        job.may_vary |= match layer {
+        match layer {
             Values::File(file) | Values::SetFile { file, .. } => {
-                matches!(revision.bytes(file), Some(Ok(it)) if volatile::may_vary(it))
+                job.note_template(revision.bytes(file).and_then(Result::ok).unwrap_or_default());
             }
             Values::Inline(value) | Values::Set { value, .. } => {
-                value.value.has_text(&|text| volatile::may_vary(text.as_bytes()))
+                job.note_template(value.display().to_string().as_bytes());
             }
-            Values::InChart(_) | Values::Broken(_) => false,
-        };
+            Values::InChart(_) | Values::Broken(_) => {}
+        }
         let name = format!("values-{index}.yaml");
         let copy = |file: &RepoPath| {
             let name = format!("repo/{file}");

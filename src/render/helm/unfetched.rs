@@ -3,10 +3,10 @@
 
 use super::chart::RemoteChart;
 use super::fetch::{fetch_remote_chart, is_fetchable};
-use super::source::Values;
+use super::source::{Release, Values};
 use crate::k8s::Object;
 use crate::render::failure::Failure;
-use crate::render::job::{Gap, Job};
+use crate::render::job::{Gap, GapKind, Job};
 use crate::render::process::Files;
 use crate::revision::Revision;
 use crate::yaml::{Node, Value};
@@ -18,8 +18,7 @@ impl Job<'_> {
     pub fn fetch_chart(
         &mut self,
         chart: &RemoteChart,
-        release: &str,
-        values: impl FnOnce() -> Node,
+        release: Release<'_>,
     ) -> Result<Option<Files>, Failure> {
         let programs = self.context.programs;
         let is_fetchable = is_fetchable(chart);
@@ -39,9 +38,14 @@ impl Job<'_> {
                 "Its address is not an HTTP or OCI repository that can be found here: vendor the \
                  chart."
             },
-            may_hold_objects: true,
+            kind: GapKind::Chart,
         });
-        self.output.objects.push(Object::unfetched_release(release, values(), self.path));
+        let blank = Node::synthetic(self.path);
+        let known = blank
+            .with("values", Some((release.values)()))
+            .with("version", Some(blank.with_text(version)))
+            .with("namespace", release.namespace.map(|name| blank.with_text(name)));
+        self.output.objects.push(Object::unfetched_release(release.name, &known));
         Ok(None)
     }
 }

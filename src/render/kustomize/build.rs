@@ -2,24 +2,35 @@
 
 use std::collections::BTreeSet;
 
+use super::salvage::build_without_needy;
 use super::source::{KustomizeSource, edited_kustomization};
-use super::staging::Staging;
+use super::staging::{Staging, write_kustomization};
 use super::substitute;
-use crate::render::failure::Failure;
-use crate::render::job::Job;
+use crate::common::RepoPath;
+use crate::render::failure::{Failure, FailureKind};
+use crate::render::job::{Gap, GapKind, Job};
 use crate::render::process::{Programs, Workspace};
-use crate::render::volatile;
+
 use crate::revision::Revision;
 use crate::yaml::Node;
 
 impl KustomizeSource {
     pub fn render(&self, job: &mut Job<'_>) -> Result<String, Failure> {
         let text = build(job, self, &Workspace::new()?)?;
-        Ok(self
-            .variables
-            .as_ref()
-            .map(|variables| substitute::apply(&text, variables))
-            .unwrap_or(text))
+        let Some(variables) = &self.variables else { return Ok(text) };
+        let unread =
+            substitute::unread_in_storage(job.path, &text, variables, self.has_unread_variables);
+        for name in unread {
+            job.leave_out(Gap {
+                reason: format!(
+                    "its storage takes the variable `{name}`, which only the cluster may know"
+                ),
+                subject: name,
+                help: "Set it in `postBuild.substitute`, or in a ConfigMap in the repository.",
+                kind: GapKind::Input,
+            });
+        }
+        Ok(substitute::apply(&text, variables))
     }
 }
 
@@ -40,14 +51,27 @@ fn build(
     for file in &inputs.files {
         if let Some(bytes) = revision.bytes(file) {
             let bytes = bytes?;
-            job.may_vary |= !inputs.charts.is_empty() && volatile::may_vary(bytes);
+            if !inputs.charts.is_empty() {
+                job.note_template(bytes);
+            }
             workspace.write(&format!("repo/{file}"), bytes)?;
         }
     }
     let mut staging = Staging::new(job, workspace, &inputs);
-    staging.stage_all(&source.path, outermost)?;
+    let staged = staging.stage_all(&source.path, outermost)?;
     let uses_helm = staging.uses_helm;
-    run(job, workspace, &format!("./repo/{}", source.path), uses_helm)
+    let build = |job: &Job<'_>| run(job, workspace, &format!("./repo/{}", source.path), uses_helm);
+    match build(job) {
+        Err(failure)
+            if failure.kind == FailureKind::Broken && staged.iter().any(|it| it.has_gap) =>
+        {
+            let write = |folder: &RepoPath, root: &Node| {
+                write_kustomization(revision, workspace, folder, root)
+            };
+            build_without_needy(job, &staged, write, build)?.ok_or(failure)
+        }
+        built => built,
+    }
 }
 
 /// The whole output. Kustomize itself fetches what is remote, and refuses plugins unless

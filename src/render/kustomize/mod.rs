@@ -3,6 +3,7 @@
 pub mod build;
 mod fetch;
 pub mod kustomization;
+mod salvage;
 pub mod source;
 mod staging;
 mod substitute;

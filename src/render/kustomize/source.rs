@@ -18,6 +18,8 @@ pub struct KustomizeSource {
     pub edits: Vec<(&'static str, Node)>,
     /// Flux's `postBuild`. `None` marks a value that only the cluster knows.
     pub variables: Option<BTreeMap<String, Option<String>>>,
+    /// Whether an object that is not in the repository gives further variables.
+    pub has_unread_variables: bool,
 }
 
 impl KustomizeSource {
@@ -92,13 +94,20 @@ fn add_own_references(
                             .filter(|_| revision.snapshot.get(&path).is_none())
                             .filter_map(|it| path.join(it)),
                     );
+                    inputs.unread.remove(&path);
                     inputs.files.insert(path);
                 }
             }
         }
     }
     let references = configurations.iter().flat_map(kustomization::file_references);
-    inputs.files.extend(references.filter_map(|it| folder.join(kustomization::path_of(it))));
+    let path = |reference: &Node| folder.join(kustomization::path_of(reference));
+    for file in references.filter_map(path) {
+        inputs.unread.remove(&file);
+        inputs.files.insert(file);
+    }
+    let secrets = list(root, "secretGenerator").iter().flat_map(kustomization::file_references);
+    inputs.secrets.extend(secrets.filter_map(path));
     for entry in list(root, "helmCharts") {
         match kustomization::local_chart(revision, folder, root, entry) {
             Some(chart) => add_chart(revision, &chart, inputs),
@@ -151,7 +160,8 @@ fn generated_kustomization(revision: &Revision, folder: &RepoPath) -> Option<Nod
             .ancestors()
             .filter(|it| it.is_within(folder) && revision.kustomizations.contains(it))
             .last();
-        let is_manifest = path.has_extension(&["yaml", "yml"])
+        // Flux takes no extension in capitals.
+        let is_manifest = [".yaml", ".yml"].iter().any(|end| path.as_str().ends_with(end))
             && path.file_name() != ".sops.yaml"
             && revision.holds(path, "apiVersion");
         resources.extend(included.or_else(|| is_manifest.then(|| path.clone())));

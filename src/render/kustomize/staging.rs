@@ -12,12 +12,12 @@ use super::source::KustomizeSource;
 use crate::common::{RepoPath, encoding, problem};
 use crate::render::failure::{Failure, FailureKind};
 use crate::render::helm::{
-    ChartSource, DEFAULT_RELEASE, FETCH_HELP, RemoteChart, Values, stage_chart, unfetched,
+    ChartSource, DEFAULT_RELEASE, FETCH_HELP, Release, RemoteChart, Values, stage_chart, unfetched,
 };
 use crate::render::inputs::InputFiles;
-use crate::render::job::{Gap, Job};
+use crate::render::job::{Gap, GapKind, Job};
 use crate::render::process::Workspace;
-use crate::revision::KUSTOMIZATION_FILES;
+use crate::revision::{KUSTOMIZATION_FILES, Revision};
 use crate::yaml::{self, Node};
 
 const CHART_HOME: &str = "vctlint-charts";
@@ -36,46 +36,60 @@ const CHART_FIELDS: [&str; 11] = [
     "skipTests",
 ];
 
+/// A kustomization as it lies in the copy.
+pub struct Staged {
+    pub folder: RepoPath,
+    pub root: Node,
+    /// Whether it names a part that is left out.
+    pub has_gap: bool,
+}
+
 pub struct Staging<'a, 'j> {
     job: &'a mut Job<'j>,
     workspace: &'a Workspace,
     inputs: &'a InputFiles,
+    /// That of the outermost kustomization, which wins.
+    namespace: Option<String>,
     pub uses_helm: bool,
 }
 
 impl<'a, 'j> Staging<'a, 'j> {
     pub fn new(job: &'a mut Job<'j>, workspace: &'a Workspace, inputs: &'a InputFiles) -> Self {
-        Self { job, workspace, inputs, uses_helm: false }
+        Self { job, workspace, inputs, namespace: None, uses_helm: false }
     }
 
-    pub fn stage_all(&mut self, top: &RepoPath, outermost: Node) -> Result<(), Failure> {
+    pub fn stage_all(&mut self, top: &RepoPath, outermost: Node) -> Result<Vec<Staged>, Failure> {
         let revision = self.job.revision;
+        self.namespace = text(&outermost, "namespace").map(str::to_owned);
         let mut staged = Vec::new();
         for folder in &self.inputs.kustomizations {
             let written = revision.kustomization(folder).transpose()?;
             let root =
                 written.clone().filter(|_| folder != top).unwrap_or_else(|| outermost.clone());
-            staged.push((folder, self.stage(folder, root)?, written));
+            let parts = |root: &Node| {
+                RESOURCE_LISTS
+                    .into_iter()
+                    .chain(PLUGIN_LISTS)
+                    .chain(["helmCharts"])
+                    .map(|key| list(root, key).len())
+                    .sum::<usize>()
+            };
+            let (before, root) = (parts(&root), self.stage(folder, root)?);
+            staged.push((
+                Staged { folder: folder.clone(), has_gap: parts(&root) < before, root },
+                written,
+            ));
         }
-        let has_gaps = !self.job.output.gaps.is_empty();
-        for (folder, mut root, written) in staged {
+        let has_gaps = self.job.output.gaps.iter().any(|gap| gap.kind != GapKind::Input);
+        for (Staged { folder, root, .. }, written) in &mut staged {
             if has_gaps {
-                root = self.tolerating_gaps(folder, &root);
+                *root = self.tolerating_gaps(folder, root);
             }
-            if Some(&root) != written.as_ref() {
-                let file = revision
-                    .kustomization_file(folder)
-                    .map_or_else(|| format!("{folder}/kustomization.yaml"), |it| it.to_string());
-                // Kustomize refuses a kustomization that holds nothing.
-                let root = root.with("buildMetadata", None).with(
-                    "generatorOptions",
-                    root.get("generatorOptions").cloned().or(Some(root.only(&[]))),
-                );
-                self.workspace
-                    .write(&format!("repo/{file}"), root.to_json().to_string().as_bytes())?;
+            if Some(&*root) != written.as_ref() {
+                write_kustomization(revision, self.workspace, folder, root)?;
             }
         }
-        Ok(())
+        Ok(staged.into_iter().map(|(file, _)| file).collect())
     }
 
     fn stage(&mut self, folder: &RepoPath, mut root: Node) -> Result<Node, Failure> {
@@ -92,7 +106,7 @@ impl<'a, 'j> Staging<'a, 'j> {
                 kept.extend(match key {
                     "helmCharts" => self.chart(folder, &written, index, item)?,
                     "helmChartInflationGenerator" => {
-                        self.plugin_gap("helmChartInflationGenerator", true)
+                        self.plugin_gap("helmChartInflationGenerator", GapKind::Objects)
                     }
                     "crds" => {
                         Some(item.clone()).filter(|it| !is_remote(it.text().unwrap_or_default()))
@@ -130,7 +144,7 @@ impl<'a, 'j> Staging<'a, 'j> {
                     submodule.as_str(),
                     format!("`{path}` is in a submodule"),
                     "Run vctlint inside the submodule.",
-                    true,
+                    GapKind::Objects,
                 ),
                 None => Some(item.clone()),
             });
@@ -154,7 +168,7 @@ impl<'a, 'j> Staging<'a, 'j> {
             &subject,
             format!("`{}` is not in the repository", without_login(reference)),
             help,
-            true,
+            GapKind::Objects,
         ))
     }
 
@@ -166,7 +180,7 @@ impl<'a, 'j> Staging<'a, 'j> {
         } else {
             let path = folder.join(reference).filter(|_| !is_remote(reference));
             let Some(path) = path else {
-                return Ok(self.plugin_gap(&without_login(reference), true));
+                return Ok(self.plugin_gap(&without_login(reference), GapKind::Objects));
             };
 
             let files = match revision.kustomizations.contains(&path) {
@@ -180,16 +194,21 @@ impl<'a, 'j> Staging<'a, 'j> {
         for configuration in &configurations {
             let kind = configuration.text_at("kind").unwrap_or("unnamed");
             if configuration.text_at("apiVersion") != Some("builtin") || kind.contains("Helm") {
-                return Ok(self.plugin_gap(kind, !is_secret_generator(configuration)));
+                let makes = if is_secret_generator(configuration) {
+                    GapKind::Secrets
+                } else {
+                    GapKind::Objects
+                };
+                return Ok(self.plugin_gap(kind, makes));
             }
             check_references(folder, configuration)?;
         }
         Ok(Some(item.clone()))
     }
 
-    fn plugin_gap(&mut self, name: &str, may_hold_objects: bool) -> Option<Node> {
+    fn plugin_gap(&mut self, name: &str, kind: GapKind) -> Option<Node> {
         let help = "If it makes or changes storage, compare full builds with `vctlint diff`.";
-        self.gap(name, format!("the Kustomize plugin `{name}` is not run"), help, may_hold_objects)
+        self.gap(name, format!("the Kustomize plugin `{name}` is not run"), help, kind)
     }
 
     fn gap(
@@ -197,9 +216,9 @@ impl<'a, 'j> Staging<'a, 'j> {
         subject: &str,
         reason: String,
         help: &'static str,
-        may_hold_objects: bool,
+        kind: GapKind,
     ) -> Option<Node> {
-        self.job.leave_out(Gap { subject: subject.to_owned(), reason, help, may_hold_objects });
+        self.job.leave_out(Gap { subject: subject.to_owned(), reason, help, kind });
         None
     }
 
@@ -242,14 +261,23 @@ impl<'a, 'j> Staging<'a, 'j> {
         }
         let values = || unfetched::merged(revision, Node::synthetic(folder), &layers);
         let to = format!("repo/{folder}/{CHART_HOME}/{index}");
-        if !stage_chart(self.job, self.workspace, &source, &to, release, &values)? {
+        let namespace =
+            self.namespace.as_deref().or(text(root, "namespace")).or(text(entry, "namespace"));
+        let release = Release { name: release, namespace, values: &values };
+        if !stage_chart(self.job, self.workspace, &source, &to, release)? {
             return Ok(None);
         }
         self.uses_helm = true;
         let kept = CHART_FIELDS
             .iter()
             .fold(entry.only(&[]), |kept, key| kept.with(key, field(entry, key).cloned()));
-        Ok(Some(kept.with("name", Some(entry.with_text(&index.to_string())))))
+        let served =
+            || entry.with_items(self.job.api_versions().iter().map(|api| entry.with_text(api)));
+        let apis = Some(kept.get("apiVersions").cloned().unwrap_or_else(served))
+            .filter(|it| !it.items().is_empty());
+        Ok(Some(
+            kept.with("apiVersions", apis).with("name", Some(entry.with_text(&index.to_string()))),
+        ))
     }
 
     /// A patch or generator that finds nothing to act on is an error. With parts left out that is
@@ -293,7 +321,7 @@ impl<'a, 'j> Staging<'a, 'j> {
             "patches",
             (!patches.is_empty()).then(|| root.with_items(patches)),
         );
-        if self.job.output.gaps.iter().any(|gap| gap.may_hold_objects) {
+        if self.job.output.gaps.iter().any(|gap| gap.kind.may_hold_objects()) {
             for key in ["configMapGenerator", "secretGenerator"] {
                 let own = list(&root, key).iter().filter(|generator| {
                     text(generator, "behavior").is_none_or(|it| it == "create")
@@ -303,6 +331,21 @@ impl<'a, 'j> Staging<'a, 'j> {
         }
         root
     }
+}
+
+pub fn write_kustomization(
+    revision: &Revision,
+    workspace: &Workspace,
+    folder: &RepoPath,
+    root: &Node,
+) -> Result<(), Failure> {
+    let file = revision
+        .kustomization_file(folder)
+        .map_or_else(|| format!("{folder}/kustomization.yaml"), |it| it.to_string());
+    // Kustomize refuses a kustomization that holds nothing.
+    let options = root.get("generatorOptions").cloned().or(Some(root.only(&[])));
+    let root = root.with("buildMetadata", None).with("generatorOptions", options);
+    workspace.write(&format!("repo/{file}"), root.to_json().to_string().as_bytes()).map(drop)
 }
 
 fn check_references(folder: &RepoPath, configuration: &Node) -> Result<(), Failure> {

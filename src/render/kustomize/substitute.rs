@@ -1,7 +1,11 @@
 //! Flux's `postBuild` substitution. A variable whose value is not known here stays as it is
 //! written, so that it counts as a placeholder and never as a change.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::common::{RepoPath, TextFile};
+use crate::signs::{self, StorageFields};
+use crate::yaml;
 
 type Variables = BTreeMap<String, Option<String>>;
 
@@ -13,6 +17,32 @@ pub fn apply(output: &str, variables: &Variables) -> String {
         if text.contains(OPT_OUT) { text.to_owned() } else { expand(text, variables, 0) }
     };
     output.split_inclusive("\n---\n").map(document).collect()
+}
+
+/// The variables in storage fields whose value is in a Secret, or may be in an unread object.
+pub fn unread_in_storage(
+    path: &RepoPath,
+    output: &str,
+    variables: &Variables,
+    has_unread: bool,
+) -> BTreeSet<String> {
+    let is_unread = |name: &&str| variables.get(*name).map_or(has_unread, Option::is_none);
+    let documents = output.split("\n---\n").filter(|text| {
+        text.contains("${") && !text.contains(OPT_OUT) && signs::may_be_in(text.as_bytes())
+    });
+    let roots = documents
+        .flat_map(|text| yaml::documents(&TextFile::rendered(path.clone(), text.to_owned())));
+    let mut unread = BTreeSet::new();
+    for storage in roots.flatten().map(|root| StorageFields::of(&root)) {
+        let uses = storage
+            .own()
+            .filter_map(|own| own.node.text())
+            .flat_map(|text| text.split("${").skip(1));
+        let names = uses
+            .filter_map(|rest| rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next());
+        unread.extend(names.filter(is_unread).map(str::to_owned));
+    }
+    unread
 }
 
 fn expand(text: &str, variables: &Variables, depth: usize) -> String {

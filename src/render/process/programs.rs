@@ -15,6 +15,8 @@ pub struct Programs {
     pub kustomize: Option<PathBuf>,
     pub time_limit: Duration,
     pub may_fetch: bool,
+    /// Whether every reached deployment is built, however many have no storage.
+    pub builds_all: bool,
     pub skips_schemas: OnceLock<bool>,
     /// Downloads and their failures, so that a range is one version on both sides.
     pub downloads: Memo<String, Result<Files, Failure>>,
@@ -29,7 +31,16 @@ impl Programs {
         may_fetch: bool,
     ) -> Self {
         let (skips_schemas, downloads) = Default::default();
-        Self { helm, kustomize, time_limit, may_fetch, skips_schemas, downloads, outputs: None }
+        Self {
+            helm,
+            kustomize,
+            time_limit,
+            may_fetch,
+            builds_all: false,
+            skips_schemas,
+            downloads,
+            outputs: None,
+        }
     }
 
     /// For several checks of the same deployments.

@@ -1,19 +1,20 @@
 //! Running the renderers, with a limit on time and output.
 
 use std::env;
+use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, channel};
+use std::sync::{LazyLock, Once};
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 use wait_timeout::ChildExt;
 
-use crate::common::Problem;
+use crate::common::{Memo, Problem};
 use crate::render::failure::{Failure, FailureKind};
 
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;
@@ -32,6 +33,8 @@ const POLL: Duration = Duration::from_millis(50);
 const KEPT_VARIABLES: [&str; 7] =
     ["PATH", "HOME", "SYSTEMROOT", "USERPROFILE", "ASDF_", "MISE_", "AQUA_"];
 const INTERRUPTED_STATUS: i32 = 130;
+const NOT_STARTED: i32 = 126;
+const HELP: &str = "--help";
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 static WORKSPACES: AtomicUsize = AtomicUsize::new(0);
@@ -159,11 +162,30 @@ impl Workspace {
                 format!("failed: {}", self.tidy(&stderr)),
                 "Check the machine's memory and TMPDIR.",
             )),
+            // A shell or a version manager's shim ends so if it cannot start the program, or loses it.
+            Some(code) if code >= NOT_STARTED || !self.starts(&command, time_limit) => {
+                Err(stopped(
+                    format!("cannot be run (exit status {code}): {}", self.tidy(&stderr)),
+                    "Check the installation. A version manager must have a version set outside the repository.",
+                ))
+            }
             Some(_) => Err(Problem::new(self.tidy(&stderr))
                 .help(format!("That is the message of `{program}`."))
                 .into()),
             None => Err(stopped(format!("was ended by {status}"), "Check the machine's memory.")),
         }
+    }
+
+    /// Whether the program of a failed command runs at all. Some shims fail with exit status 1.
+    fn starts(&self, failed: &Command, time_limit: Duration) -> bool {
+        static ANSWERS: LazyLock<Memo<OsString, bool>> = LazyLock::new(Memo::default);
+        let program = failed.get_program();
+        !failed.get_args().eq([HELP])
+            && ANSWERS.get(&program.to_owned(), || {
+                let mut command = self.command(Path::new(program));
+                command.arg(HELP);
+                self.run(command, time_limit).is_ok()
+            })
     }
 
     /// A renderer's message with no warnings and no temporary paths.

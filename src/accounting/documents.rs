@@ -1,0 +1,155 @@
+//! The edits of a changed file that look like storage, document by document.
+
+use std::sync::Arc;
+
+use super::helmfile;
+use crate::cluster::ChangedFile;
+use crate::common::{RepoPath, TextFile};
+use crate::k8s::Object;
+use crate::revision::{KUSTOMIZATION_FILES, has_manifest_name};
+use crate::signs::StorageFields;
+use crate::yaml::{self, Edit, Node};
+
+/// What a kustomization can do to the name of every PVC beneath it.
+const RENAMING_KEYS: [&str; 3] = ["namespace", "namePrefix", "nameSuffix"];
+
+pub struct Document {
+    /// `None` for the whole of a text that is not YAML.
+    root: Option<Node>,
+    pub object: Option<Object>,
+    storage: StorageFields,
+}
+
+/// A changed file, read on both sides.
+pub struct FileDocuments {
+    pub file: ChangedFile,
+    old: Vec<Document>,
+    new: Vec<Document>,
+}
+
+impl Document {
+    fn of(root: Node) -> Self {
+        let [version, kind, name] =
+            ["apiVersion", "kind", "metadata.name"].map(|key| root.text_at(key));
+        let object = version
+            .zip(kind)
+            .zip(name)
+            .map(|((version, kind), name)| Object::new(version, kind, name, root.clone()));
+        let storage =
+            object.as_ref().map_or_else(|| StorageFields::of(&root), StorageFields::of_object);
+        Self { root: Some(root), object, storage }
+    }
+
+    fn name(&self) -> Option<(&str, &str)> {
+        self.object.as_ref().map(|object| (object.kind(), &*object.name))
+    }
+
+    fn namespace(&self) -> Option<&str> {
+        self.object.as_ref()?.namespace.as_deref()
+    }
+
+    fn edits(&self, new: Option<&Self>) -> Vec<Edit> {
+        let Some(new) = new else {
+            return self
+                .storage
+                .own()
+                .map(|own| Edit::new(&own.path, Some(&own.node), None))
+                .collect();
+        };
+        let mut edits = self.storage.edits(&new.storage);
+        let roots = self.root.as_ref().zip(new.root.as_ref()).filter(|_| self.storage.has_own());
+        edits.extend(roots.and_then(|(old, new)| Edit::at("metadata.namespace", old, new)));
+        edits
+    }
+}
+
+impl FileDocuments {
+    pub fn read(file: ChangedFile) -> Self {
+        let parse = |text: &Arc<TextFile>| {
+            let roots = is_yaml(&file.path).then(|| yaml::documents(text))?;
+            let is_sound = |root: &Node| root.scalar().is_none();
+            roots.into_iter().map(|root| root.ok().filter(is_sound).map(Document::of)).collect()
+        };
+        let by_line = |text: &Arc<TextFile>| Document {
+            root: None,
+            object: None,
+            storage: StorageFields::of_lines(text),
+        };
+        let texts = [&file.old, &file.new];
+        // Both sides are read one way, or every path would seem to differ.
+        let [old, new] = match texts.map(|text| text.as_ref().map_or(Some(vec![]), parse)) {
+            [Some(old), Some(new)] => [old, new],
+            _ => texts.map(|text| text.iter().map(by_line).collect()),
+        };
+        Self { file, old, new }
+    }
+
+    pub fn has_storage(&self) -> bool {
+        self.old.iter().chain(&self.new).any(|document| !document.storage.is_empty())
+    }
+
+    /// Whether the edit is one of comments or layout alone.
+    pub fn is_same(&self) -> bool {
+        let is_equal =
+            |(old, new): (&Document, &Document)| old.root.is_some() && old.root == new.root;
+        self.old.len() == self.new.len() && self.old.iter().zip(&self.new).all(is_equal)
+    }
+
+    /// The documents of base that have any. One that is gone may have moved to one of `others`.
+    pub fn edits<'a>(&'a self, others: &'a [Self]) -> Vec<(&'a Document, Vec<Edit>)> {
+        let mut unnamed = self.new.iter().filter(|document| document.object.is_none());
+        let mut found = Vec::new();
+        for old in &self.old {
+            let own = match old.name() {
+                Some(_) => self.namesake(old),
+                None => unnamed.next(),
+            };
+            let new = own.or_else(|| {
+                let moved = others.iter().filter_map(|other| other.arrival(old, &self.file.path));
+                moved.min_by_key(|new| old.edits(Some(new)).len())
+            });
+            let mut edits = old.edits(new);
+            if helmfile::is_one(&self.file.path) {
+                let [before, after] = [(Some(old), &self.file.old), (new, &self.file.new)];
+                let [before, after] = [before, after].map(|(document, text)| {
+                    helmfile::releases(document.and_then(|it| it.root.as_ref()), text.as_ref())
+                });
+                edits.extend(helmfile::edits(&before, &after));
+            }
+            found.extend((!edits.is_empty()).then_some((old, edits)));
+        }
+        found
+    }
+
+    /// The edits by which a kustomization renames what it builds.
+    pub fn renamings(&self) -> Vec<Edit> {
+        let [old, new] = [&self.old, &self.new].map(|all| all.first()?.root.as_ref());
+        let roots =
+            old.zip(new).filter(|_| KUSTOMIZATION_FILES.contains(&self.file.path.file_name()));
+        let edit = |key| roots.and_then(|(old, new)| Edit::at(key, old, new));
+        RENAMING_KEYS.into_iter().filter_map(edit).collect()
+    }
+
+    fn namesake(&self, old: &Document) -> Option<&Document> {
+        let named = self.new.iter().filter(|new| new.name() == old.name());
+        named.max_by_key(|new| (new.root == old.root, new.namespace() == old.namespace()))
+    }
+
+    /// The document here that `old` may have become, once it left the file `from`.
+    fn arrival(&self, old: &Document, from: &RepoPath) -> Option<&Document> {
+        if old.object.is_some() {
+            return self
+                .namesake(old)
+                .filter(|_| self.old.iter().all(|own| own.name() != old.name()));
+        }
+        let has_same_name = self.file.path.file_name() == from.file_name();
+        let is_it = |new: &&Document| {
+            has_same_name || (old.storage.has_own() && old.edits(Some(new)).is_empty())
+        };
+        self.new.iter().filter(|_| self.old.is_empty()).find(is_it)
+    }
+}
+
+fn is_yaml(path: &RepoPath) -> bool {
+    has_manifest_name(path) || KUSTOMIZATION_FILES.contains(&path.file_name())
+}

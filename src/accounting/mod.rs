@@ -1,0 +1,29 @@
+//! Accounts for every changed file. It takes only the diff and what the renders really read, so a
+//! fault in discovery costs a warning, and never gives a pass.
+
+mod documents;
+mod files;
+mod helmfile;
+mod objects;
+mod output;
+mod unjudged;
+
+pub use self::unjudged::Unjudged;
+use crate::cluster::{Deployed, Pair};
+use crate::common::UncheckedLog;
+use crate::compare::Comparison;
+
+/// The edits that look like storage, and that no controller gets to see. They and every other
+/// change that is not accounted for are added to `unchecked`.
+pub fn unjudged_edits(
+    comparison: &Comparison<'_>,
+    pairs: &[Pair<Deployed<'_>>],
+    unchecked: &UncheckedLog,
+) -> Vec<Unjudged> {
+    let mut all = objects::unread_by_deployers(pairs, &comparison.reached);
+    if let Some(change) = comparison.change() {
+        all.extend(files::account(change, &comparison.reached, unchecked));
+    }
+    all.iter().for_each(|edit| unchecked.add(edit.unchecked()));
+    all
+}

@@ -1,0 +1,95 @@
+//! What is understood of each field of Flux's objects.
+
+use crate::deployers::fields::FieldTable;
+use crate::deployers::plan::Caveat;
+use crate::k8s::{Kind, Object};
+
+pub const KUSTOMIZATION: Kind = Kind::new("kustomize.toolkit.fluxcd.io", "Kustomization");
+pub const HELM_RELEASE: Kind = Kind::new("helm.toolkit.fluxcd.io", "HelmRelease");
+const SOURCES: &str = "source.toolkit.fluxcd.io";
+
+/// A Kustomization whose source is no GitRepository has a gap of its own.
+pub static TABLES: [FieldTable; 8] = [
+    FieldTable {
+        kind: KUSTOMIZATION,
+        modelled: "
+            components deletionPolicy force ignoreMissingComponents images kubeConfig.secretRef
+            namePrefix nameSuffix patches path postBuild.substitute postBuild.substituteFrom
+            postBuild.substituteStrategy prune sourceRef suspend targetNamespace",
+        harmless: "
+            buildMetadata decryption dependsOn healthCheckExprs healthChecks interval retryInterval
+            serviceAccountName timeout wait",
+        not_modelled: "commonMetadata ignore kubeConfig.configMapRef",
+    },
+    FieldTable {
+        kind: HELM_RELEASE,
+        modelled: "
+            chart.spec.chart chart.spec.ignoreMissingValuesFiles chart.spec.reconcileStrategy
+            chart.spec.sourceRef chart.spec.valuesFiles chart.spec.version chartRef
+            kubeConfig.secretRef postRenderers.kustomize.images postRenderers.kustomize.patches
+            releaseName storageNamespace suspend targetNamespace upgrade.chartNameChangeStrategy
+            upgrade.force upgrade.remediation upgrade.strategy values valuesFrom.kind
+            valuesFrom.name valuesFrom.optional valuesFrom.targetPath valuesFrom.valuesKey",
+        harmless: "
+            chart.metadata chart.spec.interval chart.spec.verify dependsOn driftDetection
+            healthCheckExprs install interval maxHistory persistentClient postRenderStrategy
+            rollback serviceAccountName test timeout uninstall.disableHooks uninstall.disableWait
+            uninstall.keepHistory uninstall.timeout upgrade.cleanupOnFail upgrade.crds
+            upgrade.disableHooks upgrade.disableOpenAPIValidation upgrade.disableSchemaValidation
+            upgrade.disableTakeOwnership upgrade.disableWait upgrade.disableWaitForJobs
+            upgrade.serverSideApply upgrade.timeout waitStrategy",
+        not_modelled: "
+            commonMetadata kubeConfig.configMapRef uninstall.deletionPropagation upgrade.preserveValues valuesFrom.literal",
+    },
+    FieldTable {
+        kind: Kind::new(SOURCES, "GitRepository"),
+        modelled: "ref.branch ref.commit ref.name ref.semver ref.tag url",
+        harmless: "
+            interval provider proxySecretRef recurseSubmodules secretRef serviceAccountName timeout
+            verify",
+        not_modelled: "ignore include sparseCheckout suspend",
+    },
+    FieldTable {
+        kind: Kind::new(SOURCES, "OCIRepository"),
+        modelled: "ref.semver ref.tag url",
+        harmless: "
+            certSecretRef insecure interval layerSelector provider proxySecretRef secretRef
+            serviceAccountName timeout verify",
+        not_modelled: "ignore ref.digest ref.semverFilter suspend",
+    },
+    FieldTable {
+        kind: Kind::new(SOURCES, "HelmRepository"),
+        modelled: "url",
+        harmless: "
+            accessFrom certSecretRef insecure interval passCredentials provider secretRef timeout
+            type",
+        not_modelled: "suspend",
+    },
+    FieldTable {
+        kind: Kind::new(SOURCES, "HelmChart"),
+        modelled: "chart ignoreMissingValuesFiles sourceRef valuesFiles version",
+        harmless: "interval verify",
+        not_modelled: "reconcileStrategy suspend",
+    },
+    FieldTable {
+        kind: Kind::new(SOURCES, "Bucket"),
+        modelled: "",
+        harmless: "
+            certSecretRef insecure interval provider proxySecretRef region secretRef
+            serviceAccountName sts timeout",
+        not_modelled: "bucketName endpoint ignore prefix suspend",
+    },
+    FieldTable {
+        kind: Kind::new(SOURCES, "ExternalArtifact"),
+        modelled: "",
+        harmless: "",
+        not_modelled: "sourceRef",
+    },
+];
+
+pub fn caveats(object: &Object) -> Vec<Caveat> {
+    let table = TABLES.iter().find(|table| object.is(&table.kind));
+    let caveats =
+        table.zip(object.root.get("spec")).map(|(table, spec)| table.caveats(object, spec));
+    caveats.unwrap_or_default()
+}

@@ -1,0 +1,39 @@
+//! Wherever a controller gives no verdict, an edit that looks like storage gets a warning.
+
+use crate::cluster::{Deployed, Pair};
+use crate::common::{Unchecked, UncheckedKind, UncheckedLog};
+use crate::outcome::{Cause, Prediction};
+use crate::signs::StorageFields;
+
+/// `log` holds what was not checked about this object, and `predictions` its verdicts.
+pub fn warning(
+    pair: &Pair<Deployed<'_>>,
+    predictions: &[Prediction],
+    log: &UncheckedLog,
+) -> Option<Prediction> {
+    let why = log.first().filter(|item| item.kind != UncheckedKind::Fatal)?;
+    let base = pair.base()?.object;
+    let before = StorageFields::of_object(base);
+    let mut causes: Vec<Cause> = match pair.head() {
+        Some(head) => {
+            let edits = before.edits(&StorageFields::of_object(head.object));
+            edits.into_iter().map(Cause::from).collect()
+        }
+        None => Vec::from_iter(before.has_own().then(|| Cause::removal(base))),
+    };
+    let judged = || predictions.iter().flat_map(|prediction| &prediction.causes);
+    causes.retain(|cause| !judged().any(|other| covers(other, cause)));
+    if causes.is_empty() {
+        return None;
+    }
+    let warning = Prediction::unjudged(&why.problem, causes);
+    log.add(Unchecked { kind: UncheckedKind::Warned, ..why });
+    Some(warning)
+}
+
+/// Controllers name fields in ways of their own, so the values decide.
+fn covers(judged: &Cause, edit: &Cause) -> bool {
+    let is_beneath =
+        edit.field().zip(judged.field()).is_some_and(|(own, other)| own.starts_with(other));
+    is_beneath || (judged.old == edit.old && judged.new == edit.new)
+}

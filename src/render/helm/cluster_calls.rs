@@ -1,0 +1,104 @@
+//! What a chart's templates ask of the cluster: which APIs it serves, and live objects.
+
+use std::collections::BTreeSet;
+
+use memchr::memmem;
+
+use crate::k8s::{Object, built_in_apis, is_built_in_group};
+use crate::render::actions::actions;
+use crate::render::job::{Gap, GapKind, Job};
+use crate::render::questions::ClusterQuestions;
+use crate::yaml::Node;
+
+const STORAGE_KINDS: [&str; 4] =
+    ["PersistentVolumeClaim", "PersistentVolume", "StatefulSet", "StorageClass"];
+
+impl ClusterQuestions {
+    /// `name` is that of the template within its chart.
+    pub fn add(&mut self, name: &str, template: &[u8]) {
+        let holds = |word: &str| memmem::find(template, word.as_bytes()).is_some();
+        // An archive's templates cannot be seen.
+        self.asks_for_apis |= name.ends_with(".tgz") || holds("APIVersions");
+        if !name.contains("templates/")
+            || !["lookup", "APIVersions", "apiVersions"].into_iter().any(holds)
+        {
+            return;
+        }
+        let makes_storage = holds("kind: PersistentVolumeClaim")
+            || holds("kind: StatefulSet")
+            || holds("olumeClaimTemplate");
+        let name = name.rsplit('/').next().unwrap_or(name);
+        for action in actions(template) {
+            if action.functions().any(|function| function == "lookup") {
+                let names = |kind: &str| action.strings().any(|text| text == kind);
+                let feeds_storage =
+                    STORAGE_KINDS.into_iter().any(names) || (makes_storage && !names("Secret"));
+                self.storage_lookups.extend(feeds_storage.then(|| name.to_owned()));
+            }
+            if action.0.to_lowercase().contains("apiversions") {
+                for api in action
+                    .strings()
+                    .filter(|api| api.contains('/') && !is_built_in_group(group_of(api)))
+                {
+                    *self.custom_apis.entry(api.to_owned()).or_default() |= makes_storage;
+                }
+            }
+        }
+    }
+}
+
+impl Job<'_> {
+    /// The APIs of the target, the settings and the repository's CRDs, if the staged charts ask.
+    pub fn api_versions(&mut self) -> Vec<String> {
+        if !self.questions.asks_for_apis || self.is_exact() {
+            return vec![];
+        }
+        let config = self.context.settings.cluster_config(self.path);
+        let mut served: BTreeSet<String> = config.api_versions;
+        served.extend(served.clone().iter().filter_map(|api| group_and_version(api)));
+        served.extend(built_in_apis(config.versions.get("kubernetes").copied()));
+        for (api, decides_storage) in std::mem::take(&mut self.questions.custom_apis) {
+            served
+                .extend(self.revision.definitions_in(group_of(&api)).iter().flat_map(defined_apis));
+            if decides_storage && !served.contains(&api) {
+                self.leave_out(Gap {
+                    reason: format!("a template with storage asks whether the cluster serves `{api}`, and is rendered as if it did not"),
+                    subject: api,
+                    help: "If it does, add that to `api-versions` in vctlint.toml.",
+                    kind: GapKind::Input,
+                });
+            }
+        }
+        served.into_iter().collect()
+    }
+
+    /// Without a cluster, `lookup` finds nothing.
+    pub fn note_lookups(&mut self) {
+        for template in std::mem::take(&mut self.questions.storage_lookups) {
+            self.leave_out(Gap {
+                reason: format!("its template `{template}` takes storage from the live cluster with `lookup`"),
+                subject: template,
+                help: "Compare the output of `helm upgrade --dry-run=server` with `helm get manifest`, using `vctlint diff`.",
+                kind: GapKind::Input,
+            });
+        }
+    }
+}
+
+fn group_of(api: &str) -> &str {
+    api.split('/').next().unwrap_or_default()
+}
+
+/// `group/version` of `group/version/Kind`.
+fn group_and_version(api: &str) -> Option<String> {
+    api.rsplit_once('/').map(|(rest, _)| rest.to_owned()).filter(|rest| rest.contains('/'))
+}
+
+fn defined_apis(definition: &Object) -> Vec<String> {
+    let text = |field| definition.root.text_at(field).unwrap_or_default();
+    let versions = definition.root.items_at("spec.versions").iter();
+    let served =
+        versions.filter(|version| version.is_true_at("served")).filter_map(Node::item_name);
+    let apis = served.map(|version| format!("{}/{version}", text("spec.group")));
+    apis.flat_map(|api| [format!("{api}/{}", text("spec.names.kind")), api]).collect()
+}
