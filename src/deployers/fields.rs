@@ -1,5 +1,8 @@
 //! Accounts for each field of a deployer's object. One that no table has is listed.
 
+use crate::common::Memo;
+use std::sync::LazyLock;
+
 use super::plan::Caveat;
 use crate::k8s::{Kind, Object};
 use crate::render::{Gap, GapKind};
@@ -57,6 +60,11 @@ impl FieldTable {
     }
 
     fn status(&self, path: &str) -> Status {
+        static KNOWN: LazyLock<Memo<(Kind, String), Status>> = LazyLock::new(Memo::default);
+        KNOWN.get(&(self.kind.clone(), path.to_owned()), || self.look_up(path))
+    }
+
+    fn look_up(&self, path: &str) -> Status {
         // Argo CD's `sources` is a list of what `source` is.
         let path =
             path.strip_prefix("sources").map_or(path.to_owned(), |rest| format!("source{rest}"));

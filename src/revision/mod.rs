@@ -37,6 +37,7 @@ pub struct Revision {
     cache: Arc<ParseCache>,
     searches: Memo<Vec<String>, Arc<[RepoPath]>>,
     folder_searches: Memo<(RepoPath, &'static str), bool>,
+    object_searches: Memo<[String; 2], Arc<[Object]>>,
 }
 
 impl Revision {
@@ -67,6 +68,7 @@ impl Revision {
             cache,
             searches: Memo::default(),
             folder_searches: Memo::default(),
+            object_searches: Memo::default(),
         }
     }
 
@@ -145,8 +147,8 @@ impl Revision {
     }
 
     pub fn holds(&self, path: &RepoPath, word: &str) -> bool {
-        let find = |bytes| memchr::memmem::find(&encoding::searchable(bytes), word.as_bytes());
-        self.bytes(path).and_then(Result::ok).and_then(find).is_some()
+        let text = self.snapshot.read(path).ok().flatten().and_then(|blob| blob.searchable());
+        text.is_some_and(|text| memchr::memmem::find(text, word.as_bytes()).is_some())
     }
 
     /// Whether any file beneath `folder` holds `word`, or cannot be loaded.
@@ -169,11 +171,13 @@ impl Revision {
     }
 
     /// The objects in files that hold both words. A chart's templates are not objects yet.
-    pub fn objects_with(&self, word: &str, second: &str) -> Vec<Object> {
-        let files = self.files_with(&[word]);
-        let manifests =
-            files.par_iter().filter(|path| self.holds(path, second) && !self.is_in_chart(path));
-        manifests.flat_map_iter(|path| self.objects(path)).collect()
+    pub fn objects_with(&self, word: &str, second: &str) -> Arc<[Object]> {
+        self.object_searches.get(&[word, second].map(str::to_owned), || {
+            let files = self.files_with(&[word]);
+            let manifests =
+                files.par_iter().filter(|path| self.holds(path, second) && !self.is_in_chart(path));
+            manifests.flat_map_iter(|path| self.objects(path)).collect::<Vec<_>>().into()
+        })
     }
 
     /// The CRDs of an API group, those in a chart's `crds` folder too.

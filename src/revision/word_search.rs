@@ -6,7 +6,7 @@ use std::sync::Arc;
 use aho_corasick::{AhoCorasick, MatchKind};
 use rayon::prelude::*;
 
-use crate::common::{RepoPath, encoding};
+use crate::common::RepoPath;
 use crate::source::Blob;
 
 /// In path order.
@@ -41,7 +41,7 @@ impl WordSearch {
     }
 
     fn look_into(&self, blob: &Blob) -> Option<bool> {
-        let text = encoding::searchable(blob.bytes().ok()?);
-        Some(self.finder.as_ref().is_none_or(|finder| finder.is_match(&*text)))
+        let text = blob.searchable()?;
+        Some(self.finder.as_ref().is_none_or(|finder| finder.is_match(text)))
     }
 }

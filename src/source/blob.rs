@@ -1,5 +1,6 @@
 //! One file's content, read at most once and only when asked for.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 use super::git::{Git, GitObjectId};
-use crate::common::{Problem, RepoPath};
+use crate::common::{Problem, RepoPath, encoding};
 
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
 
@@ -28,6 +29,8 @@ pub struct Blob {
 
     pub(super) disk: Option<PathBuf>,
     content: OnceLock<Result<Vec<u8>, Unreadable>>,
+    /// `None` where that is the content itself.
+    searchable: OnceLock<Option<Vec<u8>>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,7 +47,7 @@ impl Blob {
         disk: Option<PathBuf>,
     ) -> Arc<Self> {
         let id = name.map_or_else(BlobId::unstored, BlobId::Git);
-        Arc::new(Self { id, path, disk, content: OnceLock::new() })
+        Arc::new(Self { id, path, disk, content: OnceLock::new(), searchable: OnceLock::new() })
     }
 
     /// Git's name for the content, if git knows the file to be unmodified.
@@ -53,7 +56,13 @@ impl Blob {
     }
 
     pub(super) fn holding(path: RepoPath, content: Result<Vec<u8>, Unreadable>) -> Arc<Self> {
-        Arc::new(Self { id: BlobId::unstored(), path, disk: None, content: content.into() })
+        Arc::new(Self {
+            id: BlobId::unstored(),
+            path,
+            disk: None,
+            content: content.into(),
+            searchable: OnceLock::new(),
+        })
     }
 
     /// The content of a blob that its snapshot has loaded.
@@ -63,6 +72,16 @@ impl Blob {
             Some(Err(unreadable)) => Err(unreadable.problem()),
             None => Err(Problem::new("the file was not read")),
         }
+    }
+
+    /// The same, in the form in which words are looked for.
+    pub fn searchable(&self) -> Option<&[u8]> {
+        let bytes = self.content.get()?.as_deref().ok()?;
+        let respelled = self.searchable.get_or_init(|| match encoding::searchable(bytes) {
+            Cow::Borrowed(_) => None,
+            Cow::Owned(own) => Some(own),
+        });
+        Some(respelled.as_deref().unwrap_or(bytes))
     }
 
     pub(super) fn load_from_disk(&self) {
