@@ -29,7 +29,7 @@ SIZE = re.compile(
     r"""^[\s-]*["']?(?P<key>[\w.-]+)["']?\s*[:=]\s*["']?(?:\$\{\w+:[=-])?"""
     r"""(?P<number>\d+)(?P<unit>[MGT]i|[GT])\b"""
 )
-NO_VOLUME = re.compile(r"mem|ephemeral|hugepages|sizelimit|shm|heap", re.IGNORECASE)
+NO_VOLUME = re.compile(r"mem|ephemeral|hugepages|sizelimit|shm|heap|quota|requests\.", re.IGNORECASE)
 
 Json = dict[str, Any]
 
@@ -93,7 +93,10 @@ def shrunk_versions(file: Path) -> Iterator[tuple[int, str, str]]:
     lines = file.read_text(errors="surrogateescape").splitlines(keepends=True)
     for index, line in enumerate(lines):
         size = SIZE.match(line)
-        if size is None or NO_VOLUME.search(size["key"]) or int(size["number"]) == 0:
+        if size is None or int(size["number"]) == 0:
+            continue
+        # A patch or a parameter says on the line above what its value is.
+        if NO_VOLUME.search(lines[index - 1] if size["key"] == "value" else size["key"]):
             continue
         half = f"{int(size['number']) / 2:g}"
         edited = line[: size.start("number")] + half + line[size.end("number") :]

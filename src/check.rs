@@ -24,6 +24,7 @@ pub struct Checked {
     pub findings: Findings,
     pub unchecked: Vec<Unchecked>,
     pub objects: usize,
+    pub unbuilt: usize,
     /// On each side, whether a deployment that the change reaches did not render.
     pub has_failed: Sides<bool>,
     /// The name of each Argo CD Application that was rendered, with the id of its deployment.
@@ -68,7 +69,7 @@ pub fn check(
     let objects = predictions.iter().filter(|object| object.is_checked).count();
     let findings = apply_policy(predictions, settings, &unchecked);
 
-    let Reached { deployments: [_, head], has_failed, .. } = &comparison.reached;
+    let Reached { deployments: [_, head], has_failed, unbuilt, .. } = &comparison.reached;
     let applications = head.iter().filter_map(|deployment| {
         Some((deployment.deployer.application()?.name.clone(), deployment.id.clone()))
     });
@@ -76,6 +77,7 @@ pub fn check(
         findings,
         unchecked: unchecked.into_sorted(),
         objects,
+        unbuilt: *unbuilt,
         has_failed: *has_failed,
         applications: applications.collect(),
     };

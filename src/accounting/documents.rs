@@ -2,16 +2,12 @@
 
 use std::sync::Arc;
 
-use super::helmfile;
 use crate::cluster::ChangedFile;
-use crate::common::{RepoPath, TextFile};
+use crate::common::{RepoPath, Sides, TextFile};
 use crate::k8s::Object;
 use crate::revision::{KUSTOMIZATION_FILES, has_manifest_name};
 use crate::signs::StorageFields;
 use crate::yaml::{self, Edit, Node};
-
-/// What a kustomization can do to the name of every PVC beneath it.
-const RENAMING_KEYS: [&str; 3] = ["namespace", "namePrefix", "nameSuffix"];
 
 pub struct Document {
     /// `None` for the whole of a text that is not YAML.
@@ -23,11 +19,35 @@ pub struct Document {
 /// A changed file, read on both sides.
 pub struct FileDocuments {
     pub file: ChangedFile,
+    pub is_helmfile: bool,
     old: Vec<Document>,
     new: Vec<Document>,
 }
 
 impl Document {
+    /// `None` unless the whole text is YAML.
+    pub fn all_in(text: &Arc<TextFile>) -> Option<Vec<Self>> {
+        let is_sound = |root: &Node| root.scalar().is_none();
+        yaml::documents(text)
+            .into_iter()
+            .map(|root| root.ok().filter(is_sound).map(Self::of))
+            .collect()
+    }
+
+    pub fn has_storage(&self) -> bool {
+        !self.storage.is_empty()
+    }
+
+    pub fn have_same_storage(old: &[Self], new: &[Self]) -> bool {
+        old.len() == new.len()
+            && old.iter().zip(new).all(|(old, new)| old.edits(Some(new)).is_empty())
+    }
+
+    /// Its storage, as the edit that takes it away.
+    pub fn removal(&self) -> Vec<Edit> {
+        self.storage.own().map(|own| Edit::new(&own.path, Some(&own.node), None)).collect()
+    }
+
     fn of(root: Node) -> Self {
         let [version, kind, name] =
             ["apiVersion", "kind", "metadata.name"].map(|key| root.text_at(key));
@@ -49,13 +69,7 @@ impl Document {
     }
 
     fn edits(&self, new: Option<&Self>) -> Vec<Edit> {
-        let Some(new) = new else {
-            return self
-                .storage
-                .own()
-                .map(|own| Edit::new(&own.path, Some(&own.node), None))
-                .collect();
-        };
+        let Some(new) = new else { return self.removal() };
         let mut edits = self.storage.edits(&new.storage);
         let roots = self.root.as_ref().zip(new.root.as_ref()).filter(|_| self.storage.has_own());
         edits.extend(roots.and_then(|(old, new)| Edit::at("metadata.namespace", old, new)));
@@ -64,12 +78,8 @@ impl Document {
 }
 
 impl FileDocuments {
-    pub fn read(file: ChangedFile) -> Self {
-        let parse = |text: &Arc<TextFile>| {
-            let roots = is_yaml(&file.path).then(|| yaml::documents(text))?;
-            let is_sound = |root: &Node| root.scalar().is_none();
-            roots.into_iter().map(|root| root.ok().filter(is_sound).map(Document::of)).collect()
-        };
+    pub fn read(file: ChangedFile, is_helmfile: bool) -> Self {
+        let parse = |text: &Arc<TextFile>| Document::all_in(text).filter(|_| is_yaml(&file.path));
         let by_line = |text: &Arc<TextFile>| Document {
             root: None,
             object: None,
@@ -81,11 +91,11 @@ impl FileDocuments {
             [Some(old), Some(new)] => [old, new],
             _ => texts.map(|text| text.iter().map(by_line).collect()),
         };
-        Self { file, old, new }
+        Self { file, is_helmfile, old, new }
     }
 
     pub fn has_storage(&self) -> bool {
-        self.old.iter().chain(&self.new).any(|document| !document.storage.is_empty())
+        self.old.iter().chain(&self.new).any(Document::has_storage)
     }
 
     /// Whether the edit is one of comments or layout alone.
@@ -108,26 +118,24 @@ impl FileDocuments {
                 let moved = others.iter().filter_map(|other| other.arrival(old, &self.file.path));
                 moved.min_by_key(|new| old.edits(Some(new)).len())
             });
-            let mut edits = old.edits(new);
-            if helmfile::is_one(&self.file.path) {
-                let [before, after] = [(Some(old), &self.file.old), (new, &self.file.new)];
-                let [before, after] = [before, after].map(|(document, text)| {
-                    helmfile::releases(document.and_then(|it| it.root.as_ref()), text.as_ref())
-                });
-                edits.extend(helmfile::edits(&before, &after));
-            }
+            let edits = old.edits(new);
             found.extend((!edits.is_empty()).then_some((old, edits)));
         }
         found
     }
 
-    /// The edits by which a kustomization renames what it builds.
-    pub fn renamings(&self) -> Vec<Edit> {
-        let [old, new] = [&self.old, &self.new].map(|all| all.first()?.root.as_ref());
-        let roots =
-            old.zip(new).filter(|_| KUSTOMIZATION_FILES.contains(&self.file.path.file_name()));
-        let edit = |key| roots.and_then(|(old, new)| Edit::at(key, old, new));
-        RENAMING_KEYS.into_iter().filter_map(edit).collect()
+    /// The documents of each side. There are none if the file is not YAML.
+    pub fn roots(&self) -> Sides<Vec<&Node>> {
+        [&self.old, &self.new].map(|all| all.iter().filter_map(|it| it.root.as_ref()).collect())
+    }
+
+    /// Whether the file is removed, and its very text is added as one of `others`.
+    pub fn is_renamed(&self, others: &[Self]) -> bool {
+        let is_it = |other: &Self| {
+            let texts = self.file.old.as_ref().zip(other.file.new.as_ref());
+            other.file.old.is_none() && texts.is_some_and(|(old, new)| old.text == new.text)
+        };
+        self.file.new.is_none() && others.iter().any(is_it)
     }
 
     fn namesake(&self, old: &Document) -> Option<&Document> {

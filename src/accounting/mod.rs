@@ -6,7 +6,10 @@ mod files;
 mod helmfile;
 mod objects;
 mod output;
+mod pointers;
+mod references;
 mod unjudged;
+mod unread;
 
 pub use self::unjudged::Unjudged;
 use crate::cluster::{Deployed, Pair};
@@ -23,6 +26,7 @@ pub fn unjudged_edits(
     let mut all = objects::unread_by_deployers(pairs, &comparison.reached);
     if let Some(change) = comparison.change() {
         all.extend(files::account(change, &comparison.reached, unchecked));
+        all.extend(pointers::submodules(change, &comparison.reached, unchecked));
     }
     all.iter().for_each(|edit| unchecked.add(edit.unchecked()));
     all

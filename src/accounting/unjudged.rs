@@ -1,7 +1,7 @@
 //! An edit that looks like storage and got no verdict.
 
 use crate::cluster::{ChangedFile, Deployed, Deployment, Pair};
-use crate::common::{Problem, Unchecked, UncheckedKind};
+use crate::common::{Unchecked, UncheckedKind};
 use crate::k8s::Object;
 use crate::outcome::{Cause, Prediction};
 use crate::predict::ObjectPredictions;
@@ -39,10 +39,10 @@ impl Unjudged {
 
     pub fn predictions(&self) -> ObjectPredictions<'_> {
         let deployed = Deployed { deployment: &self.deployment, object: &self.object };
-        let why = Problem { message: self.why.reason(), ..self.why.problem.clone() };
+
         ObjectPredictions {
             pair: Pair::Kept { base: deployed, head: deployed },
-            predictions: vec![Prediction::unjudged(&why, self.causes.clone())],
+            predictions: vec![Prediction::unjudged(&self.why, self.causes.clone())],
             is_checked: false,
         }
     }

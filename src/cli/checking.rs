@@ -153,7 +153,7 @@ fn report(
 }
 
 pub fn report_of(checked: Checked, compared: Compared) -> Report {
-    let Checked { findings, unchecked, objects, .. } = checked;
+    let Checked { findings, unchecked, objects, unbuilt, .. } = checked;
     Report {
         compared,
         findings,
@@ -161,6 +161,7 @@ pub fn report_of(checked: Checked, compared: Compared) -> Report {
         changed_files: 0,
         excluded_files: 0,
         checked_objects: objects,
+        unbuilt,
         config: None,
         shows_all_unchecked: false,
     }

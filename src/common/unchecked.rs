@@ -107,11 +107,17 @@ impl Unchecked {
     /// The problem's message, after the deployments that it is about.
     pub fn reason(&self) -> String {
         let message = &self.problem.message;
-        match self.deployments.as_slice() {
-            [] => message.clone(),
-            [only] => format!("{only}: {message}"),
-            [first, others @ ..] => format!("{first} and {} more: {message}", others.len()),
-        }
+        self.label().map_or(message.clone(), |label| format!("{label}: {message}"))
+    }
+
+    /// Its deployments, in short.
+    pub fn label(&self) -> Option<String> {
+        let (first, others) = self.deployments.split_first()?;
+        Some(if others.is_empty() {
+            first.clone()
+        } else {
+            format!("{first} and {} more", others.len())
+        })
     }
 
     pub fn fatal(path: &RepoPath, problem: Problem) -> Self {

@@ -23,13 +23,15 @@ pub struct Reached {
     /// On each side, whether one of them did not render.
     pub has_failed: Sides<bool>,
     pub coverage: Coverage,
+    /// How many with no storage were left out of the sample that shows whether they still build.
+    pub unbuilt: usize,
 }
 
 /// What could not be rendered or read goes into `unchecked`.
 pub fn reached(change: &Change<'_>, pairs: &DeploymentPairs, unchecked: &UncheckedLog) -> Reached {
     let mut deployments: Sides<Vec<Deployment>> = Default::default();
     let (mut has_failed, mut gaps, mut unparsed) = ([false; 2], Gaps::default(), BTreeSet::new());
-    let mut coverage = Coverage::default();
+    let (mut coverage, mut unbuilt) = (Coverage::default(), 0);
     coverage.add_plans(change, &pairs.plans);
     for pair in pairs.iter() {
         gaps.add_unknown_past(change, pair);
@@ -75,7 +77,7 @@ pub fn reached(change: &Change<'_>, pairs: &DeploymentPairs, unchecked: &Uncheck
                 why,
             );
         } else if pair.present().any(|(_, it)| matches!(it.state, RenderState::NotSampled)) {
-            gaps.add_unbuilt(pair);
+            unbuilt += 1;
         } else {
             let sides = both_sides(change, pairs, pair);
             gaps.add_left_out(change, pair, &sides, &mut coverage);
@@ -89,6 +91,7 @@ pub fn reached(change: &Change<'_>, pairs: &DeploymentPairs, unchecked: &Uncheck
         deployments: deployments.map(|all| all.into_iter().map(Arc::new).collect()),
         has_failed,
         coverage,
+        unbuilt,
     }
 }
 

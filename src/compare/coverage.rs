@@ -26,8 +26,8 @@ pub struct Coverage {
     partial: Vec<PartialRender>,
     /// For each changed file, its places in `partial`.
     partly_read: BTreeMap<RepoPath, Vec<usize>>,
-    /// By kind and name, the objects that some deployment was planned from.
-    planned_from: BTreeSet<(String, String)>,
+    /// The objects that some deployment was planned from: by kind and name, their namespaces.
+    planned_from: BTreeMap<(String, String), BTreeSet<Option<String>>>,
 }
 
 /// A deployment that did not render, or only in part.
@@ -35,6 +35,9 @@ pub struct PartialRender {
     pub id: DeploymentId,
     pub why: Unchecked,
     pub has_failed: bool,
+    /// Whether a base or another source of objects is missing.
+    pub lacks_objects: bool,
+    /// Whether its own files speak of storage.
     pub holds_storage: bool,
 }
 
@@ -53,7 +56,9 @@ impl Coverage {
     }
 
     pub fn is_planned_from(&self, object: &Object) -> bool {
-        self.planned_from.contains(&(object.kind().to_owned(), object.name.clone()))
+        let namespaces = self.planned_from.get(&(object.kind().to_owned(), object.name.clone()));
+        // One that is read as it is written may get its namespace only from a render.
+        namespaces.is_some_and(|all| all.contains(&object.namespace) || all.contains(&None))
     }
 
     /// Takes what holds for the plans, whether or not the change reaches them.
@@ -61,8 +66,10 @@ impl Coverage {
         for side in Side::BOTH {
             let revision = change.revision(side);
             for planned @ PlannedDeployment { plan, inputs, .. } in plans.all(side) {
-                let sources = plan.owner.iter().chain(&plan.referred);
-                self.planned_from.extend(sources.map(|it| (it.kind().to_owned(), it.name.clone())));
+                for source in plan.owner.iter().chain(&plan.referred) {
+                    let key = (source.kind().to_owned(), source.name.clone());
+                    self.planned_from.entry(key).or_default().insert(source.namespace.clone());
+                }
 
                 let is_named = |submodule: &&RepoPath| {
                     inputs.files.iter().chain(plan.folders()).any(|path| path.is_within(submodule))
@@ -101,7 +108,7 @@ impl Coverage {
         gap: Option<GapKind>,
         why: Unchecked,
     ) {
-        let Some((_, latest)) = pair.present().next_back() else { return };
+        let Some((side, latest)) = pair.present().next_back() else { return };
         let has_same_plan =
             matches!(pair.sides, [Some(old), Some(new)] if old.plan.is_like(&new.plan));
         let is_affected = |file: &&ChangedFile| {
@@ -122,7 +129,13 @@ impl Coverage {
             id: latest.plan.id.clone(),
             why,
             has_failed: gap.is_none(),
-            holds_storage: pair.present().any(|(side, it)| change.may_hold_storage(side, it)),
+            lacks_objects: gap == Some(GapKind::Objects),
+            holds_storage: latest
+                .inputs
+                .files
+                .iter()
+                .filter_map(|file| change.revision(side).bytes(file)?.ok())
+                .any(|text| change.context.keywords.mentions_storage(text)),
         });
     }
 }

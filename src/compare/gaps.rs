@@ -108,19 +108,6 @@ impl Gaps {
         }
     }
 
-    /// A deployment with no storage that was left out of the sample.
-    pub fn add_unbuilt(&mut self, pair: DeploymentPair<'_>) {
-        let gap = SharedGap {
-            path: RepoPath::default(),
-            kind: UncheckedKind::Background,
-            reason: "it holds no storage, and was not built to see whether the change breaks it"
-                .to_owned(),
-            help: "`--strict` builds every one.",
-            is_of_chart: false,
-        };
-        self.add(pair, gap);
-    }
-
     pub fn note(self, unchecked: &UncheckedLog) {
         self.0.into_iter().for_each(|(gap, names)| unchecked.add(gap.unchecked(names)));
     }

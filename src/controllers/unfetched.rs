@@ -68,18 +68,25 @@ impl Controller for UnfetchedReleases {
         };
         let causes: Vec<Edit> = fields.into_iter().filter_map(edit).collect();
         let mut further = StorageFields::of(old).edits(&StorageFields::of(new));
-        further.retain(|edit| edit.old.is_some() || !is_in_new_entry(&edit.subject, base));
+        further.retain(|edit| {
+            !adds_replicas(edit) && (edit.old.is_some() || !is_in_new_entry(&edit.subject, base))
+        });
         let (what, help) = if causes.is_empty() && further.is_empty() {
             (
                 format!(
-                    "The release {} has storage values and gets another name, namespace or major version",
+                    "The release {} has storage values and gets another chart, namespace or \
+                     major version",
                     head.object.name
                 ),
-                "Run with `--fetch` for a verdict. If its PVCs get other names, it starts on empty volumes; if a claim template changes, the upgrade is refused.",
+                "Run with `--fetch` for a verdict. If its PVCs get other names, it starts on \
+                 empty volumes; if a claim template changes, the upgrade is refused.",
             )
         } else {
             (
-                format!("A storage value of the release {} changes", head.object.name),
+                format!(
+                    "A value that bears on the storage of the release {} changes",
+                    head.object.name
+                ),
                 "Run with `--fetch` for a verdict. In a claim template this is refused; for a \
          PVC, only growth is accepted, and switching persistence off or to another \
          claim deletes it.",
@@ -122,7 +129,10 @@ impl Controller for UnfetchedReleases {
 /// Stored fingerprints were made from the well-known keys alone, so where any of those is edited,
 /// the others stay out of the fingerprint.
 fn warning(headline: String, known: Vec<Edit>, mut others: Vec<Edit>, help: &str) -> Outcome {
-    others.retain(|other| known.iter().all(|own| (&own.old, &own.new) != (&other.old, &other.new)));
+    let repeats = |own: &Edit, other: &Edit| {
+        own.subject == other.subject || (&own.old, &own.new) == (&other.old, &other.new)
+    };
+    others.retain(|other| !known.iter().any(|own| repeats(own, other)));
     let (causes, further) = if known.is_empty() { (others, vec![]) } else { (known, others) };
     let prediction = Prediction::new(Rule::UnfetchedStorageChange, headline);
     Outcome::of((!causes.is_empty()).then(|| Prediction {
@@ -135,16 +145,18 @@ fn warning(headline: String, known: Vec<Edit>, mut others: Vec<Edit>, help: &str
 fn release_edits(base: &Object, head: &Object) -> Vec<Edit> {
     let is_on =
         |values: &Node| values.get("enabled").is_none_or(|it| it.value != Value::Bool(false));
-    let Some((old, new)) = base.unfetched_values().zip(head.unfetched_values()) else {
-        return vec![];
-    };
-    if !is_on(old) || !StorageFields::of(old).has_own() {
+    if !base.unfetched_values().is_some_and(|old| is_on(old) && StorageFields::of(old).has_own()) {
         return vec![];
     }
-    let version = Edit::at("version", &base.root, &head.root).filter(is_major_step);
-    let names = ["fullnameOverride", "nameOverride"].map(|key| Edit::at(key, old, new));
-    let namespace = Edit::at("namespace", &base.root, &head.root);
-    [version, namespace].into_iter().chain(names).flatten().collect()
+    let [version, chart, namespace] =
+        ["version", "chart", "namespace"].map(|key| Edit::at(key, &base.root, &head.root));
+    [version.filter(is_major_step), chart, namespace].into_iter().flatten().collect()
+}
+
+fn adds_replicas(edit: &Edit) -> bool {
+    let [old, new] = edit.shown().map(|text| text?.parse::<u32>().ok());
+    let is_replicas = edit.subject.last_key().is_some_and(|key| key.contains("eplica"));
+    is_replicas && new.is_some_and(|new| new >= old.unwrap_or(1))
 }
 
 /// Whether the field is in an entry such as `persistence.cache` that base did not have, beside

@@ -57,7 +57,8 @@ pub struct Plan {
     pub consulted: Vec<RepoPath>,
     /// Files that may go into it, in a way that is not evaluated.
     pub watched: Vec<RepoPath>,
-    /// The sources, ConfigMaps and Secrets that its owner refers to. What a Secret holds is not read.
+    /// The sources, ConfigMaps and Secrets that its owner refers to. What a Secret holds is not
+    /// read.
     pub referred: Vec<Object>,
     pub caveats: Vec<Caveat>,
     /// Whether no deployment holds its owner, or that of its outermost ancestor.

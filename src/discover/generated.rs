@@ -71,7 +71,8 @@ impl<'a> Generators<'a> {
         Self(plans.filter(|planned| planned.reads_any(&files)).collect())
     }
 
-    /// Those of the cluster that starts at `root`. A deployment that no deployer names may go to any.
+    /// Those of the cluster that starts at `root`. A deployment that no deployer names may go to
+    /// any.
     pub fn config_maps(&self, root: &str) -> Vec<Object> {
         let own = self.0.iter().filter(|it| it.plan.id.root == root);
         let unplaced = self.0.iter().filter(|it| it.plan.owner.is_none());

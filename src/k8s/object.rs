@@ -65,8 +65,8 @@ impl Object {
         object
     }
 
-    /// Reports and fingerprints know it as a `helm.sh/v3` Release. `release` has its `values`, and the
-    /// `version` and `namespace` where those are known.
+    /// Reports and fingerprints know it as a `helm.sh/v3` Release. `release` has its `values`, and
+    /// the `chart`, `version` and `namespace` where those are known.
     pub fn unfetched_release(name: &str, release: &Node) -> Self {
         let root = release.with_at("metadata.name", release.with_text(name));
         Self { form: Form::UnfetchedRelease, ..Self::new("helm.sh/v3", "Release", name, root) }

@@ -29,7 +29,8 @@ const BUILT_IN: [(&str, u32, &str); 27] = [
     (
         "authorization.k8s.io/v1",
         6,
-        "LocalSubjectAccessReview SelfSubjectAccessReview SelfSubjectRulesReview SubjectAccessReview",
+        "LocalSubjectAccessReview SelfSubjectAccessReview SelfSubjectRulesReview \
+         SubjectAccessReview",
     ),
     ("autoscaling/v1", 2, "HorizontalPodAutoscaler"),
     ("autoscaling/v2", 23, "HorizontalPodAutoscaler"),

@@ -4,7 +4,7 @@ use super::assumption::Assumption;
 use super::cause::Cause;
 use super::effect::{Effect, Intent, Refusal};
 use super::message::{ReleaseReason, Statement};
-use crate::common::{Problem, extend_unique};
+use crate::common::{Unchecked, extend_unique};
 use crate::remedy::{Remedy, Step};
 use crate::rules::Rule;
 use crate::storage::{PvcGroup, Retention, RetentionPolicy};
@@ -122,9 +122,10 @@ impl Prediction {
     }
 
     /// The warning for an edit that looks like storage. `why` says what would get it judged.
-    pub fn unjudged(why: &Problem, causes: Vec<Cause>) -> Self {
-        let sentence = format!("This storage edit was not judged: {}", why.message);
-        let help = why.help.as_deref().unwrap_or("Review the edit yourself.");
+    pub fn unjudged(why: &Unchecked, causes: Vec<Cause>) -> Self {
+        let place = why.label().map(|label| format!(" for {label}")).unwrap_or_default();
+        let sentence = format!("This storage edit was not judged{place}: {}", why.problem.message);
+        let help = why.problem.help.as_deref().unwrap_or("Review the edit yourself.");
         Self::new(Rule::StorageChangeUnchecked, sentence)
             .effect(Effect::Hazard)
             .causes(causes)

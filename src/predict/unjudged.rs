@@ -2,7 +2,9 @@
 
 use crate::cluster::{Deployed, Pair};
 use crate::common::{Unchecked, UncheckedKind, UncheckedLog};
+use crate::deployers::Lifecycle;
 use crate::outcome::{Cause, Prediction};
+use crate::rules::Rule;
 use crate::signs::StorageFields;
 
 /// `log` holds what was not checked about this object, and `predictions` its verdicts.
@@ -12,7 +14,7 @@ pub fn warning(
     log: &UncheckedLog,
 ) -> Option<Prediction> {
     let why = log.first().filter(|item| item.kind != UncheckedKind::Fatal)?;
-    let base = pair.base()?.object;
+    let Deployed { deployment, object: base } = *pair.base()?;
     let before = StorageFields::of_object(base);
     let mut causes: Vec<Cause> = match pair.head() {
         Some(head) => {
@@ -21,12 +23,21 @@ pub fn warning(
         }
         None => Vec::from_iter(before.has_own().then(|| Cause::removal(base))),
     };
+    if let Lifecycle::Deleted { cause, .. } = &deployment.lifecycle
+        && pair.head().is_some()
+        && before.has_own()
+    {
+        causes.insert(0, Cause::clone(cause));
+    }
     let judged = || predictions.iter().flat_map(|prediction| &prediction.causes);
     causes.retain(|cause| !judged().any(|other| covers(other, cause)));
     if causes.is_empty() {
         return None;
     }
-    let warning = Prediction::unjudged(&why.problem, causes);
+    let mut warning = Prediction::unjudged(&why, causes);
+    if base.unfetched_values().is_some() {
+        warning.rule = Rule::UnfetchedStorageChange;
+    }
     log.add(Unchecked { kind: UncheckedKind::Warned, ..why });
     Some(warning)
 }

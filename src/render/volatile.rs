@@ -13,10 +13,11 @@ pub const EARLIER_RANDOM: &str = "(an earlier random value)";
 
 /// Helm's functions whose result is not the same twice: those that draw at random, read the clock,
 /// or list a map in Go's order. `date` and its like fall back to the present time.
-const FUNCTIONS: &str = "randAlpha randAlphaNum randAscii randBytes randInt randNumeric uuidv4 shuffle \
-                         genCA genCAWithKey genPrivateKey genSelfSignedCert genSelfSignedCertWithKey \
-                         genSignedCert genSignedCertWithKey htpasswd bcrypt encryptAES keys values \
-                         now ago date dateInZone date_in_zone htmlDate htmlDateInZone durationRound";
+const FUNCTIONS: &str = "\
+    randAlpha randAlphaNum randAscii randBytes randInt randNumeric uuidv4 shuffle genCA \
+    genCAWithKey genPrivateKey genSelfSignedCert genSelfSignedCertWithKey genSignedCert \
+    genSignedCertWithKey htpasswd bcrypt encryptAES keys values now ago date dateInZone \
+    date_in_zone htmlDate htmlDateInZone durationRound";
 /// They give a time that another time zone does not change.
 const ZONELESS: [&str; 4] = ["unixEpoch", "InZone", ".Unix", ".UTC"];
 

@@ -106,6 +106,7 @@ pub struct Summary {
     accepted: usize,
     ignored: usize,
     unjudged: usize,
+    unbuilt: usize,
 }
 
 pub fn render(report: &Report) -> String {
@@ -195,6 +196,7 @@ impl Summary {
             accepted: report.findings.accepted.len(),
             ignored: report.findings.ignored,
             unjudged: report.findings.unjudged,
+            unbuilt: report.unbuilt,
         }
     }
 }

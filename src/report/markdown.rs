@@ -175,7 +175,12 @@ fn remedy(report: &Report, group: &Group<'_>) -> String {
             .map(|it| format!("{}\n\n{}", phrases::ACCEPT, fenced(&[&it]))),
     );
     let title = phrases::shortened(
-        &format!("{}: {} {}", finding.rule, finding.object, phrases::whereabouts(group)),
+        &match finding.object.name == finding.deployment && group.repeats.is_empty() {
+            true => format!("{}: {}", finding.rule, finding.object),
+            false => {
+                format!("{}: {} {}", finding.rule, finding.object, phrases::whereabouts(group))
+            }
+        },
         LONGEST_CELL,
     );
     format!(

@@ -41,6 +41,8 @@ pub struct Report {
     pub unchecked: Vec<Unchecked>,
     pub changed_files: usize,
     pub checked_objects: usize,
+    /// How many reached deployments have no storage and were not built.
+    pub unbuilt: usize,
     /// How many of the changed files the settings exclude.
     pub excluded_files: usize,
     /// The settings file, if `vctlint accept` must be told where it is.
@@ -139,6 +141,11 @@ impl Report {
             (findings.switched_off, "turned off in the settings"),
             (self.excluded_files, "of the files excluded"),
             (self.unchecked_count(), "not checked"),
+            (
+                self.unbuilt,
+                "deployments with no storage \
+                                      not built",
+            ),
         ] {
             results.extend((count > 0).then(|| format!("{count} {what}")));
         }

@@ -1,4 +1,4 @@
-//! What was not checked, as people are shown it: what the edit touches in full, the rest as a count.
+//! What was not checked, for people: what the edit touches in full, and the rest as a count.
 
 use super::{Report, phrases};
 use crate::common::{Unchecked, UncheckedKind, counted};

@@ -7,8 +7,8 @@ use crate::k8s::schema;
 use crate::yaml::{Edit, FieldPath, Node, Value};
 
 impl StorageFields {
-    /// The edits of storage, then those of a count or switch above storage that was there before.
-    /// A list item that is renamed shows as its fields being removed and added.
+    /// The edits of storage, then those of a count, switch or name above storage that was there
+    /// before. A list item that is renamed shows as its fields being removed and added.
     pub fn edits(&self, new: &Self) -> Vec<Edit> {
         let [before, after] = [self, new].map(|all| all.fields.iter().map(|(_, setting)| setting));
         let mut edits = edits_between(before, after);
@@ -18,7 +18,9 @@ impl StorageFields {
         });
 
         let is_above_storage = |count: &&Setting| {
-            let holder = count.path.parent();
+            let parent = count.path.parent();
+            let is_about_holder = matches!(parent.last_key(), Some("metadata" | "destination"));
+            let holder = if is_about_holder { parent.parent() } else { parent };
             self.own().any(|storage| storage.path.starts_with(&holder))
         };
         let [before, after] = [self, new].map(|all| all.counts.iter().filter(is_above_storage));

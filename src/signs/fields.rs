@@ -56,7 +56,7 @@ pub struct Setting {
 #[derive(Default)]
 pub struct StorageFields {
     pub(super) fields: Vec<(Role, Setting)>,
-    /// Every count and switch, whether or not there is storage beneath it.
+    /// Every count, switch and name, whether or not there is storage beneath it.
     pub(super) counts: Vec<Setting>,
     is_config_map: bool,
 }
@@ -115,7 +115,7 @@ impl StorageFields {
         }
         match names::role(&names, &setting.node) {
             Some(role) => self.fields.push((role, setting)),
-            None if names.last().is_some_and(|key| names::is_count(key, &setting.node)) => {
+            None if names::is_count(&names, &setting.node) => {
                 self.counts.push(setting);
             }
             None => {}
@@ -128,19 +128,24 @@ impl StorageFields {
             && depth > 0
             && node.get("kind").is_some()
             && node.at("metadata.name").is_some();
-        if is_copy || has_no_lasting_claims(node) {
+        if is_copy || has_no_lasting_claims(node) || is_other_volume(node, path) {
             return;
         }
-        match node.text() {
-            Some(text) if text.trim().contains('\n') || text.starts_with("{\"") => {
-                if depth < MOST_EMBEDDED && names::may_be_in(text.as_bytes()) {
-                    self.collect_embedded(node, path, depth + 1);
-                }
-            }
-            _ if node.scalar().is_some() => {
-                self.add(Setting { path: path.clone(), node: node.clone() })
-            }
-            _ => {}
+        let kind = node
+            .text_at("kind")
+            .filter(|kind| [Kind::PVC, Kind::STATEFUL_SET].iter().any(|it| it.name == *kind));
+        if let Some(patch) =
+            node.get("$patch").filter(|it| kind.is_some() && it.text() == Some("delete"))
+        {
+            self.fields
+                .push((Role::Claim, Setting { path: path.at("$patch"), node: patch.clone() }));
+        }
+        let embedded =
+            node.text().filter(|text| text.trim().contains('\n') || text.starts_with("{\""));
+        if embedded.is_some_and(|text| depth < MOST_EMBEDDED && names::may_be_in(text.as_bytes())) {
+            self.collect_embedded(node, path, depth + 1);
+        } else if embedded.is_none() && node.scalar().is_some() {
+            self.add(Setting { path: path.clone(), node: node.clone() });
         }
         for entry in node.entries() {
             path.0.push(Segment::Key(Arc::clone(&entry.key)));
@@ -184,14 +189,19 @@ fn is_skipped(key: &str) -> bool {
     SKIPPED_KEYS.iter().any(|end| key.ends_with(end))
 }
 
+fn is_other_volume(node: &Node, path: &FieldPath) -> bool {
+    let is_other = |kind: &str| OTHER_VOLUMES.iter().any(|it| it.eq_ignore_ascii_case(kind));
+    node.text_at("type").is_some_and(is_other)
+        && path.parent().last_key() == Some("persistence")
+        && node.get("storageClass").is_none()
+}
+
 fn has_no_lasting_claims(node: &Node) -> bool {
-    let is_other_volume = |kind: &str| OTHER_VOLUMES.iter().any(|it| it.eq_ignore_ascii_case(kind));
     let is_exempt = |(version, kind): (&str, &str)| {
         let group = version.rsplit_once('/').map_or("", |(group, _)| group);
         GROUPS_WITHOUT_LASTING_CLAIMS.contains(&group)
             || KINDS_WITHOUT_LASTING_CLAIMS.iter().any(|own| own.group == group && own.name == kind)
     };
-    node.text_at("type").is_some_and(is_other_volume)
-        || node.text_at("apiVersion").zip(node.text_at("kind")).is_some_and(is_exempt)
+    node.text_at("apiVersion").zip(node.text_at("kind")).is_some_and(is_exempt)
         || (node.get("$schema").is_some() && node.get("properties").is_some())
 }

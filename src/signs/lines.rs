@@ -10,10 +10,13 @@ use crate::yaml::{self, FieldPath, Node, Segment};
 /// Longer lines are data, not settings.
 const LONGEST_LINE: usize = 500;
 const MOST_NESTED: usize = 32;
+/// Where a Secret has its values, which are never shown.
+const SECRET_KEYS: [&str; 2] = ["data", "stringData"];
 
 pub fn settings_by_line(file: &Arc<TextFile>) -> Vec<Setting> {
     let (mut found, mut offset) = (Vec::new(), 0);
     let mut open: Vec<(usize, &str)> = Vec::new();
+    let has_secret = file.text.lines().any(|line| line.contains("kind") && line.contains("Secret"));
     for line in file.text.split_inclusive('\n') {
         let start = offset;
         offset += line.len();
@@ -28,6 +31,9 @@ pub fn settings_by_line(file: &Arc<TextFile>) -> Vec<Setting> {
         }
         let indent = line.len() - code.len();
         open.retain(|(outer, _)| *outer < indent);
+        if has_secret && open.iter().any(|(_, key)| SECRET_KEYS.contains(key)) {
+            continue;
+        }
         let code = code.split(" #").next().unwrap_or(code);
         let mut add = |keys: &[&str], value: &str| {
             let above = open.iter().map(|(_, key)| key);
@@ -37,14 +43,17 @@ pub fn settings_by_line(file: &Arc<TextFile>) -> Vec<Setting> {
                 Node { value: yaml::resolve(value), span: Span::new(file, at..at + value.len()) };
             found.push(Setting { path: FieldPath(path), node });
         };
-        let sizes = sizes(code);
+        let is_secret = has_secret
+            && words(code)
+                .any(|word| SECRET_KEYS.contains(&word) && code.contains(&format!("{word}:")));
+        let sizes = if is_secret { vec![] } else { sizes(code) };
         sizes.iter().for_each(|(keys, size)| add(keys, size));
         let Some((key, value)) = code.split_once([':', '=']) else { continue };
         let Some(key) = words(key).next_back() else { continue };
         let value = value.trim_matches(|letter| " \t\r\n:\"',;".contains(letter));
         if value.is_empty() || value.ends_with(['{', '[', '(', '|']) {
             open.extend((open.len() < MOST_NESTED).then_some((indent, key)));
-        } else if sizes.is_empty() {
+        } else if sizes.is_empty() && !is_secret {
             add(&[key], value);
         }
     }
@@ -54,10 +63,16 @@ pub fn settings_by_line(file: &Arc<TextFile>) -> Vec<Setting> {
 /// Each size on a line, with the few words before it, as in `claim('data', '5Gi')`.
 fn sizes(line: &str) -> Vec<(Vec<&str>, &str)> {
     const MOST_WORDS: usize = 3;
-    let (mut found, mut before) = (Vec::new(), Vec::new());
+    let (mut found, mut before) = (Vec::new(), Vec::<&str>::new());
     for word in words(line) {
         if names::unit(word).is_some() {
-            found.push((before.split_off(before.len().saturating_sub(MOST_WORDS)), word));
+            // The others may be values, and one of them a password.
+            let key = before.pop();
+            let near = before.iter().rev().take(MOST_WORDS - 1).rev().copied();
+            found.push((
+                near.filter(|name| names::says_what_it_is(name)).chain(key).collect(),
+                word,
+            ));
             before.clear();
         } else {
             before.push(word);

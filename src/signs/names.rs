@@ -9,10 +9,13 @@ use crate::yaml::{Node, Value, is_placeholder};
 const VOLUME_WORDS: &str = "storage disk disks volume volumes pvc pvcs pv persistence persistent \
                             persist claim claims capacity";
 /// Other things that are measured in bytes. In one key, they win over a word for a volume.
-const OTHER_WORDS: &str = "memory mem ram heap jvm xmx xms gomemlimit maxmemory ephemeral shm \
-                           tmpfs empty hugepages cpu buffer buffers window quota hard limit \
-                           limits resources retention max min threshold eviction reserved body \
+const OTHER_WORDS: &str = "memory mem ram heap jvm xmx xms gomemlimit maxmemory ephemeral shm swap \
+                           tmpfs empty hugepages cpu quota hard retention eviction reserved";
+/// The same, unless a word for a volume says otherwise.
+const LIMIT_WORDS: &str = "buffer buffers window limit limits resources max min threshold body \
                            upload message chunk segment batch";
+/// Keys that rename all that a release makes.
+const NAME_KEYS: [&str; 4] = ["fullnameOverride", "nameOverride", "releaseName", "targetNamespace"];
 const COUNT_WORDS: &str = "replica replicas count members instances nodes servers shards size \
                            volumes brokers followers leaders partitions";
 /// Keys under which operators take a claim template or a PVC's spec, in lower case.
@@ -72,7 +75,9 @@ pub fn role(names: &[&str], node: &Node) -> Option<Role> {
     if is_flag {
         return is_switch(&own, above.last().copied()).then_some(Role::Switch);
     }
-    if joined.ends_with("existingclaim") || joined.ends_with("claimname") {
+    if joined.ends_with("existingclaim")
+        || (joined.ends_with("claimname") && is_about_volume(above) == Some(true))
+    {
         return Some(Role::Reference);
     }
     let is_class = ["storageclass", "storageclassname"].iter().any(|end| joined.ends_with(end))
@@ -93,23 +98,41 @@ fn is_size(names: &[&str], key: &str, node: &Node, text: &str) -> bool {
     let is_size_key = ["size", "capacity", "storage"].iter().any(|end| key.ends_with(end));
     match (unit(text), is_about_volume(names)) {
         (_, Some(false)) => false,
-        (Some(Unit::Foreign), _) => is_about_volume(own).is_some(),
-        (Some(_), about) => about.is_some() || key == "size",
+        (Some(Unit::Foreign), about) => {
+            is_about_volume(own).is_some() || (about.is_some() && key == "size")
+        }
+        (Some(_), Some(true)) => true,
+        (Some(unit), None) => {
+            key == "size"
+                && (unit == Unit::Large || names.iter().all(|name| !name.contains("ache")))
+        }
+        (None, Some(true)) if node.int().is_some() && key.starts_with("sizeg") => true,
         (None, Some(true)) if is_placeholder(text) => is_size_key,
         (None, _) => node.int().is_some() && BARE_SIZE_KEYS.iter().any(|it| key.contains(it)),
     }
 }
 
-/// The innermost name that says anything decides.
+/// The innermost name that says anything decides. A volume may be named after what is kept on it,
+/// so above the value's own key a word for a limit counts only if there is none for a volume.
 fn is_about_volume(names: &[&str]) -> Option<bool> {
-    names.iter().rev().find_map(|name| {
-        let own = words(name);
+    let mut answer = None;
+    for (depth, own) in names.iter().rev().map(|name| words(name)).enumerate() {
         if has_any(&own, OTHER_WORDS) {
-            Some(false)
-        } else {
-            has_any(&own, VOLUME_WORDS).then_some(true)
+            return Some(false);
+        } else if has_any(&own, VOLUME_WORDS) {
+            return Some(true);
+        } else if has_any(&own, LIMIT_WORDS) {
+            answer = Some(false);
+            if depth == 0 {
+                break;
+            }
         }
-    })
+    }
+    answer
+}
+
+pub fn says_what_it_is(name: &str) -> bool {
+    is_about_volume(&[name]).is_some()
 }
 
 fn is_switch(key: &[String], section: Option<&str>) -> bool {
@@ -128,9 +151,14 @@ pub fn is_template_key(key: &str) -> bool {
     TEMPLATE_KEYS.iter().any(|own| joined.contains(own))
 }
 
-/// A count or a switch that decides how many of the volumes beneath it there are.
-pub fn is_count(key: &str, node: &Node) -> bool {
+/// A count, a switch or a name that decides which volumes there are beneath it.
+pub fn is_count(names: &[&str], node: &Node) -> bool {
+    let Some(key) = names.last().copied() else { return false };
     match node.value {
+        Value::Text(_) => {
+            NAME_KEYS.contains(&key)
+                || matches!(names, [.., "metadata" | "destination", "name" | "namespace"])
+        }
         Value::Int(_) => {
             let own = words(key);
             let is_bare_size = own.len() > 1 && own.last().is_some_and(|word| word == "size");

@@ -12,6 +12,12 @@ fn storage_is_known_under_any_name_and_passes_the_filter() {
     for text in [
         "size: 500Mi",
         "pgdata: 10Gi",
+        "volumes: [{name: upload, size: 10Gi}]",
+        "bufferVolumeSize: 1Gi",
+        "storage: {size: 10GB}",
+        "storage: {sizeGB: 100}",
+        "{type: nfs, storage: {type: custom, size: 1Gi}}",
+        "{kind: PersistentVolumeClaim, $patch: delete}",
         "diskSizeGB: 100",
         "file_storage_size: 25Gi",
         "storage: {request: 10Gi}",
@@ -42,6 +48,9 @@ fn other_sizes_and_scratch_space_are_no_storage() {
         "resources: {limits: {memory: 1Gi, ephemeral-storage: 2Gi}}",
         "jvmMaxHeapSize: 4G",
         "cacheSize: 64Mi",
+        "cache: {size: 256Mi}",
+        "swap-size: 4G",
+        "oidc: {groupsClaimName: roles}",
         "shared_buffers: 4GB",
         "storage: {tsdb: {retentionSize: 10GB}}",
         "emptyDir: {sizeLimit: 1Gi}",
@@ -88,4 +97,16 @@ fn a_text_that_is_no_yaml_is_read_by_line() {
     let edits = read("5Gi", "1Gi").edits(&read("9Gi", "2Gi"));
     let [edit] = edits.as_slice() else { panic!("{edits:?}") };
     assert_eq!(edit.new.as_ref().unwrap().span.split_line().1, "9Gi");
+}
+
+#[test]
+fn no_secret_is_read_from_a_template() {
+    let text = "kind: Secret\n{{ x }}\nstringData:\n  pvcSpec:\n    password: hunter2\n---\n\
+                run: --set password=hunter2 --set persistence.size=1Gi\n";
+    let found = StorageFields::of_lines(&TextFile::new(RepoPath::new("a.j2"), text.to_owned()));
+    let edits = StorageFields::default().edits(&found);
+    assert_eq!(
+        edits.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        [r#"["persistence.size"]: (none) → 1Gi"#]
+    );
 }

@@ -149,8 +149,9 @@ fn a_link_within_a_link() {
 #[test]
 fn a_deployer_in_json_with_escapes() {
     let own = format!(
-        r#"{{"apiVersion":"argoproj.io\/v1alpha1","kind":"\u0041pplication","metadata":{{"name":"db"}},
-        "spec":{{"source":{{"repoURL":"{ORIGIN}","path":"c","helm":{{"valuesObject":{{"size":"100Gi"}}}}}}}}}}"#
+        r#"{{"apiVersion":"argoproj.io\/v1alpha1","kind":"\u0041pplication",
+        "metadata":{{"name":"db"}},"spec":{{"source":{{"repoURL":"{ORIGIN}","path":"c",
+        "helm":{{"valuesObject":{{"size":"100Gi"}}}}}}}}}}"#
     );
     let repo = Repo::deployed(&[("apps/db.json", &own)]);
     write_chart(&repo, "c", "1.0.0", "1Gi");
@@ -194,7 +195,8 @@ fn a_chart_sees_the_apis_of_the_repository_and_of_the_settings() {
     repo.check(&[]).assert_rejected();
     let definition = "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\n\
                       metadata: {name: widgets.example.com}\n\
-                      spec: {group: example.com, names: {kind: Widget}, versions: [{name: v1, served: true}]}\n";
+                      spec: {group: example.com, names: {kind: Widget}, versions: [{name: v1, \
+                      served: true}]}\n";
     repo.remove("vctlint.toml").write("crds/widget.yaml", definition).commit();
     repo.edit("c/values.yaml", "200Gi", "300Gi").check(&[]).assert_rejected();
 }

@@ -1,7 +1,7 @@
 //! What cannot be judged is flagged, and the reports say so once.
 
 use crate::support::manifests::*;
-use crate::support::{Repo, Run, overlays, statefulset, write_chart};
+use crate::support::{Repo, Run, claim, overlays, statefulset, write_chart};
 
 const WARNING: [&str; 1] = ["warning storage-change-unchecked"];
 const UNKNOWN_KIND: &str =
@@ -39,8 +39,10 @@ fn a_manifest_that_its_kustomization_does_not_list() {
 
 #[test]
 fn a_patch_of_a_claim_in_a_remote_base() {
-    let overlay = "resources: [https://example.com/db.yaml]\npatches:\n  - target: {kind: PersistentVolumeClaim}\n    \
-                   patch: |\n      - op: replace\n        path: /spec/resources/requests/storage\n        value: 9Gi\n";
+    let overlay = "resources: [https://example.com/db.yaml]\npatches:\n  - target: {kind: \
+                   PersistentVolumeClaim}\n    \
+                   patch: |\n      - op: replace\n        path: \
+                   /spec/resources/requests/storage\n        value: 9Gi\n";
     let repo = Repo::with(&[("prod/kustomization.yaml", overlay)]);
     let run = repo.edit("prod/kustomization.yaml", "9Gi", "4Gi").check(&[]);
     assert_warns_at(&run, "prod/kustomization.yaml", 7);
@@ -160,7 +162,9 @@ fn a_variable_of_storage_that_only_the_cluster_knows_is_listed() {
 fn an_unfetched_release_is_warned_of_by_what_can_rename_or_drop_its_storage() {
     let release = remote_release("pg")
         + "  values:\n    tag: a\n    db: {enabled: true, replicas: 3, disk: 8Gi}\n";
-    let repo = Repo::deployed(&[("apps/pg.yaml", &release)]);
+    let source = "apiVersion: source.toolkit.fluxcd.io/v1\nkind: HelmRepository\n\
+              metadata: {name: charts}\nspec: {url: 'https://charts.example.com'}\n";
+    let repo = Repo::deployed(&[("apps/pg.yaml", &release), ("apps/charts.yaml", source)]);
     for (old, new, is_storage) in [
         ("8Gi", "4Gi", true),
         ("replicas: 3", "replicas: 1", true),
@@ -169,6 +173,8 @@ fn an_unfetched_release_is_warned_of_by_what_can_rename_or_drop_its_storage() {
         ("name: pg", "name: db", true),
         ("namespace: shop", "namespace: store", true),
         ("tag: a", "fullnameOverride: a", true),
+        ("chart: postgresql", "chart: other", true),
+        ("replicas: 3", "replicas: 5", false),
         ("1.0.0", "1.9.0", false),
         ("tag: a", "tag: b", false),
     ] {
@@ -223,4 +229,61 @@ fn background_is_one_line_and_a_message_is_given_once() {
     assert!(whole.contains("- a and 2 more: `https://example.com/v1/x.yaml`"), "{whole}");
     let touched = repo.edit("base/kustomization.yaml", "v1", "v2").run(&[]).stdout;
     assert_eq!(touched.matches("example.com").count(), 1, "{touched}");
+}
+
+#[test]
+fn deployments_that_are_left_out_of_the_sample_are_counted_and_strict_builds_them() {
+    let repo = Repo::new();
+    repo.write("base/a.yaml", config_map("a"))
+        .write("base/kustomization.yaml", "resources: [a.yaml]\n");
+    for number in 0..25 {
+        repo.write(format!("env{number}/kustomization.yaml"), "resources: [../base]\n");
+    }
+    repo.commit().edit("base/a.yaml", "name: a", "name: b");
+    assert!(repo.run(&[]).stdout.contains("21 deployments with no storage not built"));
+    assert_eq!(repo.check(&["--strict"]).json()["summary"]["unbuilt"], 0);
+}
+
+#[test]
+fn what_an_overlay_does_to_the_storage_of_a_remote_base() {
+    let overlay =
+        "namespace: a\nresources: [https://example.com/db.yaml]\npatches: [{path: old.yaml}]\n";
+    let repo = Repo::with(&[
+        ("prod/kustomization.yaml", overlay),
+        ("prod/old.yaml", &claim("old")),
+        ("prod/new.yaml", &claim("new").replace("1Gi", "2Gi")),
+    ]);
+    for (old, new) in
+        [("namespace: a", "namespace: b"), ("{path: old.yaml}", ""), ("}]", "}, {path: new.yaml}]")]
+    {
+        let run = repo.write("prod/kustomization.yaml", overlay.replace(old, new)).check(&[]);
+        assert_eq!(run.findings(), WARNING, "{new}");
+    }
+}
+
+#[test]
+fn an_edit_that_is_judged_hides_none_with_the_same_value() {
+    let overlay =
+        "resources: [https://example.com/db.yaml, own.yaml]\npatches: [{path: far.yaml}]\n";
+    let repo = Repo::with(&[
+        ("a/kustomization.yaml", overlay),
+        ("a/own.yaml", &claim("own")),
+        ("a/far.yaml", &claim("far").replace("1Gi", "9Gi")),
+    ]);
+    let run = repo.edit("a/own.yaml", "1Gi", "2Gi").edit("a/far.yaml", "9Gi", "2Gi").check(&[]);
+    assert_eq!(run.findings(), [WARNING[0], "note claims-resized"]);
+}
+
+#[test]
+fn a_helmfile_is_known_by_its_releases_and_may_be_rearranged() {
+    let release = "releases:\n  - name: pg\n    chart: a/pg\n    values: [../pg.yaml]\n";
+    let repo =
+        Repo::with(&[("releases/db.yaml", release), ("pg.yaml", "persistence: {size: 1Gi}\n")]);
+    for (old, new) in [("name: pg", "name: db"), ("a/pg", "b/pg"), ("../pg.yaml", "")] {
+        let run = repo.write("releases/db.yaml", release.replace(old, new)).check(&[]);
+        assert_eq!(run.findings(), WARNING, "{new}");
+    }
+    repo.remove("releases/db.yaml")
+        .write("releases/all.yaml.gotmpl", format!("# moved\n{release}"));
+    assert_eq!(repo.check(&[]).findings(), [""; 0]);
 }

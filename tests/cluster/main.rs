@@ -4,6 +4,7 @@
 mod support;
 
 mod api;
+mod capabilities;
 mod differential;
 mod effects;
 mod generator;
@@ -62,6 +63,7 @@ fn main() -> ExitCode {
     }
     let plane = Arc::new(OnceLock::new());
     let tests = [
+        capabilities::tests(),
         last_sync::tests(),
         differential::tests(),
         lifecycle::tests(),

@@ -48,7 +48,8 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
 
 fn hydrated(hydrator: &Node) -> Source {
     let reason = "its `sourceHydrator` is not followed".to_owned();
-    let help = "Its folder is checked on its own. To check it with its values, declare a `[[deployment]]` in vctlint.toml.";
+    let help = "Its folder is checked on its own. To check it with its values, declare a \
+                `[[deployment]]` in vctlint.toml.";
     RenderSource::unsupported(reason, help, hydrator, None).into()
 }
 

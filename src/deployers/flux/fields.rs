@@ -39,7 +39,8 @@ pub static TABLES: [FieldTable; 8] = [
             upgrade.disableTakeOwnership upgrade.disableWait upgrade.disableWaitForJobs
             upgrade.serverSideApply upgrade.timeout waitStrategy",
         not_modelled: "
-            commonMetadata kubeConfig.configMapRef uninstall.deletionPropagation upgrade.preserveValues valuesFrom.literal",
+            commonMetadata kubeConfig.configMapRef uninstall.deletionPropagation
+            upgrade.preserveValues valuesFrom.literal",
     },
     FieldTable {
         kind: Kind::new(SOURCES, "GitRepository"),

@@ -62,7 +62,10 @@ impl Job<'_> {
                 .extend(self.revision.definitions_in(group_of(&api)).iter().flat_map(defined_apis));
             if decides_storage && !served.contains(&api) {
                 self.leave_out(Gap {
-                    reason: format!("a template with storage asks whether the cluster serves `{api}`, and is rendered as if it did not"),
+                    reason: format!(
+                        "a template with storage asks whether the cluster serves \
+                                     `{api}`, and is rendered as if it did not"
+                    ),
                     subject: api,
                     help: "If it does, add that to `api-versions` in vctlint.toml.",
                     kind: GapKind::Input,
@@ -76,9 +79,13 @@ impl Job<'_> {
     pub fn note_lookups(&mut self) {
         for template in std::mem::take(&mut self.questions.storage_lookups) {
             self.leave_out(Gap {
-                reason: format!("its template `{template}` takes storage from the live cluster with `lookup`"),
+                reason: format!(
+                    "its template `{template}` takes storage from the live cluster \
+                                 with `lookup`"
+                ),
                 subject: template,
-                help: "Compare the output of `helm upgrade --dry-run=server` with `helm get manifest`, using `vctlint diff`.",
+                help: "Compare the output of `helm upgrade --dry-run=server` with `helm get \
+                       manifest`, using `vctlint diff`.",
                 kind: GapKind::Input,
             });
         }

@@ -43,6 +43,7 @@ impl Job<'_> {
         let blank = Node::synthetic(self.path);
         let known = blank
             .with("values", Some((release.values)()))
+            .with("chart", Some(blank.with_text(name)).filter(|_| !chart.repository.is_empty()))
             .with("version", Some(blank.with_text(version)))
             .with("namespace", release.namespace.map(|name| blank.with_text(name)));
         self.output.objects.push(Object::unfetched_release(release.name, &known));

@@ -162,11 +162,13 @@ impl Workspace {
                 format!("failed: {}", self.tidy(&stderr)),
                 "Check the machine's memory and TMPDIR.",
             )),
-            // A shell or a version manager's shim ends so if it cannot start the program, or loses it.
+            // A shell or a version manager's shim ends so if it cannot start the program, or loses
+            // it.
             Some(code) if code >= NOT_STARTED || !self.starts(&command, time_limit) => {
                 Err(stopped(
                     format!("cannot be run (exit status {code}): {}", self.tidy(&stderr)),
-                    "Check the installation. A version manager must have a version set outside the repository.",
+                    "Check the installation. A version manager must have a version set outside \
+                     the repository.",
                 ))
             }
             Some(_) => Err(Problem::new(self.tidy(&stderr))

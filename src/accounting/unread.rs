@@ -1,0 +1,63 @@
+//! A changed file that no render reads: whether that is worth saying, and what would get it read.
+
+use super::documents::FileDocuments;
+use crate::cluster::ChangedFile;
+use crate::common::{Problem, Side};
+use crate::compare::{Change, Reached};
+use crate::revision::has_manifest_name;
+
+const JSONNET: [&str; 2] = ["jsonnet", "libsonnet"];
+/// Besides YAML and JSON, what manifests are made from. Any other text counts only by its edits.
+const TEMPLATES: [&str; 8] = ["jsonnet", "libsonnet", "gotmpl", "tpl", "tmpl", "j2", "cue", "k"];
+
+pub fn is_worth_listing(change: &Change<'_>, documents: &FileDocuments) -> bool {
+    let ChangedFile { path, old, new, .. } = &documents.file;
+    let is_config = has_manifest_name(path) || path.has_extension(&TEMPLATES);
+    let has_kinds = || {
+        let mut texts = old.iter().chain(new).map(|file| &file.text);
+        texts.any(|text| {
+            change.context.keywords.mentions_storage(text.as_bytes())
+                && (text.contains("apiVersion") || path.has_extension(&JSONNET))
+        })
+    };
+    documents.is_helmfile || (is_config && (documents.has_storage() || has_kinds()))
+}
+
+pub fn why(change: &Change<'_>, reached: &Reached, documents: &FileDocuments) -> Problem {
+    let path = &documents.file.path;
+    let head = change.revision(Side::Head);
+    let compare = "Render both revisions, and compare the results with `vctlint diff OLD NEW`.";
+    let (reason, help) = if documents.is_helmfile {
+        ("helmfile is not run", compare)
+    } else if path.has_extension(&JSONNET) {
+        ("jsonnet is not evaluated", compare)
+    } else if reached.coverage.is_read_in_head(path) {
+        (
+            "no deployment of base reads this file",
+            "If it was applied by hand, compare its two versions with `vctlint diff OLD NEW`.",
+        )
+    } else if !has_manifest_name(path)
+        || head.manifest(path).is_some_and(|it| !it.problems.is_empty())
+    {
+        ("this file is no plain manifest, and no render reads it", compare)
+    } else if change.revisions.iter().all(|revision| revision.objects(path).is_empty()) {
+        (
+            "no release that was found uses this values file",
+            "Declare a `[[deployment]]` with these `values` in vctlint.toml, or `exclude` the file \
+             there. If an Application names it, add that one's `repoURL` as a git remote.",
+        )
+    } else if head.is_rendered(path) && !head.is_in_chart(path) {
+        (
+            "no kustomization that is deployed lists this file",
+            "If it is applied by hand, declare its folder as a `[[deployment]]` in vctlint.toml. \
+             If nothing deploys it, `exclude` it there.",
+        )
+    } else {
+        (
+            "no deployment that was found reads this file",
+            "Declare its folder as a `[[deployment]]` in vctlint.toml. If nothing deploys it, \
+                 `exclude` it there.",
+        )
+    };
+    Problem::new(reason).help(help)
+}
