@@ -29,7 +29,9 @@ SIZE = re.compile(
     r"""^[\s-]*["']?(?P<key>[\w.-]+)["']?\s*[:=]\s*["']?(?:\$\{\w+:[=-])?"""
     r"""(?P<number>\d+)(?P<unit>[MGT]i|[GT])\b"""
 )
-NO_VOLUME = re.compile(r"mem|ephemeral|hugepages|sizelimit|shm|heap|quota|requests\.", re.IGNORECASE)
+NO_VOLUME = re.compile(
+    r"mem|ephemeral|hugepages|sizelimit|shm|heap|quota|requests\.", re.IGNORECASE
+)
 
 Json = dict[str, Any]
 
