@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::cluster::ChangedFile;
 use crate::common::{RepoPath, Sides, TextFile};
 use crate::k8s::Object;
-use crate::revision::{KUSTOMIZATION_FILES, has_manifest_name};
+use crate::revision::Revision;
 use crate::signs::StorageFields;
 use crate::yaml::{self, Edit, Node};
 
@@ -79,7 +79,9 @@ impl Document {
 
 impl FileDocuments {
     pub fn read(file: ChangedFile, is_helmfile: bool) -> Self {
-        let parse = |text: &Arc<TextFile>| Document::all_in(text).filter(|_| is_yaml(&file.path));
+        let parse = |text: &Arc<TextFile>| {
+            Revision::is_searched(&file.path).then(|| Document::all_in(text)).flatten()
+        };
         let by_line = |text: &Arc<TextFile>| Document {
             root: None,
             object: None,
@@ -156,8 +158,4 @@ impl FileDocuments {
         };
         self.new.iter().filter(|_| self.old.is_empty()).find(is_it)
     }
-}
-
-fn is_yaml(path: &RepoPath) -> bool {
-    has_manifest_name(path) || KUSTOMIZATION_FILES.contains(&path.file_name())
 }

@@ -43,6 +43,10 @@ pub fn reached(change: &Change<'_>, pairs: &DeploymentPairs, unchecked: &Uncheck
             }
             continue;
         }
+        let mut add_unrendered = |why| {
+            let changes = changed_inputs(change, &pairs.plans, pair);
+            coverage.add_partial(change, pair, &changes, None, why);
+        };
         if is_hidden_by_failure(&pairs.plans, pair) {
             let problem = Problem::new("the deployment that holds its deployer does not render")
                 .help("Make that deployment render.");
@@ -52,13 +56,7 @@ pub fn reached(change: &Change<'_>, pairs: &DeploymentPairs, unchecked: &Uncheck
                 deployments: vec![pair.name.to_owned()],
                 ..Unchecked::unknowable(&path, problem)
             };
-            coverage.add_partial(
-                change,
-                pair,
-                &changed_inputs(change, &pairs.plans, pair),
-                None,
-                why,
-            );
+            add_unrendered(why);
             continue;
         }
         unparsed.extend(unparsed_files(pair));
@@ -69,13 +67,7 @@ pub fn reached(change: &Change<'_>, pairs: &DeploymentPairs, unchecked: &Uncheck
             if failures::is_worth_listing(change, pair, &why) {
                 unchecked.add(why.clone());
             }
-            coverage.add_partial(
-                change,
-                pair,
-                &changed_inputs(change, &pairs.plans, pair),
-                None,
-                why,
-            );
+            add_unrendered(why);
         } else if pair.present().any(|(_, it)| matches!(it.state, RenderState::NotSampled)) {
             unbuilt += 1;
         } else {

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use super::deployed_paths::DeployedPaths;
 use super::generated::Generators;
 use super::planned::{PlannedDeployment, RenderState};
+use super::standalone::is_component;
 use crate::common::RepoPath;
 use crate::deployers::{DeployerContext, Plan, plans_of};
 use crate::k8s::Object;
-use crate::render::kustomize::kustomization;
 use crate::revision::Revision;
 
 /// The plan of each deployer in `files` that deploys its own file: a cluster starts there. What
@@ -43,11 +43,7 @@ pub fn root_plans(
 pub fn hand_applied_plans(revision: &Revision, file: &RepoPath) -> Vec<Plan> {
     let is_template = revision.is_in_chart(file)
         && file.parts().any(|part| ["templates", "tests"].contains(&part));
-    let is_component = |folder: RepoPath| {
-        let root = revision.kustomization(&folder).and_then(Result::ok);
-        root.is_some_and(|root| kustomization::is_component(&root))
-    };
-    if is_template || file.ancestors().any(is_component) {
+    if is_template || file.ancestors().any(|folder| is_component(revision, &folder)) {
         return vec![];
     }
     let objects = revision.objects(file);

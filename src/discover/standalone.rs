@@ -50,11 +50,7 @@ pub fn files_of_unused_components(
     files: &BTreeSet<RepoPath>,
 ) -> Vec<RepoPath> {
     let is_component = |folder: &RepoPath| {
-        revision.kustomizations.contains(folder)
-            && revision
-                .kustomization(folder)
-                .and_then(Result::ok)
-                .is_some_and(|root| kustomization::is_component(&root))
+        revision.kustomizations.contains(folder) && is_component(revision, folder)
     };
     let folders: BTreeSet<RepoPath> = files.iter().map(RepoPath::parent).collect();
     let components: BTreeSet<RepoPath> =
@@ -82,14 +78,8 @@ pub fn plans<'p>(
     files: impl Iterator<Item = &'p RepoPath>,
 ) -> Vec<Plan> {
     let kustomizations = revision.kustomizations.iter().filter(|folder| {
-        let is_component = || {
-            revision
-                .kustomization(folder)
-                .and_then(Result::ok)
-                .is_some_and(|root| kustomization::is_component(&root))
-        };
         let is_in_templates = revision.is_in_chart(folder) && !revision.charts.contains(*folder);
-        !included.contains(*folder) && !is_in_templates && !is_component()
+        !included.contains(*folder) && !is_in_templates && !is_component(revision, folder)
     });
     let overlays =
         kustomizations.map(|folder| Plan::standalone(folder.to_string(), detect(revision, folder)));
@@ -161,4 +151,9 @@ fn detect(revision: &Revision, folder: &RepoPath) -> RenderSource {
             RenderSource::Directory(DirectorySource { recurse: true, ..DirectorySource::at(path) })
         }
     }
+}
+
+pub(super) fn is_component(revision: &Revision, folder: &RepoPath) -> bool {
+    let root = revision.kustomization(folder).and_then(Result::ok);
+    root.is_some_and(|root| kustomization::is_component(&root))
 }

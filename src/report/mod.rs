@@ -141,11 +141,7 @@ impl Report {
             (findings.switched_off, "turned off in the settings"),
             (self.excluded_files, "of the files excluded"),
             (self.unchecked_count(), "not checked"),
-            (
-                self.unbuilt,
-                "deployments with no storage \
-                                      not built",
-            ),
+            (self.unbuilt, "deployments with no storage not built"),
         ] {
             results.extend((count > 0).then(|| format!("{count} {what}")));
         }

@@ -51,7 +51,7 @@ rules! {
     VolatileClaimTemplate = "volatile-claim-template",
     UnfetchedStorageChange = "unfetched-storage-change",
     DependsOnCluster = "depends-on-cluster",
-StorageChangeUnchecked = "storage-change-unchecked",
+    StorageChangeUnchecked = "storage-change-unchecked",
 }
 
 impl Rule {

@@ -137,12 +137,12 @@ fn a_library_that_reads_the_files_of_its_parent() {
 #[test]
 fn a_link_within_a_link() {
     let repo = Repo::deployed(&[
-        ("shared/db/kustomization.yaml", "resources: [db.yaml]\n"),
-        ("shared/db/db.yaml", &statefulset()),
+        ("common/db/kustomization.yaml", "resources: [db.yaml]\n"),
+        ("common/db/db.yaml", &statefulset()),
         ("prod/kustomization.yaml", "namespace: prod\nresources: [bases/db]\n"),
     ]);
-    repo.link("bases/db", "../shared/db").link("prod/bases", "../bases").link("bases/all", "..");
-    let run = repo.commit().edit("shared/db/db.yaml", "100Gi", "200Gi").check(&["prod"]);
+    repo.link("bases/db", "../common/db").link("prod/bases", "../bases").link("bases/all", "..");
+    let run = repo.commit().edit("common/db/db.yaml", "100Gi", "200Gi").check(&["prod"]);
     assert!(run.list("findings").iter().any(|it| it["deployment"] == "prod"), "{run:?}");
 }
 
