@@ -1,7 +1,7 @@
 //! Reads a snapshot piece by piece, so that a large one is never whole in memory. No error quotes
 //! the file: any line of it may be secret.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, BufReader, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -93,7 +93,9 @@ pub fn read(name: &str, source: impl Read) -> Result<ClusterSnapshot, Problem> {
         let reason = match fault {
             Fault::Unreadable(error) => format!("cannot be read: {error}"),
             Fault::Syntax { line } => format!("is cut off or damaged at line {line}"),
-            Fault::Truncated => "is cut off: its list does not end with `kind: List`".to_owned(),
+            Fault::Truncated => {
+                "is cut off: a list lacks its `kind: List`, or an object its end".to_owned()
+            }
             Fault::Misshapen { kind } => format!("holds a {kind} that no cluster would print"),
             Fault::Mixed => "holds two objects of one name, as if from two clusters".to_owned(),
             Fault::Foreign => "holds no storage object that comes from a cluster".to_owned(),
@@ -115,20 +117,21 @@ impl Reader {
         for document in serde_json::Deserializer::from_reader(input).into_iter::<Document>() {
             let Document { items, rest } =
                 document.map_err(|it| Fault::Syntax { line: it.line() })?;
-            if items.is_some() && !is_list(&rest) {
-                return Err(Fault::Truncated);
-            }
+            check_whole(&rest, items.is_some())?;
             self.add(items.unwrap_or_else(|| vec![rest.into()]))?;
         }
         Ok(())
     }
 
     /// The items of a List are cut apart by their dashes. What is left of it is parsed last.
+    /// What `>>` has joined has no `---`, so a key that comes again starts a document too.
     fn read_yaml(&mut self, input: impl BufRead) -> Result<(), Fault> {
         let (mut outer, mut items) = ((1, String::new()), Vec::<(usize, String)>::new());
         let (mut is_in_list, mut dash, mut bytes) = (false, None, 0);
+        let mut keys = HashSet::new();
         for (line, number) in input.lines().zip(1..) {
-            let line = line.map_err(Fault::Unreadable)? + "\n";
+            let line = line.map_err(Fault::Unreadable)?;
+            let line = format!("{}\n", line.trim_start_matches('\u{feff}'));
             let text = line.trim_start_matches(' ');
             let (indent, is_blank) =
                 (line.len() - text.len(), text.trim().is_empty() || text.starts_with('#'));
@@ -140,12 +143,17 @@ impl Reader {
                 items.push((number, String::new()));
             } else if indent == 0 && !is_blank {
                 (is_in_list, dash) = (line.trim_end() == "items:", None);
+                let key = line.split_once(':').map(|it| it.0.to_owned());
+                let key = key.filter(|it| it.chars().all(char::is_alphabetic));
+                if line.starts_with("---") || key.as_ref().is_some_and(|it| keys.contains(it)) {
+                    self.add_yaml(std::mem::take(&mut items))?;
+                    self.add_outer(std::mem::replace(&mut outer, (number, String::new())))?;
+                    keys.clear();
+                }
+                keys.extend(key);
             }
             match items.last_mut().filter(|_| is_in_list && dash.is_some()) {
                 Some((_, item)) => item.push_str(&line),
-                None if line.trim_end() == "---" => {
-                    self.add_outer(std::mem::replace(&mut outer, (number + 1, String::new())))?;
-                }
                 None => outer.1.push_str(&line),
             }
             bytes += line.len();
@@ -156,9 +164,10 @@ impl Reader {
 
     fn add_outer(&mut self, piece: (usize, String)) -> Result<(), Fault> {
         for root in parse(piece)? {
-            if root.get("items").is_some() && !is_list(&root) {
-                return Err(Fault::Truncated);
+            if !root.is_object() {
+                continue;
             }
+            check_whole(&root, root.get("items").is_some())?;
             let listed = root.get("items").and_then(Value::as_array).cloned();
             self.add(listed.unwrap_or_else(|| vec![root]).into_iter().map(Item::from))?;
         }
@@ -190,8 +199,19 @@ impl Reader {
     }
 }
 
-fn is_list(root: &Value) -> bool {
-    root.get("kind").and_then(Value::as_str).is_some_and(|it| it.ends_with("List"))
+/// kubectl prints the kind of a List after its items, and the status of an object last.
+fn check_whole(root: &Value, has_items: bool) -> Result<(), Fault> {
+    let has = |pointer| root.pointer(pointer).is_some();
+    let is_whole = match root.get("kind").and_then(Value::as_str) {
+        None => false,
+        Some(kind) if has_items => kind.ends_with("List"),
+        Some("StatefulSet" | "PersistentVolumeClaim" | "PersistentVolume") => {
+            let is_manifest = has("/spec") && !has("/metadata/resourceVersion");
+            has("/status") || is_manifest
+        }
+        Some(_) => has("/metadata/name"),
+    };
+    if is_whole { Ok(()) } else { Err(Fault::Truncated) }
 }
 
 /// The documents of some text that starts at a line.
@@ -204,7 +224,7 @@ fn parse((first, text): (usize, String)) -> Result<Vec<Value>, Fault> {
 impl From<Value> for Item {
     fn from(object: Value) -> Self {
         let Ok(TypeMeta { api_version, kind }) = TypeMeta::deserialize(&object) else {
-            return Self(Ok(None));
+            return Self(Err("list item or document".to_owned()));
         };
         let text = |pointer| {
             object.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned()

@@ -1,4 +1,5 @@
-//! What a sync can do. Each effect carries the circumstance that its severity depends on.
+//! What a sync can do. Each effect carries the circumstance that its severity depends on, and the
+//! circumstances are declared worst first.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
@@ -11,6 +12,22 @@ pub enum Effect {
     Resized,
     /// Nothing happens now, but a later sync is set up to fail or to lose data.
     Hazard,
+}
+
+impl Effect {
+    /// Whether whoever is told of this one need not be told of `other` too.
+    pub fn outweighs(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Rejected(_), Self::Rejected(_) | Self::Resized) => true,
+            (Self::Stalled(own), Self::Stalled(other))
+            | (Self::Ignored(own), Self::Ignored(other)) => own <= other,
+            (Self::Recreated(own), Self::Recreated(other)) => own <= other,
+            (Self::Orphaned(own), Self::Orphaned(other)) => own <= other,
+            (Self::Deleted(own), Self::Deleted(other)) => own <= other,
+            (Self::Deleted(Deletion::Loss), Self::Orphaned(_)) => true,
+            _ => self == other,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +46,7 @@ pub enum Refusal {
     Unserved,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
 pub enum Intent {
     Unintended,
     /// The user chose to put it off: a pause, a partition, OnDelete updates.
@@ -38,14 +55,14 @@ pub enum Intent {
     Negligible,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
 pub enum Restart {
     Disruptive,
     /// For an ephemeral volume, whose content never outlives a pod.
     Ephemeral,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
 pub enum Orphaning {
     /// A replacement starts on empty volumes.
     Replaced,
@@ -55,7 +72,7 @@ pub enum Orphaning {
     Chosen,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
 pub enum Deletion {
     Loss,
     /// What the workload is set up to do, as in a scale-down under a Delete policy.

@@ -46,26 +46,11 @@ impl Predictor<'_> {
     ) -> Vec<ObjectPredictions<'a>> {
         let (mut all, mut logs) =
             self.predict_each(pairs, pairs.iter().map(|it| (Some(*it), None)));
-        if pairs.iter().any(|it| self.snapshots.of(it.earliest().deployment).is_some()) {
-            let (in_git, overlays, syncs) = (all, self.overlays(pairs), Syncs::new(pairs));
-            (all, logs) =
-                self.predict_each(pairs, overlays.iter().map(|it| (it.pair(), it.snapshot)));
-            for ((object, plain), overlay) in all.iter_mut().zip(in_git).zip(&overlays) {
-                let trigger = syncs.trigger(object.pair.latest().deployment);
-                if overlay.pair().is_none() {
-                    object.predictions.extend(live::deleted_elsewhere(
-                        plain.pair.earliest().object,
-                        &plain.predictions,
-                    ));
-                }
-                for prediction in &mut object.predictions {
-                    prediction.assumptions.splice(..0, overlay.assumption.clone());
-                    live::keep_to_git(prediction, &plain.predictions, object.pair, trigger);
-                }
-            }
-        }
         for (object, log) in all.iter_mut().zip(&logs) {
             object.predictions.extend(unjudged::warning(&object.pair, &object.predictions, log));
+        }
+        if pairs.iter().any(|it| self.snapshots.of(it.earliest().deployment).is_some()) {
+            (all, logs) = self.predict_live(pairs, &all);
         }
         wait_for_each_other(&mut all);
         all.retain(|object| is_wanted(&object.pair));
@@ -75,6 +60,38 @@ impl Predictor<'_> {
             .filter(|(pair, _)| is_wanted(pair))
             .for_each(|(_, log)| unchecked.append(log));
         all
+    }
+
+    /// `in_git` has the predictions for each of `pairs` with no snapshot.
+    fn predict_live<'a>(
+        &self,
+        pairs: &[Pair<Deployed<'a>>],
+        in_git: &[ObjectPredictions<'a>],
+    ) -> (Vec<ObjectPredictions<'a>>, Vec<UncheckedLog>) {
+        let (overlays, syncs) = (self.overlays(pairs), Syncs::new(pairs));
+        let (mut all, logs) =
+            self.predict_each(pairs, overlays.iter().map(|it| (it.pair(), it.snapshot)));
+        for (((object, plain), overlay), log) in
+            all.iter_mut().zip(in_git).zip(&overlays).zip(&logs)
+        {
+            let ObjectPredictions { pair, predictions, .. } = object;
+            let warning = unjudged::warning(pair, predictions, log);
+            let reported: Vec<_> = predictions.iter().chain(&warning).collect();
+            if let Some(note) = live::dropped_by_snapshot(overlay, &plain.predictions, &reported) {
+                match predictions.iter_mut().find(|it| it.rule == note.rule) {
+                    Some(own) => *own = own.clone().merge(note),
+                    None => predictions.push(note),
+                }
+            }
+            let trigger = syncs.trigger(pair.latest().deployment);
+            for prediction in predictions.iter_mut() {
+                prediction.assumptions.splice(..0, overlay.assumption.clone());
+                live::keep_to_git(prediction, &plain.predictions, *pair, trigger);
+            }
+            predictions.extend(warning);
+            live::not_compared(overlay).into_iter().for_each(|item| log.add(item));
+        }
+        (all, logs)
     }
 
     /// One for each pair. Drift shows only where a sync runs.

@@ -3,7 +3,7 @@
 use regex::Regex;
 use serde_json::Value;
 
-use crate::support::{Repo, Run, command, documents, project};
+use crate::support::{Repo, Run, command, documents, project, text};
 
 const GROWN: &str = "fixtures/live/claim-grown-past-head";
 
@@ -160,7 +160,7 @@ fn a_deletion_of_what_the_snapshot_lacks_is_not_dropped() {
 #[test]
 fn a_snapshot_with_no_storage_says_so() {
     let (repo, snapshot) = edited("claim-grown-past-head", |it| it["kind"] == "Namespace");
-    assert!(check(&repo, "", snapshot).unchecked()[0].contains("has no PVC"));
+    assert!(check(&repo, "", snapshot).stdout.contains("has no PVC"));
 }
 
 #[test]
@@ -195,4 +195,73 @@ fn accepting_the_loss_that_git_shows_does_not_accept_a_larger_one() {
     assert_eq!(in_git["rule"], live["rule"]);
     assert!(in_git["claimCount"].as_u64() < live["claimCount"].as_u64());
     assert_ne!(in_git["fingerprint"], live["fingerprint"]);
+}
+
+#[test]
+fn what_was_appended_is_read_whole_or_refused() {
+    let (repo, yaml) = grown();
+    let items = documents(&yaml).remove(0)["items"].as_array().unwrap().clone();
+    let (claims, others): (Vec<_>, Vec<_>) =
+        items.iter().partition(|it| it["kind"] == "PersistentVolumeClaim");
+    let list = |items: &[&Value]| {
+        let items: String = items.iter().map(|it| format!("- {it}\n")).collect();
+        format!("apiVersion: v1\nitems:\n{items}kind: List\nmetadata: {{}}\n")
+    };
+    let bare = |object: &Value| -> String {
+        let mut fields = Vec::from_iter(object.as_object().unwrap());
+        fields.sort_by_key(|it| it.0);
+        fields.iter().map(|(key, value)| format!("{key}: {value}\n")).collect()
+    };
+    let (claim, claims, others) = (bare(claims[0]), list(&claims), list(&others));
+    let expected = check(&repo, "", &yaml).stdout;
+    for claims in [&claim, &claims] {
+        for joined in [format!("{claims}{others}"), format!("{others}\u{feff}{claims}")] {
+            assert_eq!(check(&repo, "", joined).stdout, expected);
+        }
+        let ends = claims.match_indices('\n').map(|it| it.0 + 1);
+        let last = claims.find("status: ").or(claims.find("kind: List")).unwrap();
+        for cut in ends.take_while(|end| *end <= last).map(|end| &claims[..end]) {
+            for joined in [format!("{cut}{others}"), format!("{others}{cut}")] {
+                check(&repo, "", joined).assert_fails_with(&["kubectl get"]);
+            }
+        }
+    }
+}
+
+#[test]
+fn no_error_of_git_alone_goes_without_a_word_whatever_the_snapshot_lacks() {
+    let mut erased = 0;
+    for fixture in std::fs::read_dir(project("fixtures/live")).unwrap().flatten() {
+        let repo = Repo::of_fixture(&fixture.path());
+        let in_git = repo.check(&["--base=HEAD~1"]).list("findings");
+        let Some(error) = in_git.iter().find(|it| it["severity"] == "error") else { continue };
+        let yaml = std::fs::read_to_string(fixture.path().join("live.yaml")).unwrap();
+        let mut list = documents(&yaml).remove(0);
+        for item in list["items"].as_array_mut().unwrap() {
+            if item["metadata"]["name"] == error["object"]["name"] {
+                item["metadata"]["name"] = "other".into();
+            }
+        }
+        for snapshot in [yaml, list.to_string()] {
+            let live = check(&repo, "", snapshot).list("findings");
+            let own = || live.iter().filter(|it| it["object"] == error["object"]);
+            if own().all(|it| it["severity"] != "error") {
+                erased += 1;
+                let headline = text(&error["message"]).split(". ").next().unwrap();
+                assert!(own().any(|it| text(&it["message"]).contains(headline)), "{fixture:?}");
+            }
+        }
+    }
+    assert!(erased >= 5, "{erased}");
+}
+
+#[test]
+fn a_kind_that_the_snapshot_lacks_is_listed() {
+    for (kind, words) in
+        [("StatefulSet", "cover StatefulSet"), ("PersistentVolumeClaim", "cover the PVCs of")]
+    {
+        let (repo, snapshot) = edited("scaled-set-reset-by-image-bump", |it| it["kind"] != kind);
+        let unchecked = check(&repo, "", snapshot).unchecked();
+        assert!(unchecked.iter().any(|it| it.contains(words)), "{unchecked:?}");
+    }
 }

@@ -2,9 +2,9 @@
 
 use crate::cluster::Pair;
 use crate::controllers::ModelledObject;
-use crate::k8s::{Kind, Object};
+use crate::k8s::Kind;
 use crate::live::LiveClaim;
-use crate::outcome::{Cause, Fact, Intent, Outcome, Prediction, pvc_amount};
+use crate::outcome::{Cause, Fact, Intent, Outcome, Prediction};
 use crate::remedy::{Step, kubectl};
 use crate::rules::Rule;
 use crate::storage::{Origin, OwnedPvcs, PvcGroup, PvcSpec};
@@ -21,21 +21,6 @@ pub fn in_namespace(base: &ModelledObject<'_>, outcome: &mut Outcome) {
         release.pvcs = contents.flat_map(|it| it.claims.values()).map(LiveClaim::group).collect();
         release.assumptions.push(Fact::Claims.into());
     }
-}
-
-/// A removal of something that the snapshot lacks. It may be the snapshot of another cluster, so a
-/// deletion that git shows is never dropped in silence.
-pub fn deleted_elsewhere(object: &Object, in_git: &[Prediction]) -> Option<Prediction> {
-    let deletion = in_git.iter().find(|it| it.deletes())?;
-    let sentence = format!(
-        "The removal of {object} deletes {} wherever it is live, but the snapshot does not have it",
-        pvc_amount(&deletion.pvcs)
-    );
-    let note = Prediction::new(Rule::DependsOnCluster, sentence).causes(deletion.causes.clone());
-    Some(
-        note.pvcs(deletion.pvcs.clone())
-            .help("Check that the snapshot is of this deployment's cluster."),
-    )
 }
 
 /// Gives the PVCs that are let go, or that a change will not reach, their real sizes.

@@ -3,14 +3,14 @@
 
 mod admission;
 mod claims;
+mod dropped;
 mod fingerprints;
 mod overlay;
 mod owners;
 mod pods;
 
 pub use self::admission::Admission;
-
-pub use self::claims::deleted_elsewhere;
+pub use self::dropped::{dropped_by_snapshot, not_compared};
 pub use self::fingerprints::keep_to_git;
 pub use self::overlay::Overlay;
 pub use self::owners::by_owners;
