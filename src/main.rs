@@ -1,7 +1,7 @@
 //! vctlint says what a change to Kubernetes manifests will do to storage. `check.rs` shows the way
 //! through the stages, and docs/architecture.md explains it.
 
-// No input may panic, and all output goes through `print`, which survives a closed pipe.
+// No input may panic, and all output goes through `Output::print`, which survives a closed pipe.
 #![cfg_attr(
     not(test),
     deny(
@@ -47,13 +47,12 @@ mod storage;
 mod testing;
 mod yaml;
 
-use std::io::{self, Write};
+use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::cli::{Cli, Output, Status};
-use crate::common::Problem;
+use crate::cli::{Cli, Output, Status, complain};
 use crate::report::Terminal;
 
 /// Parsing is mostly small allocations on several threads, at which system allocators are slow.
@@ -61,27 +60,18 @@ use crate::report::Terminal;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
-    let status = cli::run(&cli).and_then(print).unwrap_or_else(|problem| {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // The message may quote an address.
+        Err(error) if error.use_stderr() => {
+            complain(&error.to_string());
+            return ExitCode::from(Status::CouldNotCheck as u8);
+        }
+        Err(help) => help.exit(),
+    };
+    let status = cli::run(&cli).and_then(Output::print).unwrap_or_else(|problem| {
         complain(&report::render_problem(&problem, Terminal::of(&io::stderr(), cli.color)));
         Status::CouldNotCheck
     });
     ExitCode::from(status as u8)
-}
-
-fn print(output: Output) -> Result<Status, Problem> {
-    let mut stdout = io::stdout().lock();
-    let written = stdout.write_all(output.stdout.as_bytes()).and_then(|()| stdout.flush());
-    complain(&output.stderr);
-    match written {
-        Err(error) if output.must_be_whole || error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Problem::new(format!("cannot write the output: {error}")))
-        }
-        _ => Ok(output.status),
-    }
-}
-
-fn complain(text: &str) {
-    // If standard error is gone too, the exit status is all that is left to say it with.
-    let _ = io::stderr().write_all(text.as_bytes());
 }

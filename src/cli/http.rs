@@ -11,6 +11,7 @@ use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig, parse_pem};
 use ureq::{Agent, Proxy};
 
 use super::environment::variable;
+use super::output::request_body;
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const MOST_BYTES: u64 = 64 << 20;
@@ -79,7 +80,7 @@ impl Api {
         let mut response = match body {
             Some(body) => self
                 .agent
-                .run(request.header("Content-Type", "application/json").body(body.to_string())?),
+                .run(request.header("Content-Type", "application/json").body(request_body(body))?),
             None => self.agent.run(request.body(())?),
         }?;
         let bytes = response.body_mut().with_config().limit(MOST_BYTES).read_to_vec();

@@ -22,7 +22,7 @@ pub use self::args::Cli;
 use self::args::{ArgocdCommand, CheckOptions, Command};
 #[cfg(any(test, fuzzing))]
 pub use self::checking::report_of;
-pub use self::output::{Output, Status};
+pub use self::output::{Output, Status, complain};
 use self::output::{exit_status, write_report};
 use crate::common::Problem;
 use crate::config::SETTINGS_FILE;

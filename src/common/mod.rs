@@ -6,6 +6,7 @@ mod memo;
 mod memory;
 pub mod path;
 pub mod problem;
+pub mod redact;
 pub mod shortcuts;
 mod side;
 mod span;

@@ -4,6 +4,7 @@
 use miette::{LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpan, SpanContents};
 
 use super::terminal::printable;
+use crate::common::redact::redacted_part;
 use crate::common::{Side, Span};
 
 /// The most characters shown on each side of a place, and of the place itself.
@@ -30,7 +31,11 @@ impl Excerpts {
             return;
         }
         let (before, own, after) = span.split_line();
-        let (mut before, own, mut after) = (tail(before), head(own), head(after));
+        let line = [before, own, after].concat();
+        let (start, end) = (before.len(), before.len() + own.len());
+        let [before, own, after] =
+            [0..start, start..end, end..line.len()].map(|part| redacted_part(&line, part));
+        let (mut before, own, mut after) = (tail(&before), head(&own), head(&after));
         // In flow style or JSON, a Secret can share the line.
         if span.file.mentions_secret() && format!("{before}{after}").contains(['{', '}']) {
             (before, after) = ("… ".to_owned(), " …".to_owned());

@@ -1,6 +1,7 @@
 //! Wording that several formats share. All of it is raw text: each format escapes it its own way.
 
 use super::Group;
+use crate::common::redact::redacted;
 use crate::common::{Unchecked, counted, listed};
 use crate::findings::{Accepted, Finding, Findings, IGNORE_ANNOTATION, Softened, Softening};
 use crate::storage::PvcGroup;
@@ -105,8 +106,9 @@ pub fn accepted(Accepted { finding, reason }: &Accepted) -> String {
 
 /// `text` in at most `limit` bytes.
 pub fn shortened(text: &str, limit: usize) -> String {
+    let text = redacted(text);
     if text.len() <= limit {
-        return text.to_owned();
+        return text;
     }
     let end = text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()));
     format!("{}…", text.get(..end).unwrap_or_default())

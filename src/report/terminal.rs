@@ -5,6 +5,8 @@ use std::io::IsTerminal;
 
 use clap::ColorChoice;
 
+use crate::common::redact::redacted;
+
 const WIDEST: usize = 110;
 const NARROWEST: usize = 50;
 /// A space at which no line is broken.
@@ -67,7 +69,8 @@ fn glue_code(line: &str) -> String {
 }
 
 /// `text` on one line, with no character that moves the cursor or turns the text around, and
-/// nothing that a CI runner would take for a command in its log.
+/// nothing that a CI runner would take for a command in its log. It loses its logins here, before a
+/// format escapes them beyond recognition.
 pub fn printable(text: &str) -> String {
     let is_hostile = |c: char| {
         (c.is_control() && c != '\t')
@@ -75,7 +78,7 @@ pub fn printable(text: &str) -> String {
             || matches!(c, '\u{2028}' | '\u{2029}')
     };
     let mut escaped = String::with_capacity(text.len());
-    for c in text.chars() {
+    for c in redacted(text).chars() {
         if is_hostile(c) { escaped.extend(c.escape_default()) } else { escaped.push(c) }
     }
     escaped.replace("##[", "##\\[").replace("##vso[", "##vso\\[")

@@ -7,6 +7,7 @@ use super::field_path::FieldPath;
 use super::node::{Node, Value};
 use super::scalar::is_placeholder;
 use crate::common::Span;
+use crate::common::redact::redacted;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Edit<Subject = FieldPath> {
@@ -131,7 +132,7 @@ impl<Subject: fmt::Display> fmt::Display for Edit<Subject> {
             None => value,
         };
         let subject = &self.subject;
-        match self.shown() {
+        match self.shown().map(|value| value.as_deref().map(redacted)) {
             [Some(old), Some(new)] if old == new => write!(f, "{subject}: {}", short(new)),
             [Some(old), Some(new)] => write!(f, "{subject}: {} → {}", short(old), short(new)),
             [Some(old), None] => write!(f, "{subject}: {} → (removed)", short(old)),

@@ -3,15 +3,13 @@
 mod comment;
 mod event;
 
-use std::fs::OpenOptions;
-use std::io::Write;
 use std::path::Path;
 
 use self::event::Event;
 use super::args::GithubArgs;
 use super::checking;
 use super::environment::variable;
-use super::output::{Output, Status, exit_status, write_report};
+use super::output::{self, Output, Status, exit_status, write_report};
 use crate::common::Problem;
 use crate::report::{
     self, AnnotationLevel, COMMENT_LIMIT, Format, Report, SUMMARY_LIMIT, Terminal, annotation,
@@ -85,10 +83,6 @@ fn outputs(report: &Report) -> String {
 /// Adds to the file that a variable of the runner names.
 fn append(name: &str, text: &str) -> Result<(), Problem> {
     let Some(file) = variable(name) else { return Ok(()) };
-    let written = OpenOptions::new()
-        .create(true)
-        .append(true)
-        .open(file)
-        .and_then(|mut it| it.write_all(text.as_bytes()));
+    let written = output::append(Path::new(&file), text);
     written.map_err(|error| Problem::new(format!("cannot write to {name}: {error}")))
 }

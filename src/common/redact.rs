@@ -1,0 +1,138 @@
+//! The one definition of what is secret in an address. `cli/output.rs` passes all that vctlint
+//! writes through it. Code that cuts or respells a text must do so first, as an address in pieces
+//! is no longer recognised.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+/// What is shown in the place of a secret.
+pub const HIDDEN: &str = "…";
+
+/// No match reaches across a quote or a `\n`, so that JSON stays valid.
+const PATTERNS: [&str; 5] = [
+    // The user of an SSH address is no secret.
+    r"ssh://[\w.-]+@",
+    // A password, which may hold a `/` or an `@`, or else a token in the place of the user.
+    r#"://(?<login>[^\s"`/:\\]*:(?:[^\s"`\\]|\\[^\s"n])*|[^\s"`/\\]+)@"#,
+    // A login with no scheme, as Argo CD's registries and Kustomize's bases have it.
+    r#"\b(?<bare>[\w.%+-]+:[^\s"`/:\\][^\s"`\\]*)@\w"#,
+    r#"\?(?<query>[\w.-]+[=&][^\s"'`\\]*)"#,
+    // Go takes the start of a password with a `/` for a port.
+    r#"invalid port \\?":(?<port>[^\s"\\]+)"#,
+];
+/// A token goes by any name, so a query shows only the values that Kustomize reads.
+const SHOWN_IN_QUERY: [&str; 4] = ["ref", "version", "timeout", "submodules"];
+
+/// `text` with no user, password or token in any of its addresses.
+pub fn redacted(text: &str) -> String {
+    redacted_part(text, 0..text.len())
+}
+
+/// The same for one part of a text, which may begin or end within an address.
+pub fn redacted_part(text: &str, part: Range<usize>) -> String {
+    let (mut shown, mut start) = (String::new(), part.start);
+    for secret in secrets_in(text) {
+        if secret.start < part.end && part.start < secret.end {
+            shown += text.get(start..secret.start).unwrap_or_default();
+            shown += HIDDEN;
+            start = secret.end;
+        }
+    }
+    shown + text.get(start..part.end).unwrap_or_default()
+}
+
+/// Where the logins and tokens of the addresses in `text` stand, in order.
+pub fn secrets_in(text: &str) -> Vec<Range<usize>> {
+    static ANY: LazyLock<Option<Regex>> =
+        LazyLock::new(|| RegexBuilder::new(&PATTERNS.join("|")).unicode(false).build().ok());
+    // Most runs then need not build the expression.
+    if !text.contains(['@', '?']) && !text.contains("invalid port") {
+        return vec![];
+    }
+    let mut secrets = Vec::new();
+    for found in ANY.iter().flat_map(|any| any.captures_iter(text.as_bytes())) {
+        let group = |name| found.name(name).map(|it| it.range());
+        secrets.extend(group("login").or(group("bare")).and_then(|it| login(text, it)));
+        secrets.extend(group("query").into_iter().flat_map(|it| query_values(text, it)));
+        secrets.extend(group("port"));
+    }
+    secrets.retain(|it| text.get(it.clone()).is_some_and(|it| !it.starts_with(HIDDEN)));
+    secrets
+}
+
+/// The last `@` of `db:1.2@sha256:…` and of `oci://host:5000/db@sha256:…` ends no login.
+fn login(text: &str, found: Range<usize>) -> Option<Range<usize>> {
+    if !text.get(found.end..)?.starts_with("@sha256:") {
+        return Some(found);
+    }
+    Some(found.start..found.start + text.get(found)?.rfind('@')?)
+}
+
+fn query_values(text: &str, query: Range<usize>) -> Vec<Range<usize>> {
+    let (mut values, mut start) = (Vec::new(), query.start);
+    for parameter in text.get(query).unwrap_or_default().split('&') {
+        let end = start + parameter.len();
+        if let Some((name, value)) = parameter.split_once('=')
+            && !value.is_empty()
+            && !SHOWN_IN_QUERY.contains(&name)
+        {
+            values.push(end - value.len()..end);
+        }
+        start = end + '&'.len_utf8();
+    }
+    values
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_login_is_hidden_once() {
+        for (text, shown) in [
+            ("https://ci:XX@a.test/b@v1", "https://…@v1"),
+            ("`https://ci:XX@a.test/b` and c@d.test", "`https://…@a.test/b` and c@d.test"),
+            ("https://XX@a.test/b@v1", "https://…@a.test/b@v1"),
+            ("https://:XX@a.test", "https://…@a.test"),
+            ("https://ci:1/X@X:X@a.test:8443/b", "https://…@a.test:8443/b"),
+            ("https://me@corp.test:X/X@a.test/b", "https://…@a.test/b"),
+            ("ssh://git:XX@a.test/b", "ssh://…@a.test/b"),
+            ("oci://ci:XX@a.test/b@sha256:00", "oci://…@a.test/b@sha256:00"),
+            ("repoURL: ci:X/X@a.test/b", "repoURL: …@a.test/b"),
+            (
+                "a.test/b?ref=v1&X-Amz-Signature=XX&t=XX c",
+                "a.test/b?ref=v1&X-Amz-Signature=…&t=… c",
+            ),
+            (r#""get \"https://a.test?t=XX\": no""#, r#""get \"https://a.test?t=…\": no""#),
+            (r#"invalid port ":XX" after host"#, r#"invalid port ":…" after host"#),
+        ] {
+            assert_eq!(redacted(text), shown);
+            assert_eq!(redacted(shown), shown);
+        }
+    }
+
+    #[test]
+    fn what_only_looks_like_a_login_is_shown() {
+        for text in [
+            "ssh://git@a.test:22/b.git",
+            "git@a.test:team/b.git",
+            "-o jsonpath='{.items[?(@.kind==1)]}' &display=a",
+            "db:1.2@sha256:00",
+            "oci://a.test:5000/db@sha256:00",
+            "https://a.test/b//c?ref=v1&timeout=90s",
+            r#""https://a.test:8443\nme@b.test""#,
+            "::error title=vctlint::me@b.test",
+        ] {
+            assert_eq!(redacted(text), text);
+        }
+    }
+
+    #[test]
+    fn a_part_that_starts_or_ends_in_a_login_shows_none_of_it() {
+        let text = "https://ci:XXXX@a.test";
+        let parts = [0..12, 12..14, 14..text.len()].map(|it| redacted_part(text, it));
+        assert_eq!(parts, ["https://…", "…", "…@a.test"]);
+    }
+}
