@@ -44,7 +44,7 @@ inputs:
   binary:
     description: The path of a vctlint to run, instead of downloading or building one
   cache:
-    description: Keep the action's build, and what `fetch` downloads, in the repository's cache
+    description: Keep the action's build, and what `fetch` downloads with no login, in the repository's cache
     default: "true"
   working-directory:
     description: The folder that the repository is checked out in

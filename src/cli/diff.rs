@@ -9,7 +9,7 @@ use crate::common::{PathScope, Problem, RepoPath, Sides, UncheckedKind, encoding
 use crate::compare::Selection;
 use crate::config::{DeclaredDeployment, SETTINGS_FILE};
 use crate::controllers::built_in;
-use crate::render::DEFAULT_RELEASE;
+use crate::render::{DEFAULT_RELEASE, RenderCache};
 use crate::report::Report;
 use crate::revision::CHART_FILE;
 use crate::source::{self, Compared, SnapshotPair};
@@ -27,7 +27,7 @@ pub fn diff(
         &options.finding.targets,
         &options.finding.gates,
     )?;
-    let programs = checking_programs(options)?;
+    let mut programs = checking_programs(options)?;
     let (stdin, live) = (Path::new("-"), super::live::snapshots(&options.finding.live)?);
     let name = |path: &Path| {
         if path == stdin { "standard input".to_owned() } else { path.display().to_string() }
@@ -42,6 +42,8 @@ pub fn diff(
     }
     if has_release {
         settings.deployments = vec![release(args)?];
+        // These values may have been decrypted for this run alone.
+        programs.cache = RenderCache::default();
     } else if require_charts([old, new], snapshots.as_ref()).is_ok() {
         settings.search_all_values();
     }

@@ -1,6 +1,6 @@
 //! Opens the pins and the other repositories that a change needs. Most need none.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::change::Change;
@@ -9,32 +9,100 @@ use crate::common::{Problem, RepoPath, Side, Sides};
 use crate::deployers::{DeploymentId, DeploymentKind, Promotion};
 use crate::discover::PlannedDeployment;
 use crate::render::helm::chart;
-use crate::render::{Source, fetch_repository};
+use crate::render::{Origin, RemoteFiles, RemoteRevision, RenderSource, Source};
 use crate::revision::{CHART_FILE, Revision, Tree, TreeRef};
 use crate::source::{Pin, PinReader, Pinned, Snapshot};
 
-/// Returns whether any was opened, so that the plans have to be made again.
-pub fn open_needed(
+/// The other repositories that are open.
+type Remotes = BTreeMap<TreeRef, RemoteFiles>;
+
+/// Opens trees, and has `discover` make the plans again, until those need no more.
+pub fn open_needed<T>(
     change: &Change<'_>,
-    plans: &Plans,
     deployer_files: &Sides<BTreeSet<RepoPath>>,
-) -> bool {
-    let head = change.revision(Side::Head);
+    mut found: (Plans, T),
+    discover: impl Fn(Plans) -> (Plans, T),
+) -> (Plans, T) {
+    let (programs, trees) = (change.context.programs, change.revision(Side::Head).trees());
+    let mut remotes = Remotes::new();
+    while replace_short(change, &found.0, &mut remotes)
+        || open(change, needed(change, &found.0, deployer_files), &mut remotes)
+    {
+        found = discover(found.0);
+    }
+    for (at, files) in &remotes {
+        remote(at).iter().for_each(|it| it.keep(programs, files, |blob| trees.was_read(blob)));
+    }
+    found
+}
+
+/// Returns whether any was opened.
+fn open(change: &Change<'_>, needed: BTreeSet<TreeRef>, remotes: &mut Remotes) -> bool {
+    let (programs, head) = (change.context.programs, change.revision(Side::Head));
     let reader = std::cell::LazyCell::new(|| head.repository.git().map(PinReader::new));
     let mut has_opened = false;
-    for at in needed(change, plans, deployer_files) {
-        let tree = match (&at.url, &*reader) {
-            (Some(url), _) => match fetch_repository(change.context.programs, url, &at.pin) {
-                Ok(Some(files)) => tree(head, files, format!("{url} {}", at.pin), None),
-                Ok(None) => continue,
-                Err(problem) => Err(problem),
-            },
-            (None, reader) => own_tree(change, reader.as_ref(), &at.pin),
+    for at in needed {
+        let tree = match remote(&at) {
+            Some(remote) => {
+                let files = remote.cached(programs).map(Ok);
+                let files = files.or_else(|| remote.fetch(programs).transpose());
+                let Some(files) = files else { continue };
+                files.and_then(|files| remote_tree(head, &at, files, remotes))
+            }
+            None => own_tree(change, reader.as_ref(), &at.pin),
         };
         head.trees().insert(at, tree);
         has_opened = true;
     }
     has_opened
+}
+
+/// Fetches the repositories of which the plans read more than the cache has kept. Returns whether
+/// there were any.
+fn replace_short(change: &Change<'_>, plans: &Plans, remotes: &mut Remotes) -> bool {
+    if remotes.is_empty() {
+        return false;
+    }
+    let head = change.revision(Side::Head);
+    // A deployment that the change does not reach may still be rendered for a lookup.
+    for source in plans.0.values().flatten().flatten().flat_map(|it| &it.plan.sources) {
+        if let Some(tree) = source.files.tree()
+            && !matches!(source.renderer, RenderSource::Unsupported { .. })
+        {
+            let inputs = source.inputs_in(tree).files;
+            let blobs = inputs.iter().filter_map(|file| tree.revision.snapshot.get(file));
+            blobs.for_each(|blob| head.trees().note_read(blob));
+        }
+    }
+    let short = remotes.extract_if(.., |_, it| it.fall_short(|blob| head.trees().was_read(blob)));
+    let short: Vec<TreeRef> = short.map(|(at, _)| at).collect();
+    for at in &short {
+        let fetched = remote(at).and_then(|it| it.fetch(change.context.programs).transpose());
+        let fetched = fetched.unwrap_or_else(|| {
+            Err(Problem::new("its source is in another repository, and not all of it is cached")
+                .help("Run with `--fetch` to check it."))
+        });
+        head.trees().insert(at.clone(), fetched.and_then(|it| remote_tree(head, at, it, remotes)));
+    }
+    !short.is_empty()
+}
+
+fn remote(at: &TreeRef) -> Option<RemoteRevision<'_>> {
+    Some(RemoteRevision { url: at.url.as_ref()?, pin: &at.pin })
+}
+
+fn remote_tree(
+    like: &Revision,
+    at: &TreeRef,
+    files: RemoteFiles,
+    remotes: &mut Remotes,
+) -> Result<Tree, Problem> {
+    // What was rendered from the cache's part is no render of the whole.
+    let part = if matches!(files.origin, Origin::Cache { .. }) { "cached" } else { "whole" };
+    let id = format!("{} {} {part}", at.url.as_deref().unwrap_or_default(), at.pin);
+    let tree = tree(like, files.snapshot.clone(), id, None);
+    remotes.insert(at.clone(), files);
+    tree
 }
 
 /// A pin that the change does not reach may still hold deployers, whose own sources it does.

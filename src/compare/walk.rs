@@ -55,13 +55,11 @@ pub fn plan_and_render(change: &Change<'_>, selection: Selection<'_>) -> (Plans,
         return (plans, DeployedPaths::default());
     }
     walk.deployer_files = outermost::deployer_files(change);
-    let mut found = walk.discover(Plans::default());
-    while matches!(selection, Selection::All)
-        && trees::open_needed(change, &found.0, &walk.deployer_files)
-    {
-        found = walk.discover(found.0);
+    let found = walk.discover(Plans::default());
+    if !matches!(selection, Selection::All) {
+        return found;
     }
-    found
+    trees::open_needed(change, &walk.deployer_files, found, |earlier| walk.discover(earlier))
 }
 
 impl Walk<'_> {

@@ -2,7 +2,7 @@
 
 use super::failure::{Failure, FailureKind};
 use super::job::{Gap, GapKind, Job};
-use super::process::{Files, without_logins};
+use super::process::Files;
 use crate::common::{Problem, extend_unique};
 
 const FETCH_HELP: &str = "Run with `--fetch` to check it.";
@@ -54,7 +54,6 @@ impl Job<'_> {
         fetch: impl FnOnce() -> Result<Option<Files>, Failure>,
     ) -> Result<Option<Files>, Failure> {
         let Remote { subject, key, name, kind, obstacle } = remote;
-        let name = without_logins(&name);
         let (files, outcome) = match self.context.withheld.iter().find(|it| it.key == key) {
             Some(withheld) => (None, withheld.outcome.clone()),
             None if obstacle.is_some() => (None, Obtained::No),

@@ -32,7 +32,7 @@ use self::kustomize::post_render;
 pub use self::kustomize::source::KustomizeSource;
 pub use self::process::{Checkout, Mirrors, Programs};
 pub use self::questions::Capabilities;
-pub use self::repository::fetch_repository;
+pub use self::repository::{Origin, RemoteFiles, RemoteRevision};
 pub use self::source::{
     RenderRequest, RenderSource, Renderer, RepositoryRef, RevisionRef, Source, SourceFiles,
     SourceRef,

@@ -1,48 +1,107 @@
 //! Another git repository, from the cache or with `--fetch`. Git uses the user's own logins.
 
-use std::fs;
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
+use super::cache::{Downloaded, Fetchable};
 use super::failure::Failure;
-use super::process::{Programs, Workspace, cached, without_logins};
+use super::process::{Fetcher, Files, Programs};
 use crate::common::{Problem, RepoPath};
-use crate::source::{self, Git, Pin, Refs, Snapshot};
+use crate::source::{self, Blob, Git, Pin, Refs, Snapshot};
 
-/// `None` if it is neither in the cache nor may be fetched.
-pub fn fetch_repository(
-    programs: &Programs,
-    url: &str,
-    pin: &Pin,
-) -> Result<Option<Snapshot>, Problem> {
-    let download = |workspace: &Workspace, folder: &Path| {
-        let commit = fetch(programs, workspace, &programs.mirrors.address(url), pin)?;
-        write_out(&source::read_commit(&Git::apart(&workspace.path("clone")), &commit)?, folder)
-    };
-    let files = cached(programs, &format!("git {url} {pin}"), pin.is_full_commit(), download);
-    files.map(|files| files.map(Snapshot::of_files)).map_err(|Failure { problem, .. }| {
-        Problem::new(format!(
-            "cannot fetch `{pin}` of {}: {}",
-            without_logins(url),
-            problem.message
-        ))
-        .help("Check the address, the revision and git's login for that host.")
-    })
+/// In an entry of the cache, the names of the files that were not read are beneath the second.
+const KEPT: &str = "kept/";
+const LEFT_OUT: &str = "left-out/";
+
+/// One revision of another git repository.
+pub struct RemoteRevision<'a> {
+    pub url: &'a str,
+    pub pin: &'a Pin,
+}
+
+/// The files of a `RemoteRevision`. The cache has the content of only those that a check has read.
+pub struct RemoteFiles {
+    pub snapshot: Snapshot,
+    pub origin: Origin,
+}
+
+/// Where `RemoteFiles` come from.
+pub enum Origin {
+    Server(Arc<Downloaded>),
+    /// The files that it left out are empty in the snapshot.
+    Cache {
+        left_out: BTreeSet<RepoPath>,
+    },
+}
+
+impl RemoteRevision<'_> {
+    pub fn cached(&self, programs: &Programs) -> Option<RemoteFiles> {
+        let (mut files, mut left_out) = (Files::new(), BTreeSet::new());
+        for (name, bytes) in programs.kept(&self.key())?.files {
+            left_out.extend(name.strip_prefix(LEFT_OUT).map(RepoPath::new));
+            files.push((name.split_once('/')?.1.to_owned(), bytes));
+        }
+        let snapshot = Snapshot::of_files(files);
+        Some(RemoteFiles { snapshot, origin: Origin::Cache { left_out } })
+    }
+
+    /// `None` if it may not be fetched.
+    pub fn fetch(&self, programs: &Programs) -> Result<Option<RemoteFiles>, Problem> {
+        let Self { url, pin } = self;
+        let downloaded = programs.fetch_anew(self).map_err(|Failure { problem, .. }| {
+            Problem::new(format!("cannot fetch `{pin}` of {url}: {}", problem.message))
+                .help("Check the address, the revision and git's login for that host.")
+        })?;
+        Ok(downloaded.map(|it| RemoteFiles {
+            snapshot: Snapshot::of_files(it.files.clone()),
+            origin: Origin::Server(it),
+        }))
+    }
+
+    /// Puts the files that were read into the cache, with the names of the others.
+    pub fn keep(&self, programs: &Programs, files: &RemoteFiles, was_read: impl Fn(&Blob) -> bool) {
+        let Origin::Server(whole) = &files.origin else { return };
+        let entry = |(path, blob): (&RepoPath, &Arc<Blob>)| match blob.bytes() {
+            Ok(bytes) if was_read(blob) => (format!("{KEPT}{path}"), bytes.to_vec()),
+            _ => (format!("{LEFT_OUT}{path}"), vec![]),
+        };
+        let files = files.snapshot.beneath(&RepoPath::default()).map(entry).collect();
+        programs.downloads.keep(&self.key(), &Downloaded { files, ..**whole });
+    }
+}
+
+impl RemoteFiles {
+    /// Whether a file was read that the cache had left out.
+    pub fn fall_short(&self, was_read: impl Fn(&Blob) -> bool) -> bool {
+        let Origin::Cache { left_out } = &self.origin else { return false };
+        left_out.iter().filter_map(|path| self.snapshot.get(path)).any(|blob| was_read(blob))
+    }
+}
+
+impl Fetchable for RemoteRevision<'_> {
+    fn key(&self) -> String {
+        format!("git {} {}", self.url, self.pin)
+    }
+
+    fn is_fixed(&self, _: &Fetcher<'_>) -> bool {
+        self.pin.is_full_commit()
+    }
+
+    /// With its links followed. What cannot be read is left out, so that a render which needs it
+    /// fails.
+    fn download(&self, fetcher: &Fetcher<'_>) -> Result<Files, Failure> {
+        let commit = fetch(fetcher, &fetcher.programs.mirrors.address(self.url), self.pin)?;
+        let snapshot = source::read_commit(&Git::apart(&fetcher.workspace.path("clone")), &commit)?;
+        let files = || snapshot.beneath(&RepoPath::default());
+        snapshot.load(files().map(|(_, blob)| blob)).map_err(Failure::environment)?;
+        let readable = files().filter_map(|(path, blob)| Some((path, blob.bytes().ok()?)));
+        Ok(readable.map(|(path, bytes)| (path.to_string(), bytes.to_vec())).collect())
+    }
 }
 
 /// Into the bare repository `clone`. Gives the commit.
-fn fetch(
-    programs: &Programs,
-    workspace: &Workspace,
-    url: &str,
-    pin: &Pin,
-) -> Result<String, Failure> {
-    let git = |args: &[&str]| {
-        let mut command = workspace.networked_command(Path::new("git"));
-        // Not `file` or `ext`, which read this machine or run a program.
-        command.args(args).env("GIT_ALLOW_PROTOCOL", "https:http:ssh");
-        workspace.download(command, programs.time_limit)
-    };
-    let refs = Refs::parse(&git(&["ls-remote", "--", url])?);
+fn fetch(fetcher: &Fetcher<'_>, url: &str, pin: &Pin) -> Result<String, Failure> {
+    let refs = Refs::parse(&fetcher.git(&["ls-remote", "--", url])?);
     let named = refs.find(pin).filter(|_| !pin.is_full_commit());
     let missing = || Problem::new("it has no such tag, branch or commit");
     let commit = named.map(|(_, commit)| commit).or(pin.commit()).ok_or_else(missing)?;
@@ -52,21 +111,7 @@ fn fetch(
         // A server does not know a short hash.
         None => ["--tags", "--", url, "+refs/heads/*:refs/heads/*"],
     };
-    git(&["init", "--quiet", "--bare", "--template=", "clone"])?;
-    git(&[&["--git-dir=clone", "fetch", "--quiet", "--no-tags"][..], &wanted].concat())?;
+    fetcher.git(&["init", "--quiet", "--bare", "--template=", "clone"])?;
+    fetcher.git(&[&["--git-dir=clone", "fetch", "--quiet", "--no-tags"][..], &wanted].concat())?;
     Ok(commit.to_owned())
-}
-
-/// With its links followed. What cannot be read is left out, so that a render which needs it fails.
-fn write_out(snapshot: &Snapshot, folder: &Path) -> Result<(), Failure> {
-    let root = RepoPath::default();
-    snapshot.load(snapshot.beneath(&root).map(|(_, blob)| blob)).map_err(Failure::environment)?;
-    fs::create_dir_all(folder)?;
-    for (path, blob) in snapshot.beneath(&root) {
-        if let Ok(bytes) = blob.bytes() {
-            fs::create_dir_all(folder.join(path.parent().as_str()))?;
-            fs::write(folder.join(path.as_str()), bytes)?;
-        }
-    }
-    Ok(())
 }

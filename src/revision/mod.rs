@@ -169,9 +169,16 @@ impl Revision {
         self.excluded.matches(path)
     }
 
+    /// One file, loaded.
+    fn read(&self, path: &RepoPath) -> Result<Option<&Arc<Blob>>, Problem> {
+        let blob = self.snapshot.read(path)?;
+        blob.iter().for_each(|blob| self.trees().note_read(blob));
+        Ok(blob)
+    }
+
     /// `None` if there is no such file.
     pub fn bytes(&self, path: &RepoPath) -> Option<Result<&[u8], Problem>> {
-        let bytes = self.snapshot.read(path).transpose()?.and_then(|blob| blob.bytes());
+        let bytes = self.read(path).transpose()?.and_then(|blob| blob.bytes());
         let named = |problem: Problem| Problem {
             message: format!("{path}: {}", problem.message),
             ..problem
@@ -194,7 +201,7 @@ impl Revision {
 
     /// A file's objects as written, and its problems. `None` if there is no such file.
     pub fn manifest(&self, path: &RepoPath) -> Option<Arc<Manifest>> {
-        Some(match self.snapshot.read(path).transpose()? {
+        Some(match self.read(path).transpose()? {
             Ok(blob) => self.cache.manifest(blob),
             Err(problem) => Arc::new(Manifest::unreadable(path, problem)),
         })
@@ -237,7 +244,7 @@ impl Revision {
     }
 
     pub fn holds(&self, path: &RepoPath, word: &str) -> bool {
-        let text = self.snapshot.read(path).ok().flatten().and_then(|blob| blob.searchable());
+        let text = self.read(path).ok().flatten().and_then(|blob| blob.searchable());
         text.is_some_and(|text| memchr::memmem::find(text, word.as_bytes()).is_some())
     }
 

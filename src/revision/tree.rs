@@ -1,12 +1,12 @@
 //! Files that a source has in the place of the revision's own: those of a pin, of another
 //! repository, or of an artifact.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, PoisonError, RwLock};
 
 use super::Revision;
 use crate::common::{Problem, RepoPath};
-use crate::source::Pin;
+use crate::source::{Blob, BlobId, Pin};
 
 /// A revision of a git repository.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -29,7 +29,11 @@ pub struct Tree {
 
 /// Those that a change needs are opened, between two rounds of discovery.
 #[derive(Default)]
-pub struct OpenTrees(RwLock<HashMap<TreeRef, Result<Tree, Problem>>>);
+pub struct OpenTrees {
+    trees: RwLock<HashMap<TreeRef, Result<Tree, Problem>>>,
+    /// The files that were read, of those that this repository's git does not hold.
+    read: RwLock<HashSet<BlobId>>,
+}
 
 impl PartialEq for Tree {
     fn eq(&self, other: &Self) -> bool {
@@ -47,10 +51,21 @@ impl Tree {
 
 impl OpenTrees {
     pub fn get(&self, at: &TreeRef) -> Option<Result<Tree, Problem>> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).get(at).cloned()
+        self.trees.read().unwrap_or_else(PoisonError::into_inner).get(at).cloned()
     }
 
     pub fn insert(&self, at: TreeRef, tree: Result<Tree, Problem>) {
-        self.0.write().unwrap_or_else(PoisonError::into_inner).insert(at, tree);
+        self.trees.write().unwrap_or_else(PoisonError::into_inner).insert(at, tree);
+    }
+
+    /// What is read of another repository decides what the cache keeps of it.
+    pub fn note_read(&self, blob: &Blob) {
+        if matches!(blob.id, BlobId::Unstored(_)) {
+            self.read.write().unwrap_or_else(PoisonError::into_inner).insert(blob.id.clone());
+        }
+    }
+
+    pub fn was_read(&self, blob: &Blob) -> bool {
+        self.read.read().unwrap_or_else(PoisonError::into_inner).contains(&blob.id)
     }
 }

@@ -95,9 +95,9 @@ fn the_cache_can_be_switched_off() {
 #[test]
 fn downloads_are_saved_even_when_the_check_fails() {
     let server = Server::start(|request| {
-        Reply::new(200, statefulset().replace("100Gi", &format!("{}00Gi", &request.url[2..3])))
+        Reply::new(200, statefulset().replace("100Gi", &format!("{}00Gi", &request.url[20..21])))
     });
-    let base = format!("resources:\n  - {}/v1.0.0/db.yaml\n", server.url());
+    let base = format!("resources:\n  - {}/releases/download/v1.0.0/db.yaml\n", server.url());
     let (repo, runner) = (Repo::with(&[("kustomization.yaml", &base)]), Runner::new());
     let downloads = |cache: &str| {
         let (event, inputs) =

@@ -1,8 +1,11 @@
 //! What a check makes of the cache, and of a download that only one side can get.
 
+use std::fs;
+
 use crate::fetching::{application, serve};
+use crate::support::git_server::public_git_server;
 use crate::support::server::{Reply, Server};
-use crate::support::{Repo, Run, statefulset, write_chart};
+use crate::support::{Repo, Run, claim, files, statefulset, write_chart};
 
 fn check(repo: &Repo, cache: &Repo, args: &[&str]) -> Run {
     repo.check_with(&[("VCTLINT_CACHE_DIR", cache.path().to_str().unwrap())], args)
@@ -36,6 +39,62 @@ fn one_online_run_serves_later_ones_without_the_network() {
         server.requests();
         check(&repo, &cache, &[]).assert_rejected();
         assert!(server.requests().is_empty());
+    }
+}
+
+#[test]
+fn a_damaged_entry_is_downloaded_again_or_listed() {
+    let server = serve();
+    let repo = Repo::with(&[("db.yaml", &application(&server.url()))]);
+    repo.edit("db.yaml", "1.0.0", "2.0.0");
+    let damages: [fn(Vec<u8>) -> Vec<u8>; 3] = [
+        |_| vec![],
+        |entry| entry[..entry.len() / 2].to_vec(),
+        |mut entry| {
+            let size = entry.windows(4).position(|it| it == b"00Gi").unwrap();
+            entry[size - 1] = b'7';
+            entry
+        },
+    ];
+    let cache = Repo::folder();
+    check(&repo, &cache, &["--fetch"]).assert_rejected();
+    for damage in damages {
+        for (_, file) in files(&cache.path().join("downloads")) {
+            fs::write(&file, damage(fs::read(&file).unwrap())).unwrap();
+        }
+        assert!(check(&repo, &cache, &[]).unchecked()[0].contains("is not in the repository"));
+        check(&repo, &cache, &["--fetch"]).assert_rejected();
+        check(&repo, &cache, &[]).assert_rejected();
+    }
+}
+
+#[test]
+fn a_base_is_downloaded_once_only_at_a_tag_or_a_commit() {
+    let origin = Repo::with(&[
+        ("v1.2.0/kustomization.yaml", "resources: [all.yaml]"),
+        ("v1.2.0/all.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"),
+    ]);
+    origin.git(&["tag", "v1.0.0"]);
+    origin.git(&["branch", "v2.0.0"]);
+    let (commit, server) = (origin.git(&["rev-parse", "HEAD"]), public_git_server(&origin));
+    let file = Server::start(|_| Reply::new(200, claim("files")));
+    let base = |revision: &str| format!("{}/.git//v1.2.0?ref={revision}", server.url());
+    for (url, is_fixed) in [
+        (base("main"), false),
+        (base("v2.0.0"), false),
+        (base("v1.0.0"), true),
+        (base(&commit), true),
+        (format!("{}/main/v1.2.0/all.yaml", file.url()), false),
+        (format!("{}/{commit}/all.yaml", file.url()), true),
+    ] {
+        let overlay = format!("namespace: shop\nresources: ['{url}']");
+        let (repo, cache) = (Repo::with(&[("kustomization.yaml", &overlay)]), Repo::folder());
+        repo.edit("kustomization.yaml", "shop", "store");
+        let requests = [(); 2].map(|()| {
+            assert_eq!(check(&repo, &cache, &["--fetch"]).unchecked(), [""; 0]);
+            server.requests().len() + file.requests().len()
+        });
+        assert_eq!(requests.map(|count| count > 0), [true, !is_fixed], "{url}");
     }
 }
 

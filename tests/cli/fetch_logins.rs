@@ -10,7 +10,7 @@ use crate::support::server::{Reply, Server};
 use crate::support::{Repo, Run, statefulset};
 
 /// `reader:open-sesame` and `reader:hunter2`.
-const LOGIN: &str = "Basic cmVhZGVyOm9wZW4tc2VzYW1l";
+pub const LOGIN: &str = "Basic cmVhZGVyOm9wZW4tc2VzYW1l";
 const WRONG: &str = "cmVhZGVyOmh1bnRlcjI=";
 
 /// Checks a bump of the major version in `content`, as a user with this home folder.
@@ -26,7 +26,7 @@ fn bump_chart(home: &Repo, url: &str, args: &[&str]) -> Run {
     bump(home, "db.yaml", &application(url), args)
 }
 
-fn home_with_repository(url: &str, password: &str) -> Repo {
+pub fn home_with_repository(url: &str, password: &str) -> Repo {
     let home = Repo::folder();
     let entry = json!({ "name": "own", "url": url, "username": "reader", "password": password });
     home.write(".config/helm/repositories.yaml", json!({ "repositories": [entry] }).to_string());

@@ -52,7 +52,10 @@ pub fn serve_to(login: Option<&'static str>) -> Server {
             files.insert(format!("/v2/db/manifests/{name}"), manifest.clone());
         }
         files.insert(format!("/db-{version}.tgz"), archive);
-        files.insert(format!("/v{version}/db.yaml"), statefulset().replace("100Gi", size).into());
+        for folder in ["", "/releases/download"] {
+            let manifest = statefulset().replace("100Gi", size);
+            files.insert(format!("{folder}/v{version}/db.yaml"), manifest.into());
+        }
     }
     assert_eq!(Run::of(command("helm", folder.path()).args(["repo", "index", "."])).status, 0);
     files.insert("/index.yaml".to_owned(), folder.read("index.yaml").into());
@@ -111,7 +114,10 @@ fn a_version_bump_that_changes_a_claim_template_is_caught() {
         ("shop/Chart.yaml", dependency),
         ("shop/kustomization.yaml", inflated),
         ("shop/kustomization.yaml", generated),
-        ("shop/kustomization.yaml", format!("resources:\n  - {url}/v1.0.0/db.yaml\n")),
+        (
+            "shop/kustomization.yaml",
+            format!("resources:\n  - {url}/releases/download/v1.0.0/db.yaml\n"),
+        ),
     ] {
         let (repo, cache) = (Repo::with(&[(file, &content)]), Repo::folder());
         let env = [("VCTLINT_CACHE_DIR", cache.path().to_str().unwrap())];

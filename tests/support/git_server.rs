@@ -11,6 +11,15 @@ pub const LOGIN: &str = "basic eC1hY2Nlc3MtdG9rZW46dGhlLXRva2Vu";
 
 /// Serves `origin` at `/.git`, to a request that has `LOGIN` and no other login.
 pub fn git_server(origin: &Repo) -> Server {
+    serve(origin, Some(LOGIN))
+}
+
+/// The same, to anyone.
+pub fn public_git_server(origin: &Repo) -> Server {
+    serve(origin, None)
+}
+
+fn serve(origin: &Repo, login: Option<&'static str>) -> Server {
     origin.git(&["config", "uploadpack.allowFilter", "true"]);
     let root = origin.path().to_owned();
     Server::start(move |request| {
@@ -18,7 +27,7 @@ pub fn git_server(origin: &Repo) -> Server {
         if logins > 1 {
             return Reply::new(400, "Duplicate header");
         }
-        if request.authorization.replacen("Basic", "basic", 1) != LOGIN {
+        if login.is_some_and(|it| request.authorization.replacen("Basic", "basic", 1) != it) {
             let headers = vec![("WWW-Authenticate", "Basic realm=\"git\"".to_owned())];
             return Reply { headers, ..Reply::new(401, "") };
         }

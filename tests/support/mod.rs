@@ -284,6 +284,14 @@ pub fn files(folder: &Path) -> Vec<(PathBuf, PathBuf)> {
         .collect()
 }
 
+/// Whether any file beneath `folder` has `word` in its name or content.
+pub fn holds(folder: &Path, word: &str) -> bool {
+    files(folder).into_iter().any(|(name, file)| {
+        name.to_string_lossy().contains(word)
+            || String::from_utf8_lossy(&fs::read(file).unwrap()).contains(word)
+    })
+}
+
 /// The StatefulSet `shop/db`, with two PVCs of 100Gi. The size is on line 31.
 pub fn statefulset() -> String {
     let example = fs::read_to_string(project("examples/grow-a-volume/before/db.yaml")).unwrap();

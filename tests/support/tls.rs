@@ -1,7 +1,7 @@
 //! An HTTPS server on loopback with an authority of its own.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
 use std::thread;
 
@@ -9,6 +9,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
+use super::server::{Reply, Server};
 use super::{Repo, Run, command};
 
 pub struct PrivateServer {
@@ -19,6 +20,11 @@ pub struct PrivateServer {
 impl PrivateServer {
     /// Answers every request with an empty JSON list.
     pub fn start() -> Self {
+        Self::in_front_of(Server::start(|_| Reply::new(200, "[]")))
+    }
+
+    /// Passes every request on to `plain`.
+    pub fn in_front_of(plain: Server) -> Self {
         let folder = Repo::folder();
         let new = "req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1";
         for rest in [
@@ -45,14 +51,8 @@ impl PrivateServer {
         thread::spawn(move || {
             for socket in listener.incoming().flatten() {
                 let connection = ServerConnection::new(Arc::clone(&config)).unwrap();
-                let mut stream = StreamOwned::new(connection, socket);
                 // A client that does not trust the certificate hangs up.
-                if BufReader::new(&mut stream).lines().map_while(Result::ok).any(|it| it.is_empty())
-                {
-                    let reply =
-                        "HTTP/1.1 200 OK\r\nContent-Length: 2\r\nConnection: close\r\n\r\n[]";
-                    let _ = stream.write_all(reply.as_bytes()).and_then(|()| stream.flush());
-                }
+                let _ = relay(StreamOwned::new(connection, socket), &plain);
             }
         });
         Self { url, folder }
@@ -62,4 +62,27 @@ impl PrivateServer {
     pub fn authority(&self) -> String {
         self.folder.path().join("ca.pem").display().to_string()
     }
+}
+
+/// One request and its answer.
+fn relay(client: impl Read + Write, server: &Server) -> io::Result<()> {
+    let (mut client, mut head, mut length) = (BufReader::new(client), String::new(), 0);
+    for line in client.by_ref().lines() {
+        let line = line?;
+        match line.to_lowercase().split_once(": ") {
+            None if line.is_empty() => break,
+            Some(("connection", _)) => continue,
+            Some(("content-length", value)) => length = value.parse().unwrap(),
+            _ => {}
+        }
+        head += &format!("{line}\r\n");
+    }
+    let (mut server, mut answer) = (TcpStream::connect(server.address())?, Vec::new());
+    server.write_all(format!("{head}Connection: close\r\n\r\n").as_bytes())?;
+    io::copy(&mut client.by_ref().take(length), &mut server)?;
+    server.read_to_end(&mut answer)?;
+    let status_line = answer.iter().position(|it| *it == b'\n').map_or(0, |end| end + 1);
+    answer.splice(status_line..status_line, *b"Connection: close\r\n");
+    client.get_mut().write_all(&answer)?;
+    client.get_mut().flush()
 }

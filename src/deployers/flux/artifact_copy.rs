@@ -107,6 +107,8 @@ impl Files {
         let blob = match (copy.text_at("strategy").unwrap_or("Overwrite"), self.blobs.get(&path)) {
             ("Merge", Some(earlier)) => {
                 source.snapshot.load([earlier, blob])?;
+                source.trees().note_read(earlier);
+                source.trees().note_read(blob);
                 let content = document(earlier)?.overlaid_with(&document(blob)?).to_json();
                 let origins = self.merged.entry(path.clone()).or_default();
                 origins.extend([earlier.path.clone(), blob.path.clone()]);

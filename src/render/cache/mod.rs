@@ -1,18 +1,22 @@
 //! Spares running a renderer twice on the same input: within one check, and from one to the next.
+//! `downloads` does the same for what is fetched, in the same kind of store.
 
+mod downloads;
 pub mod secrets;
 mod store;
 mod version;
 
+use std::env;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
+pub use self::downloads::{DownloadCache, Downloaded, Fetchable};
 use self::store::Store;
 use super::failure::{Failure, FailureKind};
-use super::process::{Invocation, cache_folder};
+use super::process::Invocation;
 use crate::common::Memo;
 
 const FOLDER: &str = "renders";
@@ -56,7 +60,7 @@ impl RenderCache {
             let entry = self.store.as_ref().and_then(|store| {
                 Some((store, key(&digest, &self.versions(invocation, time_limit)?)))
             });
-            let stored = entry.and_then(|(store, key)| store.read(&key));
+            let stored = entry.and_then(|(store, key)| String::from_utf8(store.read(&key)?).ok());
             if let Some(output) = stored.and_then(|it| secrets::put_back(&it, &input)) {
                 return Ok(output);
             }
@@ -65,7 +69,7 @@ impl RenderCache {
             if let Some((store, key)) = entry
                 && let Some(stored) = secrets::take_out(&output, &input)
             {
-                store.write(&key, &stored);
+                store.write(&key, stored.as_bytes());
             }
             Ok(output)
         })
@@ -92,6 +96,16 @@ impl RenderCache {
         };
         [&invocation.program].into_iter().chain(&invocation.helm).map(version).collect()
     }
+}
+
+fn cache_folder() -> Option<PathBuf> {
+    let variable = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+    let user = || {
+        variable("XDG_CACHE_HOME")
+            .or_else(|| variable("LOCALAPPDATA"))
+            .or_else(|| Some(variable("HOME")?.join(".cache")))
+    };
+    variable("VCTLINT_CACHE_DIR").or_else(|| Some(user()?.join("vctlint")))
 }
 
 fn digest(input: &[u8]) -> Key {

@@ -1,5 +1,5 @@
-//! Keeps the values of Secrets off the disk. An entry is found only by whoever has its input, so
-//! in the place of a value it says where in that input the value stands.
+//! Keeps the values of Secrets, and the logins in addresses, off the disk. An entry is found only
+//! by whoever has its input, so in the place of a value it says where in that input that stands.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -10,12 +10,14 @@ use base64::prelude::BASE64_STANDARD;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
-use crate::common::{RepoPath, TextFile};
+use crate::common::{RepoPath, TextFile, redact};
 use crate::k8s::Kind;
 use crate::yaml::{self, Node};
 
 /// Each costs a search of the input.
 const MOST_WORDS: usize = 2000;
+/// What is shorter, such as the `1` of `?page=1`, stands all over a manifest.
+const SHORTEST_LOGIN: usize = 4;
 
 #[derive(Serialize, Deserialize)]
 enum Piece {
@@ -125,6 +127,9 @@ fn words(output: &str, input: &[u8]) -> Option<BTreeMap<String, Origin>> {
         let spellings = [&*text, &decoded, &BASE64_STANDARD.encode(&*text)];
         words.extend(spellings.iter().flat_map(|it| it.split_whitespace()).map(str::to_owned));
     }
+    let logins = redact::secrets_in(output).into_iter().filter_map(|range| output.get(range));
+    let logins = logins.flat_map(|it| it.split(':')).filter(|it| it.len() >= SHORTEST_LOGIN);
+    words.extend(logins.map(str::to_owned));
     if words.len() > MOST_WORDS {
         return None;
     }
@@ -174,6 +179,7 @@ mod tests {
             format!("{SECRET}data: {{key: aHVudGVyMg==}}\n---\n{OTHER}data: {{copy: hunter2}}"),
             format!("{SECRET}stringData: {{key: hunter2}}\n---\n{OTHER}data: {{a: aHVudGVyMg==}}"),
             format!("{SECRET}data:\n  key: |\n    aHVudG\n    VyMg==\n"),
+            format!("{OTHER}data: {{a: 'https://r00t:hunter2@a.test', b: 'a.test?t=hunter2'}}"),
             "kind: List\nitems: [{kind: Secret, data: {key: aHVudGVyMg==}}]".to_owned(),
             "kind: SecretList\nitems: [{data: {key: 'aHVudGVyMg=='}}]".to_owned(),
             "kind: Wrapper\nspec: {templates: [{stringData: {key: \"hunter2\"}}]}".to_owned(),

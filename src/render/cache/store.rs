@@ -1,5 +1,5 @@
-//! Outputs on disk. An entry appears whole or not at all, so runs share the folder with no lock.
-//! Whatever goes wrong here only costs a render.
+//! Entries on disk, for their owner alone. One appears whole or not at all, so runs share the
+//! folder with no lock. Whatever goes wrong here only costs a render or a download.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -18,7 +18,9 @@ use crate::common::hex;
 /// Each has its share of the size, so that a run lists only the folders that it adds to.
 const FOLDERS: u8 = 16;
 const BLOCK_BYTES: u64 = 4096;
+const CHECKSUM_LINE_BYTES: usize = 65;
 
+/// A folder of entries with checksums, of a limited size.
 pub struct Store {
     root: PathBuf,
     most_bytes_in_folder: u64,
@@ -31,28 +33,32 @@ impl Store {
         Self { root, most_bytes_in_folder, grown: Mutex::default() }
     }
 
-    pub fn read(&self, key: &Key) -> Option<String> {
+    pub fn read(&self, key: &Key) -> Option<Vec<u8>> {
         let path = self.folder(key).join(hex(key));
-        let entry = fs::read_to_string(&path).ok()?;
-        let (_, output) = entry.split_once('\n').filter(|(sum, it)| *sum == checksum(key, it))?;
+        let entry = fs::read(&path).ok()?;
+        let (sum, content) = entry.split_at_checked(CHECKSUM_LINE_BYTES)?;
+        if sum != checksum(key, content).as_bytes() {
+            return None;
+        }
         let touch = |file: File| file.set_modified(SystemTime::now());
         let _ = File::options().write(true).open(path).and_then(touch);
-        Some(output.to_owned())
+        Some(content.to_vec())
     }
 
-    pub fn write(&self, key: &Key, output: &str) {
-        if output.len() as u64 + BLOCK_BYTES <= self.most_bytes_in_folder {
-            let _ = self.add(key, output);
+    pub fn write(&self, key: &Key, content: &[u8]) {
+        if content.len() as u64 + BLOCK_BYTES <= self.most_bytes_in_folder {
+            let _ = self.add(key, content);
         }
     }
 
-    fn add(&self, key: &Key, output: &str) -> io::Result<()> {
+    fn add(&self, key: &Key, content: &[u8]) -> io::Result<()> {
         let (folder, mut builder) = (self.folder(key), DirBuilder::new());
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         builder.recursive(true).create(&folder)?;
         let mut draft = NamedTempFile::new_in(&folder)?;
-        draft.write_all(format!("{}\n{output}", checksum(key, output)).as_bytes())?;
+        draft.write_all(checksum(key, content).as_bytes())?;
+        draft.write_all(content)?;
         draft.persist(folder.join(hex(key)))?;
         self.grown.lock().unwrap_or_else(PoisonError::into_inner).insert(folder);
         Ok(())
@@ -72,8 +78,8 @@ impl Drop for Store {
 }
 
 /// It covers the key, so that an entry under another's name is damaged too.
-fn checksum(key: &Key, output: &str) -> String {
-    hex(&Sha256::new().chain_update(key).chain_update(output).finalize())
+fn checksum(key: &Key, content: &[u8]) -> String {
+    hex(&Sha256::new().chain_update(key).chain_update(content).finalize()) + "\n"
 }
 
 fn remove_least_used(folder: &Path, most_bytes: u64) {
@@ -106,12 +112,12 @@ mod tests {
         let open = || Store::new(root.path().to_owned(), 3 * BLOCK_BYTES * u64::from(FOLDERS));
         let store = open();
         for number in 0..4 {
-            store.write(&key(number), "output");
+            store.write(&key(number), b"output");
             let file = File::open(store.folder(&key(number)).join(hex(&key(number)))).unwrap();
             file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(number.into())).unwrap();
         }
         store.read(&key(0)).unwrap();
-        store.write(&key(4), &"too large".repeat(2000));
+        store.write(&key(4), &b"too large".repeat(2000));
         drop(store);
         let kept = [0, 1, 2, 3, 4].map(|number| open().read(&key(number)).is_some());
         assert_eq!(kept, [true, false, true, true, false]);
@@ -121,9 +127,9 @@ mod tests {
     fn an_entry_under_another_name_is_a_miss() {
         let root = tempfile::tempdir().unwrap();
         let store = Store::new(root.path().to_owned(), 1 << 20);
-        store.write(&key(1), "output");
+        store.write(&key(1), b"output");
         let [from, to] = [key(1), key(2)].map(|it| store.folder(&it).join(hex(&it)));
         fs::copy(from, to).unwrap();
-        assert_eq!([1, 2].map(|it| store.read(&key(it))), [Some("output".to_owned()), None]);
+        assert_eq!([1, 2].map(|it| store.read(&key(it))), [Some(b"output".to_vec()), None]);
     }
 }

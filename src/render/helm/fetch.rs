@@ -1,16 +1,19 @@
 //! Remote charts, from the cache or with `--fetch`. Helm itself finds the user's logins, and sends
 //! each to its own host only.
 
-use std::fs;
+use std::path::Path;
 use std::process::Command;
+use std::{fs, io};
 
 use regex::bytes::RegexBuilder;
+use walkdir::WalkDir;
 
 use super::arguments::is_on_loopback;
 use super::chart::{OciSelector, RemoteChart, is_pinned};
 use crate::common::{Problem, RepoPath, TextFile};
+use crate::render::cache::Fetchable;
 use crate::render::failure::Failure;
-use crate::render::process::{Files, Programs, Workspace, cached};
+use crate::render::process::{Fetcher, Files};
 use crate::revision::CHART_FILE;
 use crate::yaml;
 
@@ -36,28 +39,38 @@ pub fn obstacle(chart: &RemoteChart) -> Option<&'static str> {
     }
 }
 
-/// What the cache knows it by: the address in the repository, whichever mirror served it.
-pub fn key(chart: &RemoteChart) -> String {
-    let RemoteChart { repository, name, version, selector } = chart;
-    match selector {
-        Some(OciSelector::Digest(digest)) => format!("chart {repository} {name} {digest}"),
-        _ => format!("chart {repository} {name} {version}"),
+impl Fetchable for RemoteChart {
+    fn key(&self) -> String {
+        let Self { repository, name, version, selector } = self;
+        match selector {
+            Some(OciSelector::Digest(digest)) => format!("chart {repository} {name} {digest}"),
+            _ => format!("chart {repository} {name} {version}"),
+        }
+    }
+
+    fn is_fixed(&self, _: &Fetcher<'_>) -> bool {
+        matches!(self.selector, Some(OciSelector::Digest(_))) || is_pinned(&self.version)
+    }
+
+    fn download(&self, fetcher: &Fetcher<'_>) -> Result<Files, Failure> {
+        fetcher.run(pull(fetcher, self)?)?;
+        let pulled = fs::read_dir(fetcher.workspace.path("pulled")).into_iter().flatten().flatten();
+        let unpacked = pulled.map(|it| it.path()).find(|it| it.join(CHART_FILE).is_file());
+        Ok(read(&unpacked.ok_or_else(|| Problem::new("it holds no chart"))?)?)
     }
 }
 
-pub fn fetch_remote_chart(
-    programs: &Programs,
-    chart: &RemoteChart,
-) -> Result<Option<Files>, Failure> {
-    let is_fixed =
-        matches!(chart.selector, Some(OciSelector::Digest(_))) || is_pinned(&chart.version);
-    cached(programs, &key(chart), is_fixed, |workspace, folder| {
-        workspace.download(pull(programs, workspace, chart)?, programs.time_limit)?;
-        let unpacked = (fs::read_dir(workspace.path("pulled")).into_iter().flatten().flatten())
-            .map(|it| it.path())
-            .find(|it| it.join(CHART_FILE).is_file());
-        Ok(fs::rename(unpacked.ok_or_else(|| Problem::new("it holds no chart"))?, folder)?)
-    })
+fn read(folder: &Path) -> io::Result<Files> {
+    let mut files = Files::new();
+    for entry in WalkDir::new(folder).sort_by_file_name() {
+        let entry = entry?;
+        if entry.file_type().is_file()
+            && let Ok(name) = entry.path().strip_prefix(folder)
+        {
+            files.push((name.to_string_lossy().replace('\\', "/"), fs::read(entry.path())?));
+        }
+    }
+    Ok(files)
 }
 
 /// Helm takes the highest version of a range, and cannot list the others. That is Flux's choice
@@ -74,16 +87,14 @@ pub fn fails_filter(chart: &RemoteChart, files: &Files) -> bool {
     passes() != Some(true)
 }
 
-fn pull(
-    programs: &Programs,
-    workspace: &Workspace,
-    chart: &RemoteChart,
-) -> Result<Command, Failure> {
+fn pull(fetcher: &Fetcher<'_>, chart: &RemoteChart) -> Result<Command, Failure> {
+    let Fetcher { programs, workspace, .. } = fetcher;
     let written = format!("{}/{}", chart.repository.trim_end_matches('/'), chart.name);
     let address = programs.mirrors.address(&written);
-    let mut command = helm(programs, workspace)?;
+    let mut command = helm(fetcher)?;
     command.args(["pull", "--untar", "--untardir"]).arg(workspace.path("pulled"));
     command.args(is_on_loopback(&address).then_some("--plain-http"));
+    command.args(programs.certificates.for_helm(&address));
     if let Some(OciSelector::Digest(digest)) = &chart.selector {
         command.arg("--").arg(format!("{address}@{digest}"));
         return Ok(command);
@@ -100,8 +111,8 @@ fn pull(
         None => address.rsplit_once('/').unwrap_or_default(),
     };
     // Only a pull by the name of the user's own entry uses its login and certificates.
-    if let Some(entry) = own_entry(programs, workspace, repository)? {
-        update_index(programs, workspace, &entry)?;
+    if let Some(entry) = own_entry(fetcher, repository)? {
+        update_index(fetcher, &entry)?;
         command.arg("--").arg(format!("{entry}/{name}"));
     } else {
         command.env("HELM_REPOSITORY_CONFIG", workspace.path("no-repositories.yaml"));
@@ -111,10 +122,10 @@ fn pull(
 }
 
 /// Helm with the user's settings, which leaves the user's cache alone.
-fn helm(programs: &Programs, workspace: &Workspace) -> Result<Command, Failure> {
-    let mut command = workspace.networked_command(&programs.helm()?);
+fn helm(fetcher: &Fetcher<'_>) -> Result<Command, Failure> {
+    let mut command = fetcher.command(&fetcher.programs.helm()?);
     for name in ["HELM_CACHE_HOME", "HELM_REPOSITORY_CACHE", "HELM_CONTENT_CACHE"] {
-        command.env(name, workspace.path(name));
+        command.env(name, fetcher.workspace.path(name));
     }
     // It would print the headers of each request.
     command.env_remove("HELM_DEBUG");
@@ -122,27 +133,24 @@ fn helm(programs: &Programs, workspace: &Workspace) -> Result<Command, Failure> 
 }
 
 /// The name under which the user added `repository` with `helm repo add`.
-fn own_entry(
-    programs: &Programs,
-    workspace: &Workspace,
-    repository: &str,
-) -> Result<Option<String>, Failure> {
+fn own_entry(fetcher: &Fetcher<'_>, repository: &str) -> Result<Option<String>, Failure> {
     #[derive(serde::Deserialize)]
     struct Entry {
         name: String,
         url: String,
     }
-    let mut command = helm(programs, workspace)?;
+    let mut command = helm(fetcher)?;
     command.args(["repo", "list", "--output=json"]);
     // Helm 3 fails where there is none.
-    let listed = workspace.finish(&mut command, programs.time_limit)?.stdout;
+    let listed = fetcher.workspace.finish(&mut command, fetcher.programs.time_limit)?.stdout;
     let entries: Vec<Entry> = serde_json::from_str(&listed).unwrap_or_default();
     let own = entries.into_iter().find(|it| it.url.trim_end_matches('/') == repository);
     Ok(own.map(|it| it.name))
 }
 
-fn update_index(programs: &Programs, workspace: &Workspace, entry: &str) -> Result<(), Failure> {
-    let mut command = helm(programs, workspace)?;
+fn update_index(fetcher: &Fetcher<'_>, entry: &str) -> Result<(), Failure> {
+    let Fetcher { programs, workspace, .. } = fetcher;
+    let mut command = helm(fetcher)?;
     command.args(["repo", "update", "--", entry]);
     let finished = workspace.finish(&mut command, programs.time_limit).map_err(Failure::remote)?;
     if workspace.path(&format!("HELM_REPOSITORY_CACHE/{entry}-index.yaml")).is_file() {

@@ -2,10 +2,11 @@
 //! change of its storage values can still be reported.
 
 use super::chart::{OciSelector, RemoteChart};
-use super::fetch::{self, fetch_remote_chart};
+use super::fetch;
 use super::source::{Release, Values};
 use crate::common::Problem;
 use crate::k8s::Object;
+use crate::render::cache::Fetchable;
 use crate::render::download::Remote;
 use crate::render::failure::Failure;
 use crate::render::job::{GapKind, Job};
@@ -27,7 +28,7 @@ impl Job<'_> {
         let RemoteChart { name, version, selector, .. } = chart;
         let mut remote = Remote {
             subject: name.clone(),
-            key: fetch::key(chart),
+            key: chart.key(),
             name: match selector {
                 Some(OciSelector::Digest(digest)) => format!("{name}@{digest}"),
                 Some(OciSelector::Filter(filter)) => {
@@ -40,7 +41,7 @@ impl Job<'_> {
         };
         let fetched = match remote.obstacle {
             Some(_) => Ok(None),
-            None => fetch_remote_chart(programs, chart),
+            None => programs.fetch(chart),
         };
         if matches!(&fetched, Ok(Some(files)) if fetch::fails_filter(chart, files)) {
             remote.obstacle = Some(FILTER_HELP);

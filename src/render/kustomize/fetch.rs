@@ -1,13 +1,18 @@
 //! Remote bases, from the cache or with `--fetch`. Git itself finds the user's logins.
 
+use std::env;
 use std::process::Command;
-use std::{env, fs};
 
+use crate::render::cache::Fetchable;
 use crate::render::download::Remote;
 use crate::render::failure::Failure;
 use crate::render::helm::is_pinned;
 use crate::render::job::{GapKind, Job};
-use crate::render::process::{Mirrors, Programs, cached};
+use crate::render::process::{Fetcher, Files, Logins, Mirrors};
+use crate::source::Pin;
+
+/// The address of a remote base or manifest, as a kustomization has it.
+struct Base<'a>(&'a str);
 
 impl Job<'_> {
     /// The objects of a remote base or manifest, as Kustomize builds them, or `None` if it is left
@@ -17,71 +22,107 @@ impl Job<'_> {
         url: &str,
         is_component: bool,
     ) -> Result<Option<Vec<u8>>, Failure> {
-        let (programs, key) = (self.context.programs, format!("base {url}"));
+        let (programs, base) = (self.context.programs, Base(url));
         let unversioned = url.chars().filter(|it| !it.is_ascii_digit()).take_while(|it| *it != '?');
         let remote = Remote {
             subject: unversioned.collect(),
-            key: key.clone(),
+            key: base.key(),
             name: format!("`{url}`"),
             kind: GapKind::Objects,
             obstacle: (is_component || url.contains("file:"))
                 .then_some("Copy it into the repository to check it."),
         };
-        let fetch = || {
-            cached(programs, &key, is_fixed(url), |workspace, folder| {
-                let resources = [mirrored(&programs.mirrors, url)];
-                let kustomization = serde_json::json!({ "resources": resources }).to_string();
-                workspace.write("repo/kustomization.yaml", kustomization.as_bytes())?;
-                let (program, verb) = programs.kustomize()?;
-                let mut command = workspace.networked_command(&program);
-                command.args([verb, "repo"]).env("GIT_ALLOW_PROTOCOL", "https:http:ssh");
-                add_git_mirrors(&mut command, programs);
-                let objects = workspace.download(command, programs.time_limit)?;
-                fs::create_dir(folder)?;
-                Ok(fs::write(folder.join("objects.yaml"), objects)?)
-            })
-        };
-        let files = self.download(remote, fetch)?;
+        let files = self.download(remote, || programs.fetch(&base))?;
         Ok(files.map(|files| files.into_iter().flat_map(|(_, bytes)| bytes).collect()))
     }
 }
 
-fn is_fixed(url: &str) -> bool {
-    url.split(['/', '=', '&', '?']).any(|part| {
-        is_pinned(part) || (part.len() == 40 && part.chars().all(|it| it.is_ascii_hexdigit()))
-    })
+impl Fetchable for Base<'_> {
+    fn key(&self) -> String {
+        format!("base {}", self.0)
+    }
+
+    /// Only the part of the address that names the revision counts, since a folder may be named
+    /// like a version. So may a branch, which only the server can tell from a tag.
+    fn is_fixed(&self, fetcher: &Fetcher<'_>) -> bool {
+        let url = with_scheme(self.0);
+        let (address, query) = url.split_once('?').unwrap_or((&url, ""));
+        let is_commit = |text: &str| Pin::of_revision(text).is_full_commit();
+        let Some((repository, _)) = split_repository(address) else {
+            return match address.split('/').collect::<Vec<_>>().as_slice() {
+                [.., "releases", "download", version, _] => is_pinned(version),
+                parts => parts.iter().any(|it| is_commit(it)),
+            };
+        };
+        let value = |name| query.split('&').find_map(|it| it.strip_prefix(name));
+        let Some(revision) = value("ref=").or(value("version=")) else { return false };
+        let is_tag = || {
+            let repository = fetcher.programs.mirrors.address(repository);
+            let tag = format!("refs/tags/{revision}");
+            fetcher.git(&["ls-remote", "--exit-code", "--", &repository, &tag]).is_ok()
+        };
+        is_commit(revision) || (revision.rsplit('/').next().is_some_and(is_pinned) && is_tag())
+    }
+
+    fn download(&self, fetcher: &Fetcher<'_>) -> Result<Files, Failure> {
+        let Fetcher { programs, workspace, .. } = fetcher;
+        let resources = [mirrored(&programs.mirrors, self.0)];
+        let kustomization = serde_json::json!({ "resources": resources }).to_string();
+        workspace.write("repo/kustomization.yaml", kustomization.as_bytes())?;
+        let (program, verb) = programs.kustomize()?;
+        let mut command = fetcher.command(&program);
+        command.args([verb, "repo"]);
+        add_git_mirrors(&mut command, fetcher);
+        Ok(vec![("objects.yaml".to_owned(), fetcher.run(command)?.into_bytes())])
+    }
 }
 
-/// Kustomize takes two parts of the path for the repository, unless the address marks its end. A
-/// mirror may have more of them, so the mark is added.
-fn mirrored(mirrors: &Mirrors, url: &str) -> String {
+fn with_scheme(url: &str) -> String {
     let bare = url.strip_prefix("git::").unwrap_or(url);
-    let has_no_scheme = !bare.split('/').next().unwrap_or_default().contains(':');
-    let full = if has_no_scheme { format!("https://{bare}") } else { bare.to_owned() };
+    let has_scheme = bare.split('/').next().unwrap_or_default().contains(':');
+    if has_scheme { bare.to_owned() } else { format!("https://{bare}") }
+}
+
+/// The repository and the folder in it, or `None` for a file. Kustomize takes two parts of the path
+/// for the repository, unless the address marks its end.
+fn split_repository(address: &str) -> Option<(&str, &str)> {
+    if [".yaml", ".yml", ".json"].iter().any(|it| address.ends_with(it)) {
+        return None;
+    }
+    let (start, parts) = address.find("://").map_or((0, 2), |at| (at + "://".len(), 3));
+    let path = format!("{}/", address.get(start..)?);
+    let after = |mark: &str| Some(path.find(mark)? + mark.len());
+    let azure = after("_git/").and_then(|name| Some(name + path.get(name..)?.find('/')?));
+    let marked = azure.or(path.find("//")).or(after(".git/").map(|end| end - 1));
+    let end = marked.or(path.match_indices('/').nth(parts - 1).map(|it| it.0));
+    let (repository, folder) = address.split_at(end.map_or(address.len(), |end| start + end));
+    Some((repository, folder.trim_start_matches('/')))
+}
+
+/// A mirror may have more parts in its path, so the end of the repository is marked.
+fn mirrored(mirrors: &Mirrors, url: &str) -> String {
+    let full = with_scheme(url);
     if mirrors.address(&full) == full {
         return url.to_owned();
     }
     let (address, query) = full.split_at(full.find('?').unwrap_or(full.len()));
-    let (start, parts) = address.find("://").map_or((0, 2), |at| (at + "://".len(), 3));
-    let (scheme, path) = address.split_at(start);
-    let is_file = [".yaml", ".yml", ".json"].iter().any(|it| path.ends_with(it));
-    if is_file
-        || path.ends_with(".git")
-        || ["//", ".git/", "_git/"].iter().any(|it| path.contains(it))
-    {
-        return mirrors.address(&full);
+    match split_repository(address) {
+        Some((repository, folder)) if !repository.contains("_git/") => {
+            mirrors.address(&format!("{repository}//{folder}{query}"))
+        }
+        _ => mirrors.address(&full),
     }
-    let end = path.match_indices('/').nth(parts - 1).map_or(path.len(), |it| it.0);
-    let (repository, folder) = path.split_at(end);
-    let folder = folder.trim_start_matches('/');
-    mirrors.address(&format!("{scheme}{repository}//{folder}{query}"))
 }
 
 /// After the settings that the user gives git in the same way.
-fn add_git_mirrors(command: &mut Command, programs: &Programs) {
+fn add_git_mirrors(command: &mut Command, fetcher: &Fetcher<'_>) {
     const COUNT: &str = "GIT_CONFIG_COUNT";
-    let given: u16 = env::var(COUNT).ok().and_then(|it| it.parse().ok()).unwrap_or(0);
-    for (index, (key, value)) in (usize::from(given)..).zip(programs.mirrors.git_settings()) {
+    let given: u16 = match fetcher.logins {
+        Logins::Own => env::var(COUNT).ok().and_then(|it| it.parse().ok()).unwrap_or(0),
+        Logins::None => 0,
+    };
+    for (index, (key, value)) in (usize::from(given)..).zip(fetcher.programs.mirrors.git_settings())
+    {
         command.env(format!("GIT_CONFIG_KEY_{index}"), key);
         command.env(format!("GIT_CONFIG_VALUE_{index}"), value);
         command.env(COUNT, (index + 1).to_string());
@@ -98,7 +139,7 @@ mod tests {
         for (url, expected) in [
             ("g.test/a/b/c?ref=v1", "https://m.test/g/a/b//c?ref=v1"),
             ("https://g.test/a/b?ref=v1", "https://m.test/g/a/b//?ref=v1"),
-            ("git::https://g.test/a/b/c.git/d", "https://m.test/g/a/b/c.git/d"),
+            ("git::https://g.test/a/b/c.git/d", "https://m.test/g/a/b/c.git//d"),
             ("https://g.test/a/b/releases/v1/c.yaml", "https://m.test/g/a/b/releases/v1/c.yaml"),
             ("other.test/a/b/c?ref=v1", "other.test/a/b/c?ref=v1"),
         ] {

@@ -14,7 +14,7 @@ use crate::common::{RepoPath, encoding, problem};
 use crate::render::failure::{Failure, FailureKind};
 
 use crate::render::job::{Gap, GapKind, Job};
-use crate::render::process::{StagedFiles, without_logins};
+use crate::render::process::StagedFiles;
 use crate::revision::InputFiles;
 use crate::revision::{KUSTOMIZATION_FILES, Revision};
 use crate::yaml::{self, Node};
@@ -151,7 +151,7 @@ impl<'a, 'j> Staging<'a, 'j> {
         } else {
             let path = folder.join(reference).filter(|_| !is_remote(reference));
             let Some(path) = path else {
-                return Ok(self.plugin_gap(&without_logins(reference), GapKind::Objects));
+                return Ok(self.plugin_gap(reference, GapKind::Objects));
             };
 
             let files = match revision.kustomizations.contains(&path) {
@@ -288,10 +288,7 @@ fn check_references(folder: &RepoPath, configuration: &Node) -> Result<(), Failu
         .find(leads_out)
     {
         Some(url) if url.contains("://") => {
-            let problem = problem::Problem::new(format!(
-                "it reads `{}` from the network",
-                without_logins(url)
-            ));
+            let problem = problem::Problem::new(format!("it reads `{url}` from the network"));
             Err(Failure {
                 kind: FailureKind::Incomplete,
                 problem: problem.help("Copy that file into the repository."),

@@ -1,117 +1,89 @@
-//! Downloads. `--fetch` makes them and keeps them in a cache, where any later run finds them.
+//! Running the programs that download, with the user's logins or with none.
 
 use std::env;
-use std::fs;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::process::Command;
 
-use sha2::{Digest, Sha256};
-use walkdir::WalkDir;
-
-use super::programs::{Files, Programs};
+use super::programs::Programs;
 use super::workspace::Workspace;
-use crate::common::hex;
 use crate::render::failure::Failure;
 
-/// The files that `download` puts into a new folder, or `None` if they are neither in the cache
-/// nor may be fetched. What `is_fixed` is downloaded once, and anything else by each `--fetch`.
-pub fn cached(
-    programs: &Programs,
-    key: &str,
-    is_fixed: bool,
-    download: impl FnOnce(&Workspace, &Path) -> Result<(), Failure>,
-) -> Result<Option<Files>, Failure> {
-    let entry = cache_folder().map(|cache| Entry { cache, key, is_fixed });
-    let obtain = || {
-        let usable = entry.as_ref().filter(|_| is_fixed || !programs.may_fetch);
-        let known = usable.and_then(Entry::read);
-        if known.is_some() || !programs.may_fetch {
-            return Ok(known);
-        }
+/// What a download with no logins keeps of the environment: the way to the server, and whom to
+/// trust. Proxies are named in either case.
+const NETWORK_VARIABLES: [&str; 10] = [
+    "PATH",
+    "SYSTEMROOT",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "GIT_SSL_CAINFO",
+    "GIT_SSL_CAPATH",
+];
+/// With no login at all in this file, Helm would look in the system's keychain.
+const REGISTRY_CONFIG: (&str, &str) = ("home/config.json", r#"{"auths": {"none.invalid": {}}}"#);
+
+/// Which logins a download may use.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Logins {
+    /// Whatever Helm and git find.
+    Own,
+    None,
+}
+
+/// One try at a download, in a temporary folder.
+pub struct Fetcher<'a> {
+    pub programs: &'a Programs,
+    pub workspace: Workspace,
+    pub logins: Logins,
+}
+
+impl<'a> Fetcher<'a> {
+    pub fn new(programs: &'a Programs, logins: Logins) -> Result<Self, Failure> {
         let workspace = Workspace::new()?;
-        download(&workspace, &workspace.path("download"))?;
-        let files = read(&workspace.path("download"))?;
-        // A cache that cannot be written only costs another download.
-        let _ = entry.as_ref().map(|entry| entry.write(&files));
-        Ok(Some(files))
-    };
-    programs.downloads.get_or_default(&key.to_owned()).get_or_init(obtain).clone()
-}
-
-/// A folder of the cache never changes, and appears whole or not at all, so two runs at once do no
-/// harm. What can move has a folder for each content, and a file that names the latest.
-struct Entry<'a> {
-    cache: PathBuf,
-    key: &'a str,
-    is_fixed: bool,
-}
-
-impl Entry<'_> {
-    fn name(&self) -> String {
-        hex(&Sha256::digest(self.key))
+        workspace.write(REGISTRY_CONFIG.0, REGISTRY_CONFIG.1.as_bytes())?;
+        Ok(Self { programs, workspace, logins })
     }
 
-    fn pointer(&self) -> PathBuf {
-        self.cache.join(self.name()).with_extension("latest")
+    pub fn command(&self, program: &Path) -> Command {
+        let (mut command, protocols) = match self.logins {
+            Logins::Own => (self.workspace.networked_command(program), "https:http:ssh"),
+            // SSH always logs in.
+            Logins::None => (self.without_logins(program), "https:http"),
+        };
+        // Never `file` or `ext`, which read this machine or run a program.
+        command.env("GIT_ALLOW_PROTOCOL", protocols);
+        command.envs(self.programs.certificates.for_git());
+        command
     }
 
-    fn read(&self) -> Option<Files> {
-        let name =
-            if self.is_fixed { self.name() } else { fs::read_to_string(self.pointer()).ok()? };
-        let is_name = !name.is_empty() && name.chars().all(|it| it.is_ascii_hexdigit());
-        is_name.then(|| read(&self.cache.join(name)).ok())?.filter(|files| !files.is_empty())
+    /// Its standard output.
+    pub fn run(&self, command: Command) -> Result<String, Failure> {
+        self.workspace.download(command, self.programs.time_limit)
     }
 
-    fn write(&self, files: &Files) -> io::Result<()> {
-        if self.is_fixed {
-            return self.write_folder(&self.name(), files);
+    pub fn git(&self, arguments: &[&str]) -> Result<String, Failure> {
+        let mut command = self.command(Path::new("git"));
+        command.args(arguments);
+        self.run(command)
+    }
+
+    /// An empty home has no `.netrc`, and no settings of git, Helm or Docker.
+    fn without_logins(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        let kept = env::vars_os().filter(|(name, _)| {
+            NETWORK_VARIABLES.iter().any(|known| name.eq_ignore_ascii_case(known))
+        });
+        let home = self.workspace.path("home");
+        command.current_dir(self.workspace.path("")).env_clear().envs(kept);
+        for name in ["HOME", "USERPROFILE", "APPDATA", "DOCKER_CONFIG", "TMPDIR", "TMP"] {
+            command.env(name, &home);
         }
-        let mut content = Sha256::new();
-        for (name, bytes) in files {
-            content.update(Sha256::digest(name));
-            content.update(Sha256::digest(bytes));
-        }
-        let name = hex(&content.finalize());
-        if !self.cache.join(&name).is_dir() {
-            self.write_folder(&name, files)?;
-        }
-        let drafts = tempfile::tempdir_in(&self.cache)?;
-        let draft = drafts.path().join("latest");
-        fs::File::create(&draft)?.write_all(name.as_bytes())?;
-        fs::rename(draft, self.pointer())
+        command.env("HELM_REGISTRY_CONFIG", self.workspace.path(REGISTRY_CONFIG.0));
+        command.env("GIT_CEILING_DIRECTORIES", env::temp_dir()).env("GIT_CONFIG_NOSYSTEM", "1");
+        command.env("GIT_TERMINAL_PROMPT", "0");
+        command
     }
-
-    fn write_folder(&self, name: &str, files: &Files) -> io::Result<()> {
-        fs::create_dir_all(&self.cache)?;
-        let draft = tempfile::tempdir_in(&self.cache)?;
-        for (name, bytes) in files {
-            let file = draft.path().join(name);
-            fs::create_dir_all(file.parent().unwrap_or(draft.path()))?;
-            fs::write(file, bytes)?;
-        }
-        fs::rename(draft.path(), self.cache.join(name))
-    }
-}
-
-fn read(folder: &Path) -> io::Result<Files> {
-    let mut files = Files::new();
-    for entry in WalkDir::new(folder).sort_by_file_name() {
-        let entry = entry?;
-        if let Some(name) =
-            entry.path().strip_prefix(folder).ok().filter(|_| entry.file_type().is_file())
-        {
-            files.push((name.to_string_lossy().replace('\\', "/"), fs::read(entry.path())?));
-        }
-    }
-    Ok(files)
-}
-
-pub fn cache_folder() -> Option<PathBuf> {
-    let variable = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
-    let user = || {
-        variable("XDG_CACHE_HOME")
-            .or_else(|| variable("LOCALAPPDATA"))
-            .or_else(|| Some(variable("HOME")?.join(".cache")))
-    };
-    variable("VCTLINT_CACHE_DIR").or_else(|| Some(user()?.join("vctlint")))
 }

@@ -1,13 +1,12 @@
 //! What a program says when it fails, without what must not be shown.
 
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::bytes::{Regex, RegexBuilder};
+use crate::common::redact::HIDDEN;
 
-const MAX_MESSAGE_CHARACTERS: usize = 1500;
+const MAX_MESSAGE_BYTES: usize = 1500;
 
-/// A message with no warnings, temporary paths or logins.
+/// A message with no warnings or temporary paths.
 pub fn tidy(message: &str, workspace: &Path) -> String {
     let is_noise = |line: &&str| {
         ["# Warning", "WARNING", "Use --debug", "level=WARN"].iter().any(|it| line.starts_with(it))
@@ -25,22 +24,16 @@ pub fn tidy(message: &str, workspace: &Path) -> String {
             text = if folder.is_absolute() { text.replace(&prefix, "") } else { text };
         }
     }
-    without_logins(&without_values(&text.replace(" ./repo/", " ")))
-        .trim_start_matches("Error: ")
-        .chars()
-        .take(MAX_MESSAGE_CHARACTERS)
-        .collect()
-}
-
-/// `text` with no user, password or token in any of its addresses.
-pub fn without_logins(text: &str) -> String {
-    static LOGIN: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        let pattern =
-            r#"(://)[^/\s]*@|([?&][\w-]*(?:token|password|secret|key|sig\w*)=)[^&\s"'`]+"#;
-        RegexBuilder::new(pattern).unicode(false).case_insensitive(true).build().ok()
-    });
-    let shown = LOGIN.as_ref().map(|login| login.replace_all(text.as_bytes(), &b"$1$2"[..]));
-    String::from_utf8_lossy(&shown.unwrap_or_default()).into_owned()
+    let text = without_values(&text.replace(" ./repo/", " "));
+    let mut shown = String::new();
+    // Between words, since a login in half an address would not be recognised.
+    for word in text.trim_start_matches("Error: ").split_inclusive(' ') {
+        if shown.len() + word.len() > MAX_MESSAGE_BYTES {
+            return shown + HIDDEN;
+        }
+        shown += word;
+    }
+    shown
 }
 
 /// Go's YAML parser quotes the value that it stumbles on, which may be a Secret's.

@@ -1,6 +1,9 @@
 //! Where to download from in place of the addresses that the repository names.
 
+use percent_encoding::percent_decode_str;
+
 use crate::common::Problem;
+use crate::common::redact::HIDDEN;
 
 /// Each start of an address, with what takes its place. Neither ends in `/`.
 #[derive(Default)]
@@ -44,7 +47,49 @@ impl Mirrors {
         mirrored.max_by_key(|it| it.0).map_or_else(|| url.to_owned(), |it| it.1)
     }
 
-    /// The same as settings of git, for the repositories that a download names in its turn.
+    pub fn may_hold_logins(&self) -> bool {
+        !self.private_words().is_empty()
+    }
+
+    /// A program's message, with no more of a mirror's address than its host. A token in a path
+    /// looks like any other folder, and programs spell an address in many ways.
+    pub fn left_out_of(&self, message: &str) -> String {
+        let private = self.private_words();
+        let hide = |piece: &str| {
+            let word = piece.trim_end_matches(is_between_words);
+            if private.iter().any(|it| it.eq_ignore_ascii_case(word)) {
+                piece.replacen(word, HIDDEN, 1)
+            } else {
+                piece.to_owned()
+            }
+        };
+        let shown = |text: &str| {
+            if private.is_empty() || !text.contains(['/', '@', '%', '=']) {
+                return text.to_owned();
+            }
+            let decoded = percent_decode_str(text).decode_utf8_lossy();
+            decoded.split_inclusive(is_between_words).map(hide).collect()
+        };
+        message.split_inclusive(' ').map(shown).collect()
+    }
+
+    /// The words before and after the host of each mirror.
+    fn private_words(&self) -> Vec<String> {
+        let mut words = Vec::new();
+        for (_, to) in &self.0 {
+            let bare = to.split_once("://").map_or(to.as_str(), |it| it.1);
+            let (login, place) = bare.rsplit_once('@').unwrap_or(("", bare));
+            let path = place.split_once(['/', '?']).unwrap_or_default().1;
+            for part in [login, path] {
+                let part = percent_decode_str(part).decode_utf8_lossy();
+                words.extend(part.split(is_between_words).map(str::to_owned));
+            }
+        }
+        words.retain(|word| !word.is_empty());
+        words
+    }
+
+    /// The mirrors as settings of git, for the repositories that a download names in its turn.
     pub fn git_settings(&self) -> impl Iterator<Item = (String, String)> {
         self.0.iter().filter_map(|(from, _)| {
             let from = match from {
@@ -57,6 +102,10 @@ impl Mirrors {
             (!to.starts_with(&from)).then(|| (format!("url.{to}.insteadOf"), from))
         })
     }
+}
+
+fn is_between_words(letter: char) -> bool {
+    !letter.is_alphanumeric()
 }
 
 fn is_git_suffix(rest: &str) -> bool {
@@ -84,5 +133,13 @@ mod tests {
         ] {
             assert_eq!(mirrors.address(url), expected);
         }
+    }
+
+    #[test]
+    fn a_message_shows_no_more_of_a_mirror_than_its_host() {
+        let mirrors = Mirrors::parse(&["a.test=oci://m.test:5000/chart/t0k%2Ben".to_owned()]);
+        let message = "no chart at http://m.test:5000/v2/chart/t0k+en/db, scope=chart%2Ft0k%2Ben";
+        let shown = "no chart at http://m.test:5000/v2/…/…+…/db, scope=…/…+…";
+        assert_eq!(mirrors.unwrap().left_out_of(message), shown);
     }
 }

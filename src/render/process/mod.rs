@@ -1,5 +1,6 @@
 //! Running the real programs, in a temporary copy and within limits.
 
+mod certificates;
 mod checkout;
 mod fetch;
 mod message;
@@ -9,8 +10,7 @@ mod staged;
 mod workspace;
 
 pub use self::checkout::Checkout;
-pub use self::fetch::{cache_folder, cached};
-pub use self::message::without_logins;
+pub use self::fetch::{Fetcher, Logins};
 pub use self::mirrors::Mirrors;
 pub use self::programs::{Files, Programs, find_program};
 pub use self::staged::{Invocation, StagedFiles};

@@ -2,12 +2,13 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 use std::time::Duration;
 
+use super::certificates::Certificates;
 use super::mirrors::Mirrors;
-use crate::common::{Memo, Problem};
-use crate::render::cache::RenderCache;
+use crate::common::Problem;
+use crate::render::cache::{DownloadCache, RenderCache};
 use crate::render::failure::{Failure, FailureKind};
 
 /// Which programs to run, and how. Never set by a file of the repository.
@@ -17,14 +18,14 @@ pub struct Programs {
     pub time_limit: Duration,
     pub may_fetch: bool,
     pub mirrors: Mirrors,
+    pub certificates: Certificates,
     /// Whether the `command` of a deployment in the settings is run.
     pub may_run_commands: bool,
     /// Whether every reached deployment is built, however many have no storage.
     pub builds_all: bool,
     pub skips_schemas: OnceLock<bool>,
     pub cache: RenderCache,
-    /// Downloads and their failures, so that a range is one version on both sides.
-    pub downloads: Memo<String, Arc<OnceLock<Fetched>>>,
+    pub downloads: DownloadCache,
 }
 
 impl Programs {
@@ -34,18 +35,18 @@ impl Programs {
         time_limit: Duration,
         may_fetch: bool,
     ) -> Self {
-        let (skips_schemas, downloads, cache) = Default::default();
         Self {
             helm,
             kustomize,
             time_limit,
             may_fetch,
             mirrors: Mirrors::default(),
+            certificates: Certificates::default(),
             may_run_commands: false,
             builds_all: false,
-            skips_schemas,
-            downloads,
-            cache,
+            skips_schemas: OnceLock::new(),
+            downloads: DownloadCache::on_disk(),
+            cache: RenderCache::default(),
         }
     }
 
@@ -89,8 +90,6 @@ fn missing(flag: &str, what: &str) -> Failure {
         problem: Problem::new(format!("`{flag}` was not found")).help(help),
     }
 }
-
-type Fetched = Result<Option<Files>, Failure>;
 
 /// Files by their path from the chart's folder.
 pub type Files = Vec<(String, Vec<u8>)>;

@@ -43,7 +43,8 @@ static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 static STARTS: LazyLock<Memo<OsString, bool>> = LazyLock::new(Memo::default);
 static WORKSPACES: AtomicUsize = AtomicUsize::new(0);
 
-/// A temporary folder for one render. It is removed on drop, also after Ctrl-C.
+/// A temporary folder for one render, for its owner alone. It is removed on drop, also after
+/// Ctrl-C.
 pub struct Workspace {
     folder: TempDir,
     _count: Counted,
@@ -81,7 +82,10 @@ impl Workspace {
         WORKSPACES.fetch_add(1, Ordering::SeqCst);
         let count = Counted;
         check_interrupt()?;
-        Ok(Self { folder: tempfile::Builder::new().prefix("vctlint-").tempdir()?, _count: count })
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        Ok(Self { folder: builder.prefix("vctlint-").tempdir()?, _count: count })
     }
 
     pub fn path(&self, relative: &str) -> PathBuf {
