@@ -34,6 +34,9 @@ enum Fault {
     Syntax {
         line: usize,
     },
+    BareReturn {
+        line: usize,
+    },
     Truncated,
     /// An object does not have the form of its kind.
     Misshapen {
@@ -93,6 +96,7 @@ pub fn read(name: &str, source: impl Read) -> Result<ClusterSnapshot, Problem> {
         let reason = match fault {
             Fault::Unreadable(error) => format!("cannot be read: {error}"),
             Fault::Syntax { line } => format!("is cut off or damaged at line {line}"),
+            Fault::BareReturn { line } => format!("has a carriage return within line {line}"),
             Fault::Truncated => {
                 "is cut off: a list lacks its `kind: List`, or an object its end".to_owned()
             }
@@ -131,6 +135,10 @@ impl Reader {
         let mut keys = HashSet::new();
         for (line, number) in input.lines().zip(1..) {
             let line = line.map_err(Fault::Unreadable)?;
+            // YAML ends a line there too, which would hide a second document from this loop.
+            if line.trim_end().contains('\r') {
+                return Err(Fault::BareReturn { line: number });
+            }
             let line = format!("{}\n", line.trim_start_matches('\u{feff}'));
             let text = line.trim_start_matches(' ');
             let (indent, is_blank) =
@@ -237,6 +245,7 @@ impl From<Value> for Item {
             has_status || !uid.is_empty() || !text("/metadata/resourceVersion").is_empty();
         let group = api_version.split_once('/').map_or("", |it| it.0);
         Self(match Body::of(group, &kind, object) {
+            Ok(Some(_)) if name.is_empty() => Err(kind),
             Ok(body) => Ok(body.map(|body| Entry { kind, namespace, name, uid, is_stored, body })),
             Err(_) => Err(kind),
         })

@@ -54,6 +54,8 @@ fn a_file_that_is_no_whole_snapshot_is_refused_and_never_quoted() {
         (cut_at_line.to_owned(), "is cut off"),
         (json[..json.len() / 2].to_owned(), "is cut off"),
         (yaml.replace("phase: Bound", "phase: [canary"), "at line"),
+        (yaml.replace('\n', "\r"), "carriage return"),
+        (yaml.replace("name: files", "nome: files"), "no cluster would print"),
         (yaml.replace("replicas: 1", "replicas: canary"), "holds a Deployment"),
         (repo.read("apps/photos/claim.yaml"), "comes from a cluster"),
         ("canary\n".to_owned(), "comes from a cluster"),
