@@ -34,6 +34,8 @@ pub struct Deployment {
     pub moved: Option<Move>,
     /// Of a plain folder, only those that can matter to storage.
     pub objects: Objects,
+    /// The Jobs and Pods that are hooks, which are not among `objects`.
+    pub hook_jobs: Vec<Object>,
     pub unread: Vec<Unread>,
     /// The changed files that went into it, nearest first.
     pub changes: Vec<ChangedFile>,
@@ -109,6 +111,7 @@ impl Deployment {
             objects,
             unread,
             changes,
+            hook_jobs: vec![],
             owner: None,
             moved: None,
             audience: None,

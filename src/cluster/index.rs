@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::deployment::{Deployed, Deployment, Proximity};
-use super::search::{Candidate, CandidateState, Clue, DeploymentSearch};
+use super::search::{Candidate, CandidateState, DeploymentSearch, SearchKey};
 use crate::common::{RepoPath, Side};
 use crate::k8s::{DEFAULT_CLASS_MARKS, Kind, Object};
 use crate::storage::PvcNames;
@@ -36,6 +36,15 @@ pub struct FoundClass {
     pub object: Object,
     /// The file, if its deployment's render is not at hand or is for another cluster.
     pub only_written_in: Option<RepoPath>,
+}
+
+/// Where a StorageClass is looked for.
+#[derive(Clone, Copy, PartialEq)]
+enum ClassScope {
+    /// Each cluster has a default class of its own.
+    Cluster,
+    /// A class of one name is likely the same in every cluster.
+    Repository,
 }
 
 /// An object of some deployment in the cluster.
@@ -80,11 +89,11 @@ impl<T> Answers<T> {
 
 impl ClusterIndex<'_> {
     pub fn storage_class(&self, name: &str) -> Answer<FoundClass> {
-        self.nearest_class(name, |class| class.name == name)
+        self.nearest_class(name, ClassScope::Repository, |class| class.name == name)
     }
 
     pub fn default_storage_class(&self) -> Answer<FoundClass> {
-        self.nearest_class("is-default-class", |class| {
+        self.nearest_class("is-default-class", ClassScope::Cluster, |class| {
             DEFAULT_CLASS_MARKS
                 .iter()
                 .any(|mark| class.annotation(mark).and_then(Node::text) == Some("true"))
@@ -122,8 +131,8 @@ impl ClusterIndex<'_> {
         is_wanted: impl Fn(&Candidate) -> bool,
     ) -> Answers<Neighbour> {
         let own = self.seen_from.deployment;
-        let clue = Clue::Kind(kind.clone(), word.map(str::to_owned));
-        let mut candidates = self.search.candidates(self.side, &clue).to_vec();
+        let key = SearchKey::of_kind(kind, word);
+        let mut candidates = self.search.candidates(self.side, &key).to_vec();
         candidates.retain(|it| own.may_share_cluster(&it.deployment) && is_wanted(it));
         let Answers { known, unknown } =
             self.by_availability(self.search.render(self.side, candidates));
@@ -160,7 +169,7 @@ impl ClusterIndex<'_> {
             Kind { group: object.group().to_owned().into(), name: object.kind().to_owned().into() };
         let word = stable_word(&PvcNames::one(&object.name)).to_owned();
         let mut candidates =
-            self.search.candidates(self.side, &Clue::Kind(kind, Some(word))).to_vec();
+            self.search.candidates(self.side, &SearchKey::of_kind(&kind, Some(&word))).to_vec();
         candidates.retain(|it| own.proximity(&it.deployment) == Proximity::Undetermined);
         let others = self.search.render(self.side, candidates).into_iter().map(|it| it.deployment);
         let mut all = self.search.reached(self.side).iter().cloned().chain(others);
@@ -185,7 +194,8 @@ impl ClusterIndex<'_> {
         if let Some(own) = self.seen_from.deployment.objects.named(name).find(|it| is_it(it)) {
             return Answer::Known(own.clone());
         }
-        let Answers { known, unknown } = self.others_mentioning(name);
+        let key = SearchKey { kind: Some(Kind::PVC), ..self.key_in_namespace(name) };
+        let Answers { known, unknown } = self.by_availability(self.render_others(&key, |_| true));
         let neighbours = known.iter().filter(|other| !other.holds(self.seen_from.object));
         let manifests =
             neighbours.flat_map(|other| other.objects.named(name)).filter(|object| is_it(object));
@@ -200,7 +210,8 @@ impl ClusterIndex<'_> {
                 && PvcNames::one(&object.name) == *pvcs
                 && self.seen_from.deployment.holds(object)
         };
-        let Answers { mut known, unknown } = self.others_mentioning(stable_word(pvcs));
+        let others = self.render_others(&self.key_in_namespace(stable_word(pvcs)), |_| true);
+        let Answers { mut known, unknown } = self.by_availability(others);
         known.retain(|other| {
             !other.holds(self.seen_from.object) && !other.objects.iter().any(is_copied_pvc)
         });
@@ -219,8 +230,8 @@ impl ClusterIndex<'_> {
                 || (!other.holds(namespace)
                     && environments.iter().all(|rival| nearness(rival) <= nearness(&own.path)))
         };
-        let mut others = self.render_others(&Clue::Word(namespace.name.clone()));
-        others.retain(|other| belongs(&other.deployment));
+        let key = SearchKey { namespace: Some(namespace.name.clone()), ..SearchKey::default() };
+        let others = self.render_others(&key, belongs);
         let Answers { mut known, mut unknown } = self.by_availability(others);
         known.push(Arc::new(own.clone()));
         unknown.extend(known.iter().filter_map(|deployment| {
@@ -232,8 +243,8 @@ impl ClusterIndex<'_> {
     }
 
     fn declaring_in_head(&self, namespace: &Object) -> Vec<RepoPath> {
-        let clue = Clue::Kind(Kind::NAMESPACE, Some(namespace.name.clone()));
-        let mut candidates = self.search.candidates(Side::Head, &clue).to_vec();
+        let key = SearchKey::of_kind(&Kind::NAMESPACE, Some(&namespace.name));
+        let mut candidates = self.search.candidates(Side::Head, &key).to_vec();
         candidates.retain(|candidate| !candidate.is_template_only);
         let rendered =
             self.search.render(Side::Head, candidates).into_iter().map(|it| it.deployment);
@@ -242,22 +253,29 @@ impl ClusterIndex<'_> {
 
     /// Renders no more than it takes to find the class. A deployment that does not render leaves
     /// the answer open only if its files hold `word`.
-    fn nearest_class(&self, word: &str, is_it: impl Fn(&Object) -> bool) -> Answer<FoundClass> {
+    fn nearest_class(
+        &self,
+        word: &str,
+        scope: ClassScope,
+        is_it: impl Fn(&Object) -> bool,
+    ) -> Answer<FoundClass> {
         // A class with no provisioner is a patch of one.
         let is_wanted = |class: &&Object| {
             class.is(Kind::STORAGE_CLASS) && is_it(class) && class.root.get("provisioner").is_some()
         };
         for group in self.nearest_first(&Kind::STORAGE_CLASS, Some(word)) {
             // The patches for another cluster say nothing of this one.
-            let (foreign, own): (Vec<_>, Vec<_>) = group.into_iter().partition(|other| {
-                !self.seen_from.deployment.may_share_cluster(&other.deployment)
-                    && !other.written.is_empty()
-            });
+            let (own, mut foreign): (Vec<_>, Vec<_>) = group
+                .into_iter()
+                .partition(|other| self.seen_from.deployment.may_share_cluster(&other.deployment));
+            if scope == ClassScope::Cluster {
+                foreign.clear();
+            }
             let own = self.search.render(self.side, own);
             let unrendered = own.iter().filter(|other| other.state != CandidateState::Rendered);
             let written = unrendered
                 .chain(&foreign)
-                .flat_map(|other| &other.written)
+                .flat_map(|other| other.written.iter().chain(&other.deployment.objects))
                 .find(is_wanted)
                 .cloned();
             let Answers { known, unknown } = self.objects_in(own, &Kind::STORAGE_CLASS, Some(word));
@@ -310,7 +328,7 @@ impl ClusterIndex<'_> {
             all.iter().filter(move |other| own.proximity(other) == proximity).map(rendered)
         };
         let holding = move |word: Option<&str>| {
-            self.search.candidates(self.side, &Clue::Kind(kind.clone(), word.map(str::to_owned)))
+            self.search.candidates(self.side, &SearchKey::of_kind(kind, word))
         };
         let is_close =
             move |it: &&Candidate| own.proximity(&it.deployment) <= Proximity::SameCluster;
@@ -345,11 +363,11 @@ impl ClusterIndex<'_> {
         let own = self.seen_from.deployment;
         let mut group = self.search.render(self.side, group);
         group.retain(|candidate| {
-            let clue = Clue::Kind(kind.clone(), word.map(str::to_owned));
+            let key = SearchKey::of_kind(kind, word);
             let is_named = |other: &Candidate| other.deployment.id == candidate.deployment.id;
             candidate.state == CandidateState::Rendered
                 || (own.may_share_cluster(&candidate.deployment)
-                    && self.search.candidates(self.side, &clue).iter().any(is_named))
+                    && self.search.candidates(self.side, &key).iter().any(is_named))
         });
         let Answers { known, unknown } = self.by_availability(group);
         // Of two copies in one deployment, the last is applied last.
@@ -357,17 +375,31 @@ impl ClusterIndex<'_> {
         Answers { known: objects.cloned().collect(), unknown }
     }
 
-    fn others_mentioning(&self, word: &str) -> Answers<Arc<Deployment>> {
-        self.by_availability(self.render_others(&Clue::Word(word.to_owned())))
+    fn key_in_namespace(&self, word: &str) -> SearchKey {
+        let namespace = self.seen_from.object.namespace.clone();
+        SearchKey { kind: None, word: Some(word.to_owned()), namespace }
     }
 
-    fn render_others(&self, clue: &Clue) -> Vec<Candidate> {
-        let mut candidates = self.search.candidates(self.side, clue).to_vec();
-        candidates.retain(|other| {
-            let proximity = self.seen_from.deployment.proximity(&other.deployment);
-            matches!(proximity, Proximity::SameCluster | Proximity::Undetermined)
+    /// The other deployments of the cluster that may hold what `key` describes, and that `counts`.
+    fn render_others(
+        &self,
+        key: &SearchKey,
+        counts: impl Fn(&Deployment) -> bool,
+    ) -> Vec<Candidate> {
+        let own = self.seen_from.deployment;
+        let mut candidates = self.search.candidates(self.side, key).to_vec();
+        candidates.retain(|other| own.may_share_cluster(&other.deployment));
+        let mut found = self.search.render(self.side, candidates);
+        if key.kind.is_none() {
+            let releases =
+                found.iter().flat_map(|it| self.search.remote_releases(self.side, it, key));
+            found.extend(releases.collect::<Vec<_>>());
+        }
+        found.retain(|Candidate { deployment, .. }| {
+            matches!(own.proximity(deployment), Proximity::SameCluster | Proximity::Undetermined)
+                && counts(deployment)
         });
-        self.search.render(self.side, candidates)
+        found
     }
 
     fn by_availability(&self, rendered: Vec<Candidate>) -> Answers<Arc<Deployment>> {

@@ -11,5 +11,5 @@ pub use self::deployment::{ChangedFile, Deployed, Deployment, Move, Proximity, R
 pub use self::deployments::Deployments;
 pub use self::index::{Answer, Answers, ClusterIndex, FoundClass, Neighbour, Unseen};
 pub use self::pair::Pair;
-pub use self::search::{Candidate, CandidateState, Clue, DeploymentSearch};
+pub use self::search::{Candidate, CandidateState, DeploymentSearch, SearchKey};
 pub use self::snapshots::{SnapshotChoice, check_names};

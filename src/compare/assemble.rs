@@ -172,6 +172,7 @@ fn both_sides(
     let changes = changed_inputs(change, &pairs.plans, DeploymentPair { sides, ..pair });
     let deployment = |(planned, output): (&PlannedDeployment, &RenderOutput)| Deployment {
         objects: output.objects.clone(),
+        hook_jobs: output.hook_jobs.clone(),
         unread: output.unread.clone(),
         changes: changes.clone(),
         hold: pins::hold(change, &pairs.plans, pair),

@@ -22,6 +22,7 @@ mod object_pairs;
 mod outermost;
 mod pins;
 mod plans;
+mod possible_holders;
 mod progress;
 mod published;
 mod releases;
@@ -40,7 +41,8 @@ use self::deployment_pairs::DeploymentPairs;
 pub use self::object_pairs::pair_objects;
 use self::search::RepositorySearch;
 use crate::cluster::{
-    Candidate, Clue, Deployed, DeploymentSearch, Deployments, Pair, SnapshotChoice, check_names,
+    Candidate, Deployed, DeploymentSearch, Deployments, Pair, SearchKey, SnapshotChoice,
+    check_names,
 };
 use crate::common::{PathScope, Problem, RepoPath, Side, UncheckedLog, drop_in_background};
 use crate::k8s::Kind;
@@ -137,8 +139,12 @@ impl DeploymentSearch for Comparison<'_> {
         side.of(&self.reached.deployments)
     }
 
-    fn candidates(&self, side: Side, clue: &Clue) -> Arc<[Candidate]> {
-        self.searchable().map(|rest| rest.candidates(side, clue)).unwrap_or_default()
+    fn candidates(&self, side: Side, key: &SearchKey) -> Arc<[Candidate]> {
+        self.searchable().map(|rest| rest.candidates(side, key)).unwrap_or_default()
+    }
+
+    fn remote_releases(&self, side: Side, parent: &Candidate, key: &SearchKey) -> Vec<Candidate> {
+        self.searchable().map(|rest| rest.remote_releases(side, parent, key)).unwrap_or_default()
     }
 
     fn render(&self, side: Side, candidates: Vec<Candidate>) -> Vec<Candidate> {

@@ -7,12 +7,15 @@ use rayon::prelude::*;
 
 use super::change::Change;
 use super::deployment_pairs::DeploymentPairs;
-use crate::cluster::{Candidate, CandidateState, Clue, Deployment};
-use crate::common::{Memo, RepoPath, Side};
-use crate::deployers::{ClusterName, DeploymentId, Plan};
-use crate::discover::{DeployedPaths, PlannedDeployment, RenderState, standalone};
+use super::possible_holders::Lookup;
+use crate::cluster::{Candidate, CandidateState, Deployment, SearchKey};
+use crate::common::{Memo, RepoPath, Side, shortcuts};
+use crate::deployers::{ClusterName, DeploymentId, Plan, flux};
+use crate::discover::{
+    DeployedPaths, Expansions, Generators, PlannedDeployment, RenderState, child_plans, standalone,
+};
 use crate::k8s::{Kind, Object};
-use crate::render::Source;
+use crate::render::{RenderOutput, Source};
 
 /// The most deployments that one question may cause to be rendered at a time.
 const MOST_RENDERED: usize = 100;
@@ -21,14 +24,17 @@ pub struct RepositorySearch<'a> {
     pub change: Change<'a>,
     pairs: DeploymentPairs,
     deployed: DeployedPaths,
-    candidates: Memo<(Side, Clue), Arc<[Candidate]>>,
+    candidates: Memo<(Side, SearchKey), Arc<[Candidate]>>,
     /// With no side for a deployment that is the same on both.
     renders: Memo<(Option<Side>, DeploymentId), RenderState>,
+    /// For each parent, the releases that discovery left out.
+    releases: Memo<(Side, DeploymentId), Arc<[PlannedDeployment]>>,
 }
 
 impl<'a> RepositorySearch<'a> {
     pub fn new(change: Change<'a>, pairs: DeploymentPairs, deployed: DeployedPaths) -> Self {
-        Self { change, pairs, deployed, candidates: Memo::default(), renders: Memo::default() }
+        let (candidates, renders, releases) = Default::default();
+        Self { change, pairs, deployed, candidates, renders, releases }
     }
 
     /// The name and the cluster of each deployment that was planned.
@@ -43,13 +49,54 @@ impl<'a> RepositorySearch<'a> {
         (self.change.revisions, self.pairs)
     }
 
-    pub fn candidates(&self, side: Side, clue: &Clue) -> Arc<[Candidate]> {
-        self.candidates.get(&(side, clue.clone()), || match clue {
-            Clue::Kind(kind, word) => {
-                self.with_pinned(side, self.holding(side, kind, word.as_deref()))
-            }
-            Clue::Word(word) => self.with_pinned(side, self.mentioning(side, word)),
+    pub fn candidates(&self, side: Side, key: &SearchKey) -> Arc<[Candidate]> {
+        self.candidates.get(&(side, key.clone()), || {
+            let lookup = Lookup::new(self.change.revision(side), key);
+            let found = match &key.kind {
+                Some(kind) => self.holding(side, kind, key.word.as_deref(), &lookup),
+                None => self.with_storage(side, lookup),
+            };
+            self.with_pinned(side, found)
         })
+    }
+
+    pub fn remote_releases(
+        &self,
+        side: Side,
+        parent: &Candidate,
+        key: &SearchKey,
+    ) -> Vec<Candidate> {
+        let parent = &parent.deployment;
+        if parent.objects.of_kind(&flux::HELM_RELEASE).next().is_none() {
+            return vec![];
+        }
+        let releases =
+            self.releases.get(&(side, parent.id.clone()), || self.unplanned_children(side, parent));
+        let lookup = Lookup::new(self.change.revision(side), key);
+        let wanted = releases
+            .par_iter()
+            .filter(|it| lookup.is_spelled_by(it) || lookup.may_be_computed_by(it));
+        let render = |planned: &PlannedDeployment| {
+            let key = (Some(side), planned.plan.id.clone());
+            let state = self.renders.get(&key, || self.change.render(side, planned));
+            self.candidate(&planned.plan, &state, false)
+        };
+        wanted.map(render).collect()
+    }
+
+    fn unplanned_children(&self, side: Side, parent: &Deployment) -> Arc<[PlannedDeployment]> {
+        let (revision, plans) = (self.change.revision(side), &self.pairs.plans);
+        let planned = self.pairs.planned(side, &parent.id);
+        let plan = planned
+            .map_or_else(|| standalone::plain_folder(parent.path.clone()), |it| it.plan.clone());
+        let mut rendered = PlannedDeployment::new(revision, plan);
+        let output = RenderOutput { objects: parent.objects.clone(), ..RenderOutput::default() };
+        rendered.state = RenderState::Rendered(Arc::new(output));
+        let generators = Generators::among(plans.all(side), &BTreeSet::new());
+        let lineage = plans.lineage(side, &rendered);
+        let children = child_plans(revision, &lineage, &generators, &Expansions::default());
+        let unplanned = children.into_iter().filter(|it| plans.get(side, &it.id).is_none());
+        unplanned.map(|plan| PlannedDeployment::new(revision, plan)).collect()
     }
 
     /// A pinned deployment reads no file of the revision. What its folder has there, it likely has.
@@ -107,7 +154,13 @@ impl<'a> RepositorySearch<'a> {
         Candidate { deployment: Arc::new(deployment), state, written: vec![], is_template_only }
     }
 
-    fn holding(&self, side: Side, kind: &Kind, word: Option<&str>) -> Vec<Candidate> {
+    fn holding(
+        &self,
+        side: Side,
+        kind: &Kind,
+        word: Option<&str>,
+        lookup: &Lookup<'_>,
+    ) -> Vec<Candidate> {
         let revision = self.change.revision(side);
         let files = revision.files_with(&[&kind.name]);
         let (in_charts, others): (Vec<_>, Vec<_>) =
@@ -123,16 +176,14 @@ impl<'a> RepositorySearch<'a> {
         let has_kind =
             |file: &&RepoPath| revision.objects(file).iter().any(|object| object.is(kind));
         let mut manifests: BTreeSet<_> = others.into_par_iter().filter(has_kind).cloned().collect();
-        let mentioning = word.map(|word| (word, revision.files_naming(word)));
-        let is_named = |planned: &PlannedDeployment| {
-            mentioning.as_ref().is_none_or(|(word, files)| mentions(planned, word, files))
-        };
 
         let mut found = Vec::new();
         let mut read = BTreeSet::new();
         for planned in self.pairs.plans.all(side) {
             let own: Vec<_> = planned.inputs.files.intersection(&manifests).cloned().collect();
-            if (!own.is_empty() || planned.reads_any(&templates)) && is_named(planned) {
+            let has_kind =
+                !own.is_empty() || planned.reads_any(&templates) || self.shows(planned, kind);
+            if has_kind && (lookup.is_spelled_by(planned) || lookup.may_be_computed_by(planned)) {
                 found.push(match planned.plan.is_plain_folder() {
                     true => self.plain(side, &planned.plan, &own),
                     false => Candidate {
@@ -151,14 +202,25 @@ impl<'a> RepositorySearch<'a> {
         found
     }
 
-    fn mentioning(&self, side: Side, word: &str) -> Vec<Candidate> {
-        let files = self.change.revision(side).files_naming(word);
-        let planned = self.pairs.plans.all(side).filter(|planned| {
-            mentions(planned, word, &files) && self.change.may_hold_storage(side, planned)
-        });
+    /// With no shortcuts, all is rendered already, and a search of text is not relied on.
+    fn shows(&self, planned: &PlannedDeployment, kind: &Kind) -> bool {
+        !shortcuts::are_on()
+            && planned.output().is_some_and(|it| it.objects.of_kind(kind).next().is_some())
+    }
+
+    /// Those that spell the word come first, in case there are too many to render.
+    fn with_storage(&self, side: Side, lookup: Lookup<'_>) -> Vec<Candidate> {
+        let (spelling, others): (Vec<_>, Vec<_>) =
+            self.pairs.plans.all(side).partition(|it| lookup.is_spelled_by(it));
+        let computing = others.into_iter().filter(|it| lookup.may_be_computed_by(it));
+        let has_storage = |planned: &&PlannedDeployment| {
+            self.change.may_hold_storage(side, planned)
+                || (!shortcuts::are_on() && planned.output().is_some())
+        };
+        let planned = spelling.into_iter().chain(computing).filter(has_storage);
         let mut found: Vec<_> =
             planned.map(|it| self.candidate(&it.plan, &it.state, false)).collect();
-        found.extend(self.unplanned_folders(side, files).0);
+        found.extend(self.unplanned_folders(side, lookup.files).0);
         found
     }
 
@@ -219,9 +281,4 @@ impl<'a> RepositorySearch<'a> {
             |file: &RepoPath| !revision.is_rendered(file) || included.contains(file);
         files.into_iter().filter(may_be_deployed).map(candidate).collect()
     }
-}
-
-/// `files` are those that hold `word`.
-fn mentions(planned: &PlannedDeployment, word: &str, files: &BTreeSet<RepoPath>) -> bool {
-    planned.reads_any(files) || planned.plan.owner.as_ref().is_some_and(|it| it.root.mentions(word))
 }

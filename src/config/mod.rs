@@ -23,6 +23,6 @@ pub use self::profile::format::{
 pub use self::profile::path::{PathMatch, ProfilePath};
 pub use self::profile::pattern::Piece;
 pub use self::profile::shipped::shipped_profiles;
-pub use self::profile::steps::StepPattern;
+pub use self::profile::steps::{StepPattern, StepRequirement};
 pub use self::settings::{DeclaredDeployment, SETTINGS_FILE, Settings};
 pub use self::targets::BuiltIn;

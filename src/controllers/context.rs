@@ -66,6 +66,11 @@ impl<'a> ObjectContext<'a> {
         ObjectContext { deployment, ..self.about(object, self.side) }
     }
 
+    /// `None` if the object is too broken to say which PVCs it has.
+    pub fn modelled(self) -> Option<ModelledObject<'a>> {
+        Some(ModelledObject { model: self.kinds.model(&self).ok()?, context: self })
+    }
+
     pub fn model_of(
         &self,
         Deployed { deployment, object }: Deployed<'_>,

@@ -45,7 +45,7 @@ pub fn release(removal: &Removal<'_>, volume: &OwnedPvcs, retention: &Retention)
     let is_lost = matches!(effect, Effect::Deleted(_) | Effect::Orphaned(Orphaning::Replaced));
     match is_lost.then(|| retaining::through_rename(removal)).flatten() {
         Some(steps) => {
-            release.help("Keep the old name and namespace, or take the data along:").steps(steps)
+            release.procedure("Keep the old name and namespace, or take the data along:", steps)
         }
         None if release.deletes() => with_help_to_keep(release, removal, volume),
         None if is_lost => release.help(format!("{UNDO} The old PVCs keep the data.")),
@@ -60,22 +60,21 @@ fn with_help_to_keep(
 ) -> ReleasedPvcs {
     let steps = retaining::through_removal(removal.base);
     let field = volume.on_removal.field.as_ref().filter(|it| !it.is_immutable);
-    let advice = match (volume.origin, field) {
+    // Where no field of the object keeps the PVCs, keeping the object does.
+    let mark = if field.is_none() { protection(removal) } else { None };
+    let release = release.advice(removal.successor.map(|_| UNDO.into())).advice(mark);
+    match (volume.origin, field) {
         (Origin::Declared, _) if steps.is_empty() => {
-            "Its volume is retained, so the data outlasts the PVC.".to_owned()
+            release.help("Its volume is retained, so the data outlasts the PVC.")
         }
-        (Origin::Declared, _) => "To let the PVC go and keep the data:".to_owned(),
-        (_, Some(_)) => "To keep the PVCs:".to_owned(),
+        (Origin::Declared, _) => release.procedure("To let the PVC go and keep the data:", steps),
+        (_, Some(_)) => release.procedure("To keep the PVCs:", steps),
         (_, None) if steps.is_empty() && Reclaim::keeps_all(removal.base, volume) => {
-            "Their volumes are retained, so the data outlasts the PVCs.".to_owned()
+            release.help("Their volumes are retained, so the data outlasts the PVCs.")
         }
-        (_, None) if steps.is_empty() => {
-            "No setting keeps these PVCs: back the data up first.".to_owned()
-        }
-        (_, None) => "No setting keeps these PVCs. To keep their data:".to_owned(),
-    };
-    let mark = protection(removal).filter(|_| volume.origin == Origin::Declared);
-    release.advice(removal.successor.map(|_| UNDO.into())).advice(mark).help(advice).steps(steps)
+        (_, None) if steps.is_empty() => release.help("To let it go, back the data up first."),
+        (_, None) => release.procedure("To let it go and keep the data:", steps),
+    }
 }
 
 /// The mark that would keep the object itself in the cluster.

@@ -5,7 +5,7 @@ use super::refusal::{field_names, malformed, refused};
 use crate::common::Problem;
 use crate::k8s::{Decoded, Kind, Object, Shape, TEXT_MAP};
 use crate::outcome::{Prediction, Refusal};
-use crate::remedy::{Step, kubectl};
+
 use crate::yaml::{Difference, Edit, Value, diff};
 
 /// In these two, every field that is not skipped is immutable, bar `allowVolumeExpansion`.
@@ -71,7 +71,7 @@ pub fn fixed_refusal(base: &Object, object: &Object) -> Result<Option<Prediction
             diff::edits(differences.filter(|it| !it.path.is_under("allowVolumeExpansion")));
         edits.extend(emptied_parameters(base, object));
         let help = if object.is(Kind::STORAGE_CLASS) {
-            "Existing volumes are not changed either way. Add a class under a new name, or:"
+            "Add a class under a new name. Existing volumes are not changed either way."
         } else {
             "Add a class under a new name, and switch the PVCs to it."
         };
@@ -84,15 +84,7 @@ pub fn fixed_refusal(base: &Object, object: &Object) -> Result<Option<Prediction
         None => format!("its {} cannot change", field_names(&edits)),
     };
     let refusal = (!edits.is_empty()).then(|| refused(object, Refusal::Immutable, &reason));
-    let delete = Step::run(
-        "Delete the class. No new volume can use it until the sync.",
-        [kubectl::on(object, "delete", "")],
-    );
-    // An attributes class that is in use, like a bound volume, is protected from deletion.
-    let steps = [delete.needing_sync_paused(), Step::sync()]
-        .into_iter()
-        .filter(|_| object.is(Kind::STORAGE_CLASS));
-    Ok(refusal.map(|refusal| refusal.causes(edits).help(help).steps(steps)))
+    Ok(refusal.map(|refusal| refusal.causes(edits).help(help)))
 }
 
 pub fn decode(object: &Object) -> Result<Decoded, Problem> {

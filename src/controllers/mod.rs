@@ -6,6 +6,7 @@ mod classes;
 mod clickhouse;
 mod context;
 mod controller;
+mod creation;
 pub mod deletion;
 mod fixed_fields;
 mod kruise;

@@ -2,9 +2,10 @@
 
 use super::context::ModelledObject;
 use super::removal::Removal;
-use crate::k8s::Object;
+use super::retaining::cleanup_by_hand;
+use crate::k8s::{Object, count_at};
 use crate::outcome::{Effect, Intent, Orphaning, Outcome, Prediction, ReleasedPvcs, Restart};
-use crate::remedy::Step;
+use crate::remedy::{Precondition, Step};
 use crate::rules::Rule;
 use crate::storage::{Mount, Pods, PvcGroup, PvcNames, PvcSpec, pvc_spec};
 use crate::yaml::Edit;
@@ -81,28 +82,34 @@ fn release(
     starts_empty: bool,
 ) -> ReleasedPvcs {
     let manifest = declared(base, mount.claim);
-    let (orphaning, help) = match (starts_empty, &manifest) {
+    let (orphaning, advice) = match (starts_empty, &manifest) {
         (true, _) => (
             Orphaning::Replaced,
-            "Keep mounting the old PVC, or copy its data to the new volume before the switch.",
+            vec![
+                "Keep mounting the old PVC, or copy its data to the new volume before the switch."
+                    .into(),
+            ],
         ),
         (false, Some(_)) => (
             Orphaning::Undecided,
-            "The PVC keeps its data, and its cost. Remove its manifest too once the data is no \
-             longer needed.",
+            vec![
+                "The PVC keeps its data, and its cost.".into(),
+                cleanup_by_hand("Then remove its manifest too."),
+            ],
         ),
         (false, None) => (
             Orphaning::Chosen,
-            "This repository does not declare the PVC. If nothing else uses it, delete it by hand \
-             once the data is no longer needed.",
+            vec![
+                "This repository does not declare the PVC.".into(),
+                cleanup_by_hand("Then delete it by hand."),
+            ],
         ),
     };
-    let help = if starts_empty { Step::manual(help) } else { Step::manual(help).destroying() };
     let size = manifest.and_then(|object| PvcSpec::read("", &object.root).ok()?.size);
     ReleasedPvcs::because(Rule::ClaimsOrphaned, clause)
         .effect(Effect::Orphaned(orphaning))
         .pvcs([PvcGroup { names: PvcNames::one(mount.claim), size }])
-        .help(help)
+        .advice(advice)
 }
 
 /// The manifest of a PVC in the object's namespace and revision.
@@ -140,8 +147,13 @@ fn ephemeral(object: &Object, old: &Pods, new: &Pods, rollout: RolloutMode) -> O
             Step::manual(format!(
                 "Delete each pod to give it an empty volume with the new {what}."
             ))
-            .restarting(),
+            .stopping(Precondition::rolling_outage(replicas(object))),
         ),
     };
     Some(prediction.causes(pvc_spec::causes(&edits)))
+}
+
+/// How many pods a workload has, going by git.
+pub fn replicas(workload: &Object) -> u64 {
+    count_at(&workload.root, "spec.replicas").ok().flatten().unwrap_or(1)
 }

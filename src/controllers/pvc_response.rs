@@ -4,7 +4,7 @@
 use super::classes::Class;
 use crate::k8s::Object;
 use crate::outcome::{Assumption, Deletion, Effect, Intent, Prediction, pvc_amount};
-use crate::remedy::{Step, kubectl};
+use crate::remedy::{Precondition, Step, kubectl};
 use crate::rules::Rule;
 use crate::storage::{PvcEdit, PvcField, PvcGroup, PvcSpec, pvc_spec};
 
@@ -108,6 +108,13 @@ impl ExistingPvcs<'_> {
             .help(help)
     }
 
+    /// Those of one shard, whose PVCs have one stem.
+    fn replicas(&self) -> u64 {
+        let stem = self.pvcs.first().map(|it| it.names.stem());
+        let shard = self.pvcs.iter().filter(|it| Some(it.names.stem()) == stem);
+        shard.fold(0, |sum, it| sum.saturating_add(it.names.count()))
+    }
+
     /// The way to make an edit by hand, for a controller that only ever creates PVCs.
     pub fn by_hand(&self, field: PvcField) -> Step {
         match (field, kubectl::grow(self.object, &self.pvcs, self.new)) {
@@ -126,7 +133,9 @@ impl ExistingPvcs<'_> {
             _ => {
                 let text = "Only new PVCs get it. To replace one, delete it with its pod, which \
                             destroys its data.";
-                Step::manual(text).destroying().restarting()
+
+                let step = Step::manual(text).restarting();
+                step.destroying(Precondition::another_replica_has_the_data(self.replicas()))
             }
         }
     }

@@ -1,40 +1,75 @@
 //! Steps that keep data through a removal or a rename, and that clean up what is left.
 
-use super::context::ModelledObject;
+use super::context::{ModelledObject, ObjectContext};
+use super::creation;
 use super::removal::Removal;
 use super::volumes::{RECLAIM_POLICY, Reclaim};
-use crate::cluster::Deployed;
-use crate::common::{extend_unique, listed, shell_word};
+use crate::common::{Side, extend_unique, listed, shell_word};
 use crate::k8s::{Kind, Object};
-use crate::remedy::{Action, Step, kubectl};
+use crate::remedy::{Action, Precondition, Requirement, Step, kubectl};
 use crate::storage::{
     Ordinals, Origin, OwnedPvcs, PvcGroup, PvcNames, PvcSpec, RetentionField, RetentionPolicy,
 };
+use crate::yaml::Node;
 
 /// An owner, one of its claims, and that claim's PVCs.
 type Holding<'a> = (&'a Object, &'a PvcSpec, &'a PvcNames);
 
-/// Stops a StatefulSet in the one way that no retention policy turns into a loss.
-pub fn stop(set: &Object, ordinals: &Ordinals) -> Step {
-    let pods = (!ordinals.is_empty())
-        .then(|| format!("{} delete pod {}", set.kubectl(), kubectl::pods(set, ordinals)));
-    let commands = [kubectl::on(set, "delete", "--cascade=orphan")].into_iter().chain(pods);
-    Step::run(format!("Stop {set} until the sync. Deleted this way, it leaves its PVCs."), commands)
+/// Deletes a StatefulSet and leaves its pods and PVCs, for the sync to create `head` in its place.
+pub fn delete_set_alone(base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Step {
+    let text = "Delete the set alone. Its pods and PVCs stay, whatever its retention policy.";
+    Step::run(text, [kubectl::on(base.object, "delete", "--cascade=orphan")])
         .needing_sync_paused()
-        .restarting()
+        .requiring([count_is_as_in_git(base, head)])
+        .requiring(creation::preconditions(base, head))
+        .requiring([pvcs_are_not_pruned(base)])
 }
 
-/// Steps go by the count in git. Where the live one may be another, that would cost PVCs.
-pub fn count_guard(set: &Object, ordinals: &Ordinals) -> Option<Step> {
-    let deletes =
-        set.root.text_at("spec.persistentVolumeClaimRetentionPolicy.whenScaled") == Some("Delete");
-    let (count, live) =
-        (ordinals.count(), kubectl::on(set, "get", "-o jsonpath='{.spec.replicas}'"));
+/// Stops a StatefulSet in the one way that no retention policy turns into a loss.
+pub fn stop_set(base: &ModelledObject<'_>, head: &ModelledObject<'_>, pods: &Ordinals) -> Step {
+    let set = base.object;
+    let mut step = delete_set_alone(base, head).stopping(Precondition::full_outage());
+    step.text = format!("Stop {set} until the sync. Deleted this way, it leaves its PVCs.");
+    if !pods.is_empty() {
+        step.commands.push(format!("{} delete pod {}", set.kubectl(), kubectl::pods(set, pods)));
+    }
+    step
+}
+
+/// Deletes a workload that has no PVCs of its own, for the sync to create `head` in its place.
+pub fn stop_workload(base: &ModelledObject<'_>, head: Option<&ModelledObject<'_>>) -> Step {
+    let object = base.object;
     let text = format!(
-        "Check that the live count is {count}. If this prints another, stop: write that one into \
-         `replicas` in git, and check again."
+        "Delete {object}. Its pods stop until the sync, and the PVCs that they mount stay."
     );
-    (deletes || set.root.at("spec.replicas").is_none()).then(|| Step::run(text, [live]))
+    Step::run(text, [kubectl::on(object, "delete", "--cascade=foreground")])
+        .needing_sync_paused()
+        .stopping(Precondition::full_outage())
+        .requiring(head.into_iter().flat_map(|head| creation::preconditions(base, head)))
+}
+
+pub fn pvcs_are_not_pruned(base: &ModelledObject<'_>) -> Precondition {
+    base.deployment.deployer.spares_ownerless_pvcs(base.object, &base.model.volumes, &base.config)
+}
+
+/// The new set gets the count in git. Where the live one may be higher, that stops pods, and under
+/// `whenScaled: Delete` it costs their PVCs.
+fn count_is_as_in_git(base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Precondition {
+    let (name, set) = (Requirement::CountIsAsInGit, base.object);
+    let deletes = [base, head].iter().flat_map(|side| &side.model.volumes).any(|volume| {
+        volume.on_scale_down.as_ref().is_some_and(|it| it.policy == RetentionPolicy::Deleted)
+    });
+    let is_seen = base.live.is_some_and(|it| it.set(set).found().is_some());
+    let count = set.root.at("spec.replicas");
+    if is_seen || (count.is_some() && !deletes) {
+        return name.holds();
+    }
+    let text = format!(
+        "Check that the live count is {}. If this prints another, stop: write that one into \
+         `replicas` in git, and check again.",
+        count.and_then(Node::int).unwrap_or(1)
+    );
+    name.prepared(Step::run(text, [kubectl::on(set, "get", "-o jsonpath='{.spec.replicas}'")]))
 }
 
 /// Nothing is stopped for a change that is still to be edited.
@@ -56,9 +91,10 @@ pub fn rebind_steps((old, before, from): Holding<'_>, (new, after, to): Holding<
     let same = (!differences.is_empty()).then(|| Step::edit(text));
     let text = "Hand each volume over to its new PVC name. The volume is set to Retain before its \
                 old PVC is deleted, and stays so.";
-    same.into_iter()
-        .chain([Step::run(text, [kubectl::rebind(old, from, new, to)]).needing_sync_paused()])
-        .collect()
+    let rebind = Step::run(text, [kubectl::rebind(old, from, new, to)])
+        .needing_sync_paused()
+        .requiring([Requirement::VolumesAreRetained.holds()]);
+    same.into_iter().chain([rebind]).collect()
 }
 
 /// For a StatefulSet or a PVC that gets another name or namespace.
@@ -68,10 +104,7 @@ pub fn through_rename(removal: &Removal<'_>) -> Option<Vec<Step>> {
     let (old, new) = (&base.model.volumes, &head.model.volumes);
     let mut steps = match old.first()?.names.ordinals() {
         Some(ordinals) if is_both(Kind::STATEFUL_SET) && !ordinals.is_empty() => {
-            count_guard(base.object, ordinals)
-                .into_iter()
-                .chain([stop(base.object, ordinals)])
-                .collect()
+            vec![stop_set(base, head, ordinals)]
         }
         _ if is_both(Kind::PVC) => stop_users(base),
         _ => return None,
@@ -97,6 +130,9 @@ pub fn through_rename(removal: &Removal<'_>) -> Option<Vec<Step>> {
             (head.object, &twin.claim, &names),
         ));
     }
+    if let Some(rebind) = steps.last_mut() {
+        extend_unique(&mut rebind.preconditions, creation::preconditions(base, head));
+    }
     edits_first(&mut steps);
     Some([steps, vec![Step::sync()]].concat())
 }
@@ -104,37 +140,41 @@ pub fn through_rename(removal: &Removal<'_>) -> Option<Vec<Step>> {
 /// A PVC is deleted only once no pod uses it.
 fn stop_users(claim: &ModelledObject<'_>) -> Vec<Step> {
     let name = PvcNames::one(&claim.object.name);
-    let users = claim.deployment.objects.iter().filter_map(|object| {
-        let model = claim
-            .model_of(Deployed { deployment: claim.deployment, object }, claim.side)
-            .ok()
-            .filter(|_| object.namespace == claim.object.namespace)?;
-        let uses_it = model.used().any(|it| it.shared_with(&name).is_some());
-        uses_it.then_some((object, model))
-    });
-    let mut steps: Vec<Step> = users
-        .map(|(object, model)| {
-            let text = format!("Stop {object} until the sync.");
-            if model.volumes.is_empty() {
-                return Step::run(text, [kubectl::on(object, "delete", "--cascade=foreground")])
-                    .needing_sync_paused()
-                    .restarting();
+    let next = claim.search.reached(Side::Head).with_id(&claim.deployment.id).first();
+    let mut steps = Vec::new();
+    for object in
+        claim.deployment.objects.iter().filter(|it| it.namespace == claim.object.namespace)
+    {
+        let Some(base) = claim.about(object, Side::Base).modelled() else { continue };
+        if !base.model.used().any(|it| it.shared_with(&name).is_some()) {
+            continue;
+        }
+        let head = next.and_then(|deployment| {
+            let mut named = deployment.objects.named(&object.name);
+            let object = named.find(|it| it.identity() == object.identity())?;
+            ObjectContext { deployment, ..claim.about(object, Side::Head) }.modelled()
+        });
+        let ordinals = base.model.volumes.first().map(|it| it.names.ordinals());
+        steps.push(match ordinals {
+            None => stop_workload(&base, head.as_ref()),
+            Some(Some(ordinals)) if object.is(Kind::STATEFUL_SET) => {
+                stop_set(&base, head.as_ref().unwrap_or(&base), ordinals)
             }
-            let ordinals = model
-                .volumes
-                .first()
-                .and_then(|it| it.names.ordinals())
-                .filter(|_| object.is(Kind::STATEFUL_SET));
-            ordinals.map_or_else(
-                || Step::manual(text).needing_sync_paused().restarting(),
-                |it| stop(object, it),
-            )
-        })
-        .collect();
+            Some(_) => stop_by_hand(&format!("the pods of {object}")),
+        });
+    }
     if steps.is_empty() {
-        steps.push(Step::manual("Stop whatever mounts the PVC.").needing_sync_paused());
+        steps.push(stop_by_hand("the pods that mount the PVC"));
     }
     steps
+}
+
+fn stop_by_hand(pods: &str) -> Step {
+    let text = format!(
+        "Stop {pods} until the sync. Do not scale down or delete an owner whose retention policy \
+         then deletes its own PVCs."
+    );
+    Step::manual(text).needing_sync_paused().stopping(Precondition::full_outage())
 }
 
 /// For PVCs that a removal deletes.
@@ -146,10 +186,12 @@ pub fn through_removal(base: &ModelledObject<'_>) -> Vec<Step> {
     match doomed.map(|it| &it.on_removal.field).next() {
         Some(Some(field)) if !field.is_immutable => retain_first(base, field),
         _ if is_retained => vec![],
-        _ if let Some(reclaim) = declared_volume(base) => retain_in_git(&reclaim),
-        _ => kubectl::names(&pvcs)
-            .map(|it| retain_volumes(&base.object.kubectl(), &it))
-            .unwrap_or_default(),
+        _ if let Some(reclaim) = declared_volume(base) => {
+            sync_leaving_volumes(retain_in_git(&reclaim))
+        }
+        _ => sync_leaving_volumes(
+            kubectl::names(&pvcs).map(|it| retain_volumes(&base.object.kubectl(), &it)),
+        ),
     }
 }
 
@@ -161,32 +203,33 @@ fn declared_volume(claim: &ModelledObject<'_>) -> Option<Reclaim> {
 }
 
 /// A sync would undo a patch of a volume that git has.
-fn retain_in_git(Reclaim { policy, decided_by: volume, edit }: &Reclaim) -> Vec<Step> {
-    let edit = match (policy, edit) {
-        (RetentionPolicy::Kept, _) => return vec![],
+fn retain_in_git(Reclaim { policy, decided_by: volume, edit }: &Reclaim) -> Option<Step> {
+    Some(Step::edit(match (policy, edit) {
+        (RetentionPolicy::Kept, _) => return None,
         (_, Some(_)) => format!("Keep `{RECLAIM_POLICY}: Retain` on {volume} in this change."),
         (_, None) => {
             format!("First sync `{RECLAIM_POLICY}: Retain` on {volume}, in a commit of its own.")
         }
-    };
-    vec![Step::edit(edit), sync_leaving_volumes()]
+    }))
 }
 
-fn sync_leaving_volumes() -> Step {
+/// The sync, after the steps that retain the volumes.
+fn sync_leaving_volumes(retaining: impl IntoIterator<Item = Step>) -> Vec<Step> {
     let text = "Sync this change. The PVCs go, and their volumes stay as Released.";
-    Step::new(Action::Sync, text).restarting()
+    let retained = retaining.into_iter().map(|it| Requirement::VolumesAreRetained.prepared(it));
+    let sync = Step::new(Action::Sync, text).restarting().requiring(retained);
+    if sync.preconditions.is_empty() { vec![] } else { vec![sync] }
 }
 
-pub fn through_namespace_removal(namespace: &Object) -> Vec<Step> {
-    retain_volumes(&format!("kubectl -n {}", shell_word(&namespace.name)), "")
+/// `contents` are the objects that go with the Namespace.
+pub fn through_namespace_removal(namespace: &Object, contents: &[ModelledObject<'_>]) -> Vec<Step> {
+    let declared = contents.iter().filter_map(|it| retain_in_git(&declared_volume(it)?));
+    let live = retain_volumes(&format!("kubectl -n {}", shell_word(&namespace.name)), "");
+    sync_leaving_volumes(declared.chain([live]))
 }
 
-fn retain_volumes(kubectl: &str, names: &str) -> Vec<Step> {
-    let keep = Step::run(
-        "Make the volumes outlive their PVCs.",
-        [kubectl::retain_volumes(kubectl, names)],
-    );
-    vec![keep, sync_leaving_volumes()]
+fn retain_volumes(kubectl: &str, names: &str) -> Step {
+    Step::run("Make the volumes outlive their PVCs.", [kubectl::retain_volumes(kubectl, names)])
 }
 
 /// The live object decides, so the new policy needs a sync of its own.
@@ -218,9 +261,10 @@ fn retain_first(base: &ModelledObject<'_>, retention_field: &RetentionField) -> 
             Step::run(text, command).needing_sync_paused()
         }
     };
+    let sync = Step::sync().restarting().requiring([pvcs_are_not_pruned(base)]);
     // A finalizer or an annotation leaves no trace on the PVCs.
     if field.is_under("metadata") {
-        return vec![change, Step::sync().restarting()];
+        return vec![change, sync];
     }
     vec![
         change,
@@ -228,15 +272,20 @@ fn retain_first(base: &ModelledObject<'_>, retention_field: &RetentionField) -> 
             format!("Check that the PVCs show it, those of earlier scale-downs too: {proof}."),
             [format!("{} get pvc -o {columns}", object.kubectl())],
         ),
-        Step::sync().restarting(),
+        sync,
     ]
 }
 
 pub fn cleanup(owner: &Object, pvcs: &[PvcGroup]) -> Option<Step> {
     let command = format!("{} delete pvc {}", owner.kubectl(), kubectl::names(pvcs)?);
-    Some(Step::run_destructive(
-        "Once their pods are gone and the data is no longer needed, delete the PVCs that are \
-             left.",
-        [command],
-    ))
+    Some(deleting_leftovers(Step::run("Then delete the PVCs that are left.", [command])))
+}
+
+/// The same for PVCs that no command can name, or that have a manifest.
+pub fn cleanup_by_hand(text: &str) -> Step {
+    deleting_leftovers(Step::manual(text))
+}
+
+fn deleting_leftovers(step: Step) -> Step {
+    step.destroying(Precondition::data_is_not_needed()).requiring([Precondition::pvcs_are_unused()])
 }

@@ -4,12 +4,12 @@ use super::context::{ModelledObject, ObjectContext};
 use super::deletion::{leftover_help, orphaning};
 use super::selector::selector_edits;
 use crate::common::Problem;
-use crate::k8s::{Decoded, FeatureGate, Object, Shape, Target, ValidationError, count_at};
+use crate::k8s::{Decoded, FeatureGate, Kind, Object, Shape, Target, ValidationError, count_at};
 use crate::outcome::{Assumption, Deletion, Effect, Intent, Orphaning, Prediction, ReleasedPvcs};
 use crate::rules::Rule;
 use crate::storage::{
     Model, Mount, Ordinals, Origin, OwnedPvcs, Pods, PvcGroup, PvcNames, PvcSpec, Retention,
-    RetentionField, RetentionPolicy, Templates, name_of,
+    RetentionField, RetentionPolicy, Templates, Ties, name_of,
 };
 use crate::yaml::{Edit, FieldPath, Node};
 
@@ -68,6 +68,11 @@ impl<'a> StatefulSpec<'a> {
             origin: Origin::Generated,
             on_removal: self.when_deleted.clone(),
             on_scale_down: Some(self.when_scaled.clone()),
+            ties: Ties {
+                copies_labels: false,
+                is_ownerless: !self.object.is(Kind::STATEFUL_SET)
+                    && self.when_deleted.policy == RetentionPolicy::Kept,
+            },
         });
         let is_displaced = |name: &str| self.templates.named(name).is_some();
         let are_running = !self.ordinals.is_empty();

@@ -2,7 +2,7 @@
 //! nodes can use it.
 
 use super::context::ObjectContext;
-use crate::cluster::Deployed;
+use crate::cluster::{Deployed, FoundClass};
 use crate::common::Side;
 use crate::k8s::{Kind, Object, PROVISIONED_BY};
 use crate::live::LiveVolume;
@@ -67,8 +67,15 @@ impl Reclaim {
     pub fn in_git(context: &ObjectContext<'_>, names: &PvcNames, claim: &PvcSpec) -> Option<Self> {
         let Some(old) = volume_of(context, Side::Base, names, claim) else {
             // A class's policy is fixed, and a volume keeps the one that it was made with.
-            let class =
-                class_of(context, Side::Base, claim).filter(|_| volume_name(claim).is_none())?;
+            if volume_name(claim).is_some() {
+                return None;
+            }
+            // A class that is only written somewhere may be patched, or may be another cluster's.
+            let FoundClass { object: class, only_written_in: None } =
+                find_class(context, Side::Base, claim)?
+            else {
+                return None;
+            };
             // Such a class makes no volumes, so each has a policy of its own.
             if class.root.text_at("provisioner") == Some("kubernetes.io/no-provisioner") {
                 return None;
@@ -145,10 +152,14 @@ pub fn volume_of(
 }
 
 fn class_of(context: &ObjectContext<'_>, side: Side, claim: &PvcSpec) -> Option<Object> {
+    Some(find_class(context, side, claim)?.object)
+}
+
+fn find_class(context: &ObjectContext<'_>, side: Side, claim: &PvcSpec) -> Option<FoundClass> {
     let mut live = context.live.iter().flat_map(|it| it.classes.values());
     if let Some(class) = live.find(|it| claim.class().map_or(it.is_default, |name| it.name == name))
     {
-        return Some(class.to_object());
+        return Some(FoundClass { object: class.to_object(), only_written_in: None });
     }
     let configured = context.config.classes.iter().find(|(_, class)| class.is_default);
     let found = match claim.class().or(configured.map(|(name, _)| name.as_str())) {
@@ -156,7 +167,7 @@ fn class_of(context: &ObjectContext<'_>, side: Side, claim: &PvcSpec) -> Option<
         Some(name) => context.cluster(side).storage_class(name),
         None => context.cluster(side).default_storage_class(),
     };
-    Some(found.known()?.object)
+    found.known()
 }
 
 /// The class of a claim, if its provisioner is known to have no resizer.

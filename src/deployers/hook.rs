@@ -10,6 +10,8 @@ use crate::render::{ARGO_HOOK, HELM_HOOK};
 const ARGO_SYNC_PHASES: [&str; 3] = ["PreSync", "Sync", "PostSync"];
 const HELM_INSTALL: [&str; 2] = ["pre-install", "post-install"];
 const HELM_UPGRADE: [&str; 2] = ["pre-upgrade", "post-upgrade"];
+const HELM_DELETE: [&str; 2] = ["pre-delete", "post-delete"];
+const ARGO_DELETE_PHASES: [&str; 2] = ["PreDelete", "PostDelete"];
 /// Each delete policy, as Helm and as Argo CD write it.
 const BEFORE_CREATION: [&str; 2] = ["before-hook-creation", "BeforeHookCreation"];
 const ON_SUCCESS: [&str; 2] = ["hook-succeeded", "HookSucceeded"];
@@ -21,6 +23,8 @@ pub struct Hook {
     pub option: SyncOption,
     pub runs_at_install: bool,
     pub runs_at_update: bool,
+    /// Whether it runs when its release or Application is deleted.
+    pub runs_at_delete: bool,
     deletes_before: bool,
     deletes_after: bool,
 }
@@ -58,6 +62,8 @@ impl Hook {
             option: SyncOption::new(title, OptionKey::Annotation(key.to_owned()), node),
             runs_at_install,
             runs_at_update,
+            runs_at_delete: (has(key, &HELM_DELETE) || has(key, &ARGO_DELETE_PHASES))
+                && !deployer.helm_release().is_some_and(|it| it.skips_uninstall_hooks),
             deletes_before: has_policy(BEFORE_CREATION)
                 || !(has_policy(ON_SUCCESS) || has_policy(ON_FAILURE)),
             deletes_after: has_policy(ON_SUCCESS),

@@ -13,6 +13,7 @@ mod hook;
 mod lifecycle;
 mod location;
 mod plan;
+mod preconditions;
 mod promotion;
 mod protection;
 mod replacement;
@@ -22,7 +23,8 @@ use std::collections::BTreeSet;
 
 pub use self::apply_mode::{ApplyMode, SyncOption};
 pub use self::argocd::generate::{Generated, RepoServer, generate_manifests};
-pub use self::argocd::sync::{ARGO_CD, Tracking};
+pub use self::argocd::sync::ARGO_CD;
+pub use self::argocd::tracking::Tracked;
 pub use self::context::DeployerContext;
 pub use self::deployer::{Deployer, Owner, Tool};
 pub use self::flux::sync::Suspension;

@@ -8,7 +8,7 @@ use crate::common::shell_word;
 use crate::controllers::ModelledObject;
 use crate::k8s::{Kind, Quantity};
 use crate::live::{ClusterSnapshot, Contents, LiveClaim, LiveVolume, VolumePhase};
-use crate::remedy::{Step, kubectl};
+use crate::remedy::{Precondition, Remedy, Requirement, Step, kubectl};
 use crate::storage::PvcNames;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -181,33 +181,38 @@ fn of_volume(volume: &LiveVolume) -> Orphan {
 }
 
 impl OrphanOrigin {
-    /// No step but the last of a Released volume destroys data. `name` is a shell word.
+    /// How to be rid of such a PVC or volume. `name` is a shell word.
     pub fn steps(self, kubectl: &str, name: &str) -> Vec<Step> {
         let retain =
             Step::run("Make the volume outlive its PVC.", [kubectl::retain_volumes(kubectl, name)]);
-        match self {
+        let step = match self {
             // No cluster has such a name, and a program would take it for an option.
-            _ if name.starts_with('-') || kubectl.contains("-n -") => vec![],
-            Self::ScaleDown | Self::Unknown => vec![
-                Step::run(
-                    "Check that it says `Used By: <none>`, and that no CronJob or later scale-up needs it.",
+            _ if name.starts_with('-') || kubectl.contains("-n -") => return vec![],
+            Self::InUse | Self::UseUnknown => return vec![],
+            Self::ScaleDown | Self::Unknown => {
+                let check = Step::run(
+                    "Check that it says `Used By: <none>`, and that no CronJob or later scale-up \
+                     needs it.",
                     [format!("{kubectl} describe pvc {name}")],
-                ),
-                retain,
-                Step::run(
-                    "Delete the PVC. Its volume stays, as Released.",
-                    [format!("{kubectl} delete pvc {name}")],
-                ),
-            ],
-            Self::Terminating => vec![retain],
-            Self::Owned => vec!["Delete its owner, if that is no longer needed.".into()],
-            Self::InUse | Self::UseUnknown => vec![],
-            Self::Released => vec![Step::run_destructive(
-                "Once nobody has missed the data, let the provisioner delete the volume.",
-                [format!(
-                    r#"{kubectl} patch pv {name} -p '{{"spec":{{"persistentVolumeReclaimPolicy":"Delete"}}}}'"#
-                )],
-            )],
-        }
+                );
+                let text = "Delete the PVC. Its volume stays, as Released.";
+                Step::run(text, [format!("{kubectl} delete pvc {name}")]).requiring([
+                    Requirement::PvcsAreUnused.prepared(check),
+                    Requirement::VolumesAreRetained.prepared(retain),
+                ])
+            }
+            Self::Terminating => retain,
+            Self::Owned => Step::manual("Then delete its owner, which takes the PVC along.")
+                .destroying(Precondition::data_is_not_needed()),
+            Self::Released => {
+                let patch = r#"'{"spec":{"persistentVolumeReclaimPolicy":"Delete"}}'"#;
+                let command = format!("{kubectl} patch pv {name} -p {patch}");
+                Step::run("Then let the provisioner delete the volume.", [command])
+                    .destroying(Precondition::data_is_not_needed())
+            }
+        };
+        let mut remedy = Remedy { advice: vec![], steps: vec![step] };
+        remedy.enforce_preconditions();
+        remedy.steps
     }
 }

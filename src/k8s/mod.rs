@@ -21,6 +21,6 @@ pub use self::schema::{
     Decoded, LABEL_SELECTOR, OBJECT_META, Shape, TEXT_MAP, ValidationError, count_at, count_of,
     scaled,
 };
-pub use self::selector::selects;
+pub use self::selector::{is_label_value, selects};
 pub use self::served_apis::{built_in_apis, is_built_in_group};
 pub use self::target::{FeatureGate, Stage, Target, Version};

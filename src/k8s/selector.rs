@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 use kube_core::{ParseExpressionError, Selector, SelectorExt};
 
-use crate::yaml::Node;
+use crate::yaml::{Node, is_placeholder};
 
 /// Whether `selector` matches the labels whose values `label` gives.
 pub fn selects(
@@ -28,4 +28,12 @@ pub fn selects(
     let selector =
         LabelSelector { match_labels: Some(pairs), match_expressions: Some(requirements) };
     Ok(Selector::try_from(selector)?.matches(&labels))
+}
+
+/// Whether the API server takes `text` as the value of a label. A placeholder counts as one.
+pub fn is_label_value(text: &str) -> bool {
+    const LONGEST: usize = 63;
+    const SIGNS: [char; 3] = ['-', '_', '.'];
+    let is_plain = text.chars().all(|it| it.is_ascii_alphanumeric() || SIGNS.contains(&it));
+    is_placeholder(text) || (is_plain && text.len() <= LONGEST && text.trim_matches(SIGNS) == text)
 }

@@ -27,12 +27,16 @@ pub enum Statement {
 }
 
 /// Why an object lets PVCs go.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ReleaseReason {
     pub clause: String,
     pub adjustment: Option<Adjustment>,
     /// What becomes of the object's owner, if that is the cause.
     pub owner_deleted: Option<String>,
+    /// What may go on using the PVCs, such as `Release shop/db, whose chart was not fetched`.
+    pub possible_user: Option<String>,
+    /// A Job that may delete PVCs which the object itself would keep, such as `the hook Job wipe`.
+    pub possible_deleter: Option<String>,
 }
 
 /// How the deployer changes what becomes of released PVCs.
@@ -94,6 +98,10 @@ impl Statement {
             Self::Released { policy, pvcs, reason } => {
                 let result = match policy {
                     RetentionPolicy::Deleted => "will be deleted",
+                    RetentionPolicy::Kept if reason.possible_deleter.is_some() => "may be deleted",
+                    RetentionPolicy::Kept if reason.possible_user.is_some() => {
+                        "will be left behind"
+                    }
                     RetentionPolicy::Kept => "will be left behind unused",
                 };
                 format!("{} {result}: {}", pvc_amount(pvcs), reason.text())
@@ -114,9 +122,16 @@ impl ReleaseReason {
                 if *starts_empty { ";" } else { "," }
             ),
         };
-        let cause = self.owner_deleted.clone().map(Statement::OwnerDeleted);
-        let cause = cause.map(|statement| format!(". {}", statement.sentence()));
-        format!("{}{adjustment}{}", self.clause, cause.unwrap_or_default())
+        let mut sentences = vec![format!("{}{adjustment}", self.clause)];
+        sentences
+            .extend(self.owner_deleted.clone().map(|it| Statement::OwnerDeleted(it).sentence()));
+        sentences.extend(self.possible_user.iter().map(|it| format!("They may be used by {it}")));
+        sentences.extend(
+            self.possible_deleter
+                .iter()
+                .map(|job| format!("Nothing else deletes them, but {job} deletes PVCs")),
+        );
+        sentences.join(". ")
     }
 }
 

@@ -92,6 +92,11 @@ impl<Reason> Prediction<Reason> {
         self
     }
 
+    /// Adds a procedure, and the words that lead into it.
+    pub fn procedure(self, lead_in: &str, steps: impl IntoIterator<Item = Step>) -> Self {
+        self.help(Step::lead_in(lead_in)).steps(steps)
+    }
+
     pub fn steps(mut self, steps: impl IntoIterator<Item = Step>) -> Self {
         self.remedy.steps.extend(steps);
         self
@@ -147,7 +152,7 @@ impl Prediction {
 impl ReleasedPvcs {
     /// `clause` says what the object does that lets them go.
     pub fn because(rule: Rule, clause: impl Into<String>) -> Self {
-        let reason = ReleaseReason { clause: clause.into(), adjustment: None, owner_deleted: None };
+        let reason = ReleaseReason { clause: clause.into(), ..ReleaseReason::default() };
         Self::with_reason(rule, reason)
     }
 

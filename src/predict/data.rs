@@ -182,7 +182,8 @@ fn stays_pending(pair: &Entry<'_>, named: &[&Entry<'_>]) -> Option<Prediction> {
             .pvcs(head.model.pvcs())
             .help(
                 "Keep the old PVC. Or make sure that the volume is retained, and once the old PVC \
-                 is gone, remove the live volume's `spec.claimRef`.",
+                 is gone, point the live volume's `spec.claimRef` at the new PVC, with no `uid`. \
+                 If it is only cleared, any PVC may take the volume.",
             ),
     )
 }

@@ -1,7 +1,7 @@
 //! What would delete an object's PVCs, and which setting stops it. It is asked of one revision.
 
 use crate::controllers::{ModelledObject, Registry};
-use crate::deployers::{DeletedBy, Deployer, Guard, Tracking};
+use crate::deployers::{DeletedBy, Deployer, Guard, Tracked};
 use crate::storage::{OwnedPvcs, Retention, RetentionPolicy};
 
 pub struct Exposure {
@@ -47,10 +47,10 @@ impl Exposure {
         let object = modelled.object;
         let retention =
             volume.map_or(Retention::always(RetentionPolicy::Deleted), |it| it.on_removal.clone());
-        let is_labelled = deployer.application().is_some_and(|it| {
-            it.labels_pvcs_of(object) && it.effective_tracking(&modelled.config) == Tracking::Label
-        });
         let fate = |by| {
+            let is_labelled = deployer.application().zip(volume).is_some_and(|(it, volume)| {
+                it.tracks_pvcs(object, volume, by, &modelled.config) == Tracked::Yes
+            });
             let orphans = deployer.orphans_pvcs_of(object).filter(|_| by == DeletedBy::Cascade);
             let guard = deployer.guard(object, by).or(orphans.map(Guard::Setting));
             match (retention.policy, guard) {

@@ -1,20 +1,24 @@
 //! What the sync does. Each controller gives its verdict on a plain apply or delete, the deployer
 //! adjusts it, and the tracker follows the PVCs from one object to the next.
 
+mod cleanup_jobs;
 mod data;
 mod exposure;
 mod hazards;
 mod hooks;
 mod ignore_differences;
+mod label_tracking;
 mod live;
 mod passes;
 mod pruning;
+mod remedies;
 mod replace;
 mod successors;
 mod syncs;
 mod tracker;
 mod unjudged;
 mod update;
+mod users;
 mod validity;
 mod whole_updates;
 

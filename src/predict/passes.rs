@@ -7,16 +7,16 @@ use super::successors::Successors;
 use super::syncs::Syncs;
 use super::tracker::PvcTracker;
 use super::update::Update;
-use super::{data, hazards, hooks, pruning, unjudged, whole_updates};
-use crate::cluster::{Deployed, Deployment, DeploymentSearch, Pair, SnapshotChoice};
+use super::{
+    cleanup_jobs, data, hazards, hooks, label_tracking, pruning, remedies, unjudged, whole_updates,
+};
+use crate::cluster::{Deployed, DeploymentSearch, Pair, SnapshotChoice};
 use crate::common::{Problem, Side, Span, Unchecked, UncheckedLog};
 use crate::config::Settings;
 use crate::controllers::{KnownKinds, ModelledObject, ObjectContext, Registry, Removal};
-use crate::deployers::{Deployer, Lifecycle, Owner};
+use crate::deployers::Lifecycle;
 use crate::live::ClusterSnapshot;
 use crate::outcome::{Cause, Outcome, Prediction};
-use crate::remedy::{PauseSteps, Step};
-use crate::render::{EARLIER_RANDOM, RANDOM};
 use crate::rules::Rule;
 use crate::yaml::is_placeholder;
 
@@ -52,7 +52,7 @@ impl Predictor<'_> {
         if pairs.iter().any(|it| self.snapshots.of(it.earliest().deployment).is_some()) {
             (all, logs) = self.predict_live(pairs, &all);
         }
-        wait_for_each_other(&mut all);
+        remedies::finish(&mut all);
         all.retain(|object| is_wanted(&object.pair));
         pairs
             .iter()
@@ -251,7 +251,14 @@ impl Predictor<'_> {
                     .apply(pair, created.unwrap_or_else(|problem| head.without_verdict(problem)));
             }
         }
-        objects.iter().zip(&mut outcomes).for_each(|(pair, outcome)| live::adjust(pair, outcome));
+        for (pair, outcome) in objects.iter().zip(&mut outcomes) {
+            if let Pair::Kept { base, head } = pair {
+                label_tracking::prune_released(base, Some(head), outcome);
+            }
+            label_tracking::prune_ownerless(pair, outcome);
+            cleanup_jobs::qualify(pair, outcome);
+            live::adjust(pair, outcome);
+        }
         hazards::add_introduced(registry, objects, &mut outcomes);
         tracker.resolve(&mut outcomes);
         data::add_consequences(objects, &mut outcomes);
@@ -288,56 +295,7 @@ fn by_rule(object: &ModelledObject<'_>, outcome: Outcome) -> Vec<Prediction> {
             by_rule.extend(merged.map(|merged| (rule, merged)));
         }
     }
-    let Deployment { deployer, owner, lifecycle, .. } = object.deployment;
-    for prediction in by_rule.values_mut() {
-        prediction.remedy.pause_deployer(match (deployer.pause_steps(owner.as_ref()), lifecycle) {
-            (steps, Lifecycle::Synced) => steps,
-            // An owner that this change removes is not the one to sync.
-            (PauseSteps { edit, pause, .. }, _) => {
-                let is_flux =
-                    matches!(deployer, Deployer::Kustomization(_) | Deployer::HelmRelease(_));
-                let resume = owner.as_ref().filter(|_| is_flux).map(|Owner { object, .. }| {
-                    Step::manual(format!(
-                        "While it is suspended, the removal of {object} deletes nothing. Delete \
-                         what it leaves by hand, once that is no longer needed."
-                    ))
-                    .destroying()
-                });
-                PauseSteps { edit, pause, resume, ..PauseSteps::default() }
-            }
-        });
-        if has_unusable_name(object, prediction) {
-            prediction.remedy.drop_commands();
-        }
-    }
     by_rule.into_values().collect()
-}
-
-/// A program would take a name with a dash in front for an option, and a random one is not known.
-fn has_unusable_name(object: &ModelledObject<'_>, prediction: &Prediction) -> bool {
-    let (own, owner) = (object.object, &object.deployment.id);
-    let names = [&own.name, &owner.name].into_iter().chain(&own.namespace).chain(&owner.namespace);
-    let pvcs = prediction.pvcs.iter().map(|group| group.names.stem());
-    // A command may also name a neighbour, such as a workload that mounts the PVC.
-    let is_named = |name: &&str| prediction.remedy.commands().any(|it| it.contains(*name));
-    let others = object.deployment.objects.names_starting("-").filter(is_named);
-    names
-        .map(String::as_str)
-        .chain([own.kind()])
-        .chain(pvcs)
-        .chain(others)
-        .any(|name| name.starts_with('-') || name == RANDOM || name == EARLIER_RANDOM)
-}
-
-/// What waits for a promotion is not set off by this merge.
-fn wait_for_each_other(all: &mut [ObjectPredictions<'_>]) {
-    let due = all.iter_mut().filter(|it| it.pair.latest().deployment.hold.is_none());
-    let mut remedies: Vec<_> =
-        due.flat_map(|it| &mut it.predictions).map(|it| &mut it.remedy).collect();
-    let prepared = remedies.iter().filter(|remedy| remedy.has_preparation()).count();
-    for remedy in &mut remedies {
-        remedy.wait_for_others(prepared - usize::from(remedy.has_preparation()));
-    }
 }
 
 fn depends_on_placeholder(what: impl std::fmt::Display, span: Option<&Span>) -> Problem {

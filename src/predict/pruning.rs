@@ -1,18 +1,18 @@
 //! Whether an object that leaves git is really deleted, and what the deployer deletes with it.
 
+use super::label_tracking;
 use super::syncs::Syncs;
 use crate::cluster::Move;
 use crate::common::{Problem, Side, UncheckedLog};
 use crate::controllers::{
     KnownKinds, ModelledObject, ObjectContext, Registry, Removal, cascade, deletion,
 };
-use crate::deployers::{Lifecycle, Owner, Suspension, Tracking};
+use crate::deployers::{Lifecycle, Owner, Suspension};
 
 use crate::outcome::{
-    Adjustment, Assumption, Cause, Deletion, Effect, Orphaning, Outcome, Prediction, Statement,
-    pvc_amount,
+    Adjustment, Assumption, Cause, Effect, Outcome, Prediction, Statement, pvc_amount,
 };
-use crate::remedy::{Remedy, Step};
+use crate::remedy::{Precondition, Step};
 use crate::rules::Rule;
 use crate::storage::{DecidedBy, Origin, OwnedPvcs, PvcGroup, Retention, RetentionPolicy};
 
@@ -57,7 +57,7 @@ pub fn as_deployed(registry: &Registry<'_>, removal: &Removal<'_>, syncs: &Syncs
         Some(reason) => left_behind(removal, removal.base.model.volumes.iter(), reason),
         None => registry.remove(removal),
     };
-    prune_by_label(removal.base, &mut outcome);
+    label_tracking::prune_released(removal.base, None, &mut outcome);
     match (&deployment.lifecycle, &deployment.moved, &deployment.owner) {
         (Lifecycle::Deleted { reason, cause, protection }, ..) => {
             explain(&mut outcome, reason, protection.as_ref());
@@ -116,12 +116,11 @@ fn left_running(registry: &Registry<'_>, removal: &Removal<'_>, reason: &str) ->
         let beside = removal
             .starts_empty
             .then(|| "Its replacement starts beside it, on empty volumes.".into());
-        let later = "Check what becomes of its PVCs before you prune or delete it by hand.";
+        let later = "Only then prune it, or delete it by hand: its PVCs may go with it.";
+        let later = Step::manual(later).destroying(Precondition::data_is_not_needed()).restarting();
         let note =
             Prediction::new(Rule::LeftUnpruned, sentence).causes(removal.causes()).pvcs(spared);
-        outcome
-            .predictions
-            .push(note.advice(beside).help(Step::manual(later).destroying().restarting()));
+        outcome.predictions.push(note.advice(beside).help(later));
     }
     Outcome { is_withheld: true, ..outcome }
 }
@@ -159,24 +158,4 @@ fn if_deleted(registry: &Registry<'_>, removal: &Removal<'_>) -> Outcome {
     let context = ObjectContext { unchecked, ..removal.base.context.clone() };
     let base = &ModelledObject { context, model: removal.base.model.clone() };
     registry.remove(&Removal { base, ..*removal })
-}
-
-fn prune_by_label(base: &ModelledObject<'_>, outcome: &mut Outcome) {
-    let application = base.deployment.deployer.application();
-    let Some(application) = application.filter(|it| it.labels_pvcs_of(base.object)) else { return };
-    let kept = outcome.released.iter_mut().filter(|release| !release.deletes());
-    for release in kept.filter(|_| !base.model.volumes.is_empty()) {
-        if application.effective_tracking(&base.config) == Tracking::Label {
-            let starts_empty = release.effects.contains(&Effect::Orphaned(Orphaning::Replaced));
-            release.reason.adjustment = Some(Adjustment::PrunedByLabel { starts_empty });
-            (release.rule, release.effects) =
-                (Rule::ClaimsDeleted, vec![Effect::Deleted(Deletion::Loss)]);
-            // The steps for PVCs that stay would let Argo CD prune them on the way.
-            let advice = "First switch `application.resourceTrackingMethod` to `annotation`, or \
-                          mark each PVC `Prune=false,Delete=false`.";
-            release.remedy = Remedy { advice: vec![advice.into()], steps: vec![] };
-        } else if application.tracking.is_none() {
-            release.assumptions.push(Assumption::TracksByAnnotation);
-        }
-    }
 }

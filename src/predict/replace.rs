@@ -11,7 +11,7 @@ use crate::outcome::{
     Assumption, Cause, Deletion, Effect, Intent, OptionKey, Orphaning, Outcome, Prediction,
     Refusal, ReleasedPvcs, Restart, Statement, headline, pvc_amount,
 };
-use crate::remedy::{Action, Remedy, Step, kubectl};
+use crate::remedy::{Action, Precondition, Remedy, Step, kubectl};
 use crate::rules::Rule;
 use crate::storage::{OwnedPvcs, PvcEdit, PvcGroup, RetentionPolicy, pvc_spec};
 
@@ -69,15 +69,16 @@ impl Replace {
         match rejection {
             Some(rejection) => steps.extend_from_slice(rejection.remedy.to_follow()),
             None if plain.released.iter().any(ReleasedPvcs::deletes) => {
-                let text = "THIS DESTROYS DATA. Sync this change: as an ordinary update, it \
-                            deletes PVCs. Check it again first, to see which.";
-                steps.push(Step::new(Action::Sync, text).destroying().restarting());
+                let text = "Sync this change: as an ordinary update, it deletes PVCs too. Check it \
+                            again before that, to see which.";
+                let sync = Step::new(Action::Sync, text).restarting();
+                steps.push(sync.destroying(Precondition::data_is_not_needed()));
             }
             None => steps.push(Step::sync().restarting()),
         }
         retaining::edits_first(&mut steps);
         let clause = format!("{title} deletes {object} and creates it again");
-        let remedy = Remedy { advice: vec!["To do without the replace:".into()], steps };
+        let remedy = Remedy { advice: vec![Step::lead_in("To do without the replace:")], steps };
         Self { remedy, assumptions, ..Self::new(clause, causes, vec![]) }
     }
 

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use super::Predictor;
-use crate::cluster::{Candidate, CandidateState, Clue, Deployment, DeploymentSearch, Deployments};
+use crate::cluster::{
+    Candidate, CandidateState, Deployment, DeploymentSearch, Deployments, SearchKey,
+};
 use crate::common::{RepoPath, Side, Sides, TextFile, UncheckedLog};
 use crate::compare::pair_objects;
 use crate::config::Settings;
 use crate::controllers::Registry;
-use crate::deployers::argocd::sync::{ApplicationSync, Automation, Tracking};
+use crate::deployers::argocd::sync::{ApplicationSync, Automation};
+use crate::deployers::argocd::tracking::Tracking;
 use crate::deployers::flux::sync::KustomizationSync;
 use crate::deployers::{ClusterName, Deployer, Lifecycle, Suspension, SyncOption};
 use crate::outcome::{Cause, OptionKey};
@@ -83,7 +86,11 @@ impl DeploymentSearch for Repository {
         side.of(&self.reached)
     }
 
-    fn candidates(&self, _: Side, _: &Clue) -> Arc<[Candidate]> {
+    fn remote_releases(&self, _: Side, _: &Candidate, _: &SearchKey) -> Vec<Candidate> {
+        vec![]
+    }
+
+    fn candidates(&self, _: Side, _: &SearchKey) -> Arc<[Candidate]> {
         self.unreached.clone().into()
     }
 

@@ -1,14 +1,15 @@
 //! Follows PVCs by name across objects: who had them, who takes them over, and who still uses them.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::cluster::{Answers, Pair, Proximity};
-use crate::common::Side;
+use super::users::UnmodelledUsers;
+use crate::cluster::{Pair, Proximity};
 use crate::controllers::{FoundPvcs, ModelledObject, retaining};
 use crate::outcome::{Assumption, Effect, Orphaning, Outcome, Prediction, ReleasedPvcs};
-use crate::remedy::Step;
+use crate::remedy::{Requirement, Step};
 use crate::rules::Rule;
-use crate::storage::{Model, Origin, OwnedPvcs, PvcGroup, PvcNames};
+use crate::storage::{Origin, OwnedPvcs, PvcGroup, PvcNames};
 
 type Entry<'a> = Pair<ModelledObject<'a>>;
 
@@ -91,53 +92,46 @@ impl<'a> PvcTracker<'a> {
             }
         }
         released.sort_by_key(|(_, entry, release)| precedence(entry, release));
-        let mut resolved: BTreeMap<(usize, Rule), Vec<Prediction>> = BTreeMap::new();
+        let unmodelled = LazyCell::new(|| UnmodelledUsers::new(self.entries));
+        let mut resolved: BTreeMap<(usize, Rule), Vec<ReleasedPvcs>> = BTreeMap::new();
         for (index, entry, mut release) in released {
             for PvcGroup { names, .. } in release.pvcs.clone() {
                 reported.take_out(&mut release.pvcs, entry, &names);
                 if !release.deletes() {
-                    let Answers { known, unknown } =
-                        self.still_used(index, entry, &names, outcomes);
-                    known.iter().for_each(|used| PvcGroup::remove(&mut release.pvcs, used));
-                    release = release.assuming(unknown.first().map(|_| Assumption::NoUnseenUser));
+                    let used = self.still_used(index, entry, &names, outcomes);
+                    let usage = unmodelled.usage(entry, &names, used);
+                    usage.used.iter().for_each(|used| PvcGroup::remove(&mut release.pvcs, used));
+                    release.reason.possible_user =
+                        release.reason.possible_user.or(usage.possible_user);
+                    release =
+                        release.assuming(usage.is_incomplete.then_some(Assumption::NoUnseenUser));
                 }
             }
             if !release.pvcs.is_empty() {
                 reported.add(entry, &release.pvcs);
-                resolved.entry((index, release.rule)).or_default().push(release.into_prediction());
+                resolved.entry((index, release.rule)).or_default().push(release);
             }
         }
-        for ((index, _), predictions) in resolved {
+        for ((index, _), releases) in resolved {
             if let Some((outcome, entry)) = outcomes.get_mut(index).zip(self.entries.get(index)) {
-                let merged = predictions.into_iter().reduce(Prediction::merge);
-                outcome.predictions.extend(merged.map(|it| with_cleanup(it, entry.earliest())));
+                outcome.predictions.extend(with_cleanup(releases, entry));
             }
         }
     }
 
-    /// A PVC that is mounted by name can be shared with any deployment of the cluster.
+    /// The PVCs that the object and its neighbours use after the sync.
     fn still_used(
         &self,
         index: usize,
         entry: &'a Entry<'a>,
         names: &PvcNames,
         outcomes: &[Outcome],
-    ) -> Answers<PvcNames> {
+    ) -> Vec<PvcNames> {
         let after_sync = |(index, entry): (usize, &'a Entry<'a>)| {
             if outcomes.get(index)?.is_applied() { entry.head() } else { entry.base() }
         };
         let users = self.neighbours(entry, names).into_iter().chain([(index, entry)]);
-        let mut used: Vec<PvcNames> =
-            users.filter_map(after_sync).flat_map(|it| it.model.used()).collect();
-        if used.iter().any(|own| names.without(own).is_none()) {
-            return Answers { known: used, unknown: vec![] };
-        }
-        let own = entry.earliest();
-        let Answers { known: others, unknown } = own.cluster(Side::Head).possible_users_of(names);
-        for other in others {
-            used.extend(own.model_of(other.deployed(), Side::Head).iter().flat_map(Model::used));
-        }
-        Answers { known: used, unknown }
+        users.filter_map(after_sync).flat_map(|it| it.model.used()).collect()
     }
 
     /// The PVCs that a new object finds under the names it wants.
@@ -220,22 +214,36 @@ fn precedence(entry: &Entry<'_>, release: &ReleasedPvcs) -> (bool, bool, bool, b
     )
 }
 
-/// Only now is it known which PVCs nothing uses. Where a replacement starts empty, they hold the
-/// only copy of the data, and no delete is offered.
-fn with_cleanup(release: Prediction, owner: &ModelledObject<'_>) -> Prediction {
+/// Joins the releases of one rule, and offers to delete the PVCs that are known to be left over.
+/// Where a replacement starts empty, or the workload is parked, they are not: it needs them again.
+fn with_cleanup(releases: Vec<ReleasedPvcs>, entry: &Entry<'_>) -> Option<Prediction> {
+    let owner = entry.earliest();
+    let possible_user = releases.iter().find_map(|it| it.reason.possible_user.clone());
+    let has_deleter = releases.iter().any(|it| it.reason.possible_deleter.is_some());
+    let mut release =
+        releases.into_iter().map(ReleasedPvcs::into_prediction).reduce(Prediction::merge)?;
+    if let Some(user) = possible_user {
+        let unused = Requirement::PvcsAreUnused;
+        let failure =
+            unused.fails(format!("Keep the PVCs until you know that {user}, does not use them."));
+        for step in release.remedy.advice.iter_mut().filter(|it| it.requires(unused)) {
+            step.preconditions.push(failure.clone());
+        }
+        return Some(release);
+    }
     let is_leftover =
         matches!(release.effects[..], [Effect::Orphaned(Orphaning::Chosen | Orphaning::Undecided)]);
     // A PVC that is mounted by name may have a manifest, or users that git does not show.
-    let is_generated =
-        |group: &PvcGroup| {
-            owner.model.volumes.iter().any(|own| {
-                own.origin == Origin::Generated && own.names.stem() == group.names.stem()
-            })
-        };
-    let cleanup = retaining::cleanup(owner.object, &release.pvcs)
-        .filter(|_| is_leftover && release.pvcs.iter().all(is_generated));
-    match cleanup {
+    let is_generated = |group: &PvcGroup| {
+        let mut volumes = owner.model.volumes.iter();
+        volumes.any(|own| own.origin == Origin::Generated && own.names.stem() == group.names.stem())
+    };
+    let is_parked = release.rule == Rule::ScaledDown && entry.latest().model.pvcs().is_empty();
+    if !is_leftover || has_deleter || is_parked || !release.pvcs.iter().all(is_generated) {
+        return Some(release);
+    }
+    Some(match retaining::cleanup(owner.object, &release.pvcs) {
         Some(step) => release.steps([Step::sync().restarting(), step]),
         None => release,
-    }
+    })
 }

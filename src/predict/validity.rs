@@ -4,12 +4,12 @@
 use super::update::Update;
 use crate::common::Problem;
 use crate::deployers::SyncOption;
+use crate::k8s::is_label_value;
 use crate::storage::RetentionPolicy;
 use crate::yaml::{Difference, Edit};
 
 /// Fields of a pod that take nearly any value.
 const FREE_FORM: [&str; 6] = ["image", "env", "envFrom", "args", "command", "resources"];
-const LONGEST_LABEL: usize = 63;
 
 pub fn note_unvalidated(Update { base, head, .. }: Update<'_>, option: &SyncOption) {
     let volumes = base.model.volumes.iter().filter(|volume| volume.pvcs().is_some());
@@ -34,14 +34,7 @@ fn may_be_invalid(Difference { path, edit: edit @ Edit { new, .. } }: &Differenc
     let has_key = |wanted: &[&str]| path.keys().any(|key| wanted.contains(&key));
     match new {
         None => false,
-        Some(new) if has_key(&["labels"]) => new.has_text(|text| !is_label(text)),
+        Some(new) if has_key(&["labels"]) => new.has_text(|text| !is_label_value(text)),
         Some(_) => edit.subject.is_under("spec.template.spec") && !has_key(&FREE_FORM),
     }
-}
-
-fn is_label(text: &str) -> bool {
-    const SIGNS: [char; 3] = ['-', '_', '.'];
-    let is_plain = text.chars().all(|it| it.is_ascii_alphanumeric() || SIGNS.contains(&it));
-    text.contains("${")
-        || (is_plain && text.len() <= LONGEST_LABEL && text.trim_matches(SIGNS) == text)
 }

@@ -1,8 +1,10 @@
 //! The safe way to make a change, as steps and commands. vctlint prints them, and never runs them.
 
 pub mod kubectl;
+mod precondition;
 mod procedure;
 mod step;
 
+pub use self::precondition::{Precondition, Requirement};
 pub use self::procedure::{PauseSteps, Remedy};
 pub use self::step::{Action, Step};

@@ -3,6 +3,7 @@
 use super::step::{Action, Step};
 use crate::common::{counted, extend_unique};
 
+/// What to do about a finding.
 #[derive(Clone, Debug, Default)]
 pub struct Remedy {
     /// In no strict order.
@@ -50,6 +51,49 @@ impl Remedy {
 
     pub fn drop_commands(&mut self) {
         self.advice.iter_mut().chain(&mut self.steps).for_each(|step| step.commands.clear());
+    }
+
+    /// Whether it has a procedure that can be followed up to the sync.
+    pub fn reaches_sync(&self) -> bool {
+        self.sync_position().is_some() && self.failure_before_sync().is_none()
+    }
+
+    /// Leaves out each step whose precondition fails, adds the steps that others call for, and
+    /// states the rest. Every remedy passes through here once before it is printed.
+    pub fn enforce_preconditions(&mut self) {
+        if let Some(failure) = self.failure_before_sync().map(Step::manual) {
+            self.steps.clear();
+            self.advice.retain(|step| !step.is_lead_in);
+            self.advice.push(failure);
+        }
+        let is_offered = |step: &&Step| step.failure().is_none();
+
+        let mut advice = Vec::new();
+        for step in &self.advice {
+            extend_unique(
+                &mut advice,
+                Some(step).filter(is_offered).into_iter().flat_map(Step::preparations),
+            );
+            extend_unique(&mut advice, [step.clone().guarded()]);
+        }
+        self.advice = advice;
+
+        // All is prepared before anything is touched, and nothing is touched before an edit.
+        let mut steps = Vec::new();
+        extend_unique(
+            &mut steps,
+            self.steps.iter().filter(is_offered).flat_map(Step::preparations),
+        );
+        steps.extend(self.steps.drain(..).map(Step::guarded));
+        let sync = steps.iter().position(|step| step.action == Action::Sync).unwrap_or(0);
+        if let Some(before_sync) = steps.get_mut(..sync) {
+            before_sync.sort_by_key(|step| step.action != Action::Edit);
+        }
+        self.steps = steps;
+    }
+
+    fn failure_before_sync(&self) -> Option<&str> {
+        self.steps.iter().take(self.sync_position()? + 1).find_map(Step::failure)
     }
 
     /// Whether some step must be taken before the sync.

@@ -2,6 +2,10 @@
 
 use serde::Serialize;
 
+use super::precondition::{Precondition, Requirement, Status};
+use crate::common::extend_unique;
+
+/// One thing to do. It can be marked as destroying or stopping only together with a precondition.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Step {
@@ -10,8 +14,12 @@ pub struct Step {
     /// For a POSIX shell, to be run in order.
     pub commands: Vec<String>,
     /// Whether any way of taking the step that its text offers can.
-    pub destroys_data: bool,
-    pub restarts_pods: bool,
+    destroys_data: bool,
+    restarts_pods: bool,
+    pub preconditions: Vec<Precondition>,
+    /// Whether it is the advice that leads into a procedure, and makes no sense without that.
+    #[serde(skip)]
+    pub is_lead_in: bool,
     /// Whether a deployer that syncs by itself would undo it.
     #[serde(skip)]
     pub needs_sync_paused: bool,
@@ -37,6 +45,8 @@ impl Step {
             commands: vec![],
             destroys_data: false,
             restarts_pods: false,
+            preconditions: vec![],
+            is_lead_in: false,
             needs_sync_paused: false,
         }
     }
@@ -53,9 +63,8 @@ impl Step {
         Self { commands: commands.into_iter().collect(), ..Self::new(Action::Run, text) }
     }
 
-    /// Commands that delete data. They can be pasted, so the text warns before all else.
-    pub fn run_destructive(text: &str, commands: impl IntoIterator<Item = String>) -> Self {
-        Self::run(format!("THIS DESTROYS DATA. {text}"), commands).destroying()
+    pub fn lead_in(text: impl Into<String>) -> Self {
+        Self { is_lead_in: true, ..Self::manual(text) }
     }
 
     pub fn sync() -> Self {
@@ -66,12 +75,60 @@ impl Step {
         Self { needs_sync_paused: true, ..self }
     }
 
-    pub fn destroying(self) -> Self {
-        Self { destroys_data: true, ..self }
+    pub fn requiring(mut self, preconditions: impl IntoIterator<Item = Precondition>) -> Self {
+        extend_unique(&mut self.preconditions, preconditions);
+        self
     }
 
+    pub fn destroying(self, precondition: Precondition) -> Self {
+        Self { destroys_data: true, ..self.requiring([precondition]) }
+    }
+
+    /// For a step that deletes pods, or has them deleted.
+    pub fn stopping(self, precondition: Precondition) -> Self {
+        self.requiring([precondition]).restarting()
+    }
+
+    /// For a step that only lets the change itself roll the pods.
     pub fn restarting(self) -> Self {
         Self { restarts_pods: true, ..self }
+    }
+
+    pub fn requires(&self, name: Requirement) -> bool {
+        self.preconditions.iter().any(|it| it.name == name)
+    }
+
+    /// Why the step must not be taken.
+    pub fn failure(&self) -> Option<&str> {
+        self.preconditions.iter().find_map(Precondition::failure)
+    }
+
+    /// The steps that have to come before it.
+    pub fn preparations(&self) -> impl Iterator<Item = Self> {
+        self.preconditions.iter().filter_map(|precondition| match &precondition.status {
+            Status::Prepared(step) => Some(Self::clone(step)),
+            _ => None,
+        })
+    }
+
+    /// The step as it is printed: its text opens with the conditions that git does not show.
+    pub fn guarded(mut self) -> Self {
+        if let Some(failure) = self.failure() {
+            return Self::manual(failure);
+        }
+        let mut sentences = Vec::new();
+        // Such a step takes one paste or one click, so the warning comes before all else.
+        if self.destroys_data && matches!(self.action, Action::Run | Action::Sync) {
+            sentences.push("THIS DESTROYS DATA.");
+        }
+        for precondition in &self.preconditions {
+            if let Status::Stated(sentence) = &precondition.status {
+                sentences.push(sentence);
+            }
+        }
+        sentences.push(&self.text);
+        self.text = sentences.join(" ");
+        self
     }
 }
 

@@ -7,7 +7,7 @@ use super::questions::ClusterQuestions;
 use super::volatile::{Variation, Volatile};
 use crate::common::{Problem, RepoPath, extend_unique, shortcuts};
 use crate::config::Settings;
-use crate::k8s::Objects;
+use crate::k8s::{Object, Objects};
 use crate::render::helm::RemoteChart;
 use crate::render::helm::beside::may_read_beside;
 use crate::revision::{KeywordFilter, Revision, Unread};
@@ -27,6 +27,8 @@ pub struct RenderContext<'a> {
 #[derive(Default)]
 pub struct RenderOutput {
     pub objects: Objects,
+    /// The Jobs and Pods that are hooks. They come and go with each sync, and own no PVC that lasts.
+    pub hook_jobs: Vec<Object>,
     pub unread: Vec<Unread>,
     /// The files of a plain folder that were parsed, and have no problem. Sorted.
     pub sound_files: Vec<RepoPath>,

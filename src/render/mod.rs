@@ -77,7 +77,6 @@ fn render_once<'a>(mut job: Job<'a>, request: &RenderRequest<'a>) -> Result<Job<
         add_source(&mut job, source, request).map_err(|failure| job.excused(failure))?;
     }
     job.output.sound_files.sort();
-    // A Job or a Pod that is a hook comes and goes with each sync, and owns no PVC that lasts.
     let lasts = |object: &Object| {
         let is_applied_by_hand = !request.has_deployer && !object.root.span.file.is_rendered;
         is_applied_by_hand
@@ -85,7 +84,7 @@ fn render_once<'a>(mut job: Job<'a>, request: &RenderRequest<'a>) -> Result<Job<
             || !(object.is(Kind::JOB) || object.is(Kind::POD))
             || [HELM_HOOK, ARGO_HOOK].iter().all(|mark| object.annotation(mark).is_none())
     };
-    job.output.objects.to_mut().retain(lasts);
+
     if let Some(metadata) = request.common_metadata {
         job.output.objects.to_mut().iter_mut().for_each(|object| object.add_metadata(metadata));
     }
@@ -96,6 +95,7 @@ fn render_once<'a>(mut job: Job<'a>, request: &RenderRequest<'a>) -> Result<Job<
             .iter_mut()
             .for_each(|object| object.default_namespace(namespace));
     }
+    job.output.hook_jobs = job.output.objects.to_mut().extract_if(.., |it| !lasts(it)).collect();
     Ok(job)
 }
 

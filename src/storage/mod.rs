@@ -13,7 +13,7 @@ pub mod templates;
 
 pub use self::drivers::{Driver, Reach};
 pub use self::images::Database;
-pub use self::model::{Model, Origin, OwnedPvcs};
+pub use self::model::{Model, Origin, OwnedPvcs, Ties};
 pub use self::mounts::{Claim, ClaimFolder, Container, ContainerMount, path_parts};
 pub use self::ordinals::Ordinals;
 pub use self::pod::{Mount, Pods, name_of};

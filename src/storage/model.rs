@@ -51,6 +51,16 @@ pub struct OwnedPvcs {
     pub on_removal: Retention,
     /// The same when its count is lowered. `None` where no policy says.
     pub on_scale_down: Option<Retention>,
+    pub ties: Ties,
+}
+
+/// How live PVCs are tied to their object. That decides whether Argo CD takes them for its own.
+#[derive(Clone, Copy, Default)]
+pub struct Ties {
+    /// Whether the controller copies the object's own labels to them.
+    pub copies_labels: bool,
+    /// Whether they have no owner reference, and no template of an `apps` StatefulSet names them.
+    pub is_ownerless: bool,
 }
 
 impl OwnedPvcs {

@@ -5,12 +5,14 @@ mod support;
 
 mod api;
 mod capabilities;
+mod creation;
 mod data;
 mod differential;
 mod drift;
 mod effects;
 mod force;
 mod generator;
+mod helm_remedies;
 mod last_sync;
 mod lifecycle;
 mod node;
@@ -75,6 +77,8 @@ fn main() -> ExitCode {
         lifecycle::tests(),
         replay::tests(),
         remedies::tests(),
+        helm_remedies::tests(),
+        creation::tests(),
     ];
     let trials = tests.into_iter().flatten().map(|Test { name, body, is_ignored }| {
         let plane = Arc::clone(&plane);

@@ -3,7 +3,7 @@
 use super::pattern::{Pattern, Piece};
 use crate::common::Problem;
 use crate::config::toml_file::Item;
-use crate::remedy::{Action, Step};
+use crate::remedy::{Action, Precondition, Step};
 
 const PLACEHOLDERS: [&str; 5] = ["name", "set", "claim", "kubectl", "grow"];
 const ACTIONS: [(&str, Action); 4] = [
@@ -13,6 +13,19 @@ const ACTIONS: [(&str, Action); 4] = [
     ("manual", Action::Manual),
 ];
 
+super::named::named! {
+    /// A precondition that a step of a profile can have.
+    StepRequirement {
+        AnotherReplica = "another-replica-has-the-data",
+        Copied = "data-is-copied",
+        NotNeeded = "data-is-not-needed",
+        NotPruned = "pvcs-are-not-pruned",
+        Unused = "pvcs-are-unused",
+        Ready = "replacement-is-ready",
+        Outage = "outage-is-acceptable",
+    }
+}
+
 /// A step whose placeholders are still to be filled in.
 pub struct StepPattern {
     action: Action,
@@ -20,14 +33,33 @@ pub struct StepPattern {
     commands: Vec<Pattern>,
     destroys_data: bool,
     restarts_pods: bool,
+    requires: Vec<StepRequirement>,
 }
 
 impl StepPattern {
-    pub fn fill(&self, value: impl Fn(&Piece) -> String) -> Step {
+    /// `judge` says what git shows about each of its preconditions.
+    pub fn fill(
+        &self,
+        value: impl Fn(&Piece) -> String,
+        judge: impl Fn(StepRequirement) -> Precondition,
+    ) -> Step {
         let mut step = Step::new(self.action, self.text.fill(&value));
         step.commands = self.commands.iter().map(|command| command.fill(&value)).collect();
-        (step.destroys_data, step.restarts_pods) = (self.destroys_data, self.restarts_pods);
-        step
+        if self.destroys_data {
+            // A step that does not say what makes it safe is safe only with a backup.
+            let guard = self.requires.iter().find(|it| it.guards_data());
+            step = step.destroying(judge(guard.copied().unwrap_or(StepRequirement::NotNeeded)));
+        }
+        if self.restarts_pods {
+            step = step.restarting();
+        }
+        step.requiring(self.requires.iter().copied().map(judge))
+    }
+}
+
+impl StepRequirement {
+    fn guards_data(self) -> bool {
+        matches!(self, Self::AnotherReplica | Self::Copied | Self::NotNeeded)
     }
 }
 
@@ -49,7 +81,16 @@ fn pattern(text: &str) -> Result<Pattern, Problem> {
 }
 
 fn typed_step(table: &Item<'_>) -> Result<StepPattern, Problem> {
-    table.allow_only(&["text", "action", "commands", "destroys-data", "restarts-pods"])?;
+    table.allow_only(&[
+        "text",
+        "action",
+        "commands",
+        "destroys-data",
+        "restarts-pods",
+        "requires",
+    ])?;
+    let requires = table.all("requires");
+    let requires = requires.iter().map(|it| it.choice("precondition", StepRequirement::NAMES));
     let commands = table.all("commands");
     let usual = if commands.is_empty() { Action::Manual } else { Action::Run };
     let flag = |key| table.get(key).map_or(Ok(false), |flag| flag.flag());
@@ -59,6 +100,7 @@ fn typed_step(table: &Item<'_>) -> Result<StepPattern, Problem> {
         commands: commands.iter().map(|line| line.parse(pattern)).collect::<Result<_, _>>()?,
         destroys_data: flag("destroys-data")?,
         restarts_pods: flag("restarts-pods")?,
+        requires: requires.collect::<Result<_, _>>()?,
     })
 }
 
@@ -79,6 +121,7 @@ fn short_form(text: &str) -> Result<Vec<StepPattern>, Problem> {
                 commands: vec![],
                 destroys_data: line.contains(DESTROYS_DATA),
                 restarts_pods: false,
+                requires: vec![],
             }),
         }
     }

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::installation::{Installation, Template};
 use crate::controllers::deletion::orphaning;
+use crate::controllers::retaining::cleanup_by_hand;
 use crate::outcome::{Deletion, Effect, Orphaning, ReleasedPvcs};
-use crate::remedy::Step;
+
 use crate::rules::Rule;
 use crate::storage::{PvcGroup, PvcSpec, RetentionPolicy};
 use crate::yaml::{Difference, Edit, FieldPath, diff};
@@ -140,13 +141,8 @@ fn release(departure: Departure, template: &Template, new: &Installation<'_>) ->
             clause,
         )
         .effect(Effect::Orphaned(orphaning))
-        .help(
-            Step::manual(
-                "Restoring the name mounts the PVCs again. Otherwise delete them by hand, and \
-                 drop their replicas from Keeper.",
-            )
-            .destroying(),
-        );
+        .help("Restoring the name mounts the PVCs again.")
+        .help(cleanup_by_hand("Then delete them by hand, and drop their replicas from Keeper."));
     }
 
     let next = new.templates.get(name);

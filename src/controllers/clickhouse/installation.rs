@@ -14,7 +14,7 @@ use crate::controllers::context::ObjectContext;
 use crate::k8s::{Version, count_at};
 use crate::storage::{
     Model, Origin, OwnedPvcs, PvcGroup, PvcNames, PvcSpec, Retention, RetentionField,
-    RetentionPolicy, name_of,
+    RetentionPolicy, Ties, name_of,
 };
 use crate::yaml::{FieldPath, Node};
 
@@ -216,6 +216,10 @@ impl<'a> Installation<'a> {
             names: template.pvcs(pod).names,
             claim: template.claim.clone(),
             origin: Origin::Generated,
+            ties: Ties {
+                copies_labels: !self.is_plain_keeper(),
+                is_ownerless: template.provisioner == Provisioner::Operator,
+            },
             on_scale_down: Some(match self.is_cleanup_off() {
                 true => Retention::always(RetentionPolicy::Kept),
                 false => template.retention.clone(),

@@ -12,7 +12,7 @@ use crate::controllers::refusal::malformed;
 use crate::controllers::removal::Removal;
 use crate::k8s::Kind;
 use crate::outcome::{Intent, Outcome, Prediction, Withholding};
-use crate::remedy::Step;
+use crate::remedy::{Precondition, Step};
 use crate::rules::Rule;
 use crate::storage::Model;
 use crate::yaml::Edit;
@@ -92,7 +92,7 @@ impl Controller for Installations {
                         "Resume it in an earlier sync. Its PVCs are then deleted with it, unless \
                          `reclaimPolicy` is Retain.",
                     )
-                    .destroying(),
+                    .destroying(Precondition::data_is_not_needed()),
                 );
             Outcome { is_withheld: true, ..Outcome::of([stalled]) }
         } else {

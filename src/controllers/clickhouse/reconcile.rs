@@ -10,19 +10,21 @@ use super::versions::{
 use crate::common::{counted, extend_unique};
 use crate::controllers::classes::Class;
 use crate::controllers::pvc_response::{ExistingPvcs, PvcResponse};
+use crate::deployers::Tracked;
 use crate::outcome::{
     Cause, Deletion, Effect, Intent, Outcome, Prediction, ReleasedPvcs, Restart, Subject,
 };
-use crate::remedy::Step;
+use crate::remedy::{Requirement, Step};
 use crate::rules::Rule;
 use crate::storage::{PvcEdit, PvcField, RetentionPolicy, name_of, pvc_spec};
 use crate::yaml::{Difference, Edit, diff};
 
 /// The old replicas take their copies of the data along.
 fn migrate() -> Step {
-    let text = "To really change it, add replicas on a new template, let them sync, and remove the \
-                old ones. Do not rename the template: that deletes its PVCs.";
-    Step::manual(text).destroying()
+    let text = "To really change it, add replicas on a new template, and remove the old ones once \
+                the new ones have all the data. Do not rename the template: that deletes its PVCs.";
+    let copied = "Only replicated tables reach a new replica by themselves, so copy all others.";
+    Step::manual(text).destroying(Requirement::DataIsCopied.stated(copied))
 }
 
 pub fn run(old: &Installation<'_>, new: &Installation<'_>) -> Outcome {
@@ -213,23 +215,21 @@ impl Reconcile<'_> {
         } else {
             "the installation's labels and annotations are copied into its claim templates"
         };
-        let mut help =
-            vec!["Replicas restart one at a time, so a shard with only one is down meanwhile."];
-        if is_edited && !is_relisted {
-            help.push(
-                "With `provisioner: Operator` this needs no restart; the switch itself costs one.",
-            );
-        } else if !is_relisted {
-            help.push(
-                "It happens at the next reconcile. List keys that change in the operator's \
-                 `label.exclude` or `annotation.exclude`, or use `provisioner: Operator`.",
-            );
+        let outage = "Replicas restart one at a time, so a shard with only one is down meanwhile.";
+        let restart = Step::manual("Choose the time of the sync.");
+        let mut advice = vec![restart.stopping(Requirement::OutageIsAcceptable.stated(outage))];
+        if !is_edited && !is_relisted {
+            let text = "It happens at the next reconcile. List keys that change in the operator's \
+                        `label.exclude` or `annotation.exclude`.";
+            advice.push(text.into());
+        }
+        if !is_relisted {
+            advice.push(self.switch_provisioner());
         }
         if has_new_claim && self.new.version < ACTIVE_REPLICAS_SPARED {
-            help.push(
-                "Before 0.25.5 the operator takes the new, missing PVC for lost data and drops \
-                 the replica from Keeper: upgrade first.",
-            );
+            let text = "Before 0.25.5 the operator takes the new, missing PVC for lost data and \
+                        drops the replica from Keeper: upgrade first.";
+            advice.push(text.into());
         }
         let aborts = self.new.version >= RECREATE_POLICY
             && self.new.spec.text_at("reconcile.statefulSet.recreate.onUpdateFailure")
@@ -252,7 +252,32 @@ impl Reconcile<'_> {
             Prediction::new(Rule::PodsRecreated, headline)
                 .effect(Effect::Recreated(Restart::Disruptive))
         };
-        Some(prediction.causes(causes).causes(tags).help(Step::manual(help.join(" ")).restarting()))
+        Some(prediction.causes(causes).causes(tags).advice(advice))
+    }
+
+    /// The operator's own PVCs have the installation's labels, and no StatefulSet to own them.
+    fn switch_provisioner(&self) -> Step {
+        let (context, name) = (self.new.context, Requirement::PvcsAreNotPruned);
+        let deployer = &context.deployment.deployer;
+        let tracked = match deployer.application() {
+            Some(application) => application.tracks_by_label(&context.config),
+            None if deployer.is_known() => Tracked::No,
+            None => Tracked::IfByLabel,
+        };
+        let precondition = match tracked {
+            Tracked::No => name.holds(),
+            Tracked::IfByLabel => name.stated(
+                "If Argo CD deploys this with label tracking, keep the provisioner as it is: Argo \
+                 CD would prune the operator's PVCs.",
+            ),
+            Tracked::Yes => name.fails(
+                "Keep the provisioner as it is: Argo CD uses label tracking, and would prune PVCs \
+                 that the operator makes itself.",
+            ),
+        };
+        let text =
+            "With `provisioner: Operator` this needs no restart; the switch itself costs one.";
+        Step::manual(text).restarting().requiring([precondition])
     }
 
     /// A binding that newly names no template leaves the host with a mount and no volume.

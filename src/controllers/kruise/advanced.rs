@@ -9,7 +9,7 @@ use super::protection;
 use super::versions::{
     AUTO_DELETE, AUTO_RESIZE, KRUISE, RESERVED_RANGES, START_ORDINAL, STATEFULSET_RECREATE,
 };
-use crate::common::Problem;
+use crate::common::{Problem, Sides};
 use crate::controllers::adoption::{self, FoundPvcs};
 use crate::controllers::context::{ModelledObject, ObjectContext};
 use crate::controllers::controller::Controller;
@@ -17,9 +17,11 @@ use crate::controllers::deletion;
 use crate::controllers::pods::{self, RolloutMode};
 use crate::controllers::refusal::{field_names, malformed};
 use crate::controllers::removal::Removal;
+use crate::controllers::retaining;
 use crate::controllers::stateful::{self, StatefulSpec, Support};
 use crate::k8s::{Kind, TargetState, ValidationError};
 use crate::outcome::{Assumption, Outcome, Prediction};
+use crate::remedy::Step;
 use crate::storage::{Model, Ordinals};
 use crate::yaml::Node;
 
@@ -49,7 +51,7 @@ impl Controller for AdvancedStatefulSets {
         let update = ClaimUpdate::new(base, head, &old, &new);
         let refusal =
             malformed(head.object, &validation_errors(base, &old), &validation_errors(head, &new))
-                .or_else(|| refusal(base, head))
+                .or_else(|| refusal([base, head], [&old, &new]))
                 .or_else(|| update.refusal());
         let outcome = match refusal {
             Some(refusal) => Outcome::of([refusal]),
@@ -143,8 +145,9 @@ fn validation_errors(context: &ObjectContext<'_>, spec: &StatefulSpec<'_>) -> Ve
         .chain(stateful::policy_errors(context.object))
         .collect();
     if context.object.version() == "v1alpha1" {
-        validation_errors
-            .extend(ONLY_IN_V1BETA1.iter().filter_map(|field| unknown(field, "v1alpha1")));
+        validation_errors.extend(ONLY_IN_V1BETA1.iter().filter_map(|field| {
+            unknown(field, "v1alpha1, and needs `apiVersion: apps.kruise.io/v1beta1`")
+        }));
         return validation_errors;
     }
     for (field, gate) in [(ORDINALS, &START_ORDINAL), (CLAIM_STRATEGY, &AUTO_RESIZE)] {
@@ -170,16 +173,20 @@ fn validation_errors(context: &ObjectContext<'_>, spec: &StatefulSpec<'_>) -> Ve
     validation_errors
 }
 
-fn refusal(base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Option<Prediction> {
+fn refusal(
+    [base, head]: Sides<&ModelledObject<'_>>,
+    [old, new]: Sides<&StatefulSpec<'_>>,
+) -> Option<Prediction> {
     let object = head.object;
     let edits = stateful::identity_edits(base.object, object);
     if !edits.is_empty() {
         let reason =
             format!("its {} cannot change, so none of this update is applied", field_names(&edits));
-        return Some(denied(object, &reason).causes(edits).help(
-            "Revert this, or delete the set with `--cascade=orphan`, which keeps its PVCs, and \
-             sync with the same `replicas`.",
-        ));
+        let refusal = denied(object, &reason).causes(edits);
+        let scale_down = Step::edit("Move the change of replicas or ordinals to a later commit.");
+        let mut steps = Vec::from_iter(old.scale_down(new).map(|_| scale_down));
+        steps.extend([retaining::delete_set_alone(base, head), Step::sync().restarting()]);
+        return Some(refusal.procedure("Revert this, or:", steps));
     }
     let policy = object.root.text_at("spec.updateStrategy.rollingUpdate.podUpdatePolicy");
     (policy == Some("InPlaceOnly"))

@@ -6,9 +6,10 @@ use super::versions::{AUTO_RESIZE, KRUISE, STATEFULSET_RECREATE};
 use crate::controllers::classes::{Class, Expansion};
 use crate::controllers::context::ModelledObject;
 use crate::controllers::pvc_response::{ExistingPvcs, PvcResponse};
+use crate::controllers::retaining;
 use crate::controllers::stateful::StatefulSpec;
 use crate::outcome::{Effect, Intent, Orphaning, Outcome, Prediction, ReleasedPvcs, Restart};
-use crate::remedy::Step;
+use crate::remedy::{Precondition, Step};
 use crate::rules::Rule;
 use crate::storage::{
     Ordinals, PvcEdit, PvcField, PvcSpec, TemplateChange, name_of, pvc_spec, without_reordering,
@@ -203,6 +204,7 @@ impl<'a> ClaimUpdate<'a> {
         };
         let cannot_attach =
             "Kruise tries to add the new volume to a running pod, which Kubernetes refuses";
+        let outage = Precondition::rolling_outage(self.staying.count());
         let prediction = match change {
             TemplateChange::Removed(old) if self.dangling_mounts.contains(&&*old.name) => Some(
                 stalled(&format!(
@@ -218,12 +220,12 @@ impl<'a> ClaimUpdate<'a> {
                     format!("The pods of {object} will be replaced, to change their volumes"),
                 )
                 .effect(Effect::Recreated(Restart::Disruptive))
-                .help(Step::manual("Plan for the restart.").restarting()),
+                .help(Step::manual("Plan for the restart.").stopping(outage)),
             ),
             TemplateChange::Added(_) => Some(
                 stalled(cannot_attach).help(
                     Step::manual("After the sync, delete the pods by hand, one at a time.")
-                        .restarting(),
+                        .stopping(outage),
                 ),
             ),
             TemplateChange::Renamed { old, .. } => Some(
@@ -261,12 +263,7 @@ impl<'a> ClaimUpdate<'a> {
         .effect(Effect::Orphaned(orphaning))
         .causes(change.causes())
         .pvcs(self.old.pvcs_of(old, &self.staying))
-        .help(
-            Step::manual(
-                "No retention policy cleans these up. Delete them by hand once the data is no \
-                 longer needed.",
-            )
-            .destroying(),
-        )
+        .help("No retention policy cleans these up.")
+        .help(retaining::cleanup_by_hand("Then delete them by hand."))
     }
 }

@@ -5,6 +5,7 @@ use crate::controllers::context::ObjectContext;
 use crate::controllers::refusal::{refused, refused_by_webhook};
 use crate::k8s::{Kind, Object, Version};
 use crate::outcome::{Prediction, Refusal};
+use crate::remedy::{Precondition, Step};
 use crate::yaml::Edit;
 
 const GROUP: &str = "apps.kruise.io";
@@ -34,4 +35,10 @@ pub fn unserved_version(
         .causes([edit])
         .help("Stay on v1alpha1 until Kruise is upgraded.")
     })
+}
+
+/// A way out in which pods are replaced, as `sentence` tells.
+pub fn deleting_claims(sentence: &str) -> Step {
+    let text = format!("{sentence} A CloneSet deletes the PVCs of each pod that it replaces.");
+    Step::manual(text).destroying(Precondition::data_is_not_needed()).restarting()
 }

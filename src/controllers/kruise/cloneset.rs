@@ -1,5 +1,6 @@
 //! The CloneSet. It deletes a pod's PVCs whenever it deletes the pod, and never changes a PVC.
 
+use super::api::deleting_claims;
 use super::api::{CLONE_SET, denied, unserved_version};
 use super::pod_template::PodEdits;
 use super::versions::{CLONESET_RECREATE, KRUISE, VERTICAL_SCALING, WORKLOADS_V1BETA1};
@@ -15,7 +16,7 @@ use crate::controllers::selector::selector_edits;
 use crate::controllers::stateful::spec_of;
 use crate::k8s::{Kind, Object, TargetState, ValidationError, count_at, scaled};
 use crate::outcome::{Deletion, Effect, Outcome, Prediction, Refusal, ReleasedPvcs};
-use crate::remedy::Step;
+
 use crate::rules::Rule;
 use crate::storage::{
     Model, Origin, OwnedPvcs, Pods, PvcGroup, PvcNames, PvcSpec, Retention, RetentionPolicy,
@@ -130,6 +131,7 @@ impl<'a> CloneSet<'a> {
 
     pub fn model(&self) -> Model {
         let volumes = self.templates.effective().map(|template| OwnedPvcs {
+            ties: Default::default(),
             names: self.names(template, self.replicas),
             claim: template.clone(),
             origin: Origin::Generated,
@@ -253,14 +255,10 @@ impl<'a> CloneSet<'a> {
                         vec![Edit::new("volumeMounts", None, mount.get("name"))]
                     }),
                 )
-                .help(
-                    Step::manual(
-                        "Make the two names agree. Removing the mount is accepted, but replaces \
-                         the pods and deletes all their PVCs.",
-                    )
-                    .destroying()
-                    .restarting(),
-                ),
+                .help("Make the two names agree.")
+                .help(deleting_claims(
+                    "Removing the mount is accepted too, but replaces the pods.",
+                )),
         )
     }
 

@@ -1,13 +1,14 @@
 //! What a CloneSet's rollout does to its PVCs. The revision is made from the pod template alone,
 //! so an edit of a claim template starts no rollout.
 
+use super::api::deleting_claims;
 use super::cloneset::{CloneSet, Method};
 use super::pod_template::PodEdits;
 use super::versions::{CLONESET_RECREATE, KRUISE, VERTICAL_SCALING};
 use crate::controllers::pvc_response::{ExistingPvcs, PvcResponse};
 use crate::k8s::{ClusterConfig, Object};
 use crate::outcome::{Deletion, Effect, Intent, Outcome, Prediction, ReleasedPvcs, Restart};
-use crate::remedy::Step;
+
 use crate::rules::Rule;
 use crate::storage::{PvcSpec, TemplateChange, name_of, templates, without_reordering};
 use crate::yaml::{Difference, Edit, diff};
@@ -200,16 +201,15 @@ impl Rollout<'_> {
             && !self.hashed_edits().is_empty()
         {
             format!(
-                "With {gate} on, the next image change under InPlaceIfPossible replaces the pods \
-                 and deletes their PVCs."
+                "With {gate} on, the next image change under InPlaceIfPossible replaces the pods."
             )
         } else {
             format!(
-                "A rollout that replaces the pods applies it, and deletes their PVCs; from Kruise \
-                 1.7, {gate} makes an image change do so."
+                "A rollout that replaces the pods applies it; from Kruise 1.7, {gate} makes an \
+                 image change do so."
             )
         };
-        let later = Step::manual(later).destroying().restarting();
+        let later = deleting_claims(&later);
         let predict = |change: &TemplateChange<'_>| match change {
             TemplateChange::Edited { old, new, edits } => {
                 let existing = ExistingPvcs { object, new, pvcs: self.old.pvcs_of(old, pods) };

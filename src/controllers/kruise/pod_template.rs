@@ -1,9 +1,10 @@
 //! Which changes of a pod template Kruise can make in place.
 
+use super::api::deleting_claims;
 use super::api::denied;
 use crate::k8s::{Object, PullDefault, reduced, schema};
 use crate::outcome::Prediction;
-use crate::remedy::Step;
+
 use crate::yaml::{Difference, Edit, Node};
 
 const RESOURCES: [&str; 2] = ["cpu", "memory"];
@@ -63,14 +64,8 @@ impl PodEdits {
         (!edits.is_empty()).then(|| {
             denied(object, "under InPlaceOnly, nothing in the pod spec but an image may change")
                 .causes(edits)
-                .help(
-                    Step::manual(
-                        "Revert this. InPlaceIfPossible accepts it by replacing the pods, and a \
-                     CloneSet then deletes their PVCs.",
-                    )
-                    .destroying()
-                    .restarting(),
-                )
+                .help("Revert this.")
+                .help(deleting_claims("InPlaceIfPossible accepts it by replacing the pods."))
         })
     }
 }

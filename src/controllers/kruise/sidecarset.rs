@@ -1,6 +1,7 @@
 //! The SidecarSet. It changes only images in running pods, and only while the hash of everything
 //! else in its containers still matches theirs.
 
+use super::api::deleting_claims;
 use super::api::{denied, unserved_version};
 use super::versions::{KRUISE, NATIVE_SIDECARS_IN_HASH, SIDECARSET_V1BETA1};
 use crate::common::{Problem, listed};
@@ -14,8 +15,7 @@ use crate::storage::{Model, name_of};
 use crate::yaml::{Difference, Edit, FieldPath, Node, diff};
 
 const CONTAINERS: &str = "spec.containers";
-const RECREATE_PODS: &str =
-    "Recreate the pods to apply it. If a CloneSet replaces them, it deletes their PVCs.";
+const RECREATE_PODS: &str = "Recreate the pods to apply it.";
 
 pub struct SidecarSets;
 
@@ -130,7 +130,7 @@ fn rollout(old: &Object, head: &ObjectContext<'_>) -> Outcome {
         outcome.predictions.push(
             Prediction::ignored(Intent::Unintended, headline)
                 .causes(diff::edits(unhashed))
-                .help(Step::manual(RECREATE_PODS).destroying().restarting()),
+                .help(deleting_claims(RECREATE_PODS)),
         );
     }
     outcome
@@ -142,12 +142,12 @@ fn blocked(object: &Object, blocking: Vec<Difference>, images: Vec<Difference>) 
         Some(field) => format!("`{field}`"),
         None => "the list of containers".to_owned(),
     }));
-    let (what, help) = if images.is_empty() {
-        ("this change, nor any later image,", RECREATE_PODS.to_owned())
+    let (what, first) = if images.is_empty() {
+        ("this change, nor any later image,", None)
     } else {
         (
             "the new image, nor any later one,",
-            format!("Ship the image on its own first, then the rest. {RECREATE_PODS}"),
+            Some("Ship the image on its own first, then the rest."),
         )
     };
     let mut prediction = Prediction::ignored(
@@ -163,7 +163,8 @@ fn blocked(object: &Object, blocking: Vec<Difference>, images: Vec<Difference>) 
     prediction
         .causes(diff::edits(blocking))
         .causes(diff::edits(images))
-        .help(Step::manual(help).destroying().restarting())
+        .advice(first.map(Step::from))
+        .help(deleting_claims(RECREATE_PODS))
 }
 
 fn held_back(object: &Object) -> Option<Prediction> {

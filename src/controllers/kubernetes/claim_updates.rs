@@ -8,7 +8,7 @@ use crate::controllers::pvc_response::{ExistingPvcs, PvcResponse};
 use crate::controllers::stateful::StatefulSpec;
 use crate::k8s::ValidationError;
 use crate::outcome::{Intent, Outcome};
-use crate::remedy::Step;
+
 use crate::storage::{PvcEdit, PvcField, TemplateChange};
 
 const STRATEGY: &str = "spec.volumeClaimUpdateStrategy";
@@ -117,10 +117,11 @@ pub fn apply(
                     Intent::Unintended,
                     "under OnClaimDelete, only PVCs that are made later get it",
                     {
-                        let step = existing.by_hand(field);
+                        let mut step = existing.by_hand(field);
                         let in_place =
                             "With `volumeClaimUpdateStrategy: {type: InPlace}` they are patched.";
-                        Step { text: format!("{in_place} {}", step.text), ..step }
+                        step.text = format!("{in_place} {}", step.text);
+                        step
                     },
                 ),
                 _ if is_on_delete => PvcResponse::on_delete_updates(),

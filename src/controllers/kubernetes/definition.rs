@@ -71,10 +71,8 @@ impl Controller for Definitions {
 
 /// What the operator does when the resource is deleted.
 fn released(context: &ObjectContext<'_>, resource: Deployed<'_>) -> Vec<ReleasedPvcs> {
-    let context = context.of(resource);
-    let (kinds, Ok(model)) = (context.kinds, context.kinds.model(&context)) else { return vec![] };
-    let base = &ModelledObject { context, model };
-    let mut all = kinds.delete(base).released;
+    let Some(base) = context.of(resource).modelled() else { return vec![] };
+    let mut all = context.kinds.delete(&base).released;
     all.retain(|release| !release.pvcs.is_empty());
     all
 }

@@ -5,11 +5,13 @@ use crate::common::Problem;
 use crate::controllers::adoption::FoundPvcs;
 use crate::controllers::context::{ModelledObject, ObjectContext};
 use crate::controllers::controller::Controller;
+use crate::controllers::creation;
 use crate::controllers::fixed_fields::{self, fixed_refusal};
 use crate::controllers::refusal::malformed;
 use crate::controllers::removal::Removal;
 use crate::k8s::Kind;
-use crate::outcome::Outcome;
+use crate::outcome::{Effect, Outcome, Refusal};
+use crate::remedy::{Step, kubectl};
 use crate::storage::Model;
 
 pub struct FixedObjects;
@@ -28,8 +30,19 @@ impl Controller for FixedObjects {
         base: &ModelledObject<'_>,
         head: &ModelledObject<'_>,
     ) -> Result<Outcome, Problem> {
-        let refusal = fixed_refusal(base.object, head.object)?;
-        Ok(Outcome::of(refusal.or_else(|| volume::policy_change(base, head))))
+        let Some(refusal) = fixed_refusal(base.object, head.object)? else {
+            return Ok(Outcome::of(volume::policy_change(base, head)));
+        };
+        let is_immutable = refusal.effects == [Effect::Rejected(Refusal::Immutable)];
+        // An attributes class that is in use, like a bound volume, is protected from deletion.
+        if !head.object.is(Kind::STORAGE_CLASS) || !is_immutable {
+            return Ok(Outcome::of([refusal]));
+        }
+        let text = "Delete the class. No new volume can use it until the sync.";
+        let delete = Step::run(text, [kubectl::on(head.object, "delete", "")])
+            .needing_sync_paused()
+            .requiring(creation::preconditions(base, head));
+        Ok(Outcome::of([refusal.procedure("Or, to keep its name:", [delete, Step::sync()])]))
     }
 
     fn remove(&self, removal: &Removal<'_>) -> Outcome {

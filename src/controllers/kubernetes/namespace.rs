@@ -69,15 +69,19 @@ impl Controller for Namespaces {
                 }
             }
         }
+        let claims = known.iter().map(Neighbour::deployed).filter(|it| it.object.is(Kind::PVC));
+        let claims: Vec<_> = claims.filter_map(|it| context.of(it).modelled()).collect();
         let clause = format!("{}, which deletes all that is in it", removal.clause());
         outcome.released.push(
             ReleasedPvcs::because(Rule::ClaimsDeleted, clause)
                 .effect(Effect::Deleted(Deletion::Loss))
                 .causes(removal.causes())
                 .pvcs(pvcs)
-                .steps(retaining::through_namespace_removal(context.object))
                 .advice(protection(removal))
-                .help("No retention policy protects against this. To remove it and keep the data:"),
+                .procedure(
+                    "No retention policy protects against this. To remove it and keep the data:",
+                    retaining::through_namespace_removal(context.object, &claims),
+                ),
         );
         outcome
     }

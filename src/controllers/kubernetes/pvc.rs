@@ -12,7 +12,7 @@ use crate::controllers::stateful::spec_of;
 use crate::k8s::{Kind, ObjectName};
 use crate::live::{ClaimPhase, LiveClaim};
 use crate::outcome::{Assumption, Intent, Outcome, Prediction, Refusal};
-use crate::remedy::{Step, kubectl};
+use crate::remedy::{Requirement, Step, kubectl};
 use crate::rules::Rule;
 use crate::storage::{
     Model, Origin, OwnedPvcs, PvcEdit, PvcField, PvcGroup, PvcNames, PvcSpec, Retention,
@@ -50,6 +50,7 @@ impl Controller for Pvcs {
             origin: Origin::Declared,
             on_removal: Retention::always(RetentionPolicy::Deleted),
             on_scale_down: None,
+            ties: Default::default(),
         };
         Ok(Model { volumes: vec![volume], pods: None })
     }
@@ -292,7 +293,13 @@ impl Update<'_> {
                 Refusal::Immutable,
                 "it is Pending, and only a bound PVC can be resized",
             )
-            .help("Wait until it is bound, or delete it before the sync: it has no data yet."),
+            .help("Wait until it is bound.")
+            .help(
+                Step::manual("Or delete it before the sync.").destroying(
+                    Requirement::DataIsNotNeeded
+                        .stated("Only a PVC that is still Pending has no data."),
+                ),
+            ),
             ServerResponse::Shrinks => {
                 let keep = self
                     .live()

@@ -10,6 +10,7 @@ use crate::common::{Problem, listed};
 use crate::controllers::adoption::{self, FoundPvcs};
 use crate::controllers::context::{ModelledObject, ObjectContext};
 use crate::controllers::controller::Controller;
+use crate::controllers::creation;
 use crate::controllers::deletion;
 use crate::controllers::pods::{self, RolloutMode};
 use crate::controllers::refusal::{field_names, malformed, refused};
@@ -69,8 +70,7 @@ impl Controller for StatefulSets {
         let refusal = malformed(head.object, &old.validation_errors(), &new.validation_errors())
             .or_else(|| {
                 immutable(
-                    base,
-                    &Swap { head, old: &old.spec, new: &new.spec },
+                    &Swap { base, head, old: &old.spec, new: &new.spec },
                     old.immutable_edits(&new),
                     &changes,
                 )
@@ -207,19 +207,20 @@ impl<'a> Set<'a> {
         is_clashing.then(|| {
             refused(object, Refusal::Immutable, reason)
                 .causes([Edit::new("spec.updateStrategy.type", None, strategy.get("type"))])
-                .help("With client-side apply, write `rollingUpdate: null` beside it. Otherwise:")
-                .steps([clear, Step::sync()])
+                .procedure(
+                    "With client-side apply, write `rollingUpdate: null` beside it. Otherwise:",
+                    [clear, Step::sync()],
+                )
         })
     }
 }
 
 fn immutable(
-    base: &ModelledObject<'_>,
     swap: &Swap<'_>,
     fields: Vec<Edit>,
     changes: &[TemplateChange<'_>],
 ) -> Option<Prediction> {
-    let head = swap.head;
+    let Swap { base, head, .. } = swap;
     if fields.is_empty() && changes.is_empty() {
         return None;
     }
@@ -229,7 +230,7 @@ fn immutable(
     let how = if head.config.is_on(&KUBERNETES, &CLAIM_UPDATES) { " in this way" } else { "" };
     let reason = format!("its {what} cannot change{how}, so none of this update is applied");
     let concerned = changes.iter().filter_map(TemplateChange::old);
-    let refusal = refused(head.object, Refusal::Immutable, &reason)
+    let refusal = creation::refused_update(base, head, &reason)
         .causes(templates::causes(changes))
         .pvcs(concerned.flat_map(|template| base.model.pvcs_of(&template.name)));
     Some(swap.advise(refusal.causes(fields), changes))

@@ -5,16 +5,18 @@ use serde_json::json;
 use crate::common::shell_word;
 use crate::controllers::classes::{Class, Expansion, live_claims};
 use crate::controllers::context::ModelledObject;
-use crate::controllers::retaining::{self, count_guard, edits_first, rebind_steps, stop};
+use crate::controllers::creation;
+use crate::controllers::retaining::{self, delete_set_alone, edits_first, rebind_steps, stop_set};
 use crate::controllers::selector::selector_edits;
 use crate::controllers::stateful::StatefulSpec;
 use crate::k8s::Object;
 use crate::outcome::{Assumption, Fact, Prediction, headline};
-use crate::remedy::{Action, Step, kubectl};
+use crate::remedy::{Action, Precondition, Step, kubectl};
 use crate::storage::{Ordinals, PvcEdit, PvcField, PvcGroup, PvcSpec, TemplateChange};
 use crate::yaml::Node;
 
 pub struct Swap<'a> {
+    pub base: &'a ModelledObject<'a>,
     pub head: &'a ModelledObject<'a>,
     pub old: &'a StatefulSpec<'a>,
     pub new: &'a StatefulSpec<'a>,
@@ -56,31 +58,22 @@ impl Swap<'_> {
         let Procedure { remarks, assumptions, before, rebinding, after, last } = procedure;
         let is_stopped = !rebinding.is_empty();
         let swap = if is_stopped {
-            stop(self.old.object, &self.old.ordinals)
+            stop_set(self.base, self.head, &self.old.ordinals)
         } else {
-            let text =
-                "Delete the set alone. Its pods and PVCs stay, whatever its retention policy.";
-            Step::run(text, [kubectl::on(object, "delete", "--cascade=orphan")])
-                .needing_sync_paused()
+            delete_set_alone(self.base, self.head)
         };
-        let mut steps: Vec<Step> = (count_guard(self.old.object, &self.old.ordinals)
-            .filter(|_| self.head.live.is_none_or(|it| it.set(object).found().is_none()))
-            .into_iter()
-            .chain(before)
-            .chain([swap])
-            .chain(rebinding))
-        .chain(self.relabelling().filter(|_| !is_stopped))
-        .chain([self.sync()])
-        .chain(after.into_iter().take(usize::from(!is_stopped)))
-        .chain(last)
-        .collect();
+        let mut steps: Vec<Step> = (before.into_iter().chain([swap]).chain(rebinding))
+            .chain(self.relabelling().filter(|_| !is_stopped))
+            .chain([self.sync()])
+            .chain(after.into_iter().take(usize::from(!is_stopped)))
+            .chain(last)
+            .collect();
         edits_first(&mut steps);
         remarks
             .into_iter()
             .fold(refusal, Prediction::help)
-            .help("Revert this, or:")
             .assuming(assumptions)
-            .steps(steps)
+            .procedure("Revert this, or:", steps)
     }
 
     fn pvcs(&self, template: &PvcSpec) -> Vec<PvcGroup> {
@@ -97,9 +90,10 @@ impl Swap<'_> {
             TemplateChange::Added(_) => {
                 let text = "The running pods cannot get the new volume, so the set stalls. \
                             Restart them one by one, from the lowest ordinal.";
+                let restart = Step::run(text, [kubectl::restart(object, ordinals)]);
                 procedure
                     .after
-                    .push(Step::run(text, [kubectl::restart(object, ordinals)]).restarting());
+                    .push(restart.stopping(Precondition::rolling_outage(ordinals.count())));
             }
             TemplateChange::Renamed { old, new } => {
                 let (from, to) = (self.pvcs(old), self.new.pvcs_of(new, ordinals));
@@ -153,26 +147,26 @@ impl Swap<'_> {
                 _ => procedure.remarks.push("Existing PVCs keep their labels and annotations."),
             }
         }
-        let last = self.old.ordinals.ranges().last().filter(|_| self.old.ordinals.count() > 1);
-        match last.map(|it| it.end - 1) {
-            _ if !needs_new_claims => {}
-            None => procedure.remarks.push(
-                "The existing PVC stays as it is. To change it, restore a backup into a new one.",
-            ),
-            // One at a time, as a pod that is ready need not have its data back.
-            Some(ordinal) => {
-                let pvc =
-                    shell_word(&format!("{}-{}-{ordinal}", old.name, object.name)).into_owned();
-                let pod = kubectl::pods(object, &Ordinals::counting_from(ordinal, 1));
-                let commands =
-                    [format!("delete pvc {pvc} --wait=false"), format!("delete pod {pod}")]
-                        .map(|it| format!("{} {it}", object.kubectl()));
-                let text = "Existing PVCs stay as they are. Only if a replica can get its data \
-                            back from the others, restart it on a new, empty volume. Go on to the \
-                            next only once it has all its data again.";
-                procedure.last.push(Step::run_destructive(text, commands).restarting());
-            }
+        if needs_new_claims {
+            procedure.last.extend(self.replace_claim(old, new));
         }
+    }
+
+    /// Only the last replica's, as a pod that is ready need not have its data back.
+    fn replace_claim(&self, old: &PvcSpec, new: &PvcSpec) -> Option<Step> {
+        let (object, ordinals) = (self.old.object, &self.old.ordinals);
+        let ordinal = ordinals.ranges().last()?.end - 1;
+        let pvc = shell_word(&format!("{}-{}-{ordinal}", old.name, object.name)).into_owned();
+        let pod = kubectl::pods(object, &Ordinals::counting_from(ordinal, 1));
+        let commands = [format!("delete pvc {pvc} --wait=false"), format!("delete pod {pod}")]
+            .map(|it| format!("{} {it}", object.kubectl()));
+        let text = "Existing PVCs stay as they are. Only if a replica gets its data back from the \
+                    others, restart it on a new, empty volume. Go on to the next only once it has \
+                    all its data again.";
+        let step = Step::run(text, commands)
+            .destroying(Precondition::another_replica_has_the_data(ordinals.count()))
+            .requiring([creation::claim_can_be_provisioned(new, self.head)]);
+        Some(step.restarting())
     }
 
     fn grow(&self, procedure: &mut Procedure, old: &PvcSpec, new: &PvcSpec) {

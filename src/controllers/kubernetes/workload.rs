@@ -6,6 +6,7 @@ use crate::controllers::controller::Controller;
 use crate::controllers::pods::{self, RolloutMode};
 use crate::controllers::refusal::refused;
 use crate::controllers::selector::selector_edits;
+use crate::controllers::{creation, retaining};
 use crate::k8s::Kind;
 use crate::outcome::{Outcome, Prediction, Refusal};
 use crate::remedy::{Step, kubectl};
@@ -56,19 +57,9 @@ impl Controller for Workloads {
         let edits = if is_judged { selector_edits(base.object, object) } else { vec![] };
         if !edits.is_empty() {
             let reason = "its selector cannot change, so none of this update is applied";
-            return Ok(Outcome::of([refused(object, Refusal::Immutable, reason)
-                .causes(edits)
-                .help("Revert this, or:")
-                .steps([
-                    Step::run(
-                        "Delete it. Its pods stop until the sync; PVCs with their own manifests \
-                         stay.",
-                        [kubectl::on(object, "delete", "--cascade=foreground")],
-                    )
-                    .needing_sync_paused()
-                    .restarting(),
-                    Step::sync(),
-                ])]));
+            let steps = [retaining::stop_workload(base, Some(head)), Step::sync()];
+            let refusal = creation::refused_update(base, head, reason).causes(edits);
+            return Ok(Outcome::of([refusal.procedure("Revert this, or:", steps)]));
         }
         if let Some(refusal) = recreate_refusal(base, head).filter(|_| is_judged) {
             return Ok(Outcome::of([refusal]));
@@ -109,13 +100,13 @@ fn recreate_refusal(base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Opt
         r#"--type merge -p '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'"#;
     is_refused.then(|| {
         let reason = "server-side apply leaves the default `rollingUpdate` beside `type: Recreate`";
-        refused(object, Refusal::Immutable, reason)
-            .causes([edit])
-            .help("Use `rollingUpdate: {maxSurge: 0, maxUnavailable: 1}` instead, or:")
-            .steps([
+        refused(object, Refusal::Immutable, reason).causes([edit]).procedure(
+            "Use `rollingUpdate: {maxSurge: 0, maxUnavailable: 1}` instead, or:",
+            [
                 Step::run("Clear it on the live object.", [kubectl::on(object, "patch", patch)])
                     .needing_sync_paused(),
                 Step::sync(),
-            ])
+            ],
+        )
     })
 }

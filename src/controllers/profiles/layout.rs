@@ -244,8 +244,14 @@ impl<'a> Reader<'a> {
         );
         let on_scale_down =
             set.shape.when_scaled.as_ref().map(|it| self.retention(it, &set.written_at));
-        let volume =
-            OwnedPvcs { names, claim, origin: Origin::Generated, on_removal, on_scale_down };
+        let volume = OwnedPvcs {
+            names,
+            claim,
+            origin: Origin::Generated,
+            on_removal,
+            on_scale_down,
+            ties: Default::default(),
+        };
         let mut mounts: Vec<PathMatch> =
             shape.mounted_by.iter().flat_map(|it| it.select(root, &set.written_at)).collect();
         mounts.retain(|it| it.texts().iter().any(|it| [&name, &pvc].contains(&it)));

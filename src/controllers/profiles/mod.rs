@@ -6,4 +6,5 @@ mod conditions;
 mod layout;
 mod operator;
 mod rows;
+mod steps;
 mod undescribed;

@@ -3,8 +3,9 @@
 use super::changes::{Changed, Described, Trigger};
 use super::conditions::{ChangeContext, View};
 use super::layout::{Member, Set};
-use crate::common::{Problem, Side, listed, shell_word};
-use crate::config::{BlockScope, ChangeKind, Piece, Profile, Row, RowEffect, StepPattern, Test};
+use super::steps;
+use crate::common::{Problem, Side, listed};
+use crate::config::{BlockScope, ChangeKind, Profile, Row, RowEffect, Test};
 use crate::controllers::context::ObjectContext;
 use crate::controllers::deletion::{leftover_help, orphaning};
 use crate::controllers::pvc_response::ExistingPvcs;
@@ -13,7 +14,7 @@ use crate::k8s::Object;
 use crate::outcome::{
     Deletion, Effect, Intent, Orphaning, Outcome, Prediction, Refusal, ReleasedPvcs, Restart,
 };
-use crate::remedy::{Step, kubectl};
+use crate::remedy::Step;
 use crate::rules::Rule;
 use crate::storage::{PvcField, PvcGroup, Retention, RetentionPolicy};
 
@@ -166,28 +167,7 @@ impl<'a> Case<'a> {
 
     /// Empty if the profile has none for this.
     fn remedy(&self) -> Vec<Step> {
-        let Changed { sides, pvcs, .. } = self.changed;
-        let (object, member) = (self.object(), sides.head.member.or(sides.base.member));
-        let fill = |piece: &Piece| match piece {
-            Piece::Kubectl => object.kubectl(),
-            Piece::GrowCommand => member
-                .and_then(|it| kubectl::grow(object, pvcs, &it.volume.claim))
-                .unwrap_or_else(|| "# patch the size of each PVC".into()),
-            Piece::Set => shell_word(
-                sides.base.set.and_then(|it| it.written_at.key.as_deref()).unwrap_or_default(),
-            )
-            .into_owned(),
-            Piece::Claim => shell_word(member.map_or("", |it| &it.name)).into_owned(),
-            Piece::Field(path) => {
-                let found = path.find(&object.root, &sides.head.here.cloned().unwrap_or_default());
-                shell_word(
-                    &found.and_then(|it| Some(it.node?.scalar()?.into_owned())).unwrap_or_default(),
-                )
-                .into_owned()
-            }
-            _ => shell_word(&object.name).into_owned(),
-        };
-        let filled = |steps: &[StepPattern]| steps.iter().map(|step| step.fill(fill)).collect();
+        let sides = self.changed.sides;
         let is_hindered = |effect: &RowEffect| {
             matches!(
                 effect,
@@ -197,11 +177,11 @@ impl<'a> Case<'a> {
         let needs_one = self.effects.iter().any(is_hindered)
             || (self.is(ChangeKind::SetRemoved) && self.changed.is_replaced);
         if let Some(row) = self.row.filter(|row| !row.remedy.is_empty()) {
-            return filled(&row.remedy);
+            return steps::fill(&row.remedy, self.changed);
         }
         match self.is_about_class().then(|| sides.class()).flatten() {
             Some(class) => vec![class.remedy().into()],
-            None if needs_one => filled(&sides.profile.remedy),
+            None if needs_one => steps::fill(&sides.profile.remedy, self.changed),
             None => vec![],
         }
     }
@@ -386,10 +366,13 @@ impl<'a> Case<'a> {
                 "To keep the PVCs, first sync {} in a commit of its own.",
                 field.keeping()
             )),
-            (RetentionPolicy::Deleted, _) => self
-                .remedy()
-                .is_empty()
-                .then(|| "No setting keeps these PVCs: back the data up first.".to_owned()),
+            (RetentionPolicy::Deleted, _) if !self.remedy().is_empty() => None,
+            (RetentionPolicy::Deleted, _) if *is_replaced => {
+                Some("Keep the old name to keep the PVCs, or back the data up first.".to_owned())
+            }
+            (RetentionPolicy::Deleted, _) => {
+                Some("Revert this to keep the PVCs, or back the data up first.".to_owned())
+            }
         };
         // Of PVCs with generated names, the tracker takes out as many as are still in use.
         // An edit that deletes takes those along that a scale-down would have left.

@@ -1,7 +1,8 @@
 //! An Argo CD Application.
 
 use super::overrides::renderer_of;
-use super::sync::{ApplicationSync, Automation, Tracking};
+use super::sync::{ApplicationSync, Automation};
+use super::tracking::{TRACKING_METHOD, Tracking};
 use super::{fields, plugin};
 use crate::common::RepoPath;
 use crate::deployers::context::DeployerContext;
@@ -70,7 +71,7 @@ fn sync_settings(object: &Object, spec: &Node, context: &DeployerContext<'_>) ->
         )
     });
     let mut finalizers = object.root.items_at("metadata.finalizers").iter().filter_map(Node::text);
-    let method = data.and_then(|data| data.get("application.resourceTrackingMethod"));
+    let setting = |key| data?.get(key)?.text().filter(|it| !it.is_empty());
     ApplicationSync {
         name: object.name.clone(),
         automation,
@@ -82,9 +83,9 @@ fn sync_settings(object: &Object, spec: &Node, context: &DeployerContext<'_>) ->
             .cloned()
             .chain(shared_rules)
             .collect(),
-        tracking: method.map(|method| {
-            if method.text() == Some("label") { Tracking::Label } else { Tracking::Annotation }
-        }),
+        tracking: setting(TRACKING_METHOD)
+            .map(|method| if method == "label" { Tracking::Label } else { Tracking::Annotation }),
+        instance_label: setting("application.instanceLabelKey").map(str::to_owned),
     }
 }
 

@@ -21,6 +21,7 @@ mod pause;
 pub mod plugin;
 pub mod sync;
 mod templating;
+pub mod tracking;
 mod unseen;
 mod value_files;
 

@@ -2,18 +2,17 @@
 
 use std::borrow::Cow;
 
+use super::tracking::Tracking;
 use crate::deployers::apply_mode::{ApplyMode, SyncOption};
 use crate::deployers::guard::Guard;
 use crate::deployers::hook::skip_option;
-use crate::k8s::{ClusterConfig, Kind, Object, Target, Version};
+use crate::k8s::{Kind, Object, Target, Version};
 use crate::outcome::OptionKey;
 
 use crate::yaml::Node;
 
 pub const ARGO_MARKS: &str = "argocd.argoproj.io/";
 pub const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
-const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
-const TRACKS_BY_ANNOTATION: Version = Version::new(3, 0, 0);
 
 pub static ARGO_CD: Target = Target {
     name: Cow::Borrowed("argo-cd"),
@@ -34,6 +33,8 @@ pub struct ApplicationSync {
     pub ignore_rules: Vec<Node>,
     /// `None` when argocd-cm does not say.
     pub tracking: Option<Tracking>,
+    /// The key of the tracking label, if argocd-cm has its own.
+    pub instance_label: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,13 +42,6 @@ pub struct Automation {
     pub prunes: bool,
     pub heals: bool,
     pub allows_empty: bool,
-}
-
-/// How Argo CD recognises the objects of an Application.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Tracking {
-    Label,
-    Annotation,
 }
 
 impl ApplicationSync {
@@ -120,18 +114,6 @@ impl ApplicationSync {
         let own = |value: &str| own_option(live, &format!("{action}={value}"));
         let is_overridden = own("true").or_else(|| own("confirm")).is_some();
         own("false").or_else(|| self.option(&format!("{action}=false")).filter(|_| !is_overridden))
-    }
-
-    /// PVCs inherit the selector's labels. Under label tracking, that makes them Argo CD's to
-    /// prune once their StatefulSet is gone.
-    pub fn labels_pvcs_of(&self, workload: &Object) -> bool {
-        let selector = workload.root.at("spec.selector.matchLabels");
-        selector.and_then(|labels| labels.get(INSTANCE_LABEL)?.text()) == Some(&self.name)
-    }
-
-    pub fn effective_tracking(&self, config: &ClusterConfig) -> Tracking {
-        let is_old = config.version(&ARGO_CD) < TRACKS_BY_ANNOTATION;
-        self.tracking.unwrap_or(if is_old { Tracking::Label } else { Tracking::Annotation })
     }
 }
 

@@ -39,6 +39,9 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
         namespace: object.namespace.clone(),
         suspension: Suspension::of(object),
         uninstall: uninstall_remediation(spec),
+        cleanup_fields: cleanup_fields(object, spec),
+        rolls_back: remediates(spec),
+        skips_uninstall_hooks: spec.is_true_at("uninstall.disableHooks"),
         force: spec.at("upgrade.force").filter(|_| spec.is_true_at("upgrade.force")).map(|node| {
             SyncOption::new("Flux's `upgrade.force`", OptionKey::Field("spec.upgrade.force"), node)
         }),
@@ -172,13 +175,26 @@ fn release_name(object: &Object, spec: &Node) -> Node {
     })
 }
 
+/// Whether Flux answers a failed upgrade, with a rollback or an uninstall.
+fn remediates(spec: &Node) -> bool {
+    let retries = spec.at("upgrade.remediation.retries").and_then(Node::int).unwrap_or(0);
+    (retries != 0 || spec.is_true_at("upgrade.remediation.remediateLastFailure"))
+        && spec.text_at("upgrade.strategy.name") != Some("RetryOnFailure")
+}
+
+fn cleanup_fields(object: &Object, spec: &Node) -> Vec<&'static str> {
+    let mut fields = vec!["spec.upgrade.cleanupOnFail"];
+    if remediates(spec) {
+        fields.push("spec.rollback.cleanupOnFail");
+    }
+    fields.retain(|field| object.root.is_true_at(field));
+    fields
+}
+
 fn uninstall_remediation(spec: &Node) -> Option<SyncOption> {
     let strategy =
         spec.at("upgrade.remediation.strategy").filter(|it| it.text() == Some("uninstall"))?;
-    let retries = spec.at("upgrade.remediation.retries").and_then(Node::int).unwrap_or(0);
-    let acts = (retries != 0 || spec.is_true_at("upgrade.remediation.remediateLastFailure"))
-        && spec.text_at("upgrade.strategy.name") != Some("RetryOnFailure");
-    acts.then(|| {
+    remediates(spec).then(|| {
         SyncOption::new(
             "after a refused upgrade, Flux's `strategy: uninstall`",
             OptionKey::Field("spec.upgrade.remediation.strategy"),

@@ -34,6 +34,11 @@ pub struct ReleaseSync {
     pub suspension: Option<Suspension>,
     /// Answers any refused update by uninstalling the whole release.
     pub uninstall: Option<SyncOption>,
+    /// The fields that make a failed upgrade, or its rollback, delete what it has created.
+    pub cleanup_fields: Vec<&'static str>,
+    /// Whether it answers a failed upgrade with a rollback.
+    pub rolls_back: bool,
+    pub skips_uninstall_hooks: bool,
     /// `upgrade.force`, which sends each object whole unless the server applies it.
     pub force: Option<SyncOption>,
     pub apply_method: ApplyMethod,

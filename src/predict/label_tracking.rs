@@ -1,0 +1,123 @@
+//! PVCs that Argo CD prunes because they carry its tracking label and have no owner.
+
+use crate::cluster::Pair;
+use crate::controllers::ModelledObject;
+use crate::deployers::argocd::tracking::TRACKING_METHOD;
+use crate::deployers::{DeletedBy, Lifecycle, Tracked};
+use crate::outcome::{
+    Adjustment, Assumption, Cause, Deletion, Effect, OptionKey, Orphaning, Outcome, Prediction,
+    ReleasedPvcs, Subject,
+};
+use crate::remedy::Remedy;
+use crate::rules::Rule;
+use crate::storage::{OwnedPvcs, PvcGroup};
+use crate::yaml::{Difference, Written, edits};
+
+const WAY_OUT: &str = "First switch `application.resourceTrackingMethod` to `annotation`, or mark \
+                       each PVC `Prune=false,Delete=false`.";
+
+/// Turns the PVCs that `base` would leave behind into deleted ones. While `head` has a StatefulSet
+/// whose template names them, Argo CD takes that for their owner.
+pub fn prune_released(
+    base: &ModelledObject<'_>,
+    head: Option<&ModelledObject<'_>>,
+    outcome: &mut Outcome,
+) {
+    let is_owned = |volume: &OwnedPvcs| {
+        let mut after = head.iter().flat_map(|it| &it.model.volumes);
+        after.any(|it| it.names.stem() == volume.names.stem() && !it.ties.is_ownerless)
+    };
+    if head.is_some_and(|it| !prunes(it)) {
+        return;
+    }
+    for release in outcome.released.iter_mut().filter(|release| !release.deletes()) {
+        let is_released = |volume: &&OwnedPvcs| {
+            release.pvcs.iter().any(|it| it.names.shared_with(&volume.names).is_some())
+        };
+        let volumes = base.model.volumes.iter().filter(is_released).filter(|it| !is_owned(it));
+        match volumes.map(|volume| tracked(head.unwrap_or(base), volume)).max() {
+            None | Some(Tracked::No) => {}
+            Some(Tracked::IfByLabel) => release.assumptions.push(Assumption::TracksByAnnotation),
+            Some(Tracked::Yes) => {
+                let starts_empty = release.effects.contains(&Effect::Orphaned(Orphaning::Replaced));
+                release.reason.adjustment = Some(Adjustment::PrunedByLabel { starts_empty });
+                release.rule = Rule::ClaimsDeleted;
+                release.effects = vec![Effect::Deleted(Deletion::Loss)];
+                // The steps for PVCs that stay would let Argo CD prune them on the way.
+                release.remedy = Remedy { advice: vec![WAY_OUT.into()], steps: vec![] };
+            }
+        }
+    }
+}
+
+/// Adds the PVCs that head goes on using, and that this change exposes to Argo CD's pruning.
+pub fn prune_ownerless(pair: &Pair<ModelledObject<'_>>, outcome: &mut Outcome) {
+    let Some(head) = pair.head().filter(|_| outcome.is_applied()) else { return };
+    let exposed = |side: &ModelledObject<'_>, how: Tracked| -> Vec<PvcGroup> {
+        let volumes = side.model.volumes.iter();
+        let exposed = volumes.filter(|it| it.ties.is_ownerless && tracked(side, it) == how);
+        exposed.filter_map(OwnedPvcs::pvcs).collect()
+    };
+    if !exposed(head, Tracked::IfByLabel).is_empty() {
+        *outcome = std::mem::take(outcome).assuming(Assumption::TracksByAnnotation);
+    }
+    let pvcs = exposed(head, Tracked::Yes);
+    let was_so = pair.base().is_some_and(|base| {
+        !exposed(base, Tracked::Yes).is_empty() && (prunes(base) || !prunes(head))
+    });
+    if pvcs.is_empty() || was_so {
+        return;
+    }
+    let object = head.object;
+    let why = format!("the PVCs of {object} have its label and no owner");
+    match pair.base() {
+        Some(base) if prunes(head) => {
+            let clause = format!("Argo CD tracks by label and prunes, and {why}");
+            let release = ReleasedPvcs::because(Rule::ClaimsDeleted, clause)
+                .effect(Effect::Deleted(Deletion::Loss))
+                .causes(causes(Some(base), head, outcome));
+            outcome.released.push(release.pvcs(pvcs).help(WAY_OUT));
+        }
+        base => {
+            let sentence = format!(
+                "Any sync that prunes will delete PVCs: Argo CD tracks by label, and {why}"
+            );
+            let hazard = Prediction::new(Rule::ProtectionLost, sentence)
+                .effect(Effect::Hazard)
+                .causes(causes(base, head, outcome));
+            outcome.predictions.push(hazard.pvcs(pvcs).help(WAY_OUT));
+        }
+    }
+}
+
+fn causes(
+    base: Option<&ModelledObject<'_>>,
+    head: &ModelledObject<'_>,
+    outcome: &Outcome,
+) -> Vec<Cause> {
+    let Some(base) = base else { return vec![Cause::addition(head.object)] };
+    let mut causes = outcome.causes();
+    if causes.is_empty() {
+        let own = edits(Difference::between("", &base.object.root, &head.object.root));
+        causes.extend(own.into_iter().map(Cause::from));
+    }
+    if causes.is_empty() {
+        causes.push(Cause {
+            subject: Subject::SyncOption(OptionKey::Field(TRACKING_METHOD)),
+            old: None,
+            new: Some(Written::name("label", head.object.span())),
+        });
+    }
+    causes
+}
+
+fn tracked(side: &ModelledObject<'_>, volume: &OwnedPvcs) -> Tracked {
+    let Some(application) = side.deployment.deployer.application() else { return Tracked::No };
+    let is_cascade = matches!(side.deployment.lifecycle, Lifecycle::Deleted { .. });
+    let by = if is_cascade { DeletedBy::Cascade } else { DeletedBy::Prune };
+    application.tracks_pvcs(side.object, volume, by, &side.config)
+}
+
+fn prunes(side: &ModelledObject<'_>) -> bool {
+    side.deployment.deployer.spares_from_prune(side.object).is_none()
+}
