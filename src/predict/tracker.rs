@@ -239,9 +239,10 @@ fn with_cleanup(releases: Vec<ReleasedPvcs>, entry: &Entry<'_>) -> Option<Predic
         volumes.any(|own| own.origin == Origin::Generated && own.names.stem() == group.names.stem())
     };
     let mut after = entry.head().into_iter().flat_map(|head| &head.model.volumes);
-let is_released = |own: &OwnedPvcs| release.pvcs.iter().any(|it| it.names.stem() == own.names.stem());
-let is_parked = after.any(|own| own.pvcs().is_none() && is_released(own))
-    || (release.rule == Rule::ScaledDown && entry.latest().model.pvcs().is_empty());
+    let is_released =
+        |own: &OwnedPvcs| release.pvcs.iter().any(|it| it.names.stem() == own.names.stem());
+    let is_parked = after.any(|own| own.pvcs().is_none() && is_released(own))
+        || (release.rule == Rule::ScaledDown && entry.latest().model.pvcs().is_empty());
     if !is_leftover || has_deleter || is_parked || !release.pvcs.iter().all(is_generated) {
         return Some(release);
     }
