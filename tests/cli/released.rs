@@ -1,5 +1,5 @@
-//! What programs and stored files rely on. `tests/released` holds it as the first release had it,
-//! and is only ever added to.
+//! What programs and stored files rely on. `tests/released` holds it as each release had it, and
+//! is only ever added to.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -104,6 +104,37 @@ fn stored_settings_acceptances_and_profiles_give_the_released_report() {
     let mut now = run.json();
     now["findings"].as_array_mut().unwrap().retain(|it| it["rule"] != "storage-change-unchecked");
     assert_holds(&released, &now, "", false);
+}
+
+/// Steps and assumptions are advice, so only their form is promised.
+fn without_advice(released: &mut Value) {
+    match released {
+        Value::Object(fields) => {
+            for key in ["steps", "advice", "assumptions"] {
+                fields.remove(key);
+            }
+            fields.values_mut().for_each(without_advice);
+        }
+        Value::Array(items) => items.iter_mut().for_each(without_advice),
+        _ => {}
+    }
+}
+
+#[test]
+fn the_second_release_keeps_its_settings_profiles_acceptances_and_reports() {
+    let repo = Repo::of_fixture(&project("tests/released/v2"));
+    for (file, args) in [("report", &["--base", "HEAD~1"][..]), ("inventory", &["inventory"])] {
+        let now = repo.check(&[args, &["--allow-commands"]].concat()).json();
+        let stored = read(&format!("tests/released/v2/{file}.json"));
+        let mut released: Value = serde_json::from_str(&stored).unwrap();
+        for list in ["/findings/0/steps", "/findings/0/advice"] {
+            let Some(step) = released.pointer(list).map(|it| &it[0]) else { continue };
+            let own = &now.pointer(list).unwrap()[0];
+            assert!(step.as_object().unwrap().keys().all(|key| own.get(key).is_some()), "{list}");
+        }
+        without_advice(&mut released);
+        assert_holds(&released, &now, file, false);
+    }
 }
 
 #[test]

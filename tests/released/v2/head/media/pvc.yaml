@@ -1,0 +1,10 @@
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: media
+spec:
+  accessModes: [ReadWriteOnce]
+  storageClassName: ssd
+  resources:
+    requests:
+      storage: ${SIZE}
