@@ -22,7 +22,7 @@ spec:
       - name: since
         title: The commit that the replay begins at
       - name: max-replay
-        title: The most commits to replay
+        title: How many of the latest commits are always replayed one by one
         string: "40"
       - name: accept
         title: Fingerprints to accept for this Application

@@ -208,6 +208,10 @@ pub struct GenerateArgs {
     #[arg(default_value = "/var/run/secrets/kubernetes.io/serviceaccount")]
     pub service_account: PathBuf,
 
+    /// The time after which a replay stops and refuses. Argo CD gives a render 60 seconds
+    #[arg(long, value_name = "SECONDS", env = "VCTLINT_DEADLINE", default_value_t = 45)]
+    pub deadline: u32,
+
     #[command(flatten)]
     pub render: RenderOptions,
 }

@@ -1,7 +1,13 @@
 //! Which commits the Argo CD plugin lets through, when it replays history.
 
+use std::ops::Range;
+use std::time::Instant;
+
+use crate::support::manifests::config_map;
 use crate::support::plugin::{generate, generate_in};
-use crate::support::{ORIGIN, Repo, Run, claim, overlays, program, statefulset, write_chart};
+use crate::support::{
+    ORIGIN, Repo, Run, claim, command, overlays, program, statefulset, write_chart,
+};
 
 fn guarded() -> Repo {
     Repo::with(&[
@@ -183,22 +189,162 @@ fn a_first_sync_passes() {
     sync(repo.commit()).assert_deploys();
 }
 
-#[test]
-fn a_cut_replay_and_a_missing_history_are_said() {
-    let repo = guarded();
-    repo.edit("shop/db.yaml", "100Gi", "200Gi").commit();
-    for count in 2..5 {
-        repo.edit(
-            "shop/db.yaml",
-            &format!("replicas: {count}"),
-            &format!("replicas: {}", count + 1),
-        )
-        .commit();
+/// An overlay with a ConfigMap whose `build` is bumped.
+fn with_builds() -> Repo {
+    Repo::with(&[
+        ("vctlint.toml", ""),
+        ("shop/kustomization.yaml", "resources: [settings.yaml]\n"),
+        ("shop/settings.yaml", &settings("v0")),
+    ])
+}
+
+fn settings(build: &str) -> String {
+    format!("{}data: {{build: {build}}}\n", config_map("settings"))
+}
+
+/// One commit for each of `builds`, in one run of git.
+fn commit_builds(repo: &Repo, builds: impl Iterator<Item = String>) -> &Repo {
+    let mut stream = format!("reset refs/heads/main\nfrom {}\n", repo.git(&["rev-parse", "HEAD"]));
+    for build in builds {
+        let text = settings(&build);
+        stream += "commit refs/heads/main\ncommitter a <a@example.com> 0 +0000\ndata 0\n";
+        stream += &format!("M 644 inline shop/settings.yaml\ndata {}\n{text}\n", text.len());
     }
-    generate(&repo, "shop", &[("max-replay", "4")], &[]).assert_refuses("update-rejected");
-    generate(&repo, "shop", &[("max-replay", "3")], &[]).assert_warns("the replay is cut");
-    generate_in(&repo.cloned(&["--depth=2"]), "shop", &[], &[]).assert_warns("shallow");
-    let clone = repo.cloned(&["--depth=1"]);
+    assert_eq!(Run::fed(command("git", repo.path()).arg("fast-import"), &stream).status, 0);
+    repo.git(&["reset", "-q", "--hard"]);
+    repo
+}
+
+fn bump(repo: &Repo, builds: Range<u32>) -> &Repo {
+    commit_builds(repo, builds.map(|number| format!("v{number}")))
+}
+
+fn set_claim<'a>(repo: &'a Repo, claim: Option<&str>) -> &'a Repo {
+    let listed = if claim.is_some() { ", files.yaml" } else { "" };
+    repo.write("shop/files.yaml", claim.unwrap_or_default());
+    repo.write("shop/kustomization.yaml", format!("resources: [settings.yaml{listed}]\n")).commit()
+}
+
+#[test]
+fn a_refusal_outlasts_a_long_history_which_takes_few_renders() {
+    let (repo, bin) = (with_builds(), Repo::folder());
+    // The PVC is in neither the first commit nor the last.
+    bump(set_claim(bump(&repo, 1..500), Some(&claim("files"))), 500..1000);
+    bump(set_claim(&repo, None), 1000..1500);
+    let (log, real) = (bin.path().join("runs"), program("kustomize"));
+    let counting = format!("echo >>{}; exec {} \"$@\"", log.display(), real.display());
+    let env = [("VCTLINT_KUSTOMIZE", &*bin.script("kustomize", &counting))];
+    let sync = || generate(&repo, "shop", &[("max-replay", "2")], &env);
+    sync().assert_refuses("claims-deleted");
+    assert!(bin.read("runs").len() < 15, "{}", bin.read("runs").len());
+    bump(set_claim(&repo, Some(&claim("files"))), 1500..2000);
+    sync().assert_deploys();
+}
+
+#[test]
+fn a_base_that_head_no_longer_lists_counts() {
+    let repo = with_builds();
+    repo.write("base/kustomization.yaml", "resources: [other.yaml]\n");
+    repo.write("base/other.yaml", config_map("other"));
+    repo.edit("shop/kustomization.yaml", "]", ", ../base]").commit();
+    repo.write("base/other.yaml", claim("files")).commit();
+    sync(repo.edit("shop/kustomization.yaml", ", ../base]", "]").commit())
+        .assert_refuses("claims-deleted");
+}
+
+#[test]
+fn a_refusal_that_was_merged_outlasts_other_merges() {
+    let repo = with_builds();
+    set_claim(&repo, Some(&claim("files")));
+    for number in 0..4 {
+        repo.git(&["checkout", "-qB", "feature"]);
+        match number {
+            0 => set_claim(&repo, None),
+            _ => repo.write("shop/settings.yaml", settings(&format!("v{number}"))).commit(),
+        };
+        repo.git(&["checkout", "-q", "main"]);
+        repo.git(&["merge", "-q", "--no-ff", "-m", "merge", "feature"]);
+    }
+    generate(&repo, "shop", &[("max-replay", "1")], &[]).assert_refuses("claims-deleted");
+}
+
+#[test]
+fn an_acceptance_in_a_commit_of_its_own_counts_once_it_is_tidied_away() {
+    let repo = guarded();
+    let blocked = sync(repo.edit("shop/db.yaml", "100Gi", "200Gi").commit());
+    repo.run(&["accept", printed_acceptance(&blocked)[0], "--reason", "done by hand"]);
+    sync(repo.commit().write("vctlint.toml", "").commit()).assert_deploys();
+    sync(repo.edit("shop/db.yaml", "200Gi", "300Gi").commit()).assert_refuses("200Gi → 300Gi");
+}
+
+#[test]
+fn old_bumps_that_were_accepted_one_by_one_stay_accepted() {
+    let repo = guarded();
+    let labelled = |build| {
+        let label = format!("name: data\n        labels: {{build: v{build}}}\n      spec");
+        statefulset().replace("name: data\n      spec", &label)
+    };
+    let mut accepted = String::new();
+    for build in 0..3 {
+        repo.write("shop/db.yaml", labelled(build)).commit();
+        let blocked = generate(&repo, "shop", &[("accept", &accepted)], &[]);
+        accepted += &format!(" {}", printed_acceptance(&blocked).join(" "));
+    }
+    repo.edit("shop/db.yaml", "replicas: 2", "replicas: 3").commit();
+    generate(&repo, "shop", &[("accept", &accepted), ("max-replay", "1")], &[]).assert_deploys();
+}
+
+#[test]
+fn a_replay_that_runs_out_of_time_refuses_and_the_next_goes_on() {
+    let (repo, bin) = (with_builds(), Repo::folder());
+    set_claim(&repo, Some(&claim("files")));
+    commit_builds(&repo, ["one", "two", "slow", "four"].into_iter().map(str::to_owned));
+    let script = format!(
+        "grep -rh 'build:' . >>{0}/runs; [ -e {0}/slow ] && grep -rq slow . && sleep 600; \
+         exec {1} \"$@\"",
+        bin.path().display(),
+        program("kustomize").display()
+    );
+    let (kustomize, cache) = (bin.script("kustomize", &script), bin.path().join("cache"));
+    let sync = |deadline, parameters: &[(&str, &str)]| {
+        let env = [
+            ("VCTLINT_KUSTOMIZE", &*kustomize),
+            ("VCTLINT_CACHE_DIR", cache.to_str().unwrap()),
+            ("VCTLINT_NO_RENDER_CACHE", "1"),
+            ("VCTLINT_DEADLINE", deadline),
+        ];
+        generate(&repo, "shop", parameters, &env)
+    };
+    sync("0", &[("warn-only", "true")]).assert_warns("ran out of time");
+    bin.write("slow", "");
+    let start = Instant::now();
+    sync("8", &[]).assert_refuses("ran out of time");
+    assert!(start.elapsed().as_secs() < 30 && bin.read("runs").contains("one"));
+    bin.remove("slow").remove("runs");
+    sync("45", &[]).assert_deploys();
+    assert!(!bin.read("runs").contains("one"), "{}", bin.read("runs"));
+
+    set_claim(&repo, None);
+    sync("45", &[]).assert_refuses("claims-deleted");
+    bump(&repo, 1..3);
+    sync("45", &[]).assert_refuses("claims-deleted");
+}
+
+#[test]
+fn a_refusal_does_not_drop_out_of_a_shallow_clone() {
+    let repo = with_builds();
+    let first = set_claim(&repo, Some(&claim("files"))).git(&["rev-parse", "HEAD"]);
+    let clone = bump(set_claim(&repo, None), 1..4).cloned(&["--depth=3"]);
+    generate_in(&clone, "shop", &[], &[]).assert_refuses("shallow");
+    generate_in(&clone, "shop", &[("since", &first)], &[]).assert_refuses("shallow");
+    generate_in(&clone, "shop", &[("warn-only", "true")], &[]).assert_warns("shallow");
+    let synced = clone.git(&["rev-parse", "HEAD~2"]);
+    generate_in(&clone, "shop", &[("since", &synced)], &[]).assert_deploys();
+}
+
+#[test]
+fn a_missing_history_is_said() {
+    let clone = guarded().commit().cloned(&["--depth=1"]);
     generate_in(&clone, "shop", &[], &[]).assert_warns("only one commit");
     std::fs::remove_dir_all(clone.path().join(".git")).unwrap();
     std::fs::create_dir(clone.path().join(".git")).unwrap();

@@ -1,10 +1,14 @@
 //! The Argo CD plugin. A plugin is the renderer, so this prints the manifests or refuses.
 
+mod bump;
 mod last_sync;
 mod parameters;
+mod progress;
 mod replay;
 mod request;
 mod sync_check;
+
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
@@ -32,8 +36,9 @@ fn refusal(reason: &str) -> Output {
 }
 
 fn run(args: &GenerateArgs) -> Result<Output, Problem> {
+    let deadline = Instant::now() + Duration::from_secs(args.deadline.into());
     let request = Request::read()?;
-    let programs = checking::programs(&args.render, true);
+    let mut programs = checking::programs(&args.render, true);
     let certificates = variable("ARGOCD_TLS_DATA_PATH").unwrap_or_else(|| CERTIFICATES.into());
     let server = RepoServer {
         programs: &programs,
@@ -47,10 +52,10 @@ fn run(args: &GenerateArgs) -> Result<Output, Problem> {
 
     let parameters = &request.parameters;
     let mut warnings = Vec::new();
-    let decision = match SyncCheck::new(&request, &programs, &inputs) {
+    let decision = match SyncCheck::new(&request, &mut programs, &inputs) {
         Err(decision) => Ok(decision),
-        Ok(check) => match parameters.mode {
-            Mode::Replay => replay::decide(&check, &parameter_files, &mut warnings),
+        Ok(mut check) => match parameters.mode {
+            Mode::Replay => replay::decide(&mut check, &parameter_files, deadline),
             Mode::LastSync => last_sync::decide(&check, &args.service_account, &mut warnings),
         },
     };

@@ -1,6 +1,7 @@
 //! Whether one Application may go from one commit to another.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use super::request::Request;
 use crate::check::{Checked, Input, check};
@@ -23,7 +24,7 @@ pub enum Decision {
     Unchanged,
     Passed(Box<Report>),
     Blocked(Box<Report>),
-    /// The later commit is at fault for there being no verdict.
+    /// There is no verdict, and the commit must not pass without one.
     Broken(Problem),
     /// There is no base to compare with.
     Unknown(Problem),
@@ -35,7 +36,7 @@ pub struct SyncCheck<'a> {
     pub head: String,
     /// The folders and files that head is rendered from.
     pub inputs: &'a BTreeSet<RepoPath>,
-    programs: &'a Programs,
+    programs: &'a mut Programs,
     settings: Settings,
 }
 
@@ -43,7 +44,7 @@ impl<'a> SyncCheck<'a> {
     /// Fails with the decision, if there can be no other.
     pub fn new(
         request: &'a Request,
-        programs: &'a Programs,
+        programs: &'a mut Programs,
         inputs: &'a BTreeSet<RepoPath>,
     ) -> Result<Self, Decision> {
         let git = Git::at(&request.root);
@@ -68,6 +69,17 @@ impl<'a> SyncCheck<'a> {
                 .map(|it| (*it, "a parameter of the plugin".to_owned())),
         );
         Ok(Self { request, git, head, inputs, programs, settings })
+    }
+
+    pub fn limit_renders_to(&mut self, time: Duration) {
+        self.programs.time_limit = self.programs.time_limit.min(time);
+    }
+
+    /// The texts of head's settings and profiles, under which every commit is checked.
+    pub fn settings_files(&self) -> Vec<Option<String>> {
+        let own = RepoPath::new(SETTINGS_FILE);
+        let files = [&own].into_iter().chain(&self.settings.profile_files);
+        files.map(|file| Some(self.request.revision.text(file)?.text.to_string())).collect()
     }
 
     pub fn compare(
