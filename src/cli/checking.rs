@@ -15,7 +15,9 @@ use crate::live::Snapshots;
 use crate::render::{Mirrors, Programs, RenderCache};
 use crate::report::Report;
 use crate::revision::has_manifest_name;
-use crate::source::{self, Base, BaseChoice, Compared, Git, Head, Repository, SnapshotPair};
+use crate::source::{
+    self, Base, BaseChoice, BranchSetting, Compared, Git, Head, Repository, SnapshotPair,
+};
 
 pub fn repository(
     args: &RevisionArgs,
@@ -39,13 +41,12 @@ pub fn repository(
     Ok(report)
 }
 
-/// `choose` is given the default branch from the settings.
 pub fn with_base(
     git: &Git,
     head: &Head<'_>,
     paths: &[PathBuf],
     options: &CheckOptions,
-    choose: impl FnOnce(&Repository, Option<&str>) -> Result<Base, Problem>,
+    choose: impl FnOnce(&Repository, &BranchSetting<'_>) -> Result<Base, Problem>,
 ) -> Result<Report, Problem> {
     // Git takes longer to list the files than these take to read.
     let repository = std::thread::scope(|scope| {
@@ -58,8 +59,11 @@ pub fn with_base(
     let located: Vec<_> = paths.iter().map(|path| (path, repository.locate(path))).collect();
     // Any change needs these searched for deployers, and cores are idle while git finds the base.
     repository.head.read_ahead(has_manifest_name);
-    let default_branch = settings.default_branch.as_deref();
-    let base = choose(&repository, default_branch)?.deploying(default_branch);
+    let in_head = settings.default_branch.as_deref();
+    let at = |commit: &str| default_branch_at(&repository, commit, settings_path.as_ref(), in_head);
+    let base = choose(&repository, &BranchSetting { in_head, at: &at })?;
+    let deployed = base.commit.as_deref().map_or(Ok(settings.default_branch.clone()), at)?;
+    let base = base.deploying(deployed.as_deref());
     let (snapshots, compared) = repository.compare_with(base)?;
     let scope = scope_of(located, &snapshots)?;
 
@@ -102,6 +106,24 @@ pub fn with_base(
     }
     drop_in_background(snapshots);
     Ok(report)
+}
+
+/// The setting `default-branch` in a commit. No commit edits a file that git does not hold.
+fn default_branch_at(
+    repository: &Repository,
+    commit: &str,
+    file: Option<&RepoPath>,
+    in_head: Option<&str>,
+) -> Result<Option<String>, Problem> {
+    if let Some(file) = file
+        && (in_head.is_none() || repository.head.get(file).is_some())
+        && let Some(files) = repository.files_if_edited(commit, file)?
+    {
+        return Ok(Settings::in_snapshot(&files, file, &built_in())
+            .unwrap_or_default()
+            .default_branch);
+    }
+    Ok(in_head.map(str::to_owned))
 }
 
 /// With the path of their file, if that is in the repository.

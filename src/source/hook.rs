@@ -2,7 +2,8 @@
 
 use std::env;
 
-use super::base::{self, Base, BaseChoice, Branches, Named};
+use super::base::{self, Base, BaseChoice};
+use super::default_branch::{BranchSetting, Branches, Named};
 use super::git::Git;
 use super::repository::{Head, Repository};
 use crate::common::Problem;
@@ -45,9 +46,13 @@ impl Hook {
         }
     }
 
-    /// Off the default branch, base is the merge base with it: what only that branch holds was
-    /// never deployed, and may be corrected freely.
-    pub fn base(&self, repository: &Repository, setting: Option<&str>) -> Result<Base, Problem> {
+    /// Base is the merge base with the default branch: what is not there yet was never deployed,
+    /// and may be corrected freely.
+    pub fn base(
+        &self,
+        repository: &Repository,
+        setting: &BranchSetting<'_>,
+    ) -> Result<Base, Problem> {
         let Some(head) = repository.head_commit.as_deref() else {
             return Ok(Base::nothing("no commit yet"));
         };
@@ -60,9 +65,10 @@ impl Hook {
             })
         };
         // A hook has no place for `--base`, so it does without a default branch if it must.
-        let default = match Branches::list(git)?.default(setting, head) {
-            Err(problem) if setting.is_some() => return Err(problem),
-            found => found.ok(),
+        let branches = Branches::list(git)?;
+        let default = match setting.in_head.is_none() && branches.lacks_ci_branch() {
+            true => None,
+            false => branches.default(setting, head)?,
         };
         let forked = |default: Option<Named>| match default {
             Some(named) => Ok(base::common_ancestor(git, &named, head)?.map(|it| (named, it))),
@@ -80,7 +86,7 @@ impl Hook {
                 }
             }
             Self::Commit | Self::Manual => {
-                let own = Named { name: "HEAD".into(), commits: vec![head.to_owned()] };
+                let own = Named::commit("HEAD", head);
                 let (default, commit) = forked(default)?.unwrap_or((own, head.to_owned()));
                 with_merges(git, &default, commit)
             }

@@ -5,6 +5,7 @@ mod archive;
 mod base;
 mod blob;
 mod checkout;
+mod default_branch;
 mod folder;
 mod git;
 pub mod history;
@@ -22,6 +23,7 @@ pub use self::access::{Access, Login};
 pub use self::base::{Base, BaseChoice};
 pub use self::blob::{Blob, BlobId, ContentKey};
 pub use self::checkout::Checkout;
+pub use self::default_branch::BranchSetting;
 pub use self::folder::{
     STDIN_NAME, compare_folders, in_memory, is_archive, read_folder, read_stream,
 };

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::base::{self, Base, BaseChoice};
+use super::default_branch::missing;
 use super::folder;
 use super::git::Git;
 use super::listing::{self, disk_path};
@@ -37,8 +38,7 @@ impl Repository {
         let twice = |stored: Snapshot| (stored.clone(), stored);
         let (head_commit, head_description, (stored, snapshot)) = match (head, &root) {
             (Head::Revision(revision), _) => {
-                let commit =
-                    git.commit(revision)?.ok_or_else(|| base::missing(git, "head", revision))?;
+                let commit = git.commit(revision)?.ok_or_else(|| missing(git, "head", revision))?;
                 let (description, tree) =
                     (base::describe(revision, &commit), listing::commit(git, &commit)?);
                 (Some(commit), description, twice(tree))
@@ -76,6 +76,22 @@ impl Repository {
 
     pub fn base(&self, choice: &BaseChoice<'_>) -> Result<Base, Problem> {
         base::resolve(&self.git, choice, self.head_commit.as_deref(), self.is_commit)
+    }
+
+    /// The files of `commit`, unless it has the very same `file` as head.
+    pub fn files_if_edited(
+        &self,
+        commit: &str,
+        file: &RepoPath,
+    ) -> Result<Option<Snapshot>, Problem> {
+        let name = format!("{commit}:{file}");
+        let Some(stored) = self.git.answer(&["rev-parse", "--verify", "--quiet", &name])? else {
+            return Ok(Some(Snapshot::default()));
+        };
+        if self.head.get(file).and_then(|blob| blob.name()).is_some_and(|it| *it.0 == stored) {
+            return Ok(None);
+        }
+        listing::commit(&self.git, commit)?.follow_links().map(Some)
     }
 
     pub fn compare_with(self, base: Base) -> Result<(SnapshotPair, Compared), Problem> {

@@ -69,14 +69,69 @@ fn the_default_branch_is_the_setting_then_cis_then_origins() {
     };
     in_ci("feature").assert_silent();
     in_ci("gone").assert_fails_with(&["git fetch origin gone:refs/remotes/origin/gone"]);
-    clone.write("vctlint.toml", "default-branch = \"trunk\"");
+
+    origin.git(&["checkout", "-q", "feature"]);
+    origin.write("vctlint.toml", "default-branch = 'trunk'").check(&[]).assert_rejected();
+    origin.commit();
+    clone.git(&["pull", "-q"]);
     in_ci("feature").assert_rejected();
 }
 
 #[test]
-fn on_the_default_branch_base_is_head() {
-    let clone = repo().cloned(&[]);
-    grow(&clone).commit().check(&[]).assert_silent();
+fn commits_that_are_not_pushed_are_checked() {
+    for remote in ["origin", "github"] {
+        let origin = repo();
+        let clone = origin.cloned(&["--origin", remote]);
+        grow(&clone).commit().check(&[]).assert_rejected();
+        assert!(clone.run(&[]).stdout.contains(&format!("({remote}/main)")));
+        clone.git(&["checkout", "-qb", "feature"]);
+        clone.commit().check(&[]).assert_rejected();
+        clone.git(&["update-ref", &format!("refs/remotes/{remote}/main"), "main"]);
+        clone.check(&[]).assert_silent();
+    }
+}
+
+#[test]
+fn what_the_upstream_of_a_fork_has_is_deployed() {
+    let upstream = repo();
+    let fork = upstream.cloned(&[]);
+    grow(&upstream).commit();
+    let clone = upstream.cloned(&["--origin", "upstream"]);
+    clone.git(&["remote", "add", "-f", "origin", fork.path().to_str().unwrap()]);
+    clone.check(&[]).assert_silent();
+}
+
+#[test]
+fn a_change_cannot_name_its_own_branch_as_the_default_one() {
+    let origin = branched();
+    origin.write("vctlint.toml", "default-branch = 'feature'").check(&[]).assert_rejected();
+    origin.commit().check(&[]).assert_rejected();
+    origin.check_with(&[("GITHUB_BASE_REF", "main")], &[]).assert_rejected();
+    origin.git(&["checkout", "-q", "main"]);
+    origin.check(&["--head", "feature"]).assert_rejected();
+
+    let clone = origin.cloned(&["--branch", "feature"]);
+    clone.commit().check(&[]).assert_rejected();
+    clone.git(&["checkout", "-q", "--detach", "origin/feature"]);
+    clone.check(&[]).assert_rejected();
+    clone.git(&["checkout", "-qb", "stacked"]);
+    let in_gitlab = [("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "main")];
+    clone.commit().check_with(&in_gitlab, &[]).assert_rejected();
+}
+
+#[test]
+fn the_setting_counts_as_it_was_before_the_change() {
+    for branch in ["main", "develop"] {
+        let repo = repo();
+        repo.git(&["checkout", "-qB", branch]);
+        repo.write("vctlint.toml", "default-branch = 'develop'").commit();
+        repo.git(&["checkout", "-qB", "develop"]);
+        grow(&repo).commit().git(&["checkout", "-qb", "feature"]);
+        repo.check(&[]).assert_silent();
+        if branch == "main" {
+            repo.remove("vctlint.toml").edit(DB, "200Gi", "100Gi").check(&[]).assert_rejected();
+        }
+    }
 }
 
 #[test]

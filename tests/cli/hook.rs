@@ -117,6 +117,26 @@ fn what_a_branch_added_may_be_corrected() {
 }
 
 #[test]
+fn what_is_not_pushed_yet_is_not_deployed() {
+    let guarded = Guarded::new();
+    guarded.repo.write("new.yaml", statefulset().replace("name: db", "name: new"));
+    guarded.passes("git add . && git commit -m new");
+    guarded.repo.edit("new.yaml", "100Gi", "1Ti");
+    guarded.passes("git commit -am correct");
+    guarded.grow().unguarded("git commit -am grow");
+    guarded.is_stopped("git commit --allow-empty -m next", "update-rejected");
+}
+
+#[test]
+fn a_branch_that_names_itself_as_the_default_one_is_stopped() {
+    let guarded = Guarded::new();
+    guarded.grow().repo.write("vctlint.toml", "default-branch = 'grow'");
+    guarded.unguarded("git checkout -b grow && git add . && git commit -m grow");
+    guarded.is_stopped("git commit --allow-empty -m next", "update-rejected");
+    guarded.is_stopped("git checkout main && git push origin grow", "update-rejected");
+}
+
+#[test]
 fn a_push_is_read_from_git_and_an_acceptance_counts_in_it() {
     let guarded = Guarded::new();
     guarded.grow().unguarded("git checkout -b feature && git commit -am grow && git checkout main");
@@ -141,7 +161,7 @@ fn a_merge_does_not_bring_up_reviewed_changes() {
             "git checkout -b feature && git add . && git commit -m more && git checkout main",
         );
         guarded.grow().repo.write(if conflict { "a.md" } else { "b.md" }, "theirs");
-        guarded.unguarded("git add . && git commit -m grow && git checkout feature");
+        guarded.unguarded("git add . && git commit -m grow && git push && git checkout feature");
         guarded.passes(if conflict {
             "git merge main; git add . && git commit -m merge"
         } else {

@@ -139,8 +139,9 @@ fn a_folder_of_this_machine_is_no_repository_to_fetch() {
 fn main_is_a_pin_beside_another_default_branch() {
     let repo = tagged();
     repo.git(&["remote", "add", "origin", ORIGIN]);
+    repo.write("vctlint.toml", "default-branch = 'develop'").commit();
     repo.git(&["checkout", "-qb", "develop"]);
-    repo.write("vctlint.toml", "default-branch = 'develop'").write("db/db.yaml", sized("1Ti"));
+    repo.write("db/db.yaml", sized("1Ti"));
     repo.write("app.yaml", pinned(ORIGIN, "main", "")).commit();
     repo.write("app.yaml", pinned(ORIGIN, "develop", "")).check(&[]).assert_rejected();
     // One that does not exist is most likely the default branch under its earlier name.
