@@ -2,6 +2,7 @@
 //! fault in discovery costs a warning, and never gives a pass.
 
 mod commands;
+mod copies;
 mod documents;
 mod files;
 mod helmfile;
@@ -29,6 +30,7 @@ pub fn unjudged_edits(
     if let Some(change) = comparison.change() {
         all.extend(files::account(change, &comparison.reached, unchecked));
         all.extend(templates::unrendered(change, &comparison.reached, unchecked));
+        all.extend(copies::deleted_deployers(change, &comparison.reached));
         all.extend(pointers::submodules(change, &comparison.reached, unchecked));
     }
     all.iter().for_each(|edit| unchecked.add(edit.unchecked()));

@@ -41,7 +41,7 @@ pub struct Deployment {
     pub changes: Vec<ChangedFile>,
     /// Whether it is made from a chart whose templates the change leaves alone.
     pub has_known_templates: bool,
-    /// Whether it is a chart with values that are only for its tests.
+    /// Whether it is a chart with values that are only for its tests, or descends from one.
     pub is_test: bool,
     /// For a release of a published chart, whose it is.
     pub audience: Option<Arc<Audience>>,

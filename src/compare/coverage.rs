@@ -23,6 +23,8 @@ pub struct Coverage {
     /// Those that have no part in base, or that a deployer leaves out on purpose.
     new_files: BTreeSet<RepoPath>,
     left_out: BTreeSet<RepoPath>,
+    /// The folders that a deployer is known to deploy.
+    deployed: BTreeSet<RepoPath>,
     partial: Vec<PartialRender>,
     /// For each changed file, its places in `partial`.
     partly_read: BTreeMap<RepoPath, Vec<usize>>,
@@ -45,6 +47,10 @@ impl Coverage {
     pub fn is_complete(&self, file: &RepoPath) -> bool {
         let is_read = Side::Base.of(&self.read).contains(file) || self.new_files.contains(file);
         (is_read || self.left_out.contains(file)) && !self.partly_read.contains_key(file)
+    }
+
+    pub fn is_deployed(&self, folder: &RepoPath) -> bool {
+        self.deployed.contains(folder)
     }
 
     pub fn is_read_in_head(&self, file: &RepoPath) -> bool {
@@ -76,6 +82,9 @@ impl Coverage {
                     self.planned_from.entry(key).or_default().insert(source.namespace.clone());
                 }
 
+                if plan.owner.is_some() {
+                    self.deployed.extend(plan.folders().cloned());
+                }
                 let is_named = |submodule: &&RepoPath| {
                     inputs.files.iter().chain(plan.folders()).any(|path| path.is_within(submodule))
                         || (plan.owner.is_some()

@@ -98,13 +98,15 @@ impl DeploymentPairs {
 
     /// A plan as a deployment with no objects. Both sides of a pair get one id.
     pub fn deployment(&self, plan: &Plan) -> Deployment {
+        let root = DeploymentId::standalone(plan.id.root.clone());
+        let mut outermost = self.plans.both(&plan.id).chain(self.plans.both(&root));
         Deployment {
             id: self.successor(plan).map_or(plan, |head| &head.plan).id.clone(),
             name: self.name(&plan.id),
             cluster: self.cluster(plan),
             deployer: plan.deployer.clone(),
             audience: plan.audience.clone(),
-            is_test: plan.origin == PlanOrigin::ValuesFile(ValuesFile::Test),
+            is_test: outermost.any(|it| it.plan.origin == PlanOrigin::ValuesFile(ValuesFile::Test)),
             assumptions: plan.assumptions.iter().cloned().chain(pins::assumptions(plan)).collect(),
 
             owner: plan.owner.clone().map(|object| {

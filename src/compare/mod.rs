@@ -32,6 +32,7 @@ mod streams;
 mod trees;
 mod walk;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use self::assemble::Reached;
@@ -45,6 +46,7 @@ use crate::cluster::{
     check_names,
 };
 use crate::common::{PathScope, Problem, RepoPath, Side, UncheckedLog, drop_in_background};
+use crate::deployers::upstream_urls;
 use crate::k8s::Kind;
 use crate::live::Snapshots;
 use crate::render::RenderContext;
@@ -73,6 +75,10 @@ impl<'a> Comparison<'a> {
         let change = Change::new(snapshots, context, scope);
         if is_discovering {
             change.load_for_search()?;
+            snapshots.repository.infer_urls(|| {
+                let urls: BTreeSet<_> = change.revisions.iter().flat_map(upstream_urls).collect();
+                Vec::from_iter(urls)
+            });
         }
         let (mut plans, deployed) = walk::plan_and_render(&change, selection);
         let unsearched = match selection {

@@ -16,6 +16,7 @@ use crate::deployers::{DeployerContext, DeploymentId, DeploymentKind, Plan, Plan
 use crate::discover::{
     DeployedPaths, Expansions, Generators, PlannedDeployment, RenderState, child_plans,
 };
+use crate::render::FailureKind;
 use crate::source::Blob;
 
 /// A deployment with no storage in it is built only to see whether the change broke it. When a
@@ -144,12 +145,18 @@ impl Walk<'_> {
         on(Side::Base).chain(on(Side::Head)).collect()
     }
 
-    /// Adds the paths that deployers and the settings name.
+    /// Adds the paths that deployers and the settings name. A chart that does not render with its
+    /// deployer's values is left to its other values files.
     fn add_deployed(&self, plans: &Plans, deployed: &mut DeployedPaths) {
-        let named = |plan: &&Plan| plan.owner.is_some() || plan.origin == PlanOrigin::Declared;
+        let takes_path = |planned: &&PlannedDeployment| {
+            let is_broken = planned.failure().is_some_and(|it| it.kind == FailureKind::Broken)
+                && planned.plan.renderers().any(|it| it.helm().is_some());
+            (planned.plan.owner.is_some() && !is_broken)
+                || planned.plan.origin == PlanOrigin::Declared
+        };
         for side in Side::BOTH {
-            let own = plans.all(side).map(|planned| &planned.plan).filter(named);
-            own.for_each(|plan| deployed.add(self.change.revision(side), plan));
+            let own = plans.all(side).filter(takes_path);
+            own.for_each(|planned| deployed.add(self.change.revision(side), &planned.plan));
         }
     }
 

@@ -7,7 +7,7 @@ use crate::render::{
     SourceRef,
 };
 use crate::revision::{Revision, Tree};
-use crate::source::{Pin, is_same_address};
+use crate::source::{Address, Pin};
 use crate::yaml::{Node, is_placeholder};
 
 #[derive(Clone)]
@@ -27,6 +27,9 @@ impl DeployerContext<'_> {
     /// With no remote to tell by, it is this repository if that has the path.
     pub fn locate_at(&self, url: Option<&str>, pin: Option<Pin>, path: &str) -> SourcePath {
         let Revision { repository, snapshot, .. } = self.revision;
+        if repository.is_standalone {
+            return SourcePath::elsewhere(url);
+        }
         let built = url.and_then(|url| self.built_from(url));
         let top = built.clone().unwrap_or_default();
         let Some(folder) = top.join(path.trim_start_matches('/')) else {
@@ -34,7 +37,7 @@ impl DeployerContext<'_> {
         };
         let has_path = || snapshot.exists(&folder) || repository.has_had(&folder);
         let is_own = built.is_some()
-            || url.and_then(|url| repository.has_remote(url)).unwrap_or_else(has_path);
+            || url.and_then(|url| repository.has_address(url)).unwrap_or_else(has_path);
         let at = match url {
             _ if is_own => {
                 let is_followed = |pin: &Pin| {
@@ -64,7 +67,7 @@ impl DeployerContext<'_> {
     /// The folder that the settings say `url` is built from.
     pub fn built_from(&self, url: &str) -> Option<RepoPath> {
         let mut sources = self.revision.outside.sources.iter();
-        let source = sources.find(|source| is_same_address(&source.url, url))?;
+        let source = sources.find(|source| Address::of(&source.url) == Address::of(url))?;
         let moved =
             source.other_path.as_ref().filter(|_| !self.revision.snapshot.is_folder(&source.path));
         Some(moved.unwrap_or(&source.path).clone())

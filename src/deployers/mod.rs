@@ -18,6 +18,7 @@ mod promotion;
 mod protection;
 mod replacement;
 pub mod template;
+mod upstream;
 
 use std::collections::BTreeSet;
 
@@ -38,16 +39,25 @@ pub use self::plan::{
 pub use self::promotion::{Hold, Promoted, Promotion};
 pub use self::protection::DeletedBy;
 pub use self::replacement::Replacement;
+pub use self::upstream::{upstream_urls, written_sources};
 use crate::common::RepoPath;
 use crate::k8s::{Kind, Object};
+use crate::outcome::Assumption;
 use crate::render::{ARGO_HOOK, HELM_HOOK};
 use crate::revision::Revision;
 
 /// The plans of `object`, if it is a deployer's.
 pub fn plans_of(object: &Object, context: &DeployerContext<'_>) -> Vec<Plan> {
-    promotion::with_promotions(context, |context| {
+    let mut plans = promotion::with_promotions(context, |context| {
         [argocd::plans, flux::plans].iter().flat_map(|plans| plans(object, context)).collect()
-    })
+    });
+    let inferred = context.revision.repository.inferred_urls();
+    for plan in &mut plans {
+        if !inferred.is_empty() && plan.folders().next().is_some() {
+            plan.assumptions.push(Assumption::DeploysThisRepository);
+        }
+    }
+    plans
 }
 
 /// Whether the storage that it holds is for other objects: it is a deployer's, or a ConfigMap.

@@ -43,6 +43,8 @@ pub enum Assumption {
     SidecarIsInjected,
     DeployerValidates,
     DeployerPrunes,
+    /// Its address is that of no remote, as in a fork.
+    DeploysThisRepository,
     TracksByAnnotation,
     /// A chart of the repository, and the dependency that it stands in for.
     StandsIn(RepoPath, String),
@@ -123,6 +125,10 @@ impl fmt::Display for Assumption {
             Self::DeployerValidates => "the deployer validates fields, as kubectl does".into(),
             Self::PinIs { pin, tag } => format!("`{pin}` means {tag}"),
             Self::DeployerPrunes => "the deployer prunes what leaves git".into(),
+            Self::DeploysThisRepository => {
+                "the deployer's source is this repository, although no remote has its address"
+                    .into()
+            }
             Self::Generates { set, source, given } => {
                 let what = match source {
                     UnseenSource::Cluster => "a cluster that is not in git",

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::env;
 use std::sync::{Arc, OnceLock};
 
+use super::address::Address;
 use super::git::Git;
 use crate::common::{Problem, RepoPath};
 
@@ -34,10 +35,14 @@ pub struct RepositoryIdentity {
     /// Files that some of its revisions have, and others may not.
     other_files: Arc<BTreeSet<RepoPath>>,
     names: OnceLock<Result<Names, Problem>>,
+    /// The addresses that are taken for it although no remote has them, as in a fork.
+    inferred: OnceLock<Vec<String>>,
+    /// Whether no deployer counts as deploying it, so that each folder is checked on its own.
+    pub is_standalone: bool,
 }
 
 struct Names {
-    remotes: Vec<String>,
+    remotes: Vec<Address>,
     branches: Vec<String>,
     /// Those of `USUAL_BRANCHES` that exist beside another default branch.
     unusual: Vec<&'static str>,
@@ -49,7 +54,11 @@ impl RepositoryIdentity {
         branches: DeployedBranches,
         other_files: Arc<BTreeSet<RepoPath>>,
     ) -> Self {
-        Self { git, branches, other_files, names: OnceLock::new() }
+        Self { git, branches, other_files, ..Self::default() }
+    }
+
+    pub(super) fn standalone(&self) -> Self {
+        Self { git: self.git.clone(), is_standalone: true, ..Self::default() }
     }
 
     /// `None` for a plain folder.
@@ -57,10 +66,30 @@ impl RepositoryIdentity {
         self.git.as_ref()
     }
 
-    /// `None` when there is no remote to tell by.
-    pub fn has_remote(&self, url: &str) -> Option<bool> {
-        let remotes = &self.names()?.remotes;
-        (!remotes.is_empty()).then(|| remotes.contains(&normalized(url)))
+    pub fn remotes(&self) -> &[Address] {
+        self.names().map_or(&[], |names| &names.remotes)
+    }
+
+    pub fn inferred_urls(&self) -> &[String] {
+        self.inferred.get().map_or(&[], Vec::as_slice)
+    }
+
+    /// Asks `find` only once, so that every revision gets the same answer.
+    pub fn infer_urls(&self, find: impl FnOnce() -> Vec<String>) {
+        self.inferred.get_or_init(find);
+    }
+
+    /// Whether `url` names this repository. `None` where only the path of the source can tell.
+    pub fn has_address(&self, url: &str) -> Option<bool> {
+        let (address, inferred) = (Address::of(url), self.inferred_urls());
+        if self.remotes().iter().any(|remote| remote.is(&address)) {
+            return Some(true);
+        }
+        let is_unnamed = inferred.is_empty() && self.remotes().is_empty();
+        if is_unnamed || inferred.iter().any(|it| Address::of(it).is(&address)) {
+            return None;
+        }
+        Some(false)
     }
 
     pub fn is_deployed_branch(&self, revision: &str) -> bool {
@@ -91,9 +120,12 @@ impl RepositoryIdentity {
 
 impl Names {
     fn ask(git: &Git, deployed: &DeployedBranches) -> Result<Self, Problem> {
-        let urls =
-            git.answer(&["config", "--get-regexp", r"^remote\..*\.url$"])?.unwrap_or_default();
-        let remotes = urls.lines().filter_map(|line| Some(normalized(line.split_once(' ')?.1)));
+        // The first is as written, and the second as `insteadOf` rewrites it.
+        let written = git.answer(&["config", "--get-regexp", r"^remote\..*\.(push)?url$"])?;
+        let urls = [written, git.answer(&["remote", "--verbose"])?].map(Option::unwrap_or_default);
+        let lines = urls.iter().flat_map(|it| it.lines());
+        let remotes: BTreeSet<_> =
+            lines.filter_map(|line| line.split_whitespace().nth(1)).map(Address::of).collect();
         let known = deployed.known.iter().map(|branch| {
             let branch = branch.trim_start_matches("refs/heads/");
             branch.strip_prefix("origin/").unwrap_or(branch).to_owned()
@@ -114,7 +146,7 @@ impl Names {
         let unusual =
             USUAL_BRANCHES.into_iter().filter(exists).skip(defaults.is_empty().into()).collect();
         let branches = defaults.into_iter().chain(base).chain(ci_branch());
-        Ok(Self { remotes: remotes.collect(), branches: branches.collect(), unusual })
+        Ok(Self { remotes: Vec::from_iter(remotes), branches: branches.collect(), unusual })
     }
 }
 
@@ -125,25 +157,6 @@ fn branch_named(refs: &str, revision: &str) -> Option<String> {
     let full = candidates.iter().find(|candidate| refs.lines().any(|own| own == *candidate))?;
     let remote = || Some(full.strip_prefix("refs/remotes/")?.split_once('/')?.1);
     full.strip_prefix("refs/heads/").or_else(remote).map(str::to_owned)
-}
-
-pub fn is_same_address(one: &str, other: &str) -> bool {
-    normalized(one) == normalized(other)
-}
-
-/// Host and path, so that the HTTPS and SSH forms of an address are equal.
-fn normalized(url: &str) -> String {
-    let url = url.trim().to_lowercase();
-    let (host, path) = match url.split_once("://") {
-        Some((_, rest)) => rest.split_once('/').unwrap_or((rest, "")),
-        None => url.split_once(':').unwrap_or(("", &url)),
-    };
-    let host = host.rsplit('@').next().unwrap_or(host).split(':').next().unwrap_or_default();
-    format!(
-        "{}/{}",
-        host.trim_start_matches("ssh."),
-        path.trim_matches('/').trim_end_matches(".git")
-    )
 }
 
 fn origin_head(git: &Git) -> Result<Option<String>, Problem> {
@@ -157,20 +170,4 @@ pub(super) fn ci_branch() -> Option<String> {
 
 fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn addresses_are_equal_across_protocols() {
-        for url in [
-            "https://token@Example.com/a/b/",
-            "git@example.com:a/b.git",
-            "ssh://git@example.com:22/a/b",
-        ] {
-            assert_eq!(normalized(url), "example.com/a/b");
-        }
-    }
 }

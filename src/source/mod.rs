@@ -1,6 +1,7 @@
 //! The files of a revision, from git or from a folder, and the choice of base.
 
 mod access;
+mod address;
 mod archive;
 mod base;
 mod blob;
@@ -20,6 +21,7 @@ mod repository;
 mod snapshot;
 
 pub use self::access::{Access, Login};
+pub use self::address::Address;
 pub use self::base::{Base, BaseChoice};
 pub use self::blob::{Blob, BlobId, ContentKey};
 pub use self::checkout::Checkout;
@@ -29,7 +31,7 @@ pub use self::folder::{
 };
 pub use self::git::Git;
 pub use self::hook::Hook;
-pub use self::identity::{RepositoryIdentity, is_same_address};
+pub use self::identity::RepositoryIdentity;
 pub use self::pair::{Compared, MovedSubmodules, SnapshotPair};
 pub use self::pin::{Pin, Refs};
 pub use self::pinned::{PinReader, Pinned, read_commit};

@@ -11,6 +11,7 @@ use crate::common::{Problem, RepoPath, Side, Sides};
 /// Each with its commit on the sides that have it.
 pub type MovedSubmodules = BTreeMap<RepoPath, Sides<Option<GitObjectId>>>;
 
+#[derive(Clone)]
 pub struct SnapshotPair {
     pub base: Arc<Snapshot>,
     pub head: Arc<Snapshot>,
@@ -50,6 +51,11 @@ impl SnapshotPair {
             changed,
             repository: Arc::new(repository),
         })
+    }
+
+    /// The same files, with no deployer taken to deploy them.
+    pub fn standalone(&self) -> Self {
+        Self { repository: Arc::new(self.repository.standalone()), ..self.clone() }
     }
 
     pub fn changed_count(&self) -> usize {

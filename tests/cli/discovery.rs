@@ -1,7 +1,7 @@
 //! Untidy layouts, each of which must get a verdict.
 
 use crate::support::manifests::*;
-use crate::support::{ORIGIN, Repo, claim, statefulset, write_chart};
+use crate::support::{ORIGIN, Repo, Run, claim, statefulset, write_chart};
 
 #[track_caller]
 fn assert_growth_is_rejected(repo: &Repo, file: &str) {
@@ -226,4 +226,74 @@ fn what_needs_a_missing_remote_base_does_not_take_the_overlay_down() {
     let run = repo.edit("prod/db.yaml", "100Gi", "200Gi").check(&[]);
     assert_eq!(run.findings(), ["error update-rejected"]);
     assert!(run.unchecked().concat().contains("operator.yaml"), "{run:?}");
+}
+
+/// An Application that cascades, for a folder with a PVC, beside `others`.
+fn removed_application(remotes: &[&str], url: &str, others: &[(&str, String)]) -> Run {
+    let cascading = "namespace: argocd, finalizers: [resources-finalizer.argocd.argoproj.io]";
+    let shop = application("shop", "shop", "").replace("namespace: argocd", cascading);
+    let repo = Repo::new();
+    repo.write("apps/shop.yaml", shop.replace(ORIGIN, url))
+        .write("shop/files.yaml", claim("files"));
+    for (path, text) in others {
+        repo.write(path, text);
+    }
+    repo.git(&["config", "url.https://git.example.com/.insteadOf", "short:x/"]);
+    for (remote, name) in remotes.iter().zip(["origin", "upstream"]) {
+        repo.git(&["remote", "add", name, remote]);
+    }
+    repo.commit().remove("apps/shop.yaml").check(&[])
+}
+
+#[test]
+fn deployers_are_recognised_under_any_address_of_the_repository() {
+    let root = [("apps/root.yaml", application("root", "apps", ""))];
+    let fork = "git@git.example.com:me/gitops.git";
+    for (remotes, is_assumed) in [
+        (&["git@work:platform/gitops.git"][..], false),
+        (&["short:x/platform/gitops"], false),
+        (&[fork, ORIGIN], false),
+        (&[fork], true),
+        (&["https://mirror.example.org/platform/gitops"], true),
+        (&["https://git.example.com/me/renamed"], true),
+        (&["/srv/clone"], true),
+        (&[], true),
+    ] {
+        let run = removed_application(remotes, ORIGIN, &root);
+        assert_eq!(run.findings(), ["error claims-deleted"], "{remotes:?}");
+        assert_eq!(run.stdout.contains("no remote has its address"), is_assumed, "{remotes:?}");
+    }
+    let by_hand =
+        [("apps/docs.yaml", application("docs", "docs", "")), ("docs/a.md", String::new())];
+    assert_eq!(removed_application(&[fork], ORIGIN, &by_hand).findings(), ["error claims-deleted"]);
+}
+
+#[test]
+fn another_repository_is_not_taken_for_this_one_by_its_folder() {
+    let root = ("apps/root.yaml", application("root", "apps", ""));
+    let both = [root.clone(), ("apps/own.yaml", application("own", "shop", ""))];
+    let other = "https://git.example.com/other/site.git";
+    for (remotes, url) in
+        [(&[ORIGIN][..], "https://git.example.com/other/gitops.git"), (&[], other)]
+    {
+        assert_eq!(removed_application(remotes, url, &both).findings(), [""; 0], "{url}");
+        // With no deployer of its own, the folder may be what the other address has too.
+        let run = removed_application(remotes, url, std::slice::from_ref(&root));
+        assert_eq!(run.findings(), ["warning storage-change-unchecked"], "{url}");
+    }
+}
+
+#[test]
+fn a_deployer_that_does_not_render_leaves_its_chart_to_the_values_files() {
+    let unset = application("all", "apps", "helm: {valueFiles: [values-.yaml]}");
+    let shop = application("shop", "db", "helm: {valuesObject: {size: {{ .Values.size }} }}");
+    let repo = Repo::deployed(&[
+        ("root.yaml", &unset),
+        ("apps/Chart.yaml", "apiVersion: v2\nname: apps\nversion: 1.0.0\n"),
+        ("apps/templates/shop.yaml", &shop),
+        ("apps/values-prod.yaml", "size: 5Gi\n"),
+    ]);
+    write_chart(&repo, "db", "1.0.0", "1Gi");
+    let run = repo.commit().write("apps/values-prod.yaml", "size: 6Gi\n").check(&[]);
+    assert!(run.findings().contains(&"error update-rejected".to_owned()), "{run:#?}");
 }

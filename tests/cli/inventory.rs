@@ -170,3 +170,18 @@ fn a_keep_mark_that_is_only_live_does_not_stop_an_uninstall() {
     let found = inventory(&fixture(name), &["--head=HEAD~1", &live]);
     assert_eq!(rows(&found), ["files: kept deleted -"]);
 }
+
+#[test]
+fn the_applications_of_a_charts_test_values_are_not_counted() {
+    let repo = Repo::deployed(&[
+        ("apps/Chart.yaml", "apiVersion: v2\nname: apps\nversion: 1.0.0\n"),
+        (
+            "apps/templates/shop.yaml",
+            &format!("{{{{ if .Values.shop }}}}\n{}{{{{ end }}}}", application("shop", "shop")),
+        ),
+        ("apps/values-prod.yaml", "shop: true\n"),
+        ("apps/ci/prod-values.yaml", "shop: true\n"),
+        ("shop/files.yaml", &claim("files")),
+    ]);
+    assert_eq!(repo.check(&["inventory"]).list("volumes").len(), 1);
+}

@@ -14,8 +14,8 @@ mod values;
 
 use std::collections::BTreeSet;
 
-pub use self::fields::HELM_RELEASE;
-use self::fields::{INPUT_PROVIDER, KUSTOMIZATION, RESOURCE_SET};
+pub use self::fields::{HELM_RELEASE, KUSTOMIZATION};
+use self::fields::{INPUT_PROVIDER, RESOURCE_SET};
 pub use self::sync::{
     ApplyMethod, ChartVersion, FLUX_MARKS, KustomizationSync, ReleaseSync, Suspension, keep_option,
 };
