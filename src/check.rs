@@ -75,7 +75,14 @@ pub fn check(
         snapshots.repository.confirm()?;
     }
     let objects = predictions.iter().filter(|object| object.is_checked).count();
-    let findings = apply_policy(predictions, settings, &unchecked);
+    let mut findings = apply_policy(predictions, settings, &unchecked);
+    if let Input::Revisions { snapshots, selection, scope } = input
+        && !matches!(selection, Selection::Application(_))
+        && !snapshots.repository.is_standalone
+    {
+        let standalone = || standalone_findings(snapshots, selection, scope, settings, programs);
+        findings.accept_as_standalone(settings, standalone)?;
+    }
 
     let Reached { deployments: [_, head], has_failed, unbuilt, .. } = &comparison.reached;
     let applications = head.iter().filter_map(|deployment| {
@@ -117,7 +124,10 @@ pub fn take_inventory(
     let predictor =
         Predictor { registry: &registry, settings, search: &comparison, snapshots: in_git };
     let predictions = predictor.predict(&pairs, |it| it.latest().is_within(scope), &unchecked);
-    let mut hazards = apply_policy(predictions, settings, &unchecked).reported;
+    let mut findings = apply_policy(predictions, settings, &unchecked);
+    let standalone = || standalone_findings(revisions, Selection::All, scope, settings, programs);
+    findings.accept_as_standalone(settings, standalone)?;
+    let mut hazards = findings.reported;
     hazards.retain(|it| !it.rule.is_unjudged());
 
     let snapshots = &comparison.choose(live, &pairs, &unchecked)?;
@@ -129,6 +139,18 @@ pub fn take_inventory(
     drop(objects);
     let is_incomplete = comparison.reached.lacks_program;
     Ok(Inventory { hazards, unseen: unchecked.into_sorted(), is_incomplete, ..inventory })
+}
+
+/// The findings with each folder checked on its own, as if no deployer deployed it.
+fn standalone_findings(
+    snapshots: &SnapshotPair,
+    selection: Selection<'_>,
+    scope: &PathScope,
+    settings: &Settings,
+    programs: &Programs,
+) -> Result<Findings, Problem> {
+    let input = Input::Revisions { snapshots: &snapshots.standalone(), selection, scope };
+    Ok(check(input, settings, programs, &Snapshots::None)?.findings)
 }
 
 fn render_context<'a>(

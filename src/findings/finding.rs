@@ -11,8 +11,7 @@ use super::location::Location;
 use crate::cluster::{Deployed, Move, Pair};
 use crate::common::{RepoPath, Side, extend_unique};
 use crate::config::Fingerprint;
-use crate::deployers::argocd::APPLICATION_SET;
-use crate::deployers::{DeploymentId, Hold, Lifecycle};
+use crate::deployers::{Deployer, DeploymentId, Hold, Lifecycle};
 use crate::k8s::ObjectName;
 use crate::outcome::{Assumption, Cause, Fact, Prediction, headline};
 use crate::remedy::Remedy;
@@ -37,8 +36,10 @@ pub struct Finding {
     pub assumptions: Vec<Assumption>,
     pub remedy: Remedy,
     pub fingerprint: Fingerprint,
-    /// Other fingerprints that accept it.
-    pub aliases: Vec<Fingerprint>,
+    /// What the fingerprint covers, less the names that a deployer decides.
+    pub(super) change: String,
+    /// Whether the deployment is a release of a chart that no deployer installs.
+    pub(super) is_of_bare_chart: bool,
 }
 
 impl Finding {
@@ -50,13 +51,7 @@ impl Finding {
     ) -> Self {
         let Deployed { deployment, object } = *pair.latest();
         let fingerprint = fingerprint::of_finding(&deployment.name, object.identity(), &prediction);
-        let is_of_set = deployment.owner.as_ref().is_some_and(|it| it.object.is(APPLICATION_SET));
-        let aliases = match is_of_set && deployment.hold.is_none() {
-            true => {
-                fingerprint::of_folder(&deployment.path.to_string(), object.identity(), &prediction)
-            }
-            false => vec![],
-        };
+        let change = fingerprint::change(object.identity(), &prediction, pair.head().is_none());
         let Prediction {
             rule, effects, reason, mut causes, mut pvcs, assumptions, mut remedy, ..
         } = prediction;
@@ -107,7 +102,8 @@ impl Finding {
             assumptions: all_assumptions,
             remedy,
             fingerprint,
-            aliases,
+            change,
+            is_of_bare_chart: deployment.deployer == Deployer::Helm,
         }
     }
 

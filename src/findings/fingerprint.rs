@@ -15,28 +15,37 @@ use crate::outcome::{Effect, Prediction, ReleasePart, Subject};
 use crate::yaml::{Edit, Entry, FieldPath, Segment, Value, WrittenValue};
 
 pub fn of_finding(deployment: &str, object: ObjectId<'_>, prediction: &Prediction) -> Fingerprint {
-    let effects: BTreeMap<u8, &str> = prediction.effects.iter().filter_map(effect).collect();
-    let causes = prediction.causes_in_git.as_ref().unwrap_or(&prediction.causes);
-    let causes: BTreeSet<_> =
-        causes.iter().map(|cause| (subject(&cause.subject), values(cause))).collect();
-    let salt = prediction.fingerprint_salt.iter();
-    let salt: Vec<String> =
-        salt.map(|edit| json!([field(&edit.subject), values(edit)]).to_string()).collect();
     Fingerprint::of(&json!([
         prediction.rule.name(),
-        effects.into_values().collect::<Vec<_>>(),
+        effects(prediction),
         deployment,
         [object.group, object.kind, object.namespace, object.name],
-        causes,
-        salt,
+        causes(prediction),
+        salt(prediction),
     ]))
 }
 
-/// Those of the same finding where its set is not evaluated, and its folder is checked on its own.
-/// Users may have stored them.
-pub fn of_folder(folder: &str, object: ObjectId<'_>, prediction: &Prediction) -> Vec<Fingerprint> {
-    let objects = [object, ObjectId { namespace: "default", ..object }];
-    objects.into_iter().map(|object| of_finding(folder, object, prediction)).collect()
+/// What a fingerprint covers, less what a deployer decides: the names of the deployment and of
+/// the object, the namespace, and whether an object is removed by itself or with its deployer.
+pub fn change(object: ObjectId<'_>, prediction: &Prediction, is_removed: bool) -> String {
+    let causes = if is_removed { BTreeSet::new() } else { causes(prediction) };
+    let (rule, kind) = (prediction.rule.name(), [object.group, object.kind]);
+    json!([rule, effects(prediction), kind, causes, salt(prediction)]).to_string()
+}
+
+fn effects(prediction: &Prediction) -> Vec<&'static str> {
+    let ordered: BTreeMap<u8, &str> = prediction.effects.iter().filter_map(effect).collect();
+    ordered.into_values().collect()
+}
+
+fn causes(prediction: &Prediction) -> BTreeSet<(String, [Option<String>; 2])> {
+    let causes = prediction.causes_in_git.as_ref().unwrap_or(&prediction.causes);
+    causes.iter().map(|cause| (subject(&cause.subject), values(cause))).collect()
+}
+
+fn salt(prediction: &Prediction) -> Vec<String> {
+    let edits = prediction.fingerprint_salt.iter();
+    edits.map(|edit| json!([field(&edit.subject), values(edit)]).to_string()).collect()
 }
 
 /// With its place in the order.

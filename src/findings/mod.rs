@@ -8,6 +8,7 @@ mod finding;
 mod fingerprint;
 mod location;
 mod policy;
+mod standalone;
 
 pub use self::annotation::IGNORE_ANNOTATION;
 pub use self::blame::source_line;

@@ -88,9 +88,7 @@ pub fn apply_policy(
     found.dedup_by(|a, b| a.1.order() == b.1.order());
     for (ignored, finding) in found {
         findings.ignored += usize::from(ignored != Ignored::No);
-        let accepted = |fingerprint| settings.accepted.get(fingerprint).cloned();
-        let reason = accepted(&finding.fingerprint).or(finding.aliases.iter().find_map(accepted));
-        match (ignored, reason) {
+        match (ignored, settings.accepted.get(&finding.fingerprint).cloned()) {
             (Ignored::SinceBase, _) => {}
             (Ignored::ByThisChange, _) => {
                 findings.softened.push(Softened { finding, how: Softening::Annotated })

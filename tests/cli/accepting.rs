@@ -1,6 +1,12 @@
 //! Accepting a planned change, and the annotation that ignores a rule.
 
-use crate::support::{Repo, Run, command, overlays, path_with_binary, statefulset, vctlint};
+use serde_json::Value;
+
+use crate::support::manifests::{application, flux_kustomization};
+use crate::support::{
+    ORIGIN, Repo, Run, claim, command, overlays, path_with_binary, statefulset, text, vctlint,
+    write_chart,
+};
 
 fn grown() -> Repo {
     let repo = Repo::with(&[("db.yaml", &statefulset())]);
@@ -176,4 +182,99 @@ fn what_was_accepted_for_a_folder_holds_once_its_set_is_evaluated() {
     let run = repo.check(&[]);
     assert_eq!((run.status, run.list("accepted").len()), (0, 1), "{run:#?}");
     assert_eq!(repo.edit("db/db.yaml", "200Gi", "300Gi").check(&[]).status, 1);
+}
+
+/// Accepts what the change gets with no deployer in the repository, and then adds `deployers` to
+/// base. Gives each finding that is left, as `deployment object`.
+fn left_under(repo: &Repo, is_accepted: fn(&str) -> bool, deployers: &[String]) -> Vec<String> {
+    let name = |it: &Value| format!("{} {}", text(&it["deployment"]), text(&it["object"]["name"]));
+    let findings = repo.check(&[]).list("findings");
+    let chosen = findings.iter().filter(|it| is_accepted(&name(it)));
+    let fingerprints: Vec<&str> = chosen.map(|it| text(&it["fingerprint"])).collect();
+    assert_eq!(repo.run(&[&["accept", "--reason", "planned"], &*fingerprints].concat()).status, 0);
+    repo.write("apps/all.yaml", deployers.join("---\n")).git(&["add", "apps"]);
+    repo.git(&["commit", "-qm", "deploy"]);
+    repo.git(&["remote", "add", "origin", ORIGIN]);
+    repo.check(&[]).list("findings").iter().map(name).collect()
+}
+
+/// A chart whose set is named after the release, and whose `cache` is a second set of that size.
+fn chart_of_releases() -> Repo {
+    let repo = Repo::new();
+    write_chart(&repo, "db", "1.0.0", "1Gi");
+    repo.edit(
+        "db/templates/db.yaml",
+        "  name: db\n  namespace: shop\n",
+        "  name: {{ .Release.Name }}-db\n",
+    );
+    let cache = repo.read("db/templates/db.yaml").replace("-db\n", "-db-cache\n");
+    repo.write(
+        "db/templates/cache.yaml",
+        format!("{{{{ if .Values.cache }}}}\n{cache}{{{{ end }}}}"),
+    );
+    repo.write("db/values-staging.yaml", "size: 2Gi\n").write("db/values-prod.yaml", "size: 2Gi\n");
+    repo.commit().write("db/values-staging.yaml", "size: 3Gi\n");
+    repo
+}
+
+fn stage(name: &str, more: &str) -> String {
+    application(name, "db", &format!("helm: {{valueFiles: [values-{name}.yaml], {more}}}"))
+}
+
+#[test]
+fn an_acceptance_outlasts_the_recognition_of_a_deployer() {
+    assert_eq!(left_under(&chart_of_releases(), |_| true, &[stage("staging", "")]), [""; 0]);
+
+    let repo =
+        Repo::with(&[("shop/a/files.yaml", &claim("files")), ("shop/db.yaml", &statefulset())]);
+    repo.remove("shop/a/files.yaml").edit("shop/db.yaml", "100Gi", "200Gi");
+    let renaming =
+        flux_kustomization("main", "shop") + "  targetNamespace: eu\n  namePrefix: eu-\n";
+    assert_eq!(left_under(&repo, |_| true, &[renaming]), [""; 0]);
+}
+
+#[test]
+fn an_accepted_removal_stays_accepted_where_the_deployer_goes_too() {
+    let cascading = "namespace: argocd, finalizers: [resources-finalizer.argocd.argoproj.io]";
+    let app = application("orders", "shop", "").replace("namespace: argocd", cascading);
+    let repo = Repo::with(&[("app.yaml", &app), ("shop/files.yaml", &claim("files"))]);
+    repo.git(&["remote", "add", "origin", "https://example.org/unrelated"]);
+    repo.remove("app.yaml").remove("shop/files.yaml").accept_all(&[]);
+    repo.git(&["remote", "set-url", "origin", ORIGIN]);
+    let run = repo.check(&[]);
+    assert_eq!(run.list("accepted")[0]["finding"]["deployment"], "orders");
+    assert_eq!(run.findings(), [""; 0]);
+}
+
+#[test]
+fn it_covers_no_other_values_object_or_overlay() {
+    let repo = chart_of_releases();
+    repo.write("db/values-prod.yaml", "size: 3Gi\n");
+    let stages = [stage("staging", "valuesObject: {cache: true}"), stage("prod", "")];
+    let left = left_under(&repo, |it| it.contains("staging"), &stages);
+    assert_eq!(left, ["prod prod-db", "staging staging-db-cache"]);
+
+    let repo = overlays(&["staging", "prod"]);
+    repo.edit("base/db.yaml", "100Gi", "200Gi");
+    let deployers = [("a", "staging"), ("b", "prod"), ("c", "base")];
+    let deployers = deployers.map(|(name, path)| application(name, path, ""));
+    assert_eq!(left_under(&repo, |it| it.contains("staging"), &deployers), ["b db", "c db"]);
+}
+
+#[test]
+fn it_covers_no_worse_effect_and_no_second_deployer_of_today() {
+    let grown = || {
+        let deleting =
+            "  replicas: 2\n  persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}\n";
+        let repo =
+            Repo::with(&[("shop/db.yaml", &statefulset().replace("  replicas: 2\n", deleting))]);
+        repo.edit("shop/db.yaml", "100Gi", "200Gi");
+        repo
+    };
+    let forcing = flux_kustomization("main", "shop") + "  force: true\n";
+    assert_eq!(left_under(&grown(), |_| true, &[forcing]), ["main db"]);
+    // The first has the fingerprint of its folder.
+    let deployers =
+        ["shop", "west"].map(|name| application(name, "shop", "").replace("default.svc", name));
+    assert_eq!(left_under(&grown(), |_| true, &deployers), ["west db"]);
 }
