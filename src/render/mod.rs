@@ -30,7 +30,7 @@ pub use self::kustomize::Variables;
 pub use self::kustomize::kustomization::{PLUGIN_LISTS, RESOURCE_LISTS};
 use self::kustomize::post_render;
 pub use self::kustomize::source::KustomizeSource;
-pub use self::process::{Checkout, Mirrors, Programs};
+pub use self::process::{Certificates, Checkout, Mirrors, Programs};
 pub use self::questions::Capabilities;
 pub use self::repository::{Origin, RemoteFiles, RemoteRevision};
 pub use self::source::{

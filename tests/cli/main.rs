@@ -17,6 +17,7 @@ mod commands;
 mod discovery;
 mod docs;
 mod fetch_cache;
+mod fetch_certificates;
 mod fetch_logins;
 mod fetch_privacy;
 mod fetching;

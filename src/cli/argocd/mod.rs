@@ -20,7 +20,9 @@ use super::checking;
 use super::environment::variable;
 use super::output::{Output, Status};
 use crate::common::Problem;
+use crate::common::redact::redacted;
 use crate::deployers::{Generated, RepoServer, generate_manifests};
+use crate::render::Certificates;
 use crate::report::{self, Format, Terminal};
 
 const LONGEST_NAME: usize = 240;
@@ -39,12 +41,16 @@ fn run(args: &GenerateArgs) -> Result<Output, Problem> {
     let deadline = Instant::now() + Duration::from_secs(args.deadline.into());
     let request = Request::read()?;
     let mut programs = checking::programs(&args.render, true);
-    let certificates = variable("ARGOCD_TLS_DATA_PATH").unwrap_or_else(|| CERTIFICATES.into());
+    programs.certificates = Certificates {
+        folder: Some(
+            variable("ARGOCD_TLS_DATA_PATH").unwrap_or_else(|| CERTIFICATES.into()).into(),
+        ),
+        repository: variable("ARGOCD_APP_SOURCE_REPO_URL").unwrap_or_default(),
+    };
     let server = RepoServer {
         programs: &programs,
         kustomize_options: &args.kustomize_build_options,
         values_file_schemes: &args.helm_values_file_schemes,
-        certificates: certificates.as_ref(),
     };
     let Request { revision, root, path, application, .. } = &request;
     let Generated { manifests, inputs, parameter_files } =
@@ -95,6 +101,8 @@ fn run(args: &GenerateArgs) -> Result<Output, Problem> {
 /// A plugin has no way to warn. But Argo CD never applies an Event, and names each one that it
 /// leaves out in a warning on the Application.
 fn event(warning: &str) -> String {
+    // It is printed among the manifests, which are not redacted.
+    let warning = redacted(warning);
     let words = warning.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
     let name = format!("vctlint-{}", words.collect::<Vec<_>>().join("-").to_lowercase());
     let event = json!({

@@ -2,7 +2,7 @@
 //! so Helm and Kustomize get the whole checkout and Argo CD's own commands.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::application::{self, Application};
 use super::overrides::{check_one_type, renderer_of};
@@ -22,16 +22,6 @@ pub struct RepoServer<'a> {
     pub kustomize_options: &'a str,
     /// `helm.valuesFileSchemes`.
     pub values_file_schemes: &'a str,
-    /// The folder that has a file of certificates for each host with an authority of its own.
-    pub certificates: &'a Path,
-}
-
-impl RepoServer<'_> {
-    pub(super) fn certificate_for(&self, url: &str) -> Option<PathBuf> {
-        let authority = url.strip_prefix("https://")?.split('/').next()?;
-        let host = authority.rsplit('@').next()?.split(':').next()?;
-        Some(self.certificates.join(host)).filter(|file| file.is_file())
-    }
 }
 
 pub struct Generated {

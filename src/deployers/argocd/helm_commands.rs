@@ -123,7 +123,7 @@ fn build_dependencies(generation: &Generation<'_>) -> Result<(), Failure> {
     {
         let mut command = helm(generation)?;
         command.args(["repo", "add"]);
-        command.args(server.certificate_for(url).map(|it| format!("--ca-file={}", it.display())));
+        command.args(server.programs.certificates.for_helm(url));
         command.args([&url.replace('/', "-"), *url]);
         checkout.run(command)?;
     }

@@ -22,8 +22,7 @@ pub fn build(generation: &Generation<'_>) -> Result<String, Failure> {
         }
     }
     command.args(server.kustomize_options.split_whitespace());
-    let url = application.expand("$ARGOCD_APP_SOURCE_REPO_URL", source);
-    command.envs(server.certificate_for(&url).map(|file| ("GIT_SSL_CAINFO", file)));
+    command.envs(server.programs.certificates.for_git());
     checkout.run(command)
 }
 

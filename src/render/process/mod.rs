@@ -9,6 +9,7 @@ pub mod programs;
 mod staged;
 mod workspace;
 
+pub use self::certificates::Certificates;
 pub use self::checkout::Checkout;
 pub use self::fetch::{Fetcher, Logins};
 pub use self::mirrors::Mirrors;
