@@ -128,7 +128,7 @@ pub fn take_inventory(
     let standalone = || standalone_findings(revisions, Selection::All, scope, settings, programs);
     findings.accept_as_standalone(settings, standalone)?;
     let mut hazards = findings.reported;
-    hazards.retain(|it| !it.rule.is_unjudged());
+    hazards.retain(|it| !it.rule.is_unjudged() && it.is_deployed);
 
     let snapshots = &comparison.choose(live, &pairs, &unchecked)?;
     let predictor = Predictor { snapshots, ..predictor };

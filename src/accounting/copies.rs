@@ -10,14 +10,10 @@ use crate::outcome::Cause;
 
 pub fn deleted_deployers(change: &Change<'_>, reached: &Reached) -> Vec<Unjudged> {
     let base = change.revision(Side::Base);
-    let has_storage = |file: &RepoPath| {
-        let text = base.bytes(file).and_then(Result::ok);
-        text.is_some_and(|text| change.context.keywords.mentions_storage(text))
-    };
     let may_be_deployed = |folder: &RepoPath| {
         !folder.is_root()
             && !reached.coverage.is_deployed(folder)
-            && base.snapshot.beneath(folder).any(|(file, _)| has_storage(file))
+            && base.snapshot.beneath(folder).any(|(file, _)| change.shows_storage(Side::Base, file))
     };
     let unjudged = |deployment: &Deployment| {
         let (Lifecycle::Deleted { .. }, Some(owner)) = (&deployment.lifecycle, &deployment.owner)

@@ -18,7 +18,7 @@ use crate::compare::{Change, PartialRender, Reached};
 use crate::k8s::Object;
 use crate::outcome::Cause;
 use crate::render::ValuesFile;
-use crate::revision::KUSTOMIZATION_FILES;
+use crate::revision::{KUSTOMIZATION_FILES, PATCH_LISTS};
 use crate::source::Blob;
 use crate::yaml::Edit;
 
@@ -28,7 +28,6 @@ const NO_SETTINGS: &str = "md mdx rst adoc txt html css svg png jpg jpeg gif ico
 
 /// What a kustomization can do to the name of every PVC beneath it.
 const RENAMING_KEYS: [&str; 3] = ["namespace", "namePrefix", "nameSuffix"];
-const PATCH_LISTS: [&str; 3] = ["patches", "patchesStrategicMerge", "patchesJson6902"];
 
 struct Accounts<'a> {
     change: &'a Change<'a>,
@@ -81,7 +80,8 @@ fn is_for_development(change: &Change<'_>, path: &RepoPath) -> bool {
 fn may_bear_on_storage(change: &Change<'_>, path: &RepoPath) -> bool {
     let matters = |blob: &Arc<Blob>| {
         blob.bytes().is_ok_and(|bytes| {
-            change.context.keywords.may_matter(blob) || bytes.starts_with(LFS_POINTER.as_bytes())
+            change.context.keywords.may_hold_storage(blob)
+                || bytes.starts_with(LFS_POINTER.as_bytes())
         })
     };
     KUSTOMIZATION_FILES.contains(&path.file_name())

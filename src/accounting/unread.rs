@@ -2,7 +2,7 @@
 
 use super::commands::Commands;
 use super::documents::FileDocuments;
-use crate::cluster::ChangedFile;
+
 use crate::common::{Problem, Side};
 use crate::compare::{Change, Reached};
 use crate::revision::has_manifest_name;
@@ -12,13 +12,12 @@ const JSONNET: [&str; 2] = ["jsonnet", "libsonnet"];
 const TEMPLATES: [&str; 8] = ["jsonnet", "libsonnet", "gotmpl", "tpl", "tmpl", "j2", "cue", "k"];
 
 pub fn is_worth_listing(change: &Change<'_>, documents: &FileDocuments) -> bool {
-    let ChangedFile { path, old, new, .. } = &documents.file;
+    let path = &documents.file.path;
     let is_config = has_manifest_name(path) || path.has_extension(&TEMPLATES);
     let has_kinds = || {
-        let mut texts = old.iter().chain(new).map(|file| &file.text);
-        texts.any(|text| {
-            change.context.keywords.mentions_storage(text.as_bytes())
-                && (text.contains("apiVersion") || path.has_extension(&JSONNET))
+        Side::BOTH.into_iter().any(|side| {
+            change.shows_storage(side, path)
+                && (change.revision(side).holds(path, "apiVersion") || path.has_extension(&JSONNET))
         })
     };
     documents.is_helmfile || (is_config && (documents.has_storage() || has_kinds()))

@@ -17,9 +17,7 @@ use crate::render::DEFAULT_RELEASE;
 use crate::render::helm::chart::{self, DependencySource};
 use crate::render::helm::ignore::IgnoreRules;
 use crate::revision::{CHART_FILE, Revision};
-
-const CLAIM_WORDS: [&str; 2] = ["kind: PersistentVolumeClaim", "volumeClaimTemplates:"];
-const STORAGE_WORDS: [&str; 3] = ["StatefulSet", "PersistentVolumeClaim", "volumeClaimTemplates"];
+use crate::signs;
 
 pub struct Slice {
     pub terms: Terms,
@@ -56,7 +54,7 @@ impl Slice {
         let (helpers, mut own): (Vec<_>, Vec<_>) =
             templates(revision, chart).into_iter().partition(is_helper);
         let helpers: Vec<_> = shared.chain(helpers).collect();
-        let has_storage = |file: &RepoPath| STORAGE_WORDS.iter().any(|it| revision.holds(file, it));
+        let has_storage = |file: &RepoPath| revision.passes(file, signs::may_print_claim);
         if !helpers.iter().any(has_storage) {
             let helps = |file: &RepoPath| {
                 ["define ", "required ", "fail "].iter().any(|it| revision.holds(file, it))
@@ -88,7 +86,7 @@ impl Slice {
             Some((key.clone(), Setting { is_switch: true, ..setting }))
         };
         let required = ValueSet(required.iter().filter_map(made_up).collect());
-        let names_claim = |file: &RepoPath| CLAIM_WORDS.iter().any(|it| revision.holds(file, it));
+        let names_claim = |file: &RepoPath| revision.passes(file, signs::declares_claim);
         let unplaced = own.into_iter().filter(|it| names_claim(it) && !documents.contains_key(it));
         Self {
             keys: terms.keys(),

@@ -21,6 +21,8 @@ pub struct Deployment {
     pub cluster: Option<ClusterName>,
     pub deployer: Deployer,
     pub owner: Option<Owner>,
+    /// False for a folder that none of the repository's deployers reaches, and for what is in it.
+    pub is_deployed: bool,
     pub lifecycle: Lifecycle,
     /// Those of its plan and of the plans above it.
     pub assumptions: Vec<Assumption>,
@@ -113,6 +115,7 @@ impl Deployment {
             changes,
             hook_jobs: vec![],
             owner: None,
+            is_deployed: true,
             moved: None,
             audience: None,
             assumptions: vec![],
@@ -129,6 +132,7 @@ impl Deployment {
             Some((own, theirs)) if own != theirs => Proximity::OtherCluster,
             // What waits for a promotion is not in the cluster beside what it will replace.
             _ if self.id.is_held() != other.id.is_held() => Proximity::OtherCluster,
+            _ if self.is_deployed != other.is_deployed => Proximity::OtherCluster,
             _ if self.id == other.id => Proximity::Same,
             Some(_) => Proximity::SameCluster,
             None => Proximity::Undetermined,

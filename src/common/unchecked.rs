@@ -1,6 +1,6 @@
 //! What was not examined. A check that could not be done must never look like a pass.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Mutex, PoisonError};
 
 use super::path::{PathScope, RepoPath};
@@ -19,6 +19,8 @@ struct Items {
     all: Vec<Unchecked>,
     /// For each path, the position of its first item among the weightiest.
     weightiest: HashMap<RepoPath, usize>,
+    /// The paths on which nothing is fatal.
+    excused: BTreeSet<RepoPath>,
 }
 
 impl Items {
@@ -26,7 +28,10 @@ impl Items {
         self.all.get(*self.weightiest.get(path)?)
     }
 
-    fn push(&mut self, item: Unchecked) {
+    fn push(&mut self, mut item: Unchecked) {
+        if item.kind == UncheckedKind::Fatal && self.excused.contains(&item.path) {
+            item.kind = UncheckedKind::Unknowable;
+        }
         if self.about(&item.path).is_none_or(|known| item.kind < known.kind) {
             self.weightiest.insert(item.path.clone(), self.all.len());
         }
@@ -44,6 +49,11 @@ impl UncheckedLog {
         if self.scope.overlaps(&item.path) {
             self.items().push(item);
         }
+    }
+
+    /// From now on, a fault in one of these paths is listed, and gives no exit status 2.
+    pub fn excuse(&self, paths: BTreeSet<RepoPath>) {
+        self.items().excused.extend(paths);
     }
 
     /// Takes over all of `other`, whatever its paths.

@@ -77,7 +77,8 @@ pub fn reached(change: &Change<'_>, pairs: &DeploymentPairs, unchecked: &Uncheck
             pair.present()
                 .for_each(|(side, it)| *side.of_mut(&mut has_failed) |= it.failure().is_some());
             let Some(mut why) = failures::why(change, pairs, pair) else { continue };
-            if pair.present().any(|(_, it)| it.plan.id.is_held()) {
+            if pair.present().any(|(_, it)| it.plan.id.is_held() || !pairs.is_deployed(&it.plan.id))
+            {
                 why.kind = why.kind.max(UncheckedKind::Unknowable);
             }
             let mut kinds = pair.present().filter_map(|(_, it)| Some(it.failure()?.kind));

@@ -104,9 +104,14 @@ impl<'a> Change<'a> {
 
     pub fn may_hold_storage(&self, side: Side, planned: &PlannedDeployment) -> bool {
         let keywords = self.context.keywords;
-        planned.may_hold_storage(self.revision(side), keywords, |_, blob| {
-            blob.bytes().is_ok_and(|text| keywords.mentions_storage(text))
-        })
+        planned
+            .may_hold_storage(self.revision(side), keywords, |_, blob| keywords.shows_storage(blob))
+    }
+
+    /// Whether the file is there on this side, and has storage in it or cannot be read.
+    pub fn shows_storage(&self, side: Side, file: &RepoPath) -> bool {
+        let blob = self.revision(side).read(file);
+        blob.map_or(true, |it| it.is_some_and(|it| self.context.keywords.shows_storage(it)))
     }
 
     fn edits_held_file(&self, PlannedDeployment { plan, inputs, .. }: &PlannedDeployment) -> bool {

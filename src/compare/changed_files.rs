@@ -20,8 +20,7 @@ pub fn note_broken(change: &Change<'_>, deployed: BTreeSet<&RepoPath>, unchecked
     changed.for_each(|path| {
         let [old, new] = change.revisions.each_ref().map(|revision| revision.snapshot.get(path));
         let [old_bytes, new_bytes] = [old, new].map(|blob| blob.map(|it| it.bytes().ok()));
-        let mut texts = old_bytes.into_iter().chain(new_bytes);
-        let holds_storage = texts.any(|text| text.is_none_or(|it| keywords.mentions_storage(it)));
+        let holds_storage = old.into_iter().chain(new).any(|it| keywords.shows_storage(it));
         if let (Some(Some(old)), Some(Some(new))) = (old_bytes, new_bytes)
             && !holds_storage
             && shortcuts::are_on()

@@ -145,12 +145,7 @@ impl Coverage {
             why,
             has_failed: gap.is_none(),
             lacks_objects: gap == Some(GapKind::Objects),
-            holds_storage: latest
-                .inputs
-                .files
-                .iter()
-                .filter_map(|file| change.revision(side).bytes(file)?.ok())
-                .any(|text| change.context.keywords.mentions_storage(text)),
+            holds_storage: latest.inputs.files.iter().any(|file| change.shows_storage(side, file)),
         });
     }
 }

@@ -8,10 +8,10 @@ use super::pins;
 use super::plans::Plans;
 use super::sets;
 use crate::cluster::Deployment;
-use crate::common::{Side, Sides};
+use crate::common::{RepoPath, Side, Sides};
 use crate::deployers::{
-    ClusterName, DeploymentId, DeploymentKind, Lifecycle, Owner, Plan, PlanOrigin, Promotion,
-    Transition,
+    ClusterName, Deployer, DeploymentId, DeploymentKind, Lifecycle, Owner, Plan, PlanOrigin,
+    Promotion, Tool, Transition,
 };
 use crate::discover::PlannedDeployment;
 use crate::k8s::Object;
@@ -27,9 +27,18 @@ pub struct DeploymentPairs {
     /// must not depend on a namesake that is applied by hand.
     ambiguous_if_held: BTreeSet<String>,
     hand_applied_roots: BTreeSet<String>,
-    by_name: BTreeMap<String, Sides<Option<DeploymentId>>>,
+    /// The names that deployments of several kinds have on one side.
+    of_several_kinds: BTreeSet<String>,
+    by_key: BTreeMap<PairKey, Sides<Option<DeploymentId>>>,
+    /// The deployments that no cluster runs, on either side.
+    undeployed: BTreeSet<PairKey>,
+    /// The tool of all the repository's deployers, if they have one.
+    only_tool: Option<Tool>,
     instances: Instances,
 }
+
+/// The name, and the kind unless another tool may take the deployment over under that name.
+type PairKey = (String, Option<DeploymentKind>);
 
 /// One deployment, on the sides that have it.
 #[derive(Clone, Copy)]
@@ -45,7 +54,7 @@ impl<'a> DeploymentPair<'a> {
 }
 
 impl DeploymentPairs {
-    pub fn new(plans: Plans) -> Self {
+    pub fn new(plans: Plans, undeployed: &Sides<BTreeSet<DeploymentId>>) -> Self {
         let [old, new] = Side::BOTH.map(|side| {
             let owned =
                 plans.all(side).filter(|it| it.plan.owner.is_some() && !it.plan.is_hand_applied);
@@ -73,24 +82,69 @@ impl DeploymentPairs {
             all.filter(|it| it.plan.is_hand_applied).map(|it| it.plan.id.root.clone()).collect();
         let mut pairs = Self {
             instances: Instances::new(&plans),
+            undeployed: BTreeSet::new(),
+            only_tool: only_tool(&plans),
             plans,
             renamed_root,
             ambiguous,
             ambiguous_if_held,
             hand_applied_roots,
-            by_name: BTreeMap::new(),
+            of_several_kinds: BTreeSet::new(),
+            by_key: BTreeMap::new(),
         };
         for side in Side::BOTH {
-            for PlannedDeployment { plan, .. } in pairs.plans.all(side) {
-                let name = pairs.name(&plan.id);
-                *side.of_mut(pairs.by_name.entry(name).or_default()) = Some(plan.id.clone());
+            let mut kinds = BTreeMap::new();
+            for PlannedDeployment { plan: Plan { id, .. }, .. } in pairs.plans.all(side) {
+                if kinds.insert(pairs.name(id), id.kind).is_some_and(|other| other != id.kind) {
+                    pairs.of_several_kinds.insert(pairs.name(id));
+                }
             }
         }
+        for side in Side::BOTH {
+            for PlannedDeployment { plan, .. } in pairs.plans.all(side) {
+                let key = pairs.key(&plan.id);
+                *side.of_mut(pairs.by_key.entry(key).or_default()) = Some(plan.id.clone());
+            }
+        }
+        pairs.set_undeployed(undeployed);
         pairs
     }
 
+    /// A deployer that the change parks is removed, though its manifest is still there.
+    fn set_undeployed(&mut self, [in_base, in_head]: &Sides<BTreeSet<DeploymentId>>) {
+        for (key, [base, head]) in &mut self.by_key {
+            let live = base.as_ref().filter(|id| !in_base.contains(id));
+            let is_parked = head.as_ref().is_none_or(|id| in_head.contains(id));
+            match live.and_then(|id| self.plans.get(Side::Base, id)) {
+                None if is_parked => self.undeployed.extend([key.clone()]),
+                Some(live) if is_parked && live.plan.parent.is_some() => {
+                    let sides = head.take().and_then(|id| self.plans.0.get_mut(&id));
+                    sides.into_iter().for_each(|[_, planned]| *planned = None);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    pub fn is_deployed(&self, id: &DeploymentId) -> bool {
+        self.undeployed.is_empty() || !self.undeployed.contains(&self.key(id))
+    }
+
+    /// The files and folders that go only into deployments which no cluster runs.
+    pub fn undeployed_paths(&self) -> BTreeSet<RepoPath> {
+        let all = self.plans.0.values().flatten().flatten();
+        let (live, parked): (Vec<_>, Vec<_>) = all.partition(|it| self.is_deployed(&it.plan.id));
+        let own = parked.iter().flat_map(|it| it.inputs.files.iter().chain([&it.plan.path]));
+        let mut paths: BTreeSet<&RepoPath> = own.collect();
+        if !paths.is_empty() {
+            let shared = live.iter().flat_map(|it| it.inputs.files.iter().chain([&it.plan.path]));
+            for path in shared { paths.remove(path); }
+        }
+        paths.into_iter().cloned().collect()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = DeploymentPair<'_>> {
-        self.by_name.iter().map(|(name, ids)| {
+        self.by_key.iter().map(|((name, _), ids)| {
             let sides = Side::BOTH.map(|side| self.plans.get(side, side.of(ids).as_ref()?));
             DeploymentPair { name, sides }
         })
@@ -104,7 +158,11 @@ impl DeploymentPairs {
             id: self.successor(plan).map_or(plan, |head| &head.plan).id.clone(),
             name: self.name(&plan.id),
             cluster: self.cluster(plan),
-            deployer: plan.deployer.clone(),
+            deployer: match plan.deployer {
+                Deployer::Unknown { .. } => Deployer::Unknown { only_tool: self.only_tool },
+                _ => plan.deployer.clone(),
+            },
+            is_deployed: self.is_deployed(&plan.id),
             audience: plan.audience.clone(),
             is_test: outermost.any(|it| it.plan.origin == PlanOrigin::ValuesFile(ValuesFile::Test)),
             assumptions: plan.assumptions.iter().cloned().chain(pins::assumptions(plan)).collect(),
@@ -119,7 +177,7 @@ impl DeploymentPairs {
 
     /// The plan of the deployment with this id on one side.
     pub fn planned(&self, side: Side, id: &DeploymentId) -> Option<&PlannedDeployment> {
-        let paired = || self.plans.get(side, side.of(self.by_name.get(&self.name(id))?).as_ref()?);
+        let paired = || self.plans.get(side, side.of(self.by_key.get(&self.key(id))?).as_ref()?);
         self.plans.get(side, id).or_else(paired)
     }
 
@@ -170,7 +228,7 @@ impl DeploymentPairs {
     }
 
     pub fn successor(&self, plan: &Plan) -> Option<&PlannedDeployment> {
-        self.plans.get(Side::Head, Side::Head.of(self.by_name.get(&self.name(&plan.id))?).as_ref()?)
+        self.plans.get(Side::Head, Side::Head.of(self.by_key.get(&self.key(&plan.id))?).as_ref()?)
     }
 
     pub fn cluster(&self, plan: &Plan) -> Option<ClusterName> {
@@ -184,8 +242,7 @@ impl DeploymentPairs {
                 .as_ref()
                 .map(|_| ClusterName::Name(self.root(&latest.id).to_owned()));
         };
-        let live =
-            self.by_name.get(&self.name(&plan.id)).and_then(|ids| Side::Base.of(ids).as_ref());
+        let live = self.by_key.get(&self.key(&plan.id)).and_then(|ids| Side::Base.of(ids).as_ref());
         if *own == ClusterName::in_cluster()
             && live.is_some_and(|it| *it != plan.id && self.changes_root(it, &plan.id))
         {
@@ -200,6 +257,13 @@ impl DeploymentPairs {
             .as_ref()
             .filter(|(old, _)| *old == id.root)
             .map_or(&id.root, |(_, new)| new)
+    }
+
+    fn key(&self, id: &DeploymentId) -> PairKey {
+        let name = self.name(id);
+        let needs_kind =
+            id.kind == DeploymentKind::HelmRelease || self.of_several_kinds.contains(&name);
+        (name, needs_kind.then_some(id.kind))
     }
 
     /// The `deployment` of a report. Fingerprints hold it, so its form never changes.
@@ -217,6 +281,19 @@ impl DeploymentPairs {
             (_, Some(namespace)) => format!("{namespace}/{name} in {}", self.root(id)),
         }
     }
+}
+
+fn only_tool(plans: &Plans) -> Option<Tool> {
+    let all = plans.0.values().flatten().flatten().filter(|it| it.plan.folders().next().is_some());
+    let mut tools = all.filter_map(|it| match it.plan.id.kind {
+        DeploymentKind::Standalone => None,
+        DeploymentKind::Application | DeploymentKind::ApplicationSet => Some(Tool::ArgoCd),
+        DeploymentKind::Kustomization
+        | DeploymentKind::HelmRelease
+        | DeploymentKind::ResourceSet => Some(Tool::Flux),
+    });
+    let first = tools.next()?;
+    tools.all(|it| it == first).then_some(first)
 }
 
 fn short_name(

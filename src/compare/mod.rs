@@ -30,6 +30,7 @@ mod search;
 mod sets;
 mod streams;
 mod trees;
+mod undeployed;
 mod walk;
 
 use std::collections::BTreeSet;
@@ -41,6 +42,7 @@ pub use self::coverage::PartialRender;
 use self::deployment_pairs::DeploymentPairs;
 pub use self::object_pairs::pair_objects;
 use self::search::RepositorySearch;
+use self::walk::Discovered;
 use crate::cluster::{
     Candidate, Deployed, DeploymentSearch, Deployments, Pair, SearchKey, SnapshotChoice,
     check_names,
@@ -80,12 +82,14 @@ impl<'a> Comparison<'a> {
                 Vec::from_iter(urls)
             });
         }
-        let (mut plans, deployed) = walk::plan_and_render(&change, selection);
+        let Discovered { mut plans, deployed, undeployed } =
+            walk::plan_and_render(&change, selection);
         let unsearched = match selection {
             Selection::All => published::add_releases(&change, &mut plans),
             Selection::Folder(_) | Selection::Application(_) => vec![],
         };
-        let pairs = DeploymentPairs::new(plans);
+        let pairs = DeploymentPairs::new(plans, &undeployed);
+        unchecked.excuse(pairs.undeployed_paths());
         let mut reached = assemble::reached(&change, &pairs, unchecked);
         reached.coverage.is_whole_repository = matches!(selection, Selection::All);
         reached.unsearched = unsearched;

@@ -68,10 +68,7 @@ impl<'a> Moves<'a> {
     /// A file with storage, or with a Namespace, that Flux leaves out from now on.
     fn newly_ignored(&self, base: &PlannedDeployment) -> Option<Move> {
         let (new, head) = (self.pairs.successor(&base.plan)?, self.change.revision(Side::Head));
-        let matters = |file: &&RepoPath| {
-            let bytes = head.bytes(file).and_then(Result::ok).unwrap_or_default();
-            self.change.context.keywords.mentions_storage(bytes)
-        };
+        let matters = |file: &&RepoPath| self.change.shows_storage(Side::Head, file);
         let file = new.inputs.ignored.difference(&base.inputs.ignored).find(matters)?;
         let name = Written::name(file.as_str(), &Node::synthetic(file).span);
         let subject = Subject::Owner { kind: "Flux".to_owned(), part: OwnerPart::IgnoredFile };

@@ -21,7 +21,7 @@ impl ObjectPairs<'_> {
     pub fn note_out_of_sight(&self, keywords: &KeywordFilter, unchecked: &UncheckedLog) {
         for (object, unread) in &self.out_of_sight {
             let has_storage =
-                || keywords.mentions_storage(object.root.to_json().to_string().as_bytes());
+                || keywords.shows_storage_in(object.root.to_json().to_string().as_bytes());
             if let Unread::File(file) = unread
                 && unchecked.about(&file.path).is_none()
                 && has_storage()
@@ -64,7 +64,9 @@ pub fn pair_objects([base, head]: &Sides<Deployments>) -> ObjectPairs<'_> {
             pair_in_deployment(copies, &mut pairs, &mut moved);
         }
         moved.pair_alike(&mut pairs, |base, head| {
-            base.deployment.may_share_cluster(head.deployment) && !is_deleted_by_helm(base, head)
+            let is_taken_into_use = !base.deployment.is_deployed && head.deployment.is_deployed;
+            (is_taken_into_use || base.deployment.may_share_cluster(head.deployment))
+                && !is_deleted_by_helm(base, head)
         });
         for base in moved.base {
             match hiding_place(&base, &partly_read) {

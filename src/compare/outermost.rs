@@ -9,7 +9,9 @@ use crate::common::{RepoPath, Side, Sides, shortcuts};
 use crate::config::DeclaredDeployment;
 use crate::deployers::argocd::clusters;
 use crate::deployers::{Plan, files_with_deployers, flux};
-use crate::discover::{DeployedPaths, generated_names, root_plans, shared_generators, standalone};
+use crate::discover::{
+    DeployedPaths, generated_names, root_plans, shared_config_files, standalone,
+};
 use crate::revision::Revision;
 
 /// On each side, the files that may hold a deployer which the change can reach without touching
@@ -28,7 +30,7 @@ pub fn deployer_files(change: &Change<'_>) -> Sides<BTreeSet<RepoPath>> {
     };
     change.revisions.each_ref().map(|revision| {
         let mut files = files_with_deployers(revision, changed_names);
-        files.extend(shared_generators(revision));
+        files.extend(shared_config_files(revision));
         files.extend(clusters::secret_files(revision));
         files
     })

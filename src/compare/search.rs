@@ -92,7 +92,7 @@ impl<'a> RepositorySearch<'a> {
         let mut rendered = PlannedDeployment::new(revision, plan);
         let output = RenderOutput { objects: parent.objects.clone(), ..RenderOutput::default() };
         rendered.state = RenderState::Rendered(Arc::new(output));
-        let generators = Generators::among(plans.all(side), &BTreeSet::new());
+        let generators = Generators::among(plans.all(side), [].iter(), &BTreeSet::new());
         let lineage = plans.lineage(side, &rendered);
         let children = child_plans(revision, &lineage, &generators, &Expansions::default());
         let unplanned = children.into_iter().filter(|it| plans.get(side, &it.id).is_none());

@@ -10,13 +10,12 @@ use super::change::{Change, Selection};
 use super::hand_applied::HandApplied;
 use super::plans::{MAX_NESTING, Plans};
 use super::progress::Progress;
-use super::{downloads, namesakes, outermost, releases, sets, trees};
+use super::{downloads, namesakes, outermost, releases, sets, trees, undeployed};
 use crate::common::{RepoPath, Side, Sides, drop_in_background, shortcuts};
 use crate::deployers::{DeployerContext, DeploymentId, DeploymentKind, Plan, PlanOrigin, plans_of};
 use crate::discover::{
     DeployedPaths, Expansions, Generators, PlannedDeployment, RenderState, child_plans,
 };
-use crate::render::FailureKind;
 use crate::source::Blob;
 
 /// A deployment with no storage in it is built only to see whether the change broke it. When a
@@ -26,6 +25,8 @@ const SAMPLE_WITHOUT_STORAGE: usize = 4;
 
 /// Each round finds at least one more deployer. What lies beyond them is left unaccounted for.
 const MOST_ROUNDS: usize = 64;
+/// The longest chain of ConfigMaps, each made with the values of the last, that is followed.
+const MOST_LATE_ROUNDS: usize = 6;
 
 type PlanSides = Sides<Option<PlannedDeployment>>;
 
@@ -44,7 +45,31 @@ struct Walk<'a> {
     progress: Progress,
 }
 
-pub fn plan_and_render(change: &Change<'_>, selection: Selection<'_>) -> (Plans, DeployedPaths) {
+/// All that discovery has found in both revisions.
+#[derive(Default)]
+pub struct Discovered {
+    pub plans: Plans,
+    /// The paths that are deployed only as a deployer or the settings say.
+    pub deployed: DeployedPaths,
+    /// On each side, the deployments that no cluster runs.
+    pub undeployed: Sides<BTreeSet<DeploymentId>>,
+}
+
+/// Why discovery starts again from the outermost plans.
+enum NextRound {
+    /// A rendered deployer names a folder that was taken for standalone.
+    FolderIsClaimed,
+    /// A deployer's file turned out to be applied by hand, or not to be.
+    HandAppliedChanged,
+    /// An ApplicationSet was read before the Secrets of its clusters were rendered.
+    LateClusterSecrets,
+    /// A deployer was read before a ConfigMap that it refers to was rendered.
+    LateConfigMaps,
+    /// A deployer that names a folder yields no deployment. These paths stay taken.
+    FolderIsGivenBack(DeployedPaths),
+}
+
+pub fn plan_and_render(change: &Change<'_>, selection: Selection<'_>) -> Discovered {
     let mut walk =
         Walk { change, selection, deployer_files: Default::default(), progress: Progress::new() };
     if let Selection::Application(application) = selection {
@@ -53,23 +78,36 @@ pub fn plan_and_render(change: &Change<'_>, selection: Selection<'_>) -> (Plans,
         };
         let mut plans = Plans::default();
         walk.add_level(&mut plans, Side::BOTH.map(plans_on), &Plans::default());
-        return (plans, DeployedPaths::default());
+        return Discovered { plans, ..Discovered::default() };
     }
     walk.deployer_files = outermost::deployer_files(change);
     let found = walk.discover(Plans::default());
     if !matches!(selection, Selection::All) {
-        return found;
+        return Discovered { plans: found.0, deployed: found.1.taken, ..Discovered::default() };
     }
-    trees::open_needed(change, &walk.deployer_files, found, |earlier| walk.discover(earlier))
+    let (plans, paths) =
+        trees::open_needed(change, &walk.deployer_files, found, |earlier| walk.discover(earlier));
+    let undeployed = Side::BOTH.map(|side| {
+        let files = side.of(&walk.deployer_files);
+        undeployed::find(change.revision(side), &plans, side, files, &paths.named)
+    });
+    Discovered { plans, deployed: paths.taken, undeployed }
+}
+
+struct Paths {
+    /// By any deployer's manifest, as it is written.
+    named: DeployedPaths,
+    taken: DeployedPaths,
 }
 
 impl Walk<'_> {
     /// Each round starts from the outermost plans, and may show that those were not the right ones.
-    fn discover(&self, earlier: Plans) -> (Plans, DeployedPaths) {
-        let mut deployed = DeployedPaths::default();
+    fn discover(&self, earlier: Plans) -> (Plans, Paths) {
+        let mut named = DeployedPaths::default();
         let mut roots = Side::BOTH.map(|side| {
-            outermost::roots(self.change, side, side.of(&self.deployer_files), &mut deployed)
+            outermost::roots(self.change, side, side.of(&self.deployer_files), &mut named)
         });
+        let mut deployed = named.clone();
         let possible = outermost::standalone_plans(self.change, &self.deployer_files);
         let leading = self.holding_deployers(&possible);
         let mut hand_applied = HandApplied::new(self.change, &self.deployer_files);
@@ -95,42 +133,57 @@ impl Walk<'_> {
             let start = rest.each_ref().map(|all| all.iter().copied().cloned().collect());
             self.descend(&mut plans, start, &earlier, &expansions);
             drop_in_background(earlier);
-
-            // A rendered deployer can name a path that was taken for standalone.
             self.add_deployed(&plans, &mut deployed);
-            let taken: Vec<&Plan> = [first, rest]
-                .into_iter()
-                .flatten()
-                .flatten()
-                .filter(|it| deployed.covers(it))
-                .collect();
-            for side in Side::BOTH {
-                let new = plans
-                    .all(side)
-                    .filter(|child| taken.iter().any(|root| deploys_its_root(child, root)));
-                side.of_mut(&mut roots).extend(new.map(|it| Plan {
-                    parent: None,
-                    ancestors: vec![],
-                    ..it.plan.clone()
-                }));
-            }
-            // A set may have been read before the Secrets of its clusters were rendered.
-            let is_early = round == 0 && sets::has_late_secrets(&plans);
-            if !taken.is_empty() || hand_applied.adjust(self.change, &plans) || is_early {
-                continue;
-            }
 
-            // Only a deployer that yields a deployment takes a path.
-            let mut yielded = DeployedPaths::default();
-            self.add_deployed(&plans, &mut yielded);
-            let is_free = |plan: &Plan| deployed.covers(plan) && !yielded.covers(plan);
-            if has_given_back || !possible.iter().flatten().any(is_free) {
+            let started = [first, rest].into_iter().flatten().flatten();
+            let claimed: Vec<&Plan> = started.filter(|it| deployed.covers(it)).collect();
+            let next = if !claimed.is_empty() {
+                NextRound::FolderIsClaimed
+            } else if hand_applied.adjust(self.change, &plans) {
+                NextRound::HandAppliedChanged
+            } else if round == 0 && sets::has_late_secrets(&plans) {
+                NextRound::LateClusterSecrets
+            } else if round < MOST_LATE_ROUNDS && self.has_late_config_maps(&plans) {
+                NextRound::LateConfigMaps
+            } else if !has_given_back
+                && let Some(kept) = self.give_back(&plans, &possible, &deployed)
+            {
+                NextRound::FolderIsGivenBack(kept)
+            } else {
                 break;
+            };
+            match next {
+                NextRound::FolderIsClaimed => add_roots(&mut roots, &plans, &claimed),
+                NextRound::FolderIsGivenBack(kept) => (deployed, has_given_back) = (kept, true),
+                // The next round finds what it lacked among the renders of this one.
+                NextRound::HandAppliedChanged
+                | NextRound::LateClusterSecrets
+                | NextRound::LateConfigMaps => {}
             }
-            (deployed, has_given_back) = (yielded, true);
         }
         drop_in_background(expansions);
-        (plans, deployed)
+        (plans, Paths { named, taken: deployed })
+    }
+
+    /// The paths that `plans` really deploy, if that leaves one of the `standalone` plans free.
+    fn give_back(
+        &self,
+        plans: &Plans,
+        standalone: &Sides<Vec<Plan>>,
+        deployed: &DeployedPaths,
+    ) -> Option<DeployedPaths> {
+        let mut yielded = DeployedPaths::default();
+        self.add_deployed(plans, &mut yielded);
+        let is_free = |plan: &Plan| deployed.covers(plan) && !yielded.covers(plan);
+        standalone.iter().flatten().any(is_free).then_some(yielded)
+    }
+
+    fn has_late_config_maps(&self, plans: &Plans) -> bool {
+        Side::BOTH.into_iter().any(|side| {
+            let generators =
+                Generators::among(plans.all(side), [].iter(), side.of(&self.deployer_files));
+            plans.all(side).any(|planned| generators.came_late_for(planned))
+        })
     }
 
     /// Those of the standalone `plans` whose files may hold a deployer.
@@ -148,15 +201,14 @@ impl Walk<'_> {
     /// Adds the paths that deployers and the settings name. A chart that does not render with its
     /// deployer's values is left to its other values files.
     fn add_deployed(&self, plans: &Plans, deployed: &mut DeployedPaths) {
-        let takes_path = |planned: &&PlannedDeployment| {
-            let is_broken = planned.failure().is_some_and(|it| it.kind == FailureKind::Broken)
-                && planned.plan.renderers().any(|it| it.helm().is_some());
-            (planned.plan.owner.is_some() && !is_broken)
-                || planned.plan.origin == PlanOrigin::Declared
-        };
-        for side in Side::BOTH {
-            let own = plans.all(side).filter(takes_path);
-            own.for_each(|planned| deployed.add(self.change.revision(side), &planned.plan));
+        for sides in plans.0.values() {
+            let is_in_vain =
+                present(sides).all(|(side, it)| it.cannot_render_chart(self.change.revision(side)));
+            for (side, PlannedDeployment { plan, .. }) in present(sides) {
+                if plan.origin == PlanOrigin::Declared || (plan.owner.is_some() && !is_in_vain) {
+                    deployed.add(self.change.revision(side), plan);
+                }
+            }
         }
     }
 
@@ -173,8 +225,11 @@ impl Walk<'_> {
             level = Side::BOTH.map(|side| {
                 let parents = rendered.par_iter().filter_map(|id| plans.get(side, id));
                 let revision = self.change.revision(side);
-                let generators = Generators::among(plans.all(side), side.of(&self.deployer_files))
-                    .with_clusters(plans.all(side), earlier.all(side));
+                let generators = Generators::among(
+                    plans.all(side),
+                    earlier.all(side),
+                    side.of(&self.deployer_files),
+                );
                 parents
                     .flat_map_iter(|it| {
                         child_plans(
@@ -292,7 +347,7 @@ impl Walk<'_> {
             let is_plain =
                 has_same_plan && inputs.is_plain() && !inputs.is_open && !context.sees_drift;
             let counts = |file: &RepoPath, blob: &Blob| {
-                (!is_plain || changed.contains(file)) && context.keywords.may_matter(blob)
+                (!is_plain || changed.contains(file)) && context.keywords.may_hold_storage(blob)
             };
             let may_lose_definition = |file: &RepoPath| {
                 (!is_plain || changed.contains(file)) && revision.may_define_kinds(file)
@@ -329,6 +384,17 @@ impl Walk<'_> {
 
 fn present(sides: &PlanSides) -> impl Iterator<Item = (Side, &PlannedDeployment)> {
     Side::BOTH.into_iter().filter_map(|side| Some((side, side.of(sides).as_ref()?)))
+}
+
+/// A deployer that deploys the `claimed` folder which holds it becomes a root in that one's place.
+fn add_roots(roots: &mut Sides<Vec<Plan>>, plans: &Plans, claimed: &[&Plan]) {
+    for side in Side::BOTH {
+        let new =
+            plans.all(side).filter(|it| claimed.iter().any(|root| deploys_its_root(it, root)));
+        let as_root =
+            |it: &PlannedDeployment| Plan { parent: None, ancestors: vec![], ..it.plan.clone() };
+        side.of_mut(roots).extend(new.map(as_root));
+    }
 }
 
 /// Whether `child` deploys the very folder that it descends from.

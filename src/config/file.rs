@@ -8,7 +8,7 @@ use super::fingerprint::Fingerprint;
 use super::outside::{self, Outside};
 use super::patterns::Patterns;
 use super::profile::{Profile, read_profile};
-use super::settings::{DeclaredDeployment, Layer, Settings};
+use super::settings::{DeclaredDeployer, DeclaredDeployment, Layer, Settings};
 use super::targets::{BuiltIn, KnownTargets};
 use super::toml_file::{self, Item};
 use crate::common::{Problem, RepoPath, TextFile, encoding};
@@ -189,7 +189,17 @@ impl Item<'_> {
     }
 
     fn deployment(&self) -> Result<DeclaredDeployment, Problem> {
-        self.allow_only(&["name", "path", "cluster", "namespace", "release", "values", "command"])?;
+        self.allow_only(&[
+            "name",
+            "path",
+            "cluster",
+            "namespace",
+            "release",
+            "values",
+            "command",
+            "deployer",
+            "prune",
+        ])?;
         let path = self.require("path", "a deployment", r#""folder""#)?.path()?;
         let values = self.get("values").map_or(Ok(vec![]), |it| it.list("a list of files"))?;
         Ok(DeclaredDeployment {
@@ -201,7 +211,26 @@ impl Item<'_> {
             release: self.text_at("release")?,
             values: values.iter().map(Self::path).collect::<Result<_, _>>()?,
             command: self.command()?.map(|words| [words.clone(), words]),
+            deployer: self.deployer()?,
         })
+    }
+
+    fn deployer(&self) -> Result<Option<DeclaredDeployer>, Problem> {
+        let (tool, prune) = (self.get("deployer"), self.get("prune"));
+        let prunes = prune.as_ref().map_or(Ok(true), Self::flag)?;
+        match (tool.as_ref().map(Self::text).transpose()?, tool.as_ref(), prune) {
+            (Some("argo-cd"), ..) => Ok(Some(DeclaredDeployer::ArgoCd { prunes })),
+            (Some("flux"), ..) => Ok(Some(DeclaredDeployer::Flux { prunes })),
+            (Some("helm") | None, _, Some(prune)) => {
+                let problem = Problem::new("only Argo CD and Flux have a choice to `prune`");
+                Err(prune.blame_key(
+                    problem.help(r#"Set `deployer = "argo-cd"` or `"flux"`, or remove it."#),
+                ))
+            }
+            (Some("helm"), ..) => Ok(Some(DeclaredDeployer::Helm)),
+            (_, Some(tool), _) => Err(tool.expected("`argo-cd`, `flux` or `helm`")),
+            (_, None, _) => Ok(None),
+        }
     }
 
     fn command(&self) -> Result<Option<Vec<String>>, Problem> {

@@ -24,5 +24,5 @@ pub use self::profile::path::{PathMatch, ProfilePath};
 pub use self::profile::pattern::Piece;
 pub use self::profile::shipped::shipped_profiles;
 pub use self::profile::steps::{StepPattern, StepRequirement};
-pub use self::settings::{DeclaredDeployment, SETTINGS_FILE, Settings};
+pub use self::settings::{DeclaredDeployer, DeclaredDeployment, SETTINGS_FILE, Settings};
 pub use self::targets::BuiltIn;

@@ -44,6 +44,15 @@ pub struct DeclaredDeployment {
     pub given_values: Vec<Node>,
     /// The program and its arguments, for each side.
     pub command: Option<Sides<Vec<String>>>,
+    pub deployer: Option<DeclaredDeployer>,
+}
+
+/// What applies a declared deployment, as when its Application is in another repository.
+#[derive(Clone, Copy)]
+pub enum DeclaredDeployer {
+    ArgoCd { prunes: bool },
+    Flux { prunes: bool },
+    Helm,
 }
 
 pub(super) struct Layer {

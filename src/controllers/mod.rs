@@ -9,6 +9,7 @@ mod controller;
 mod creation;
 pub mod deletion;
 mod fixed_fields;
+mod hashed_values;
 mod kruise;
 mod kubernetes;
 pub mod pods;

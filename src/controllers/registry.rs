@@ -12,13 +12,14 @@ use super::kubernetes::{
     Definitions, FixedObjects, KUBERNETES, Namespaces, Pvcs, StatefulSets, Workloads,
 };
 use super::removal::Removal;
-use super::unfetched::{self, UnfetchedReleases};
-use super::unknown::{self, CLAIM_KEYS, UnknownKinds};
+use super::unfetched::UnfetchedReleases;
+use super::unknown::{self, UnknownKinds};
 use crate::common::Problem;
 use crate::config::{BuiltIn, Profile, shipped_profiles};
 use crate::deployers::{ARGO_CD, flux};
 use crate::k8s::{Form, Kind, Object};
 use crate::outcome::{Outcome, Prediction};
+use crate::signs::StorageFields;
 use crate::storage::Model;
 
 static BUILT_IN: [&dyn Controller; 12] = [
@@ -63,8 +64,7 @@ impl<'a> Registry<'a> {
 
     /// A file whose objects matter holds one of these.
     pub fn storage_words(&self) -> Vec<&str> {
-        let words = self.0.iter().flat_map(|(kind, controller)| controller.words(kind));
-        words.chain(CLAIM_KEYS).collect()
+        self.0.iter().flat_map(|(kind, controller)| controller.words(kind)).collect()
     }
 
     pub fn controller_of(&self, object: &Object) -> &'a dyn Controller {
@@ -118,7 +118,7 @@ impl KnownKinds for Registry<'_> {
 
     fn holds_unmodelled_storage(&self, object: &Object) -> bool {
         let values = object.unfetched_values().or(flux::inline_values(object));
-        values.is_some_and(unfetched::has_storage)
+        values.is_some_and(|it| !StorageFields::of(it).is_empty())
             || (self.registered(object).is_none() && unknown::has_storage(object))
     }
 }

@@ -3,31 +3,16 @@
 
 use super::context::{ModelledObject, ObjectContext};
 use super::controller::Controller;
+use super::hashed_values;
 use super::removal::Removal;
 use crate::common::Problem;
 use crate::deployers::Lifecycle;
-use crate::k8s::{Kind, Object, schema};
+use crate::k8s::{Kind, Object};
 use crate::outcome::{Cause, Effect, Outcome, Prediction};
 use crate::rules::Rule;
 use crate::signs::{StorageFields, is_major_step};
 use crate::storage::Model;
-use crate::yaml::{Edit, FieldPath, Node, Segment, Value};
-
-/// Keys that are about a PVC wherever they stand.
-const CLAIM_KEYS: [&str; 6] = [
-    "storageclass",
-    "storageclassname",
-    "accessmode",
-    "accessmodes",
-    "existingclaim",
-    "storagesize",
-];
-/// Keys that are about one beneath a section whose name holds one of `SECTIONS`.
-const SECTION_KEYS: [&str; 4] = ["size", "storage", "enabled", "class"];
-const SECTIONS: [&str; 5] = ["persistence", "persistentvolume", "volumeclaim", "pvc", "storage"];
-/// Under `persistence`, common charts also mount things that are no PVC.
-const OTHER_VOLUMES: [&str; 8] =
-    ["emptydir", "configmap", "secret", "nfs", "hostpath", "custom", "image", "ephemeral"];
+use crate::yaml::{Edit, FieldPath, Node, Value};
 
 pub struct UnfetchedReleases;
 
@@ -50,28 +35,17 @@ impl Controller for UnfetchedReleases {
         else {
             return Ok(Outcome::default());
         };
-        let (before, after) = (storage_values(old), storage_values(new));
-        let mut fields: Vec<&FieldPath> =
-            before.iter().chain(&after).map(|(field, _)| field).collect();
-        fields.sort();
-        fields.dedup();
-        let edit = |field: &FieldPath| {
-            let [old, new] =
-                [&before, &after].map(|all| all.iter().find(|it| it.0 == *field).map(|it| it.1));
-            let amount = |node: Option<&Node>| schema::quantity(node?).ok().flatten();
-            let is_same = old == new || (amount(old).is_some() && amount(old) == amount(new));
-            // A further mount, or a feature that is spelled out as off, changes no PVC.
-            let is_new_entry = old.is_none() && new.is_some() && is_in_new_entry(field, base);
-            let is_off =
-                [old, new].iter().all(|value| value.is_none_or(|it| it.text() == Some("")));
-            (!is_same && !is_new_entry && !is_off).then(|| Edit::new(field, old, new))
-        };
-        let causes: Vec<Edit> = fields.into_iter().filter_map(edit).collect();
-        let mut further = StorageFields::of(old).edits(&StorageFields::of(new));
-        further.retain(|edit| {
-            !adds_replicas(edit) && (edit.old.is_some() || !is_in_new_entry(&edit.subject, base))
-        });
-        let (what, help) = if causes.is_empty() && further.is_empty() {
+        let [before, after] = [old, new].map(StorageFields::of);
+        // A further mount changes no PVC.
+        let is_of_old_entry =
+            |edit: &Edit| edit.old.is_some() || !is_in_new_entry(&edit.subject, base);
+        let (mut further, mut causes) = (before.edits(&after), hashed_values::edits(old, new));
+        further.retain(|edit| !adds_replicas(edit) && is_of_old_entry(edit));
+        causes.retain(is_of_old_entry);
+        if further.is_empty() {
+            further.extend(before.switched_off(&after).into_iter().filter(is_of_old_entry));
+        }
+        let (what, help) = if further.is_empty() {
             (
                 format!(
                     "The release {} has storage values and gets another chart, namespace or \
@@ -98,18 +72,8 @@ impl Controller for UnfetchedReleases {
 
     fn remove(&self, removal: &Removal<'_>) -> Outcome {
         let ModelledObject { context, .. } = removal.base;
-        let values = context.object.unfetched_values().map(storage_values).unwrap_or_default();
-        // A release that only mounts a PVC by name does not take it along.
-        let is_own = |(field, node): &&(FieldPath, &Node)| {
-            field.last_key().is_none_or(|key| !key.eq_ignore_ascii_case("existingclaim"))
-                && node.value != Value::Bool(false)
-                && node.text() != Some("")
-        };
-        let causes: Vec<Edit> = values
-            .iter()
-            .filter(is_own)
-            .map(|(field, node)| Edit::new(field, Some(node), None))
-            .collect();
+        let causes =
+            context.object.unfetched_values().map(hashed_values::removals).unwrap_or_default();
         let storage = context.object.unfetched_values().map(StorageFields::of).unwrap_or_default();
         let further =
             storage.own().map(|own| Edit::new(&own.path, Some(&own.node), None)).collect();
@@ -126,19 +90,21 @@ impl Controller for UnfetchedReleases {
     }
 }
 
-/// Stored fingerprints were made from the well-known keys alone, so where any of those is edited,
-/// the others stay out of the fingerprint.
+/// Warns if there are `others`. The `known` edits, if any, take their place in the fingerprint.
 fn warning(headline: String, known: Vec<Edit>, mut others: Vec<Edit>, help: &str) -> Outcome {
+    if others.is_empty() {
+        return Outcome::default();
+    }
     let repeats = |own: &Edit, other: &Edit| {
         own.subject == other.subject || (&own.old, &own.new) == (&other.old, &other.new)
     };
     others.retain(|other| !known.iter().any(|own| repeats(own, other)));
     let (causes, further) = if known.is_empty() { (others, vec![]) } else { (known, others) };
     let prediction = Prediction::new(Rule::UnfetchedStorageChange, headline);
-    Outcome::of((!causes.is_empty()).then(|| Prediction {
+    Outcome::of([Prediction {
         further_causes: further.into_iter().map(Cause::from).collect(),
         ..prediction.effect(Effect::Hazard).causes(causes).help(help)
-    }))
+    }])
 }
 
 /// The edits that can rename or reshape all storage of a release.
@@ -165,56 +131,4 @@ fn is_in_new_entry(field: &FieldPath, base: &ModelledObject<'_>) -> bool {
     let entry = field.parent();
     let old = base.object.unfetched_values().and_then(|values| entry.follow(values));
     entry.parent() == FieldPath::from("persistence") && old.is_none_or(Node::is_null)
-}
-
-pub fn has_storage(values: &Node) -> bool {
-    !storage_values(values).is_empty() || StorageFields::of(values).has_own()
-}
-
-fn storage_values(values: &Node) -> Vec<(FieldPath, &Node)> {
-    let mut found = Vec::new();
-    collect(values, &mut FieldPath::default(), &mut found);
-    found.into_iter().map(|(path, node)| (path.by_name(values), node)).collect()
-}
-
-fn collect<'a>(node: &'a Node, path: &mut FieldPath, found: &mut Vec<(FieldPath, &'a Node)>) {
-    if node.text_at("type").is_some_and(|it| OTHER_VOLUMES.contains(&&*it.to_lowercase())) {
-        return;
-    }
-    let keys: Vec<String> = path.keys().map(str::to_lowercase).collect();
-    // A CI runner's work volume is made afresh for each job.
-    if keys.last().is_some_and(|it| it.ends_with("workvolumeclaim")) {
-        return;
-    }
-    let is_leaf = !node.is_map() && !node.items().iter().any(Node::is_map);
-    if let Some((key, sections)) =
-        keys.split_last().filter(|_| is_leaf && node.value != Value::Null)
-    {
-        let is_section = |name: &String| SECTIONS.iter().any(|it| name.contains(it));
-        let is_about_claims = match &**key {
-            // `storage.enabled` and the like switch many other things.
-            "enabled" => sections.last().is_some_and(|section| {
-                is_section(section)
-                    && !section.contains("storage")
-                    && !section.contains("retention")
-            }),
-            "class" => sections.last().is_some_and(is_section),
-            key => {
-                CLAIM_KEYS.contains(&key)
-                    || (SECTION_KEYS.contains(&key)
-                        && sections.iter().any(is_section)
-                        && schema::quantity(node).is_ok())
-            }
-        };
-        found.extend(is_about_claims.then(|| (path.clone(), node)));
-        return;
-    }
-    let entries = node.entries().iter().map(|it| (Segment::Key(it.key.clone()), &it.node));
-    for (step, child) in entries
-        .chain(node.items().iter().enumerate().map(|(index, it)| (Segment::Index(index), it)))
-    {
-        path.0.push(step);
-        collect(child, path, found);
-        path.0.pop();
-    }
 }

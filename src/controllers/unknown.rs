@@ -3,6 +3,7 @@
 use super::adoption::FoundPvcs;
 use super::context::{ModelledObject, ObjectContext};
 use super::controller::Controller;
+use super::pods;
 use super::removal::Removal;
 use crate::common::Problem;
 use crate::deployers::hands_storage_on;
@@ -11,16 +12,6 @@ use crate::outcome::Outcome;
 use crate::signs::StorageFields;
 use crate::storage::{Model, Pods};
 use crate::yaml::Edit;
-
-/// Found in the keys under which operators take a claim template or a PVC spec.
-pub const CLAIM_KEYS: [&str; 6] = [
-    "olumeClaimTemplate",
-    "olumeClaimSpec",
-    "claimTemplate",
-    "pvcTemplate",
-    "accessModes",
-    "torageClass",
-];
 
 pub struct UnknownKinds;
 
@@ -61,7 +52,7 @@ impl Controller for UnknownKinds {
                 .base
                 .without_verdict(not_modelled(object, "it has storage and is removed or renamed"))
         } else {
-            Outcome::default()
+            Outcome::releasing(pods::abandoned_mounts(removal))
         }
     }
 }

@@ -14,7 +14,9 @@ pub struct DeployerContext<'a> {
     /// The objects that were rendered with the deployer, then with each of its owners. `None` for
     /// a deployer from outside the repository, which refers to nothing in it.
     pub nearby: Option<Vec<&'a Objects>>,
-    /// The ConfigMaps that other deployments of the cluster generate.
+    /// The ConfigMaps that other deployments of the cluster have rendered.
+    pub in_cluster: &'a [Object],
+    /// The Secrets of clusters, and the ConfigMaps of deployments whose cluster is not known.
     pub generated: &'a [Object],
     /// Those of the nearest Flux Kustomization above it.
     pub variables: Option<&'a Variables>,
@@ -27,14 +29,15 @@ impl<'a> DeployerContext<'a> {
             revision,
             root: "",
             nearby: None,
+            in_cluster: &[],
             generated: &[],
             variables: None,
             promoted: Promoted::Nothing,
         }
     }
 
-    /// An object that `from` refers to: one rendered with it, else the nearest written one, else a
-    /// generated one.
+    /// An object that `from` refers to: one rendered with it or in its cluster, else the nearest
+    /// written one, else one that is generated anywhere.
     pub fn find(
         &self,
         from: &Object,
@@ -77,7 +80,7 @@ impl<'a> DeployerContext<'a> {
                     .zip(namespace)
                     .is_none_or(|(own, wanted)| own == wanted)
         };
-        rendered.find(is_it).cloned().or_else(|| {
+        rendered.find(is_it).or(self.in_cluster.iter().find(is_it)).cloned().or_else(|| {
             let root = RepoPath::new(self.root);
             let nearness = |object: &&Object| {
                 let file = object.span().path();

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::apply_mode::ApplyMode;
+use super::argocd::sync::Automation;
 use super::argocd::{ARGO_MARKS, ApplicationSync};
 use super::flux::resource_set::{self, ResourceSetSync};
 use super::flux::{self, ApplyMethod, FLUX_MARKS, KustomizationSync, ReleaseSync, Suspension};
@@ -13,12 +14,15 @@ use crate::k8s::{Kind, Object};
 use crate::remedy::{PauseSteps, Step};
 use crate::yaml::Node;
 
-#[derive(Clone, Default, PartialEq)]
+/// What syncs a deployment, with the settings that decide how it applies and prunes.
+#[derive(Clone, PartialEq)]
 pub enum Deployer {
-    /// No deployer is in the repository, so a sync option on an object says who applies it.
-    #[default]
-    Unknown,
-    /// The same for a chart, which Helm installs if no mark says otherwise.
+    /// No deployer names the deployment, so a sync option on an object says who applies it.
+    Unknown {
+        /// The tool of all other deployers in the repository. Advice names no other.
+        only_tool: Option<Tool>,
+    },
+    /// No deployer names the chart, so Helm installs it if no mark says otherwise.
     Helm,
     Application(ApplicationSync),
     Kustomization(Box<KustomizationSync>),
@@ -53,9 +57,39 @@ impl fmt::Display for Tool {
     }
 }
 
+impl Default for Deployer {
+    fn default() -> Self {
+        Self::Unknown { only_tool: None }
+    }
+}
+
 impl Deployer {
+    /// An Application or a Kustomization of which only the tool and its pruning are known.
+    pub fn assumed(tool: Tool, prunes: bool) -> Self {
+        match tool {
+            Tool::ArgoCd => Self::Application(ApplicationSync {
+                automation: Some(Automation { prunes, heals: false, allows_empty: true }),
+                cascades: true,
+                ..Default::default()
+            }),
+            Tool::Flux | Tool::FluxOperator => Self::Kustomization(Box::new(KustomizationSync {
+                prunes,
+                cascades: prunes,
+                ..Default::default()
+            })),
+            Tool::Helm => Self::Helm,
+        }
+    }
+
+    /// The tool that advice about `object` should name. `None` if it may be any.
+    pub fn likely_tool(&self, object: &Object) -> Option<Tool> {
+        match self {
+            Self::Unknown { only_tool } => self.tool(object).or(*only_tool),
+            _ => self.tool(object),
+        }
+    }
     pub fn is_known(&self) -> bool {
-        !matches!(self, Self::Unknown | Self::Helm)
+        !matches!(self, Self::Unknown { .. } | Self::Helm)
     }
 
     /// `None` if neither the repository nor the object says.
@@ -68,7 +102,7 @@ impl Deployer {
             _ if has_mark(object, ARGO_MARKS) => Some(Tool::ArgoCd),
             _ if has_mark(object, FLUX_MARKS) => Some(Tool::Flux),
             Self::Helm => Some(Tool::Helm),
-            Self::Unknown => None,
+            Self::Unknown { .. } => None,
         }
     }
 
@@ -77,7 +111,7 @@ impl Deployer {
         match self {
             Self::Application(application) => application.automation.is_some(),
             Self::Kustomization(_) | Self::ResourceSet(_) => self.suspension().is_none(),
-            Self::HelmRelease(_) | Self::Helm | Self::Unknown => false,
+            Self::HelmRelease(_) | Self::Helm | Self::Unknown { .. } => false,
         }
     }
 
@@ -87,7 +121,7 @@ impl Deployer {
             Self::Kustomization(kustomization) => kustomization.common_metadata.as_ref(),
             Self::HelmRelease(release) => release.common_metadata.as_ref(),
             Self::ResourceSet(set) => set.common_metadata.as_ref(),
-            Self::Application(_) | Self::Helm | Self::Unknown => None,
+            Self::Application(_) | Self::Helm | Self::Unknown { .. } => None,
         }
     }
 
@@ -112,7 +146,7 @@ impl Deployer {
             Self::Kustomization(kustomization) => kustomization.apply_mode(live, wanted),
             Self::HelmRelease(_) => None,
             Self::ResourceSet(set) => set.apply_mode(live, wanted),
-            Self::Unknown | Self::Helm => {
+            Self::Unknown { .. } | Self::Helm => {
                 match KustomizationSync::default().apply_mode(live, wanted) {
                     skip @ Some(ApplyMode::Skip(_)) => skip,
                     forced => ApplicationSync::default().apply_mode(live, wanted).or(forced),
@@ -127,7 +161,9 @@ impl Deployer {
             Self::Application(application) => application.applies_server_side(object),
             Self::Kustomization(_) | Self::ResourceSet(_) => true,
             Self::HelmRelease(release) => release.apply_method == ApplyMethod::ServerSide,
-            Self::Unknown | Self::Helm => ApplicationSync::default().applies_server_side(object),
+            Self::Unknown { .. } | Self::Helm => {
+                ApplicationSync::default().applies_server_side(object)
+            }
         }
     }
 
@@ -137,7 +173,7 @@ impl Deployer {
             Self::Kustomization(kustomization) => kustomization.suspension.as_ref(),
             Self::HelmRelease(release) => release.suspension.as_ref(),
             Self::ResourceSet(set) => set.suspension.as_ref(),
-            Self::Application(_) | Self::Helm | Self::Unknown => None,
+            Self::Application(_) | Self::Helm | Self::Unknown { .. } => None,
         }
     }
 
@@ -152,7 +188,7 @@ impl Deployer {
             Self::ResourceSet(_) => resource_set::keep_option(live).map(Guard::Mark),
             Self::HelmRelease(_) => helm::keep_option(live).map(Guard::Mark),
             // Argo CD and Flux's Kustomizations prune in spite of Helm's annotation.
-            Self::Unknown | Self::Helm => ApplicationSync::default()
+            Self::Unknown { .. } | Self::Helm => ApplicationSync::default()
                 .prune_refusal(live)
                 .or_else(|| flux::keep_option(live))
                 .or_else(|| {
@@ -169,7 +205,7 @@ impl Deployer {
             Self::Application(application) => application.cascades,
             Self::Kustomization(kustomization) => kustomization.cascades,
             Self::HelmRelease(_) | Self::ResourceSet(_) => true,
-            Self::Unknown | Self::Helm => false,
+            Self::Unknown { .. } | Self::Helm => false,
         };
         is_set && self.suspension().is_none()
     }
@@ -187,7 +223,7 @@ impl Deployer {
             Self::Kustomization(_) => flux::keep_option(live),
             Self::ResourceSet(_) => resource_set::keep_option(live),
             Self::HelmRelease(_) => helm::keep_option(live),
-            Self::Unknown | Self::Helm => ApplicationSync::default()
+            Self::Unknown { .. } | Self::Helm => ApplicationSync::default()
                 .delete_refusal(live)
                 .or_else(|| flux::keep_option(live))
                 .or_else(|| helm::keep_option(live)),
@@ -196,15 +232,23 @@ impl Deployer {
     }
 
     pub fn pause_steps(&self, owner: Option<&Owner>) -> PauseSteps {
-        match self {
-            Self::Application(application) => application.pause_steps(owner),
-            Self::Kustomization(kustomization) => kustomization.pause_steps(owner),
-            Self::HelmRelease(release) => release.pause_steps(owner),
-            Self::ResourceSet(_) => resource_set::pause_steps(owner),
-            Self::Unknown | Self::Helm => {
-                let text = "If a tool syncs this by itself, pause it until the sync below.";
-                PauseSteps { pause: Some(Step::manual(text)), ..PauseSteps::default() }
+        let by_hand =
+            |text: &str| PauseSteps { pause: Some(Step::manual(text)), ..PauseSteps::default() };
+        match (self, owner) {
+            (Self::Unknown { .. } | Self::Helm, _) => {
+                by_hand("If a tool syncs this by itself, pause it until the sync below.")
             }
+            // The settings say which tool it is, but not what its owner is called or how it syncs.
+            (Self::Application(_), None) => {
+                by_hand("If its Application has auto-sync, pause that until the sync below.")
+            }
+            (Self::Kustomization(_), None) => {
+                by_hand("Suspend its Kustomization until the sync below.")
+            }
+            (Self::Application(application), _) => application.pause_steps(owner),
+            (Self::Kustomization(kustomization), _) => kustomization.pause_steps(owner),
+            (Self::HelmRelease(release), _) => release.pause_steps(owner),
+            (Self::ResourceSet(_), _) => resource_set::pause_steps(owner),
         }
     }
 }

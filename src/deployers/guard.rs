@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::fmt;
 
 use super::apply_mode::SyncOption;
-use super::argocd::sync::Automation;
-use super::argocd::{APPLICATION_SET, ApplicationSync};
+
+use super::argocd::APPLICATION_SET;
 use super::deployer::{Deployer, Tool};
-use super::flux::KustomizationSync;
+
 use super::protection::DeletedBy;
 use crate::k8s::Object;
 
@@ -73,18 +73,11 @@ impl Deployer {
 
     /// With no deployer in the repository, `tool` stands in, and deletes all that it may.
     pub fn or_assumed(&self, tool: Option<Tool>) -> Cow<'_, Self> {
-        match tool.filter(|_| !self.is_known()) {
-            Some(Tool::ArgoCd) => Cow::Owned(Self::Application(ApplicationSync {
-                automation: Some(Automation { prunes: true, heals: false, allows_empty: true }),
-                cascades: true,
-                ..Default::default()
-            })),
-            Some(Tool::Flux) => Cow::Owned(Self::Kustomization(Box::new(KustomizationSync {
-                prunes: true,
-                cascades: true,
-                ..Default::default()
-            }))),
-            Some(Tool::FluxOperator | Tool::Helm) | None => Cow::Borrowed(self),
+        match tool {
+            Some(tool @ (Tool::ArgoCd | Tool::Flux)) if !self.is_known() => {
+                Cow::Owned(Self::assumed(tool, true))
+            }
+            _ => Cow::Borrowed(self),
         }
     }
 }

@@ -191,7 +191,7 @@ impl Plan {
     /// A deployment that no deployer in the repository names.
     pub fn standalone(name: String, source: RenderSource) -> Self {
         let path = source.path().cloned().unwrap_or_default();
-        let deployer = if source.helm().is_some() { Deployer::Helm } else { Deployer::Unknown };
+        let deployer = if source.helm().is_some() { Deployer::Helm } else { Deployer::default() };
         Self { deployer, ..Self::new(DeploymentId::standalone(name), path, vec![source.into()]) }
     }
 

@@ -70,7 +70,7 @@ impl Deployer {
         volumes: &[OwnedPvcs],
         config: &ClusterConfig,
     ) -> Precondition {
-        let tracked = |volume: &OwnedPvcs| match (self.application(), self.tool(object)) {
+        let tracked = |volume: &OwnedPvcs| match (self.application(), self.likely_tool(object)) {
             (Some(application), _) => {
                 application.tracks_pvcs(object, volume, DeletedBy::Prune, config)
             }

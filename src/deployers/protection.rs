@@ -30,7 +30,7 @@ pub enum DeletedBy {
 impl Deployer {
     /// How to make the deployer leave `live` in the cluster.
     pub fn protection(&self, live: &Object, by: DeletedBy) -> Step {
-        let Some(tool) = self.tool(live) else {
+        let Some(tool) = self.likely_tool(live) else {
             let [argo, flux] = [Tool::ArgoCd, Tool::Flux].map(|it| mark(it, live, by).join(": "));
             return Step::edit(format!(
                 "First sync `{argo}` on {live} if Argo CD deploys it, or `{flux}` if Flux does. \
@@ -128,7 +128,7 @@ pub fn of_owner(owner: &Object, plan: &Plan, parent: Option<&Plan>) -> Option<St
             Deployer::HelmRelease(_)
             | Deployer::ResourceSet(_)
             | Deployer::Helm
-            | Deployer::Unknown,
+            | Deployer::Unknown { .. },
             _,
         ) => return None,
     };

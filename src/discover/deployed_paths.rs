@@ -7,7 +7,7 @@ use crate::deployers::Plan;
 use crate::render::{InputFiles, RenderSource};
 use crate::revision::Revision;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct DeployedPaths {
     folders: BTreeSet<RepoPath>,
     /// Folders that are deployed with all that is beneath them.

@@ -41,7 +41,7 @@ impl Expansions {
         if !plans.is_empty() {
             let expansion = Expansion {
                 nearby: context.nearby.iter().flatten().copied().cloned().collect(),
-                generated: context.generated.to_vec(),
+                generated: [context.in_cluster, context.generated].concat(),
                 variables: context.variables.cloned(),
                 plans: plans.clone(),
             };
@@ -54,15 +54,23 @@ impl Expansions {
 impl Expansion {
     fn is_of(&self, context: &DeployerContext<'_>) -> bool {
         // Every field is named, so that a new one is not overlooked. `root` is part of the key.
-        let DeployerContext { nearby, generated, variables, revision: _, root: _, promoted: _ } =
-            context;
+        let DeployerContext {
+            nearby,
+            in_cluster,
+            generated,
+            variables,
+            revision: _,
+            root: _,
+            promoted: _,
+        } = context;
         // The same render, not just an equal one: a plan points into its text. This holds on to
         // its own objects, so no others can have their address.
+        let generated = || in_cluster.iter().chain(*generated);
         let address = |objects: &Objects| objects.as_ptr_range();
         let file = |object: &Object| Arc::as_ptr(&object.span().file);
         self.nearby.iter().map(address).eq(nearby.iter().flatten().copied().map(address))
-            && self.generated.iter().map(file).eq(generated.iter().map(file))
-            && self.generated.iter().map(|it| &it.root).eq(generated.iter().map(|it| &it.root))
+            && self.generated.iter().map(file).eq(generated().map(file))
+            && self.generated.iter().map(|it| &it.root).eq(generated().map(|it| &it.root))
             && self.variables.as_ref() == *variables
     }
 }

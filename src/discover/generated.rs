@@ -1,45 +1,61 @@
-//! ConfigMaps that one kustomization generates for a deployer in another. Only a render shows them.
+//! ConfigMaps that one deployment makes for a deployer in another. Only a render shows what a
+//! generator or a patch puts into them.
 
 use std::collections::BTreeSet;
 
 use super::planned::PlannedDeployment;
 use crate::common::RepoPath;
-use crate::deployers::DEPLOYER_WORDS;
 use crate::deployers::argocd::clusters;
+use crate::deployers::{DEPLOYER_WORDS, flux};
 use crate::k8s::{Kind, Object};
 use crate::render::kustomize::kustomization;
-use crate::revision::{KUSTOMIZATION_FILES, Revision};
+use crate::revision::Revision;
 use crate::yaml::Node;
 
 const GENERATOR: &str = "configMapGenerator";
 
-/// The rendered deployments that hold such a kustomization.
+/// The rendered deployments that make objects for the deployers of other deployments.
 pub struct Generators<'a> {
     of_config_maps: Vec<&'a PlannedDeployment>,
     /// Those that hold the Secret of a cluster, which an ApplicationSet elsewhere may select.
     of_clusters: Vec<&'a PlannedDeployment>,
 }
 
-/// The kustomization files that generate a ConfigMap which a deployer outside their folder names.
-pub fn shared_generators(revision: &Revision) -> Vec<RepoPath> {
-    let deployers = revision.files_with(&DEPLOYER_WORDS);
+/// The files that generate or hold a ConfigMap which a deployer outside their folder names.
+pub fn shared_config_files(revision: &Revision) -> Vec<RepoPath> {
     let refers = |file: &&RepoPath| {
         revision.holds(file, "valuesFrom") || revision.holds(file, "substituteFrom")
     };
+    let deployers = revision.files_with(&DEPLOYER_WORDS);
     let referring: Vec<&RepoPath> = deployers.iter().filter(refers).collect();
-    let is_shared = |(file, generator): &(RepoPath, Node)| {
-        let elsewhere = referring.iter().filter(|other| !other.is_within(&file.parent()));
-        let name = kustomization::text(generator, "name");
-        name.is_some_and(|name| elsewhere.clone().any(|other| revision.holds(other, name)))
-    };
-    // With a hash in its name, nothing outside its own build can refer to it.
-    let all =
-        generators(revision).filter(|(file, _)| revision.holds(file, "disableNameSuffixHash"));
     if referring.is_empty() {
-        vec![]
-    } else {
-        all.filter(is_shared).map(|(file, _)| file).collect()
+        return vec![];
     }
+    // With a hash in its name, nothing outside its own build can refer to it.
+    let unhashed =
+        generators(revision).filter(|(file, _)| revision.holds(file, "disableNameSuffixHash"));
+    let generated = unhashed
+        .filter_map(|(file, it)| Some((file, kustomization::text(&it, "name")?.to_owned())));
+    let holders = revision.files_with(&[&Kind::CONFIG_MAP.name]);
+    let objects = holders
+        .iter()
+        .filter(|file| !revision.is_in_chart(file))
+        .flat_map(|it| revision.whole_objects(it));
+    let written =
+        objects.filter(|it| it.is(Kind::CONFIG_MAP)).map(|it| (it.span().path().clone(), it.name));
+
+    let is_shared = |(file, name): &(RepoPath, String)| {
+        let mut elsewhere = referring.iter().filter(|other| !other.is_within(&file.parent()));
+        elsewhere
+            .any(|other| revision.holds(other, name) && names_config_map(revision, other, name))
+    };
+    generated.chain(written).filter(is_shared).map(|(file, _)| file).collect()
+}
+
+/// A chart's template cannot be parsed, and a patch may add the reference, so there a word will do.
+fn names_config_map(revision: &Revision, file: &RepoPath, name: &str) -> bool {
+    let objects = revision.objects(file);
+    objects.is_empty() || objects.iter().any(|it| it.root.value.has_text(&|text| text == name))
 }
 
 /// The names of the ConfigMaps that are generated from one of `files`.
@@ -66,28 +82,26 @@ fn generators(revision: &Revision) -> impl Iterator<Item = (RepoPath, Node)> {
 }
 
 impl<'a> Generators<'a> {
-    /// `files` holds those of `shared_generators`.
+    /// `earlier` are the plans of the last round, which may have got further. `files` holds those
+    /// of `shared_config_files`.
     pub fn among(
         plans: impl Iterator<Item = &'a PlannedDeployment>,
+        earlier: impl Iterator<Item = &'a PlannedDeployment>,
         files: &BTreeSet<RepoPath>,
     ) -> Self {
-        let own = files.iter().filter(|file| KUSTOMIZATION_FILES.contains(&file.file_name()));
-        let files: BTreeSet<RepoPath> = own.cloned().collect();
-        let of_config_maps = plans.filter(|planned| planned.reads_any(&files)).collect();
-        Self { of_config_maps, of_clusters: vec![] }
-    }
-
-    /// `earlier` are those of the last round, which may have got further.
-    pub fn with_clusters(
-        self,
-        plans: impl Iterator<Item = &'a PlannedDeployment>,
-        earlier: impl Iterator<Item = &'a PlannedDeployment>,
-    ) -> Self {
-        let holds_one = |planned: &&PlannedDeployment| {
-            planned.output().is_some_and(|it| it.objects.iter().any(clusters::is_secret))
+        let plans: Vec<_> = plans.collect();
+        let earlier: Vec<_> = earlier.filter(|planned| planned.plan.parent.is_some()).collect();
+        let holds = |planned: &PlannedDeployment, is_it: fn(&Object) -> bool| {
+            planned.output().is_some_and(|it| it.objects.iter().any(is_it))
         };
-        let owned = earlier.filter(|planned| planned.plan.parent.is_some());
-        Self { of_clusters: owned.chain(plans).filter(holds_one).collect(), ..self }
+        let gives_values = |it: &&PlannedDeployment| {
+            it.reads_any(files) && holds(it, |it| it.is(Kind::CONFIG_MAP))
+        };
+        let gives_clusters = |it: &&PlannedDeployment| holds(it, clusters::is_secret);
+        Self {
+            of_config_maps: plans.iter().chain(&earlier).copied().filter(gives_values).collect(),
+            of_clusters: earlier.iter().chain(&plans).copied().filter(gives_clusters).collect(),
+        }
     }
 
     /// Those of the cluster that starts at `root`, else those that no deployer names.
@@ -101,13 +115,32 @@ impl<'a> Generators<'a> {
         outputs.flat_map(|it| &it.objects).filter(|it| clusters::is_secret(it)).cloned().collect()
     }
 
-    /// Those of the cluster that starts at `root`. A deployment that no deployer names may go to
-    /// any.
+    /// Those that are rendered for the cluster that starts at `root`.
     pub fn config_maps(&self, root: &str) -> Vec<Object> {
-        let own = self.of_config_maps.iter().filter(|it| it.plan.id.root == root);
-        let unplaced = self.of_config_maps.iter().filter(|it| it.plan.owner.is_none());
-        let objects = own.chain(unplaced).filter_map(|it| it.output()).flat_map(|it| &it.objects);
-        objects.filter(|object| object.is(Kind::CONFIG_MAP)).cloned().collect()
+        self.config_maps_of(|planned| planned.plan.id.root == root && !planned.plan.id.is_held())
+    }
+
+    /// Those of deployments that no deployer names, which may go to any cluster.
+    pub fn unplaced_config_maps(&self) -> Vec<Object> {
+        self.config_maps_of(|planned| planned.plan.owner.is_none())
+    }
+
+    fn config_maps_of(&self, counts: impl Fn(&PlannedDeployment) -> bool) -> Vec<Object> {
+        let outputs =
+            self.of_config_maps.iter().filter(|it| counts(it)).filter_map(|it| it.output());
+        outputs.flat_map(|it| &it.objects).filter(|it| it.is(Kind::CONFIG_MAP)).cloned().collect()
+    }
+
+    /// Whether a deployment was planned before a ConfigMap that its owner names was rendered.
+    pub fn came_late_for(&self, PlannedDeployment { plan, .. }: &PlannedDeployment) -> bool {
+        let Some(owner) = &plan.owner else { return false };
+        flux::config_map_names(owner).any(|name| {
+            let givers = self.of_config_maps.iter().filter(|it| it.plan.id.root == plan.id.root);
+            let named = givers.filter_map(|it| it.output()).flat_map(|it| it.objects.named(name));
+            let mut rendered = named.filter(|it| it.is(Kind::CONFIG_MAP)).peekable();
+            rendered.peek().is_some()
+                && !rendered.any(|own| plan.referred.iter().any(|used| used.root == own.root))
+        })
     }
 
     /// A rendered object is said to be written in its deployment's path. This adds the real files.

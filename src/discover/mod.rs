@@ -10,6 +10,6 @@ pub mod standalone;
 
 pub use self::deployed_paths::DeployedPaths;
 pub use self::expansions::Expansions;
-pub use self::generated::{Generators, generated_names, shared_generators};
+pub use self::generated::{Generators, generated_names, shared_config_files};
 pub use self::owned::{child_plans, hand_applied_plans, root_plans};
 pub use self::planned::{PlannedDeployment, RenderState};

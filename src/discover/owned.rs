@@ -26,7 +26,7 @@ pub fn root_plans(
 ) -> Vec<Plan> {
     let of_file = |file: &RepoPath| {
         let (mut roots, mut named) = (Vec::new(), DeployedPaths::default());
-        let objects = Objects::from(revision.objects(file));
+        let objects = Objects::from(revision.whole_objects(file));
         let context = DeployerContext {
             revision,
             nearby: Some(vec![&objects]),
@@ -61,7 +61,7 @@ pub fn hand_applied_plans(revision: &Revision, file: &RepoPath) -> Vec<Plan> {
     if is_template || file.ancestors().any(|folder| is_component(revision, &folder)) {
         return vec![];
     }
-    let objects = Objects::from(revision.objects(file));
+    let objects = Objects::from(revision.whole_objects(file));
     let context = DeployerContext {
         root: file.as_str(),
         nearby: Some(vec![&objects]),
@@ -91,18 +91,24 @@ pub fn child_plans(
             && !revision.is_in_chart(file)
             && (revision.holds(file, "argoproj.io") || revision.holds(file, "fluxcd.io"))
     };
-    let written: Vec<Object> =
-        inputs.files.iter().filter(is_deployers).flat_map(|file| revision.objects(file)).collect();
+    let written: Vec<Object> = inputs
+        .files
+        .iter()
+        .filter(is_deployers)
+        .flat_map(|file| revision.whole_objects(file))
+        .collect();
     let written = Objects::from(written);
     let nearby: Vec<&Objects> =
         lineage.iter().map(|it| it.output().map_or(&written, |output| &output.objects)).collect();
     let own = nearby.first().copied().unwrap_or(&written);
-    let mut generated = generators.config_maps(&parent.id.root);
+    let in_cluster = generators.config_maps(&parent.id.root);
+    let mut generated = generators.unplaced_config_maps();
     generated.extend(generators.cluster_secrets(&parent.id.root));
     let context = DeployerContext {
         revision,
         root: &parent.id.root,
         nearby: Some(nearby),
+        in_cluster: &in_cluster,
         generated: &generated,
         variables: lineage.iter().find_map(|it| it.plan.variables()),
         promoted: promoted(lineage),

@@ -10,7 +10,7 @@ use crate::render::{
     RenderSource, Values,
 };
 use crate::revision::{KeywordFilter, Revision};
-use crate::signs::StorageFields;
+use crate::signs::{self, StorageFields};
 use crate::source::Blob;
 
 pub struct PlannedDeployment {
@@ -70,7 +70,7 @@ impl PlannedDeployment {
             path: &self.plan.path,
             sources: &self.plan.sources,
             namespace: self.plan.namespace.as_ref(),
-            has_deployer: self.plan.owner.is_some(),
+            has_deployer: self.plan.deployer.is_known(),
             runs_hooks: !matches!(
                 self.plan.deployer,
                 Deployer::Kustomization(_) | Deployer::ResourceSet(_)
@@ -101,6 +101,16 @@ impl PlannedDeployment {
 
     pub fn failure(&self) -> Option<&Failure> {
         if let RenderState::Failed(failure) = &self.state { Some(failure) } else { None }
+    }
+
+    /// Whether it names a chart, and lacks the values to render that.
+    pub fn cannot_render_chart(&self, revision: &Revision) -> bool {
+        let mut charts = self.plan.followed_renderers().filter_map(RenderSource::helm).peekable();
+        let is_missing =
+            |it: &Values| matches!(it, Values::File(file) if revision.snapshot.get(file).is_none());
+        charts.peek().is_some()
+            && (self.failure().is_some_and(|it| it.kind == FailureKind::Broken)
+                || charts.flat_map(|chart| &chart.values).any(is_missing))
     }
 
     pub fn reads_any(&self, files: &BTreeSet<RepoPath>) -> bool {
@@ -171,7 +181,7 @@ fn may_add_storage(source: &RenderSource) -> bool {
         RenderSource::Kustomize(own) => own
             .edits
             .iter()
-            .any(|(_, node)| node.mentions("olumeClaim") || !StorageFields::of(node).is_empty()),
+            .any(|(_, node)| signs::may_be_in(node.to_json().to_string().as_bytes())),
         RenderSource::Helm(own) => own.values.iter().any(|it| !matches!(it, Values::File(_))),
         RenderSource::Objects(own) => own.iter().any(|it| !StorageFields::of(it).is_empty()),
         _ => false,

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 
 use crate::common::{RepoPath, Side};
-use crate::config::DeclaredDeployment;
-use crate::deployers::{ClusterName, Deployer, Plan, PlanOrigin};
+use crate::config::{DeclaredDeployer, DeclaredDeployment};
+use crate::deployers::{ClusterName, Deployer, Plan, PlanOrigin, Tool};
 use crate::render::helm::chart;
 use crate::render::kustomize::charts::Inflation;
 use crate::render::kustomize::kustomization;
@@ -124,9 +124,20 @@ pub fn declared_plan(
     let as_node = |name: &str| Node::synthetic(&declared.path).with_text(name);
     let is_helmfile =
         matches!(&source, RenderSource::Command(it) if it.program.ends_with("helmfile"));
+    let is_chart = source.helm().is_some();
     let plan = Plan::standalone(declared.name.clone(), source);
+    let deployer = match declared.deployer {
+        Some(DeclaredDeployer::ArgoCd { prunes }) => Deployer::assumed(Tool::ArgoCd, prunes),
+        Some(DeclaredDeployer::Flux { prunes }) if !is_chart => {
+            Deployer::assumed(Tool::Flux, prunes)
+        }
+        // Flux installs a chart with Helm.
+        Some(DeclaredDeployer::Flux { .. } | DeclaredDeployer::Helm) => Deployer::Helm,
+        None if is_helmfile => Deployer::Helm,
+        None => plan.deployer.clone(),
+    };
     revision.snapshot.is_folder(&declared.path).then(|| Plan {
-        deployer: if is_helmfile { Deployer::Helm } else { plan.deployer.clone() },
+        deployer,
         namespace: declared.namespace.as_deref().map(as_node),
         cluster: declared.cluster.as_deref().map(ClusterName::of),
         origin: PlanOrigin::Declared,

@@ -18,6 +18,10 @@ use crate::remedy::Remedy;
 use crate::rules::{Rule, Severity};
 use crate::storage::PvcGroup;
 
+const NOT_DEPLOYED: &str = ". This is not deployed, as no deployer of the repository reaches it; if \
+                            something else applies it, declare a `[[deployment]]` in vctlint.toml";
+
+/// One error, warning or note of a report.
 pub struct Finding {
     pub rule: Rule,
     pub severity: Severity,
@@ -25,6 +29,7 @@ pub struct Finding {
     pub object: ObjectName,
     pub deployment: String,
     pub deployment_id: DeploymentId,
+    pub is_deployed: bool,
     /// The folder that the deployment is made from.
     pub source: RepoPath,
     pub pvcs: Vec<PvcGroup>,
@@ -78,7 +83,8 @@ impl Finding {
         if let Some(audience) = audience.filter(|_| !effects.is_empty()) {
             authors::advise(audience, &mut remedy);
         }
-        let scope = waiting.or(audience.map(authors::users));
+        let parked = (!deployment.is_deployed).then(|| NOT_DEPLOYED.to_owned());
+        let scope = parked.or(waiting).or(audience.map(authors::users));
         pvcs.sort_by_key(|group| group.names.iter().next());
         let is_seen =
             |it: &Assumption| matches!(it, Assumption::Fact(Fact::Object(..) | Fact::Absent(_)));
@@ -93,6 +99,7 @@ impl Finding {
             object: object.full_name(),
             deployment: deployment.name.clone(),
             deployment_id: deployment.id.clone(),
+            is_deployed: deployment.is_deployed,
             source: deployment.path.clone(),
             pvcs,
             location,

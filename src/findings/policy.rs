@@ -71,8 +71,9 @@ pub fn apply_policy(
                     continue;
                 }
             };
-            let is_held = pair.latest().deployment.hold.is_some();
-            let severity = if is_held { severity.min(Severity::Warning) } else { severity };
+            let is_due = pair.sides().any(|it| it.deployment.is_deployed)
+                && pair.latest().deployment.hold.is_none();
+            let severity = if is_due { severity } else { severity.min(Severity::Warning) };
             found.push((
                 annotation::ignored(&pair, prediction.rule),
                 Finding::new(&pair, prediction, severity, &mut blame),

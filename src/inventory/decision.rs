@@ -57,7 +57,7 @@ fn unguarded(deployer: &Deployer, by: Option<DeletedBy>) -> &'static str {
     match (deployer, by) {
         (_, None) => "its controller deletes them",
         (Deployer::Helm | Deployer::HelmRelease(_), _) => "no keep policy stops Helm",
-        (Deployer::Unknown, _) => "no mark stops a prune",
+        (Deployer::Unknown { .. }, _) => "no mark stops a prune",
         (_, Some(DeletedBy::Prune)) => "pruning is on",
         (_, Some(DeletedBy::Cascade)) => "the deletion cascades",
     }

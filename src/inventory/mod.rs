@@ -22,6 +22,8 @@ use crate::storage::PvcGroup;
 pub struct Inventory {
     /// By cluster and deployment, the most exposed first.
     pub volumes: Vec<Volume>,
+    /// The volumes that are in git and in no cluster.
+    pub undeployed: Vec<Volume>,
     /// What a check would say if all of it were new.
     pub hazards: Vec<Finding>,
     pub unseen: Vec<Unchecked>,
@@ -66,7 +68,8 @@ pub fn take(
         Deployed { deployment: it.deployment, object: it.written }.is_within(scope)
     };
     unseen::unseen(objects, unchecked);
-    let volumes = volumes::volumes(registry, objects, is_wanted);
+    let (volumes, undeployed): (Vec<_>, _) =
+        volumes::volumes(registry, objects, is_wanted).into_iter().partition(|it| it.is_deployed);
     let is_shown = |namespace: &str| {
         scope.0.is_empty()
             || volumes.iter().any(|it| it.object.namespace.as_deref() == Some(namespace))
@@ -74,5 +77,12 @@ pub fn take(
     let each =
         live.all().into_iter().flat_map(|(name, it)| orphans::orphans(name, it, objects, is_shown));
     let orphans = (!live.is_empty()).then(|| each.collect());
-    Inventory { volumes, hazards: vec![], unseen: vec![], orphans, is_incomplete: false }
+    Inventory {
+        volumes,
+        undeployed,
+        hazards: vec![],
+        unseen: vec![],
+        orphans,
+        is_incomplete: false,
+    }
 }

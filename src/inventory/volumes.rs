@@ -18,6 +18,8 @@ use crate::storage::{Origin, OwnedPvcs, PvcGroup, PvcNames, RetentionPolicy};
 pub struct Volume {
     pub cluster: Option<ClusterName>,
     pub deployment: String,
+    /// False if none of the repository's deployers reaches it.
+    pub is_deployed: bool,
     pub object: ObjectName,
     /// The name of the claim template. `None` for a PVC's own manifest.
     pub template: Option<String>,
@@ -159,6 +161,7 @@ fn row(
     Volume {
         cluster: deployment.cluster.clone(),
         deployment: deployment.name.clone(),
+        is_deployed: deployment.is_deployed,
         object: object.full_name(),
         template: (volume.origin == Origin::Generated).then(|| volume.claim.name.clone()),
         users: beside.iter().filter(is_user).map(|it| it.object.full_name()).collect(),

@@ -63,7 +63,8 @@ impl Exposure {
         };
         Self {
             on_removal: fate(DeletedBy::Prune),
-            on_owner_removal: (*deployer != Deployer::Unknown).then(|| fate(DeletedBy::Cascade)),
+            on_owner_removal: (!matches!(deployer, Deployer::Unknown { .. }))
+                .then(|| fate(DeletedBy::Cascade)),
             on_scale_down: volume.and_then(|it| it.on_scale_down.clone()).map(Fate::Retention),
         }
     }

@@ -47,7 +47,7 @@ impl Repository {
     }
 
     fn beside(mut self, manifests: &[String], state: CandidateState) -> Self {
-        let deployment = Arc::new(deployment("other", &Deployer::Unknown, manifests));
+        let deployment = Arc::new(deployment("other", &Deployer::default(), manifests));
         self.unreached.push(Candidate {
             deployment,
             state,
@@ -144,7 +144,7 @@ fn flux(sync: KustomizationSync) -> Deployer {
 fn a_released_pvc_is_reported_only_if_nothing_uses_it() {
     let scaled = |others: &[String]| {
         let with = |replicas| [&[statefulset(replicas, "1Gi", "Retain")], others].concat();
-        Repository::changing(&Deployer::Unknown, &with(3), &with(1))
+        Repository::changing(&Deployer::default(), &with(3), &with(1))
     };
     assert_eq!(scaled(&[]).predict(), ["scaled-down [Orphaned(Undecided)] data-db-1,data-db-2"]);
     let reader = [pod("reader", "data-db-1")];
@@ -156,14 +156,14 @@ fn a_released_pvc_is_reported_only_if_nothing_uses_it() {
 #[test]
 fn a_pvc_is_reported_once_and_at_its_worst() {
     let base = [pod("reader", "files"), pvc("files", "1Gi")];
-    let removed = Repository::changing(&Deployer::Unknown, &base, &[]);
+    let removed = Repository::changing(&Deployer::default(), &base, &[]);
     assert_eq!(removed.predict(), ["claims-deleted [Deleted(Loss)] files"]);
 }
 
 #[test]
 fn a_new_workload_finds_the_pvcs_of_its_name_as_they_are() {
     let head = [pvc("data-db-0", "1Gi"), statefulset(1, "2Gi", "Retain")];
-    let adopted = Repository::changing(&Deployer::Unknown, &head[..1], &head);
+    let adopted = Repository::changing(&Deployer::default(), &head[..1], &head);
     assert_eq!(adopted.predict(), ["change-ignored [Ignored(Unintended)] data-db-0"]);
 }
 
@@ -176,7 +176,7 @@ fn force_turns_a_refusal_into_what_the_retention_policy_says() {
         Repository::changing(deployer, &base, &head).predict()
     };
     assert_eq!(
-        grown(&Deployer::Unknown, "Delete"),
+        grown(&Deployer::default(), "Delete"),
         ["update-rejected [Rejected(Immutable)] data-db-0"]
     );
     assert_eq!(
@@ -237,7 +237,8 @@ fn a_suspension_defers_a_verdict_and_hides_no_gap() {
 
 #[test]
 fn a_class_is_known_absent_or_unknown() {
-    let grown = || Repository::changing(&Deployer::Unknown, &[pvc("a", "1Gi")], &[pvc("a", "2Gi")]);
+    let grown =
+        || Repository::changing(&Deployer::default(), &[pvc("a", "1Gi")], &[pvc("a", "2Gi")]);
     let class = [object("storage.k8s.io/v1", "StorageClass", "ssd", "provisioner: example.com")];
     assert_eq!(
         grown().beside(&class, CandidateState::Rendered).predict(),

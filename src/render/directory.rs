@@ -104,7 +104,7 @@ impl DirectorySource {
         };
         let matters = |blob: &Blob| {
             reads_all
-                || keywords.may_matter(blob)
+                || keywords.may_hold_storage(blob)
                 || (changed.contains(&blob.path) && is_context(&blob.path))
         };
         for (file, _) in blobs.into_iter().filter(|(_, blob)| matters(blob)) {

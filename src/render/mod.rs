@@ -153,6 +153,9 @@ fn add_source(
         let message = format!("in its output, {}", problem.message);
         return Err(Problem { message, span: None, ..problem }.into());
     }
-    job.output.objects.to_mut().extend(manifest.objects);
+    // Charts may print in any order. Of two copies of one object, the last stays last.
+    let mut objects = manifest.objects;
+    objects.sort_by(|a, b| a.identity().cmp(&b.identity()));
+    job.output.objects.to_mut().extend(objects);
     Ok(())
 }

@@ -1,11 +1,11 @@
 //! Values that differ from one render to the next. They are never compared, printed or hashed.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
 use super::actions::{Action, actions};
-use crate::k8s::{Kind, Object};
+use crate::k8s::{Kind, Object, ObjectName};
 use crate::yaml::{FieldPath, Node, differing_paths};
 
 /// What stands for a value that differs between renders. Fingerprints hold it, so it never changes.
@@ -106,20 +106,60 @@ impl Volatile {
     }
 }
 
-/// Compares two renders of one plan. An object with a random name is given a fixed one.
+/// Compares two renders of one plan, object by object. One with a random name is given a fixed one.
 pub fn find(objects: &mut [Object], again: &[Object]) -> Vec<Volatile> {
+    let mut namesakes: BTreeMap<ObjectName, VecDeque<&Object>> = BTreeMap::new();
+    again.iter().for_each(|other| namesakes.entry(other.full_name()).or_default().push_back(other));
+    let twins: Vec<Option<&Object>> =
+        objects.iter().map(|it| namesakes.get_mut(&it.full_name())?.pop_front()).collect();
+    let mut renamed: Vec<&Object> = namesakes.into_values().flatten().collect();
+
     let mut found = Vec::new();
-    for (object, other) in objects.iter_mut().zip(again).filter(|(a, b)| a.kind() == b.kind()) {
+    for (object, twin) in objects.iter_mut().zip(twins) {
+        let Some(other) = twin.or_else(|| take_most_alike(&mut renamed, object)) else { continue };
         let name = (object.name == other.name).then(|| object.name.clone());
-        let paths = differing_paths(Some(&object.root), Some(&other.root));
-        found.extend(paths.into_iter().map(|path| Volatile {
-            kind: object.kind().to_owned(),
-            name: name.clone(),
-            path,
-        }));
+        let kind = object.kind();
+        let volatile = |path| Volatile { kind: kind.to_owned(), name: name.clone(), path };
+        found.extend(differences(object, other).into_iter().map(volatile));
         if name.is_none() {
             RANDOM.clone_into(&mut object.name);
         }
     }
+    objects.sort_by(|a, b| a.identity().cmp(&b.identity()));
     found
+}
+
+fn take_most_alike<'a>(others: &mut Vec<&'a Object>, object: &Object) -> Option<&'a Object> {
+    let of_kind = others.iter().enumerate().filter(|(_, other)| other.kind() == object.kind());
+    let (position, _) = of_kind.min_by_key(|(_, other)| differences(object, other).len())?;
+    Some(others.remove(position))
+}
+
+fn differences(object: &Object, other: &Object) -> Vec<FieldPath> {
+    if object.root == other.root {
+        return vec![];
+    }
+    differing_paths(Some(&object.root), Some(&in_order_of(&object.root, &other.root)))
+}
+
+/// `other`, with each list of named items in the order that `own` has. A chart that ranges over
+/// `keys` prints volumes in any order, and only that of claim templates matters.
+fn in_order_of(own: &Node, other: &Node) -> Node {
+    let position = |item: &Node| {
+        let name = item.item_name()?;
+        own.items().iter().position(|it| it.item_name() == Some(name))
+    };
+    if !other.items().is_empty() && other.items().iter().all(|item| position(item).is_some()) {
+        let mut items = other.items().to_vec();
+        items.sort_by_key(position);
+        let aligned = own.items().iter().zip(&items).map(|(own, item)| in_order_of(own, item));
+        return other.with_items(aligned.chain(items.iter().skip(own.items().len()).cloned()));
+    }
+    let entries = other.entries().iter().filter(|entry| &*entry.key != "volumeClaimTemplates");
+    entries.fold(other.clone(), |map, entry| match own.get(&entry.key) {
+        Some(own) if *own != entry.node => {
+            map.with(&entry.key, Some(in_order_of(own, &entry.node)))
+        }
+        _ => map,
+    })
 }

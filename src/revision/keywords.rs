@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::prefilter;
-use crate::common::{Memo, Problem, encoding};
+use crate::common::{Memo, Problem};
 use crate::k8s::Kind;
 use crate::signs;
 use crate::source::{Blob, ContentKey};
@@ -38,13 +38,8 @@ impl KeywordFilter {
         Ok(Self { kinds, storage, any_change, answers: Memo::default() })
     }
 
-    pub fn mentions_storage(&self, bytes: &[u8]) -> bool {
-        self.storage.is_match(&*encoding::searchable(bytes))
-            && !prefilter::holds_only_definitions(bytes)
-    }
-
-    /// Wider: a file for which this is false was read, and holds nothing that looks like storage.
-    pub fn may_matter(&self, blob: &Blob) -> bool {
+    /// False for a file that need not be parsed, since nothing in it can look like storage.
+    pub fn may_hold_storage(&self, blob: &Blob) -> bool {
         let (Ok(bytes), Some(text)) = (blob.bytes(), blob.searchable()) else { return true };
         self.answers.get(&blob.content_key(), || {
             (self.storage.is_match(text) || signs::may_be_in(text))
@@ -52,7 +47,19 @@ impl KeywordFilter {
         })
     }
 
+    /// Whether it is worth a word that the file was not checked: it names a kind that is modelled,
+    /// or has a setting that looks like storage.
+    pub fn shows_storage(&self, blob: &Blob) -> bool {
+        self.may_hold_storage(blob)
+            && blob.searchable().is_none_or(|text| self.shows_storage_in(text))
+    }
+
+    pub fn shows_storage_in(&self, text: &[u8]) -> bool {
+        self.storage.is_match(text) || signs::is_in_text(text)
+    }
+
     pub fn reacts_to_any_change(&self, blob: &Blob) -> bool {
-        blob.searchable().is_some_and(|it| self.any_change.is_match(it)) && self.may_matter(blob)
+        blob.searchable().is_some_and(|it| self.any_change.is_match(it))
+            && self.may_hold_storage(blob)
     }
 }

@@ -4,6 +4,7 @@ mod cache;
 mod inputs;
 mod keywords;
 mod manifest;
+mod patches;
 pub mod prefilter;
 mod source_ignore;
 mod tree;
@@ -20,6 +21,7 @@ pub use self::cache::ParseCache;
 pub use self::inputs::{InputFiles, SharedFolder};
 pub use self::keywords::KeywordFilter;
 pub use self::manifest::{Manifest, Unread, has_manifest_name};
+pub use self::patches::PATCH_LISTS;
 pub use self::source_ignore::{SOURCE_IGNORE_FILE, SourceIgnore};
 pub use self::tree::{OpenTrees, Tree, TreeRef};
 use self::vocabulary::Vocabulary;
@@ -48,7 +50,6 @@ pub struct Revision {
     searches: Memo<Vec<String>, Arc<[RepoPath]>>,
     names_searched: AtomicUsize,
     vocabulary: OnceLock<Vocabulary>,
-    folder_searches: Memo<(RepoPath, &'static str), bool>,
     object_searches: Memo<[String; 2], Arc<[Object]>>,
     /// Both by a GitRepository's `spec.ignore`.
     source_ignores: Memo<String, Arc<SourceIgnore>>,
@@ -56,6 +57,7 @@ pub struct Revision {
     composed: Memo<String, Result<Tree, Problem>>,
     inputs: Memo<SharedFolder, Arc<InputFiles>>,
     texts: Memo<RepoPath, Option<Arc<TextFile>>>,
+    patches: OnceLock<BTreeSet<RepoPath>>,
 }
 
 impl Revision {
@@ -89,13 +91,13 @@ impl Revision {
             searches: Memo::default(),
             names_searched: AtomicUsize::new(0),
             vocabulary: OnceLock::new(),
-            folder_searches: Memo::default(),
             object_searches: Memo::default(),
             source_ignores: Memo::default(),
             artifacts: Memo::default(),
             composed: Memo::default(),
             inputs: Memo::default(),
             texts: Memo::default(),
+            patches: OnceLock::new(),
         }
     }
 
@@ -170,7 +172,7 @@ impl Revision {
     }
 
     /// One file, loaded.
-    fn read(&self, path: &RepoPath) -> Result<Option<&Arc<Blob>>, Problem> {
+    pub fn read(&self, path: &RepoPath) -> Result<Option<&Arc<Blob>>, Problem> {
         let blob = self.snapshot.read(path)?;
         blob.iter().for_each(|blob| self.trees().note_read(blob));
         Ok(blob)
@@ -244,17 +246,12 @@ impl Revision {
     }
 
     pub fn holds(&self, path: &RepoPath, word: &str) -> bool {
-        let text = self.read(path).ok().flatten().and_then(|blob| blob.searchable());
-        text.is_some_and(|text| memchr::memmem::find(text, word.as_bytes()).is_some())
+        self.passes(path, |text| memchr::memmem::find(text, word.as_bytes()).is_some())
     }
 
-    /// Whether any file beneath `folder` holds `word`, or cannot be loaded.
-    pub fn folder_may_hold(&self, folder: &RepoPath, word: &'static str) -> bool {
-        self.folder_searches.get(&(folder.clone(), word), || {
-            let files = || self.snapshot.beneath(folder);
-            self.snapshot.load(files().map(|(_, blob)| blob)).is_err()
-                || files().any(|(path, _)| self.holds(path, word))
-        })
+    /// Whether the file can be read, and `test` holds for its text.
+    pub fn passes(&self, path: &RepoPath, test: impl FnOnce(&[u8]) -> bool) -> bool {
+        self.read(path).ok().flatten().and_then(|blob| blob.searchable()).is_some_and(test)
     }
 
     pub fn may_define_kinds(&self, path: &RepoPath) -> bool {
@@ -265,12 +262,6 @@ impl Revision {
         self.holds(path, "containers")
     }
 
-    /// Whether a file, be it a manifest or a chart's values, has any word of storage in it.
-    pub fn may_set_storage(&self, path: &RepoPath) -> bool {
-        has_manifest_name(path)
-            && ["ersist", "torage", "olumeClaim", "size"].iter().any(|word| self.holds(path, word))
-    }
-
     /// In files that hold both words, the objects of that kind, and those named `word`, which may
     /// generate one. A chart's templates are not objects yet.
     pub fn objects_with(&self, kind: &str, word: &str) -> Arc<[Object]> {
@@ -278,7 +269,9 @@ impl Revision {
             let files = self.files_with(&[kind]);
             let manifests =
                 files.par_iter().filter(|path| self.holds(path, word) && !self.is_in_chart(path));
-            let objects = manifests.flat_map_iter(|path| self.objects(path));
+            let manifests: Vec<&RepoPath> =
+                manifests.filter(|path| !self.objects(path).is_empty()).collect();
+            let objects = manifests.into_iter().flat_map(|path| self.whole_objects(path));
             objects.filter(|it| it.kind() == kind || it.name == word).collect::<Vec<_>>().into()
         })
     }
@@ -292,6 +285,15 @@ impl Revision {
         objects
             .filter(|it| it.kind() == KIND && it.root.text_at("spec.group") == Some(group))
             .collect()
+    }
+
+    /// The objects of a file, unless it is only a patch that looks like one.
+    pub fn whole_objects(&self, path: &RepoPath) -> Vec<Object> {
+        let objects = self.objects(path);
+        if objects.is_empty() || self.patches.get_or_init(|| patches::files(self)).contains(path) {
+            return vec![];
+        }
+        objects
     }
 
     pub fn is_in_chart(&self, path: &RepoPath) -> bool {

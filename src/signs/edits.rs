@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::fields::{Setting, StorageFields};
+use super::names::Role;
 use crate::k8s::schema;
 use crate::yaml::{Edit, FieldPath, Node, Value};
 
@@ -27,7 +28,39 @@ impl StorageFields {
         let switches_on =
             |edit: &Edit| edit.new.as_ref().is_some_and(|it| it.is(&Value::Bool(true)));
         edits.extend(edits_between(before, after).into_iter().filter(|edit| !switches_on(edit)));
+        // Stored fingerprints need this: they hash the edits above alone, wherever there are any.
+        if edits.is_empty() { self.indirect_edits(new) } else { edits }
+    }
+
+    /// The switches that are spelled out as off. In a chart's values, the default may be on.
+    pub fn switched_off(&self, new: &Self) -> Vec<Edit> {
+        let [before, after] = [self, new].map(|all| {
+            all.fields.iter().filter(|(role, _)| *role == Role::Switch).map(|(_, setting)| setting)
+        });
+        edits_between(before, after)
+    }
+
+    /// The edits of details, and the members that leave a list beside which storage is set.
+    fn indirect_edits(&self, new: &Self) -> Vec<Edit> {
+        let is_beside_storage = |member: &&Setting| {
+            self.own().any(|it| {
+                it.path.starts_with(&member.path.parent()) && !it.path.starts_with(&member.path)
+            })
+        };
+        let [before, after] = [self, new].map(|all| all.members.iter().filter(is_beside_storage));
+        let mut edits = edits_between(before, after);
+        edits.retain(|edit| edit.old.is_some());
+        let details = edits_between(self.details.iter(), new.details.iter());
+        edits.extend(details.into_iter().filter(|edit| !stops_deleting(edit)));
         edits
+    }
+}
+
+/// That is harmless, except in a StorageClass, whose policy is immutable.
+fn stops_deleting(edit: &Edit) -> bool {
+    match edit.shown() {
+        [_, Some(new)] => new == "Retain" && !edit.subject.keys().any(|key| key.contains("lass")),
+        [old, None] => old.is_some_and(|old| old == "Delete"),
     }
 }
 

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::lines::settings_by_line;
+use super::lines::{claim_arguments, settings_by_line};
 use super::names::{self, Role};
 use crate::common::TextFile;
 use crate::k8s::{Kind, Object};
 use crate::yaml::{self, FieldPath, Node, Segment};
 
 /// Groups whose claims are scratch space or copies, or are only described.
-const GROUPS_WITHOUT_LASTING_CLAIMS: [&str; 14] = [
+const GROUPS_WITHOUT_LASTING_CLAIMS: [&str; 13] = [
     "apiextensions.k8s.io",
     "apiextensions.crossplane.io",
     "admissionregistration.k8s.io",
@@ -21,15 +21,15 @@ const GROUPS_WITHOUT_LASTING_CLAIMS: [&str; 14] = [
     "actions.github.com",
     "velero.io",
     "objectbucket.io",
-    "volsync.backube",
     "quota.openshift.io",
     "kueue.x-k8s.io",
 ];
-const KINDS_WITHOUT_LASTING_CLAIMS: [Kind; 9] = [
+const KINDS_WITHOUT_LASTING_CLAIMS: [Kind; 10] = [
     // What a Secret holds is never shown.
     Kind::SECRET,
     Kind::new("", "ResourceQuota"),
     Kind::new("", "LimitRange"),
+    Kind::new("volsync.backube", "ReplicationSource"),
     Kind::new("argoproj.io", "Workflow"),
     Kind::new("argoproj.io", "WorkflowTemplate"),
     Kind::new("argoproj.io", "ClusterWorkflowTemplate"),
@@ -58,6 +58,10 @@ pub struct StorageFields {
     pub(super) fields: Vec<(Role, Setting)>,
     /// Every count, switch and name, whether or not there is storage beneath it.
     pub(super) counts: Vec<Setting>,
+    /// The names of pools, racks and the like, each with the path of its list.
+    pub(super) members: Vec<Setting>,
+    /// Policies, and settings within a line. They do not show that there is a volume.
+    pub(super) details: Vec<Setting>,
     is_config_map: bool,
 }
 
@@ -85,6 +89,7 @@ impl StorageFields {
     pub fn of_lines(file: &Arc<TextFile>) -> Self {
         let mut found = Self::default();
         settings_by_line(file).into_iter().for_each(|setting| found.add(setting));
+        found.details.extend(claim_arguments(file));
         found
     }
 
@@ -110,13 +115,18 @@ impl StorageFields {
         if names.len() > 1 && names.last() == Some(&"value") {
             names.pop();
         }
-        if names.iter().any(|name| is_skipped(name)) {
+        let is_mover_cache =
+            matches!(names[..], [.., "restic" | "kopia", key] if key.starts_with("cache"));
+        if is_mover_cache || names.iter().any(|name| is_skipped(name)) {
             return;
         }
         match names::role(&names, &setting.node) {
             Some(role) => self.fields.push((role, setting)),
             None if names::is_count(&names, &setting.node) => {
                 self.counts.push(setting);
+            }
+            None if names::is_policy(&names, &setting.node) && !self.is_config_map => {
+                self.details.push(setting)
             }
             None => {}
         }
@@ -153,6 +163,11 @@ impl StorageFields {
             path.0.pop();
         }
         for item in node.items() {
+            if let Some(name) =
+                item.get("name").filter(|_| path.last_key().is_some_and(names::lists_members))
+            {
+                self.members.push(Setting { path: path.clone(), node: name.clone() });
+            }
             let length = path.0.len();
             path.0.extend(segments_of(item));
             self.collect(item, path, depth);

@@ -2,16 +2,53 @@
 
 use std::sync::Arc;
 
-use super::fields::Setting;
+use super::fields::{Setting, StorageFields};
 use super::names;
-use crate::common::{Span, TextFile};
+use crate::common::{RepoPath, Span, TextFile};
 use crate::yaml::{self, FieldPath, Node, Segment};
 
 /// Longer lines are data, not settings.
 const LONGEST_LINE: usize = 500;
 const MOST_NESTED: usize = 32;
+const ACCESS_MODES: [&str; 4] =
+    ["ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany", "ReadOnlyMany"];
 /// Where a Secret has its values, which are never shown.
 const SECRET_KEYS: [&str; 2] = ["data", "stringData"];
+
+/// Whether a text of any format has a setting that looks like storage, or the key of a claim whose
+/// value a template computes.
+pub fn is_in_text(text: &[u8]) -> bool {
+    let file = || TextFile::new(RepoPath::default(), String::from_utf8_lossy(text).into_owned());
+    names::has_claim_key(text)
+        || (names::may_be_in(text) && !StorageFields::of_lines(&file()).is_empty())
+}
+
+/// The access modes and classes that stand within a line, as in `claim('5Gi', 'fast')`.
+pub fn claim_arguments(file: &Arc<TextFile>) -> Vec<Setting> {
+    let (mut found, mut start) = (Vec::new(), 0);
+    for line in file.text.split_inclusive('\n') {
+        let is_code = line.len() <= LONGEST_LINE && !line.trim_start().starts_with(['#', '/']);
+        let is_quoted =
+            |word: &str| ['"', '\''].iter().any(|it| line.contains(&format!("{it}{word}{it}")));
+        for (before, word) in [""].into_iter().chain(words(line)).zip(words(line)) {
+            let follows_size =
+                names::unit(before).is_some() && line.contains('(') && names::says_volume(line);
+            let key = if ACCESS_MODES.contains(&word) {
+                "accessModes"
+            } else if (names::is_class_key(before) || follows_size) && is_quoted(word) {
+                "storageClass"
+            } else {
+                continue;
+            };
+            let at = start + line.rfind(word).unwrap_or(0);
+            let node =
+                Node { value: yaml::resolve(word), span: Span::new(file, at..at + word.len()) };
+            found.extend(is_code.then(|| Setting { path: key.into(), node }));
+        }
+        start += line.len();
+    }
+    found
+}
 
 pub fn settings_by_line(file: &Arc<TextFile>) -> Vec<Setting> {
     let (mut found, mut offset) = (Vec::new(), 0);

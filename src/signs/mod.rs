@@ -5,11 +5,13 @@ mod edits;
 mod fields;
 mod lines;
 mod names;
+mod templates;
 
 pub use self::edits::{edits_between, is_major_step};
 pub use self::fields::{Setting, StorageFields};
-pub use self::lines::settings_by_line;
+pub use self::lines::{is_in_text, settings_by_line};
 pub use self::names::may_be_in;
+pub use self::templates::{declares_claim, may_print_claim};
 
 #[cfg(test)]
 mod tests;

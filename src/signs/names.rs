@@ -18,6 +18,8 @@ const LIMIT_WORDS: &str = "buffer buffers window limit limits resources max min 
 const NAME_KEYS: [&str; 4] = ["fullnameOverride", "nameOverride", "releaseName", "targetNamespace"];
 const COUNT_WORDS: &str = "replica replicas count members instances nodes servers shards size \
                            volumes brokers followers leaders partitions";
+const MEMBER_WORDS: &str = "pools nodepools racks zones instances nodes sets nodesets replsets shards \
+                            datacenters members brokers replicas";
 /// Keys under which operators take a claim template or a PVC's spec, in lower case.
 const TEMPLATE_KEYS: [&str; 5] =
     ["claimtemplate", "volumeclaimspec", "pvctemplate", "pvcspec", "persistentvolumeclaimspec"];
@@ -60,6 +62,38 @@ pub fn may_be_in(text: &[u8]) -> bool {
     SIGNS.as_ref().is_none_or(|signs| signs.find_iter(text).any(|sign| !is_memory(sign.start())))
 }
 
+/// Whether a text has a key that only a claim has, whatever its value.
+pub fn has_claim_key(text: &[u8]) -> bool {
+    static KEYS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(&format!("(?i-u:{}|accessmodes|storageclass)", TEMPLATE_KEYS.join("|"))).ok()
+    });
+    KEYS.as_ref().is_none_or(|keys| keys.is_match(text))
+}
+
+pub fn is_class_key(key: &str) -> bool {
+    let joined = words(key).concat();
+    ["storageclass", "storageclassname"].iter().any(|end| joined.ends_with(end))
+}
+
+/// A value that is no part of a claim, and yet decides what becomes of one: a reclaim or retention
+/// policy, or a size by name such as LokiStack's `1x.small`.
+pub fn is_policy(names: &[&str], node: &Node) -> bool {
+    let (Some(key), Some(text)) = (names.last(), node.text()) else { return false };
+    let key = words(key).concat();
+    key.ends_with("reclaimpolicy")
+        || (["whendeleted", "whenscaled"].contains(&&*key) && text == "Delete")
+        || (key == "size" && text.starts_with("1x."))
+}
+
+/// Whether a list has an item for each group of pods, so that its names go into those of PVCs.
+pub fn lists_members(key: &str) -> bool {
+    words(key).last().is_some_and(|last| has_any(std::slice::from_ref(last), MEMBER_WORDS))
+}
+
+pub fn says_volume(text: &str) -> bool {
+    is_about_volume(&[text]) == Some(true)
+}
+
 /// `names` are the keys and item names above a scalar, from the outermost in.
 pub fn role(names: &[&str], node: &Node) -> Option<Role> {
     let (key, above) = names.split_last()?;
@@ -80,7 +114,7 @@ pub fn role(names: &[&str], node: &Node) -> Option<Role> {
     {
         return Some(Role::Reference);
     }
-    let is_class = ["storageclass", "storageclassname"].iter().any(|end| joined.ends_with(end))
+    let is_class = is_class_key(key)
         || (["class", "classname"].contains(&&*joined) && is_about_volume(above) == Some(true));
     // An object store has classes too, and writes them in capitals.
     let is_name = !text.contains(|letter: char| letter.is_uppercase() || letter == ' ');

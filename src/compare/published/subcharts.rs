@@ -8,6 +8,7 @@ use crate::common::{Problem, RepoPath, Sides, Unchecked};
 use crate::compare::change::Change;
 use crate::discover::PlannedDeployment;
 use crate::render::helm::chart::{self, DependencySource};
+use crate::signs;
 
 /// Those whose storage may change, and is off in all of `written`.
 pub fn unsearched(
@@ -49,9 +50,8 @@ pub fn unsearched(
         all.map(of).collect::<Vec<_>>()
     };
     let is_affected = |it: &RepoPath| {
-        let has_claims = ["PersistentVolumeClaim", "volumeClaimTemplates"]
-            .iter()
-            .any(|word| base.folder_may_hold(it, word));
+        let has_claims =
+            base.snapshot.beneath(it).any(|(file, _)| base.passes(file, signs::declares_claim));
         has_changed_storage(it)
             || (has_claims && given(base, it.file_name()) != given(head, it.file_name()))
     };

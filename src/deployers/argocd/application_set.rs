@@ -19,6 +19,8 @@ use crate::deployers::template::{Data, UNKNOWN};
 use crate::k8s::Object;
 use crate::outcome::Assumption;
 use crate::render::{Gap, GapKind, RenderSource, Values};
+use crate::revision::has_manifest_name;
+use crate::signs;
 use crate::yaml::{self, Node};
 
 const MOST_CASES: usize = 500;
@@ -174,7 +176,10 @@ fn possible_inputs(spec: &Node, context: &DeployerContext<'_>) -> Vec<RepoPath> 
     let files = context.revision.paths();
     let named =
         files.filter(|file| prefixes.iter().any(|it| file.as_str().starts_with(it.as_str())));
-    named.filter(|it| context.revision.may_set_storage(it)).cloned().collect()
+    named
+        .filter(|it| has_manifest_name(it) && context.revision.passes(it, signs::may_be_in))
+        .cloned()
+        .collect()
 }
 
 /// A generator's own template must spell out fields that it does not mean to set.

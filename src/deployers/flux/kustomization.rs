@@ -29,8 +29,11 @@ const KUSTOMIZE_FIELDS: [(&str, &str); 6] = [
 pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
     let spec = object.root.get("spec")?;
     let mut consulted = Vec::new();
-    let path = spec.text_at("path").unwrap_or_default();
-    let (location, identity) = locate_source(object, spec.get("sourceRef")?, path, context);
+    let variables = variables(object, spec, context, &mut consulted);
+    let written = spec.text_at("path").unwrap_or_default();
+    let path = variables.as_ref().and_then(|it| own_path(object, written, it));
+    let (location, identity) =
+        locate_source(object, spec.get("sourceRef")?, path.as_deref().unwrap_or(written), context);
     let source = match location.open(context) {
         None => {
             let keys = KUSTOMIZE_FIELDS.map(|(_, own)| own);
@@ -44,7 +47,6 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
                 Some((key, settings.get(own).filter(|it| it.text() != Some(""))?.clone()))
             };
             let edits = KUSTOMIZE_FIELDS.into_iter().filter_map(edit).collect();
-            let variables = variables(object, spec, context, &mut consulted);
             let capabilities = Default::default();
             location.source(RenderSource::Kustomize(KustomizeSource {
                 path,
@@ -81,6 +83,13 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
     read_from_artifact(&mut plan, object, spec.get("sourceRef")?, context);
     let references = spec.items_at("postBuild.substituteFrom").iter().chain(spec.get("sourceRef"));
     Some(account_for(plan, object, references, context))
+}
+
+/// A root applies its own object, and so fills in its path from its own variables.
+fn own_path(object: &Object, written: &str, variables: &Variables) -> Option<String> {
+    let filled = variables.apply(written).ok()?;
+    let folder = RepoPath::default().join(&filled)?;
+    (!folder.is_root() && object.span().path().is_within(&folder)).then_some(filled)
 }
 
 fn without_missing_components(files: &Revision, folder: &RepoPath, spec: &Node) -> Node {

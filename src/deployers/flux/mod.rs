@@ -44,6 +44,15 @@ pub fn plans(object: &Object, context: &DeployerContext<'_>) -> Vec<Plan> {
     })
 }
 
+/// The ConfigMaps that a Kustomization takes variables from, or a HelmRelease values.
+pub fn config_map_names(object: &Object) -> impl Iterator<Item = &str> {
+    let lists = ["spec.postBuild.substituteFrom", "spec.valuesFrom"].into_iter();
+    let references = lists.flat_map(|list| object.root.items_at(list));
+    references
+        .filter(|it| it.text_at("kind") == Some("ConfigMap"))
+        .filter_map(|it| it.text_at("name"))
+}
+
 /// The values of a HelmRelease.
 pub fn inline_values(object: &Object) -> Option<&Node> {
     object.root.at("spec.values").filter(|_| object.is(HELM_RELEASE))

@@ -8,6 +8,7 @@ use crate::k8s::{Object, built_in_apis, is_built_in_group};
 use crate::render::actions::actions;
 use crate::render::job::{Gap, GapKind, Job};
 use crate::render::questions::ClusterQuestions;
+use crate::signs;
 use crate::yaml::Node;
 
 const STORAGE_KINDS: [&str; 4] =
@@ -25,9 +26,7 @@ impl ClusterQuestions {
         {
             return;
         }
-        let makes_storage = holds("kind: PersistentVolumeClaim")
-            || holds("kind: StatefulSet")
-            || holds("olumeClaimTemplate");
+        let makes_storage = signs::may_print_claim(template);
         let name = name.rsplit('/').next().unwrap_or(name);
         for action in actions(template) {
             if action.functions().any(|function| function == "lookup") {

@@ -1,5 +1,7 @@
 //! What a kustomization refers to. Kustomize itself does the building.
 
+use crate::common::RepoPath;
+use crate::revision::Revision;
 use crate::yaml::{self, Node, Value};
 
 /// Fields that list folders or files of objects.
@@ -68,7 +70,11 @@ pub fn is_component(root: &Node) -> bool {
     text(root, "kind") == Some("Component")
 }
 
-pub fn is_remote(reference: &str) -> bool {
+/// Whether the kustomization in `folder` names an address. A local file may have `@` or `:` too.
+pub fn is_remote(revision: &Revision, folder: &RepoPath, reference: &str) -> bool {
+    if folder.join(reference).is_some_and(|path| revision.snapshot.exists(&path)) {
+        return false;
+    }
     let host = reference.split('/').next().unwrap_or_default();
     reference.contains("://")
         || host.contains(['@', ':'])

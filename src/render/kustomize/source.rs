@@ -86,8 +86,8 @@ fn add_own_references(
     for key in RESOURCE_LISTS.into_iter().chain(PLUGIN_LISTS) {
         for item in list(root, key) {
             let reference = item.text().unwrap_or_default();
-            let path = folder.join(reference);
-            match path.filter(|it| !is_remote(reference) || revision.snapshot.get(it).is_some()) {
+            let is_local = !is_remote(revision, folder, reference);
+            match if is_local { folder.join(reference) } else { None } {
                 _ if is_inline(reference) => {
                     configurations.extend(kustomization::inline_documents(item))
                 }

@@ -88,9 +88,9 @@ impl<'a, 'j> Staging<'a, 'j> {
                     "helmCharts" => {
                         self.chart(folder, &written, &Inflation::listed(&written, item))?
                     }
-                    "crds" => {
-                        Some(item.clone()).filter(|it| !is_remote(it.text().unwrap_or_default()))
-                    }
+                    "crds" => Some(item.clone()).filter(|it| {
+                        !is_remote(self.job.revision, folder, it.text().unwrap_or_default())
+                    }),
                     _ if PLUGIN_LISTS.contains(&key) => self.plugin(folder, &written, key, item)?,
                     _ => self.resource(folder, key, index, item)?,
                 });
@@ -117,7 +117,7 @@ impl<'a, 'j> Staging<'a, 'j> {
     ) -> Result<Option<Node>, Failure> {
         let (revision, reference) = (self.job.revision, item.text().unwrap_or_default());
         let path = folder.join(reference);
-        if !is_remote(reference) {
+        if !is_remote(self.job.revision, folder, reference) {
             let path = path.ok_or_else(|| Failure::leads_out(reference))?;
             return Ok(match revision.snapshot.submodule_holding(&path) {
                 Some(submodule) => self.gap(
@@ -149,7 +149,8 @@ impl<'a, 'j> Staging<'a, 'j> {
         let configurations: Vec<Node> = if is_inline(reference) {
             kustomization::inline_documents(item)
         } else {
-            let path = folder.join(reference).filter(|_| !is_remote(reference));
+            let path =
+                folder.join(reference).filter(|_| !is_remote(self.job.revision, folder, reference));
             let Some(path) = path else {
                 return Ok(self.plugin_gap(reference, GapKind::Objects));
             };

@@ -165,6 +165,11 @@ pub fn sections(inventory: &Inventory) -> Vec<Section> {
     let mut orphans: Vec<&Orphan> = inventory.orphans.iter().flatten().collect();
     orphans.sort_by_key(|it| (it.origin, std::cmp::Reverse(it.size)));
     all.extend(orphans.chunk_by(|a, b| a.origin == b.origin).filter_map(of_orphans));
+    let undeployed = inventory.undeployed.iter().map(|volume| {
+        let [name, _, size, ..] = cells(volume);
+        format!("{}: {name}, {size}", place(&volume.span))
+    });
+    all.push(section("Not deployed, since no deployer reaches them", undeployed.collect()));
     all.push(section("Not seen", unseen(&inventory.unseen)));
     all.retain(|it| !it.items.is_empty());
     all
