@@ -11,14 +11,18 @@ use regex::bytes::{Regex, RegexBuilder};
 pub const HIDDEN: &str = "…";
 
 /// No match reaches across a quote or a `\n`, so that JSON stays valid.
-const PATTERNS: [&str; 5] = [
+const PATTERNS: [&str; 7] = [
     // The user of an SSH address is no secret.
     r"ssh://[\w.-]+@",
     // A password, which may hold a `/` or an `@`, or else a token in the place of the user.
     r#"://(?<login>[^\s"`/:\\]*:(?:[^\s"`\\]|\\[^\s"n])*|[^\s"`/\\]+)@"#,
+    // A token with a `/`. A host would have a dot.
+    r"://(?<slashed>[\w+=-]+/[\w+/=-]*)@[\w-]+\.[a-z]",
     // A login with no scheme, as Argo CD's registries and Kustomize's bases have it.
     r#"\b(?<bare>[\w.%+-]+:[^\s"`/:\\][^\s"`\\]*)@\w"#,
-    r#"\?(?<query>[\w.-]+[=&][^\s"'`\\]*)"#,
+    r#"\?(?<query>[\w.%\[\]-]+[=&][^\s"'`\\]*)"#,
+    // A query that is nothing but a token.
+    r"\b\?(?<token>[\w%+/=-]{4,})",
     // Go takes the start of a password with a `/` for a port.
     r#"invalid port \\?":(?<port>[^\s"\\]+)"#,
 ];
@@ -56,7 +60,7 @@ pub fn secrets_in(text: &str) -> Vec<Range<usize>> {
         let group = |name| found.name(name).map(|it| it.range());
         secrets.extend(group("login").or(group("bare")).and_then(|it| login(text, it)));
         secrets.extend(group("query").into_iter().flat_map(|it| query_values(text, it)));
-        secrets.extend(group("port"));
+        secrets.extend(group("port").or(group("token")).or(group("slashed")));
     }
     secrets.retain(|it| text.get(it.clone()).is_some_and(|it| !it.starts_with(HIDDEN)));
     secrets
@@ -64,7 +68,13 @@ pub fn secrets_in(text: &str) -> Vec<Range<usize>> {
 
 /// The last `@` of `db:1.2@sha256:…` and of `oci://host:5000/db@sha256:…` ends no login.
 fn login(text: &str, found: Range<usize>) -> Option<Range<usize>> {
-    if !text.get(found.end..)?.starts_with("@sha256:") {
+    let rest = text.get(found.end..)?;
+    // The `@` may be in a query, as in `host:8443/a?user=me@b&token=…`.
+    if text.get(found.clone())?.contains('?') {
+        let length = rest.find(|it: char| it.is_whitespace() || "\"`\\".contains(it));
+        return Some(found.start..found.end + length.unwrap_or(rest.len()));
+    }
+    if !rest.starts_with("@sha256:") {
         return Some(found);
     }
     Some(found.start..found.start + text.get(found)?.rfind('@')?)
@@ -98,6 +108,10 @@ mod tests {
             ("https://:XX@a.test", "https://…@a.test"),
             ("https://ci:1/X@X:X@a.test:8443/b", "https://…@a.test:8443/b"),
             ("https://me@corp.test:X/X@a.test/b", "https://…@a.test/b"),
+            ("https://a.test:8443/v?user=me@b.test&token=XX c", "https://… c"),
+            ("https://a.test/v?a%5Fb=XX&c[d]=XX", "https://a.test/v?a%5Fb=…&c[d]=…"),
+            ("https://a.test/v.yaml?XXXX c", "https://a.test/v.yaml?… c"),
+            ("https://XX/XX@a.test/b", "https://…@a.test/b"),
             ("ssh://git:XX@a.test/b", "ssh://…@a.test/b"),
             ("oci://ci:XX@a.test/b@sha256:00", "oci://…@a.test/b@sha256:00"),
             ("repoURL: ci:X/X@a.test/b", "repoURL: …@a.test/b"),

@@ -138,7 +138,9 @@ impl DeploymentPairs {
         let mut paths: BTreeSet<&RepoPath> = own.collect();
         if !paths.is_empty() {
             let shared = live.iter().flat_map(|it| it.inputs.files.iter().chain([&it.plan.path]));
-            for path in shared { paths.remove(path); }
+            for path in shared {
+                paths.remove(path);
+            }
         }
         paths.into_iter().cloned().collect()
     }

@@ -37,7 +37,9 @@ pub fn find(
     }
     let mut scanners: BTreeMap<&RepoPath, BTreeSet<&str>> = BTreeMap::new();
     for (root, family) in &by_root {
-        for folder in family.scanned() { scanners.entry(folder).or_default().insert(root); }
+        for folder in family.scanned() {
+            scanners.entry(folder).or_default().insert(root);
+        }
     }
     if scanners.is_empty() {
         return BTreeSet::new();

@@ -1,7 +1,7 @@
 //! Whether an object that a step deletes would be created again by the sync.
 
 use super::classes;
-use super::context::ModelledObject;
+use super::context::{ModelledObject, ObjectContext};
 use super::refusal::refused;
 use crate::common::{Side, listed};
 use crate::k8s::{Kind, Object, is_label_value, selects};
@@ -9,15 +9,17 @@ use crate::outcome::{Prediction, Refusal};
 use crate::remedy::{Precondition, Requirement, Step};
 use crate::render::RANDOM;
 use crate::storage::{PvcSpec, name_of};
-use crate::yaml::{Difference, Node};
+use crate::yaml::{Difference, Node, is_placeholder};
 
 const ACCESS_MODES: [&str; 4] =
     ["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"];
 
-/// The keys under `spec` whose values are checked before a step is offered, or cannot be wrong.
-const VALIDATED: [&str; 13] = [
+/// Each pod gets a label that holds the name of its set, a dash and a hash of ten letters.
+const LONGEST_SET_NAME: usize = 52;
+
+/// The keys whose values are checked before a step is offered, or cannot be wrong.
+const VALIDATED: [&str; 12] = [
     "accessModes",
-    "annotations",
     "image",
     "labels",
     "matchLabels",
@@ -63,7 +65,8 @@ fn can_be_created(base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Preco
         Some("storageClassName" | "serviceName") => {
             edit.new.as_ref().and_then(|it| it.scalar()).is_none_or(|name| is_plain_name(&name))
         }
-        _ => !path.is_under("spec") || path.keys().any(|key| VALIDATED.contains(&key)),
+        Some("name") if path.is_under("metadata") => true,
+        _ => path.keys().any(|key| VALIDATED.contains(&key)),
     };
     if differences.iter().all(is_validated_here) {
         return name.holds();
@@ -126,6 +129,15 @@ fn refusals(head: &ModelledObject<'_>) -> Vec<String> {
         faults.extend(label_faults(root.at("spec.template.metadata.labels")));
     }
     faults.extend(label_faults(root.at("metadata.labels")));
+    let name = &head.object.name;
+    if name != RANDOM
+        && !is_placeholder(name)
+        && !name
+            .chars()
+            .all(|it| it.is_ascii_lowercase() || it.is_ascii_digit() || "-.".contains(it))
+    {
+        faults.push(format!("`{name}` is no valid name"));
+    }
     faults
 }
 
@@ -182,6 +194,9 @@ fn pod_faults(workload: &ModelledObject<'_>) -> Vec<String> {
     let containers = pods.spec.items_at("containers");
     let mut faults =
         Vec::from_iter(containers.is_empty().then(|| "it has no container".to_owned()));
+    if workload.object.is(Kind::STATEFUL_SET) && workload.object.name.len() > LONGEST_SET_NAME {
+        faults.push(format!("a set whose name has over {LONGEST_SET_NAME} letters gets no pods"));
+    }
     for container in containers.iter().chain(pods.spec.items_at("initContainers")) {
         if container.filled_at("image").is_none() {
             faults.push(format!("the container `{}` has no image", name_of(container)));
@@ -197,7 +212,7 @@ fn pod_faults(workload: &ModelledObject<'_>) -> Vec<String> {
 }
 
 /// For a step that deletes a PVC, so that its controller makes a new one from `claim`.
-pub fn claim_can_be_provisioned(claim: &PvcSpec, head: &ModelledObject<'_>) -> Precondition {
+pub fn claim_can_be_provisioned(claim: &PvcSpec, head: &ObjectContext<'_>) -> Precondition {
     let name = Requirement::CanBeCreated;
     match claim.class() {
         None => name.holds(),

@@ -1,9 +1,12 @@
 //! Steps that keep data through a removal or a rename, and that clean up what is left.
 
+use std::collections::BTreeSet;
+
 use super::context::{ModelledObject, ObjectContext};
 use super::creation;
 use super::removal::Removal;
 use super::volumes::{RECLAIM_POLICY, Reclaim};
+use crate::cluster::Deployed;
 use crate::common::{Side, extend_unique, listed, shell_word};
 use crate::k8s::{Kind, Object};
 use crate::remedy::{Action, Precondition, Requirement, Step, kubectl};
@@ -79,7 +82,12 @@ pub fn edits_first(steps: &mut Vec<Step>) {
     extend_unique(steps, sorted);
 }
 
-pub fn rebind_steps((old, before, from): Holding<'_>, (new, after, to): Holding<'_>) -> Vec<Step> {
+/// Gives the volumes of some PVCs in `base` to PVCs of other names.
+pub fn rebind_steps(
+    base: &ModelledObject<'_>,
+    (before, from): (&PvcSpec, &PvcNames),
+    (new, after, to): Holding<'_>,
+) -> Vec<Step> {
     // A PVC that asks for more than the reserved volume has gets a new, empty one.
     let edits = before.edits(after);
     let differences =
@@ -91,10 +99,57 @@ pub fn rebind_steps((old, before, from): Holding<'_>, (new, after, to): Holding<
     let same = (!differences.is_empty()).then(|| Step::edit(text));
     let text = "Hand each volume over to its new PVC name. The volume is set to Retain before its \
                 old PVC is deleted, and stays so.";
-    let rebind = Step::run(text, [kubectl::rebind(old, from, new, to)])
+    let rebind = Step::run(text, [kubectl::rebind(base.object, from, new, to)])
         .needing_sync_paused()
-        .requiring([Requirement::VolumesAreRetained.holds()]);
+        .requiring([patches_last(base, before, from), no_other_user(base, from)]);
     same.into_iter().chain([rebind]).collect()
+}
+
+/// A sync would undo the patches of a volume that is in git.
+fn patches_last(base: &ModelledObject<'_>, claim: &PvcSpec, names: &PvcNames) -> Precondition {
+    let volumes = base.cluster(Side::Base).beside(&Kind::VOLUME, Some("claimRef")).known;
+    let is_reserved = |volume: &&Object| {
+        let reserved = volume.root.text_at("spec.claimRef.name").map(PvcNames::one);
+        reserved.is_some_and(|it| it.shared_with(names).is_some())
+    };
+    let reserved = volumes.iter().map(|it| it.deployed().object).filter(is_reserved).cloned();
+    let named = Reclaim::in_git(base, names, claim)
+        .filter(|it| it.decided_by.is(Kind::VOLUME) && it.policy == RetentionPolicy::Deleted);
+    let titles: BTreeSet<String> =
+        reserved.chain(named.map(|it| it.decided_by)).map(|it| it.to_string()).collect();
+    if titles.is_empty() {
+        return Requirement::VolumesAreRetained.holds();
+    }
+    Requirement::VolumesAreRetained.prepared(Step::manual(format!(
+        "Git has {}, so a sync would undo the hand-over. First sync `{RECLAIM_POLICY}: Retain` \
+         there, in a commit of its own. Point any `claimRef` at the new PVC in this change, and \
+         pause what deploys the volume until the sync below.",
+        listed(titles)
+    )))
+}
+
+/// An old PVC is deleted only once no pod mounts it, and nothing may need its name afterwards.
+fn no_other_user(base: &ModelledObject<'_>, names: &PvcNames) -> Precondition {
+    let next = base.search.reached(Side::Head).with_id(&base.deployment.id).first();
+    let needs_name = |object: &&Object| {
+        let model = next
+            .and_then(|deployment| base.model_of(Deployed { deployment, object }, Side::Head).ok());
+        object.namespace == base.object.namespace
+            && model.is_some_and(|it| {
+                it.used()
+                    .chain(it.pvcs().into_iter().map(|it| it.names))
+                    .any(|own| own.shared_with(names).is_some())
+            })
+    };
+    match next.into_iter().flat_map(|it| &it.objects).find(needs_name) {
+        Some(user) => Requirement::PvcsAreUnused.fails(format!(
+            "Do not hand the volumes over: {user} still has the old name of a PVC. Change that \
+             too and check again, or revert this."
+        )),
+        None => Requirement::PvcsAreUnused.stated(
+            "Stop any other pod that mounts the old PVCs, as `kubectl describe pvc` shows.",
+        ),
+    }
 }
 
 /// For a StatefulSet or a PVC that gets another name or namespace.
@@ -126,7 +181,8 @@ pub fn through_rename(removal: &Removal<'_>) -> Option<Vec<Step>> {
             names = PvcNames::numbered(names.stem(), old.clone());
         }
         steps.extend(rebind_steps(
-            (base.object, &volume.claim, &volume.names),
+            base,
+            (&volume.claim, &volume.names),
             (head.object, &twin.claim, &names),
         ));
     }

@@ -1,6 +1,6 @@
 //! What the verdicts on PVCs mean for the volumes behind them.
 
-use super::tracker::meet;
+use super::entry::{Entry, meet};
 use crate::cluster::{Neighbour, Pair};
 use crate::common::{Side, extend_unique, listed};
 use crate::controllers::volumes::{self, Reclaim};
@@ -15,8 +15,6 @@ use crate::storage::{Model, OwnedPvcs, PvcNames, PvcSpec, RetentionPolicy};
 use crate::yaml::{Edit, Node};
 
 const MOST_NAMED: usize = 3;
-
-type Entry<'a> = Pair<ModelledObject<'a>>;
 
 /// It comes after the tracker, which settles the PVCs that go.
 pub fn add_consequences(objects: &[Entry<'_>], outcomes: &mut [Outcome]) {

@@ -3,6 +3,7 @@
 
 mod cleanup_jobs;
 mod data;
+mod entry;
 mod exposure;
 mod hazards;
 mod hooks;

@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::cluster::{Deployment, Pair};
+use super::entry::Entry;
+use crate::cluster::Deployment;
 use crate::controllers::ModelledObject;
 use crate::deployers::DeploymentId;
 use crate::storage::{Model, Origin};
 
-type Entry<'a> = Pair<ModelledObject<'a>>;
-/// One deployment, or all of them.
 type Scope<'a> = Option<&'a DeploymentId>;
 
 pub struct Successors<'a> {

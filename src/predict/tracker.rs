@@ -3,15 +3,14 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::entry::{Entry, meet};
 use super::users::UnmodelledUsers;
-use crate::cluster::{Pair, Proximity};
-use crate::controllers::{FoundPvcs, ModelledObject, retaining};
+use crate::cluster::Pair;
+use crate::controllers::{FoundPvcs, ModelledObject, ObjectContext, retaining};
 use crate::outcome::{Assumption, Effect, Orphaning, Outcome, Prediction, ReleasedPvcs};
 use crate::remedy::{Requirement, Step};
 use crate::rules::Rule;
 use crate::storage::{Origin, OwnedPvcs, PvcGroup, PvcNames};
-
-type Entry<'a> = Pair<ModelledObject<'a>>;
 
 pub struct PvcTracker<'a> {
     entries: &'a [Entry<'a>],
@@ -112,9 +111,20 @@ impl<'a> PvcTracker<'a> {
                 resolved.entry((index, release.rule)).or_default().push(release);
             }
         }
+        let place = |entry: &'a Entry<'a>| {
+            let ObjectContext { deployment, object, .. } = entry.latest().context;
+            (&deployment.id, &object.namespace)
+        };
+        let arrivals = self
+            .entries
+            .iter()
+            .filter(|it| matches!(it, Pair::Added(new) if !new.model.volumes.is_empty()));
+        let with_new_storage: BTreeSet<_> = arrivals.map(place).collect();
         for ((index, _), releases) in resolved {
             if let Some((outcome, entry)) = outcomes.get_mut(index).zip(self.entries.get(index)) {
-                outcome.predictions.extend(with_cleanup(releases, entry));
+                let may_be_replaced =
+                    entry.head().is_none() && with_new_storage.contains(&place(entry));
+                outcome.predictions.extend(with_cleanup(releases, entry, may_be_replaced));
             }
         }
     }
@@ -173,23 +183,6 @@ fn overlaps(modelled: &ModelledObject<'_>, names: &PvcNames) -> bool {
     made.chain(modelled.model.mounted()).any(|own| own.shared_with(names).is_some())
 }
 
-fn share_deployment(a: &Entry<'_>, b: &Entry<'_>) -> bool {
-    a.sides().any(|a| b.sides().any(|b| a.deployment.is(b.deployment)))
-}
-
-/// Whether two objects are in one cluster: they are known to be, or one leaves as the other
-/// arrives.
-pub fn meet(a: &Entry<'_>, b: &Entry<'_>) -> bool {
-    let is_handover =
-        matches!((a, b), (Pair::Added(_), Pair::Removed(_)) | (Pair::Removed(_), Pair::Added(_)));
-    share_deployment(a, b)
-        || match a.latest().deployment.proximity(b.latest().deployment) {
-            Proximity::Same | Proximity::SameCluster => true,
-            Proximity::Undetermined => is_handover,
-            Proximity::OtherCluster => false,
-        }
-}
-
 /// Whether what is reported for `reporter` concerns the PVCs of `entry`.
 fn covers(reporter: &Entry<'_>, entry: &Entry<'_>) -> bool {
     let (by, object) = (reporter.latest().object, entry.latest().object);
@@ -216,7 +209,11 @@ fn precedence(entry: &Entry<'_>, release: &ReleasedPvcs) -> (bool, bool, bool, b
 
 /// Joins the releases of one rule, and offers to delete the PVCs that are known to be left over.
 /// Where a replacement starts empty, or the workload is parked, they are not: it needs them again.
-fn with_cleanup(releases: Vec<ReleasedPvcs>, entry: &Entry<'_>) -> Option<Prediction> {
+fn with_cleanup(
+    releases: Vec<ReleasedPvcs>,
+    entry: &Entry<'_>,
+    may_be_replaced: bool,
+) -> Option<Prediction> {
     let owner = entry.earliest();
     let possible_user = releases.iter().find_map(|it| it.reason.possible_user.clone());
     let has_deleter = releases.iter().any(|it| it.reason.possible_deleter.is_some());
@@ -243,7 +240,12 @@ fn with_cleanup(releases: Vec<ReleasedPvcs>, entry: &Entry<'_>) -> Option<Predic
         |own: &OwnedPvcs| release.pvcs.iter().any(|it| it.names.stem() == own.names.stem());
     let is_parked = after.any(|own| own.pvcs().is_none() && is_released(own))
         || (release.rule == Rule::ScaledDown && entry.latest().model.pvcs().is_empty());
-    if !is_leftover || has_deleter || is_parked || !release.pvcs.iter().all(is_generated) {
+    if !is_leftover
+        || may_be_replaced
+        || has_deleter
+        || is_parked
+        || !release.pvcs.iter().all(is_generated)
+    {
         return Some(release);
     }
     Some(match retaining::cleanup(owner.object, &release.pvcs) {

@@ -3,16 +3,14 @@
 
 use std::collections::HashMap;
 
-use super::tracker::meet;
-use crate::cluster::{Answers, Neighbour, Pair};
+use super::entry::{Entry, meet};
+use crate::cluster::{Answers, Neighbour};
 use crate::common::Side;
-use crate::controllers::ModelledObject;
+
 use crate::deployers::hands_storage_on;
 use crate::k8s::{Form, Kind, Object};
 use crate::storage::{Model, PvcNames};
 use crate::yaml::Node;
-
-type Entry<'a> = Pair<ModelledObject<'a>>;
 
 /// What head does with some PVCs.
 #[derive(Default)]

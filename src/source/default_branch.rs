@@ -111,8 +111,11 @@ impl<'a> Branches<'a> {
         let is_own = match self.refs.iter().find(|it| it.is_checked_out && it.commit == head) {
             Some(checked_out) => checked_out.name == local,
             None => {
-                self.get(&local).is_some_and(|it| it.commit == head)
-                    || branch.commits.iter().any(|it| it == head)
+                // CI checks out the change itself, or its merge into the default branch.
+                let merged = self.git.commit(&format!("{head}^2"))?;
+                let mut tips =
+                    self.get(&local).map(|it| &it.commit).into_iter().chain(&branch.commits);
+                tips.any(|tip| tip == head || Some(tip) == merged.as_ref())
             }
         };
         Ok(!is_own && setting.on(&branch)?.as_deref() == Some(name))

@@ -114,6 +114,9 @@ fn a_change_cannot_name_its_own_branch_as_the_default_one() {
     clone.commit().check(&[]).assert_rejected();
     clone.git(&["checkout", "-q", "--detach", "origin/feature"]);
     clone.check(&[]).assert_rejected();
+    clone.git(&["checkout", "-q", "--detach", "origin/main"]);
+    clone.git(&["merge", "-q", "--no-ff", "--no-edit", "origin/feature"]);
+    clone.check(&[]).assert_rejected();
     clone.git(&["checkout", "-qb", "stacked"]);
     let in_gitlab = [("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "main")];
     clone.commit().check_with(&in_gitlab, &[]).assert_rejected();

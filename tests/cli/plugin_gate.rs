@@ -380,3 +380,23 @@ fn a_random_value_from_a_values_file_is_never_printed() {
     repo.edit("env/prod.yaml", "\n", "\nunused: 1\n").commit();
     generate(&repo, "shop", &[("helm", "valueFiles: [../env/prod.yaml]")], &[]).assert_deploys();
 }
+
+#[test]
+fn a_refusal_outlasts_new_parameters() {
+    let repo = Repo::with(&[("vctlint.toml", "")]);
+    write_chart(&repo, "shop", "1.0.0", "100Gi");
+    write_chart(repo.commit(), "shop", "1.0.0", "200Gi");
+    repo.commit().write("shop/values-prod.yaml", "note: new\n").commit();
+    generate(&repo, "shop", &[("helm", "valueFiles: [values-prod.yaml]")], &[])
+        .assert_refuses("100Gi → 200Gi");
+
+    let repo = guarded();
+    repo.edit("shop/db.yaml", "100Gi", "200Gi");
+    repo.write(
+        "shop/.argocd-source.yaml",
+        "plugin: {parameters: [{name: mode, string: replay}]}\n",
+    )
+    .commit();
+    sync(repo.write("shop/notes.yaml", config_map("notes")).commit())
+        .assert_refuses("100Gi → 200Gi");
+}

@@ -135,7 +135,7 @@ fn a_step_states_what_it_does() {
     for (fixture, words, action, destroys, restarts) in [
         (
             "advanced-statefulset/rename-claim-proposed-gate",
-            "Delete them by hand",
+            "delete them by hand",
             "manual",
             true,
             false,

@@ -10,8 +10,10 @@ use super::progress::{Progress, ProgressFile};
 use super::sync_check::{Decision, SyncCheck};
 use crate::common::{Problem, RepoPath, shortcuts};
 use crate::config::SETTINGS_FILE;
+use crate::k8s::Object;
 use crate::revision::{CHART_FILE, KUSTOMIZATION_FILES};
 use crate::source::history;
+use crate::yaml::Value;
 
 const DEPTH_HELP: &str = "Set the repository's `depth` to 0 in Argo CD, set `since` to a later \
                           commit that was synced, or use the mode last-sync.";
@@ -90,17 +92,6 @@ impl Replay<'_, '_> {
 
     /// Checks `step`, which is the first of `rest`, and returns how many steps that covered.
     fn advance(&mut self, step: &Step, rest: &[Step]) -> Result<usize, Problem> {
-        // Argo CD has merged the file into the parameters, so those before it are not known.
-        if step.kind == StepKind::Parameters && !self.progress.is_refused {
-            let problem =
-                Problem::new("the parameters before its `.argocd-source` file are unknown");
-            let decision = match rest.iter().skip(1).all(|it| it.kind == StepKind::Settings) {
-                true => Decision::Unknown(problem.help("Use the mode last-sync.")),
-                false => Decision::Unchanged,
-            };
-            self.adopt(&step.commit, decision);
-            return Ok(1);
-        }
         let bumps = rest.iter().take_while(|it| it.kind == StepKind::Bump);
         if let Some((position @ 1.., last)) = bumps.enumerate().last() {
             let decision = self.compare(&last.commit)?;
@@ -112,7 +103,17 @@ impl Replay<'_, '_> {
                 return Ok(position + 1);
             }
         }
-        let decision = self.compare(&step.commit)?;
+        let mut decision = self.compare(&step.commit)?;
+        // Argo CD has merged the file into the parameters, so those before it are not known.
+        if step.kind == StepKind::Parameters
+            && !matches!(decision, Decision::Blocked(_) | Decision::Broken(_))
+            && !self.progress.is_refused
+            && rest.iter().skip(1).all(|it| it.kind == StepKind::Settings)
+        {
+            let problem =
+                Problem::new("the parameters before its `.argocd-source` file are unknown");
+            decision = Decision::Unknown(problem.help("Use the mode last-sync."));
+        }
         self.adopt(&step.commit, decision);
         Ok(1)
     }
@@ -136,7 +137,7 @@ impl Replay<'_, '_> {
     fn compare(&mut self, commit: &str) -> Result<Decision, Problem> {
         let left = self.deadline.saturating_duration_since(Instant::now());
         self.check.limit_renders_to(left);
-        let application = [(); 2].map(|()| self.check.request.application.clone());
+        let application = [(); 2].map(|()| with_optional_values(&self.check.request.application));
         let decision = self.check.compare(&self.progress.base, commit, &application)?;
         // A render that was stopped for lack of time must not count as one that failed.
         if Instant::now() >= self.deadline {
@@ -163,6 +164,16 @@ impl Replay<'_, '_> {
             self.check.settings_files(),
         ]))
     }
+}
+
+/// Old commits lack the values files that the Application has gained since, and must still render.
+fn with_optional_values(application: &Object) -> Object {
+    let Some(files) = application.root.at("spec.source.helm.valueFiles") else {
+        return application.clone();
+    };
+    let flag = files.with_value(Value::Bool(true));
+    let root = application.root.with_at("spec.source.helm.ignoreMissingValueFiles", flag);
+    Object { root, ..application.clone() }
 }
 
 /// The commits after `since` that touch the Application's inputs or the settings.

@@ -99,7 +99,8 @@ impl Swap<'_> {
                 let (from, to) = (self.pvcs(old), self.new.pvcs_of(new, ordinals));
                 for (from, to) in from.iter().zip(&to) {
                     procedure.rebinding.extend(rebind_steps(
-                        (object, old, &from.names),
+                        self.base,
+                        (old, &from.names),
                         (self.new.object, new, &to.names),
                     ));
                 }

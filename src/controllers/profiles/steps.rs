@@ -3,11 +3,22 @@
 use super::changes::Changed;
 use crate::common::shell_word;
 use crate::config::{Piece, StepPattern, StepRequirement};
+use crate::controllers::creation::claim_can_be_provisioned;
 use crate::remedy::{Precondition, Requirement, Step, kubectl};
 use crate::storage::PvcGroup;
 
 pub fn fill(steps: &[StepPattern], changed: &Changed<'_>) -> Vec<Step> {
-    let filled = |step: &StepPattern| step.fill(|it| value(it, changed), |it| judge(it, changed));
+    let filled = |step: &StepPattern| {
+        let step = step.fill(|it| value(it, changed), |it| judge(it, changed));
+        // Such a step deletes a PVC, for the operator to make a new one.
+        let head = &changed.sides.head;
+        match head.member {
+            Some(member) if step.requires(Requirement::AnotherReplicaHasTheData) => {
+                step.requiring([claim_can_be_provisioned(&member.volume.claim, head.context)])
+            }
+            _ => step,
+        }
+    };
     steps.iter().map(filled).collect()
 }
 

@@ -1,17 +1,15 @@
 //! A PVC that is deleted stays for as long as a scheduled pod names it.
 
-use crate::cluster::Pair;
 use crate::common::listed;
 use crate::controllers::ModelledObject;
 use crate::k8s::{Kind, Object};
 use crate::live::{LiveClaim, LivePod};
 use crate::outcome::{Cause, Deletion, Effect, Fact, Intent, Outcome, Prediction};
+use crate::predict::entry::Entry;
 use crate::remedy::{Step, kubectl};
 use crate::rules::Rule;
 use crate::storage::{PvcGroup, PvcNames};
 use crate::yaml::{Difference, Edit, edits};
-
-type Entry<'a> = Pair<ModelledObject<'a>>;
 
 /// A PVC that is Terminating goes as soon as its pod is replaced.
 pub fn released_by_rollout(
