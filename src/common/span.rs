@@ -53,10 +53,22 @@ impl Span {
         &self.file.path
     }
 
-    /// The line, counted from 1.
+    /// The line, counted from 1. In a renderer's output it is that within the document, since
+    /// documents may come in any order.
     pub fn line(&self) -> usize {
         let find = || memchr::memchr_iter(b'\n', self.file.text.as_bytes()).collect();
-        self.file.line_ends.get_or_init(find).partition_point(|end| *end < self.range.start) + 1
+        let ends = self.file.line_ends.get_or_init(find);
+        let lines_before = |offset: usize| ends.partition_point(|end| *end < offset);
+        lines_before(self.range.start) - lines_before(self.range.start - self.offset()) + 1
+    }
+
+    /// Where it starts in its file, or in its document of a renderer's output.
+    pub fn offset(&self) -> usize {
+        const SEPARATOR: &str = "---\n";
+        if !self.file.is_rendered {
+            return self.range.start;
+        }
+        self.text_before().rsplit(SEPARATOR).next().unwrap_or_default().len()
     }
 
     /// The column in characters, counted from 1.

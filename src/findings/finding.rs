@@ -120,7 +120,7 @@ impl Finding {
         (
             Reverse(self.severity),
             span.path(),
-            span.range.start,
+            span.offset(),
             *side,
             &self.deployment,
             self.rule,
@@ -132,8 +132,8 @@ impl Finding {
     /// Whether both are as severe, and at one place.
     pub fn is_beside(&self, other: &Self) -> bool {
         let (own, theirs) = (&self.location, &other.location);
-        (self.severity, own.side, own.span.path(), own.span.range.start)
-            == (other.severity, theirs.side, theirs.span.path(), theirs.span.range.start)
+        (self.severity, own.side, own.span.path(), own.span.offset())
+            == (other.severity, theirs.side, theirs.span.path(), theirs.span.offset())
     }
 
     /// What findings in several deployments have in common if they repeat each other.

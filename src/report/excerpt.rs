@@ -36,8 +36,11 @@ impl Excerpts {
         let [before, own, after] =
             [0..start, start..end, end..line.len()].map(|part| redacted_part(&line, part));
         let (mut before, own, mut after) = (tail(&before), head(&own), head(&after));
-        // In flow style or JSON, a Secret can share the line.
-        if span.file.mentions_secret() && format!("{before}{after}").contains(['{', '}']) {
+        // In flow style or JSON, a Secret or a password can share the line.
+        let around = format!("{before}{after}").to_lowercase();
+        let may_be_secret = span.file.mentions_secret()
+            || ["password", "token"].iter().any(|it| around.contains(it));
+        if may_be_secret && around.contains(['{', '}']) {
             (before, after) = ("… ".to_owned(), " …".to_owned());
         }
         let offset = self.lines.last().map_or(0, |last| last.offset + last.text.len() + 2);

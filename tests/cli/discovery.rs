@@ -56,7 +56,8 @@ fn a_root_application_that_includes_a_few_files_of_the_whole_repository() {
         ("by-hand/db.yaml", &statefulset()),
     ]);
     assert_growth_is_rejected(&repo, "db/db.yaml");
-    assert_growth_is_rejected(&repo, "by-hand/db.yaml");
+    let by_hand = repo.edit("by-hand/db.yaml", "100Gi", "200Gi").check(&[]);
+    assert_eq!(by_hand.findings(), ["warning update-rejected"]);
 }
 
 #[test]

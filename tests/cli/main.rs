@@ -43,6 +43,7 @@ mod profiles;
 mod redaction;
 mod released;
 mod render_cache;
+mod render_order;
 mod rendering;
 mod respelling;
 mod saving;

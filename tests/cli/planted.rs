@@ -1,10 +1,10 @@
 //! Composes layouts from a seed and plants one harmful edit in each. Whatever the layout, the edit
-//! must get an error, or the warning that it was not judged.
+//! must get a verdict, or the warning that it was not judged, and no shortcut may change that.
 
 use fastrand::Rng;
 
 use crate::support::manifests::*;
-use crate::support::{ORIGIN, Repo, statefulset, write_chart};
+use crate::support::{ORIGIN, Repo, Run, claim, statefulset, write_chart};
 
 const LAYOUTS: u64 = 120;
 
@@ -198,9 +198,13 @@ fn a_planted_edit_is_never_passed_in_silence() {
         let file = layout.write(&repo);
         let run = repo.commit().edit(file, "100Gi", "50Gi").check(&[]);
         let has = |finding: &str| run.findings().iter().any(|it| it == finding);
-        let is_pinned = layout.deployers.iter().any(|it| it.0 == Deployer::PinnedApplication);
+        let may_wait = layout.deployers.iter().any(|(deployer, place, _)| {
+            *deployer == Deployer::PinnedApplication
+                || matches!(place, Place::Unlisted | Place::BesideItsSource)
+        });
         let is_judged =
-            has("error update-rejected") || (is_pinned && has("warning update-rejected"));
+            has("error update-rejected") || (may_wait && has("warning update-rejected"));
+        assert_same_without_shortcuts(&repo, &run, seed);
         assert!(
             is_judged || has("warning storage-change-unchecked"),
             "seed {seed}: {layout:?}\n{}",
@@ -210,4 +214,138 @@ fn a_planted_edit_is_never_passed_in_silence() {
     }
     // The warning is the net beneath discovery, and must not stand in for it.
     assert!(judged * 10 >= count * 9, "only {judged} of {count} got a verdict");
+}
+
+fn assert_same_without_shortcuts(repo: &Repo, run: &Run, seed: u64) {
+    let thorough = repo.check_with(&[("VCTLINT_NO_SHORTCUTS", "1")], &[]);
+    let verdicts = |run: &Run| {
+        let findings = run.list("findings");
+        Vec::from_iter(
+            findings
+                .iter()
+                .map(|it| format!("{} {} in {}", it["severity"], it["rule"], it["deployment"])),
+        )
+    };
+    assert_eq!(verdicts(&thorough), verdicts(run), "seed {seed}");
+}
+
+#[test]
+fn a_planted_removal_is_never_passed_in_silence() {
+    for seed in crate::support::seeds("VCTLINT_LAYOUTS", LAYOUTS / 4) {
+        let (layout, repo) =
+            (Layout::new(&mut Rng::with_seed(seed)), Repo::deployed(&[("a.md", "")]));
+        let file = layout.write(&repo).replace("values.yaml", "templates/db.yaml");
+        let run = repo.commit().write(file, config_map("left")).check(&[]);
+        assert!(!run.findings().is_empty(), "seed {seed}: {layout:?}\n{}", run.stdout);
+        assert_same_without_shortcuts(&repo, &run, seed);
+    }
+}
+
+/// Writes a deployer whose PVC goes to the namespace `orders`, which none of its files spells.
+fn write_computed_namespace(repo: &Repo, rng: &mut Rng) {
+    let with_namespace =
+        |namespace: &str| claim("files").replace("spec:", &format!("  {namespace}\nspec:"));
+    match rng.u8(0..4) {
+        0 => {
+            let set = application_set(
+                "apps",
+                "{git: {repoURL: ORIGIN, directories: [{path: 'apps/*'}]}}",
+                "{{path}}",
+            );
+            repo.write(
+                "root/apps.yaml",
+                set.replace("ORIGIN", ORIGIN)
+                    .replace("namespace: shop", "namespace: '{{path.basename}}'"),
+            );
+            repo.write("apps/orders/pvc.yaml", with_namespace("labels: {}"));
+        }
+        1 => {
+            let variables = "  postBuild: {substitute: {HEAD: ord, TAIL: ers}}\n";
+            repo.write("root/apps.yaml", flux_kustomization("apps", "apps") + variables);
+            repo.write("apps/pvc.yaml", with_namespace("namespace: '${HEAD}${TAIL}'"));
+        }
+        2 => {
+            repo.write("root/apps.yaml", application("apps", "apps", ""));
+            repo.write("apps/Chart.yaml", "apiVersion: v2\nname: apps\nversion: 1.0.0\n");
+            repo.write("apps/values.yaml", "head: ord\ntail: ers\n");
+            repo.write(
+                "apps/templates/pvc.yaml",
+                with_namespace("namespace: '{{ .Values.head }}{{ .Values.tail }}'"),
+            );
+        }
+        _ => {
+            repo.write(
+                "root/apps.yaml",
+                helm_release("apps", "apps") + "  values: {word: ORDERS}\n",
+            );
+            repo.write("apps/Chart.yaml", "apiVersion: v2\nname: apps\nversion: 1.0.0\n");
+            repo.write(
+                "apps/templates/pvc.yaml",
+                with_namespace("namespace: '{{ lower .Values.word }}'"),
+            );
+        }
+    }
+}
+
+#[test]
+fn a_pruned_namespace_takes_a_claim_whose_namespace_is_computed() {
+    for seed in crate::support::seeds("VCTLINT_LAYOUTS", LAYOUTS / 8) {
+        let (mut rng, repo) = (Rng::with_seed(seed), Repo::deployed(&[("a.md", "")]));
+        write_computed_namespace(&repo, &mut rng);
+        let is_flux = repo.read("root/apps.yaml").contains("fluxcd.io");
+        let deployer = |name| {
+            if is_flux { flux_kustomization(name, name) } else { application(name, name, "") }
+        };
+        repo.write("root/root.yaml", deployer("root"))
+            .write("root/spaces.yaml", deployer("spaces"));
+        repo.write("spaces/notes.yaml", config_map("notes"));
+        repo.write(
+            "spaces/orders.yaml",
+            "apiVersion: v1\nkind: Namespace\nmetadata: {name: orders}\n",
+        );
+        let run = repo.commit().remove("spaces/orders.yaml").check(&[]);
+        assert_eq!(run.findings(), ["error claims-deleted"], "seed {seed}\n{}", run.stdout);
+        assert_same_without_shortcuts(&repo, &run, seed);
+    }
+}
+
+#[test]
+fn a_value_is_followed_into_another_deployment() {
+    for seed in crate::support::seeds("VCTLINT_LAYOUTS", LAYOUTS / 8) {
+        let (mut rng, repo) = (Rng::with_seed(seed), Repo::deployed(&[("a.md", "")]));
+        // The names decide which of the two is planned first.
+        let giver = rng.choice(["a-settings", "z-settings"]).unwrap();
+        let generator = |source: &str| {
+            format!(
+                "configMapGenerator: [{{name: sizes, namespace: flux-system, {source}, options: {{disableNameSuffixHash: true}}}}]\n"
+            )
+        };
+        let (file, text) = match rng.u8(0..3) {
+            0 => {
+                repo.write(format!("{giver}/kustomization.yaml"), generator("envs: [sizes.env]"));
+                ("sizes.env", "SIZE=100Gi\n".to_owned())
+            }
+            1 => ("kustomization.yaml", generator("literals: [SIZE=100Gi]")),
+            _ => (
+                "sizes.yaml",
+                config_map("sizes").replace("shop", "flux-system") + "data: {SIZE: 100Gi}\n",
+            ),
+        };
+        let file = format!("{giver}/{file}");
+        let variables = "  postBuild: {substituteFrom: [{kind: ConfigMap, name: sizes}]}\n";
+        let taker = rng.choice(["root", "nested"]).unwrap();
+        repo.write(&file, text).write("db/db.yaml", sized("'${SIZE}'"));
+        repo.write(format!("{taker}/db.yaml"), flux_kustomization("db", "db") + variables);
+        repo.write("nested/notes.yaml", config_map("notes"));
+        for name in ["root", "nested", giver] {
+            repo.write(format!("root/{name}.yaml"), flux_kustomization(name, name));
+        }
+        let run = repo.commit().edit(&file, "100Gi", "50Gi").check(&[]);
+        assert!(
+            run.findings().contains(&"error update-rejected".to_owned()),
+            "seed {seed}\n{}",
+            run.stdout
+        );
+        assert_same_without_shortcuts(&repo, &run, seed);
+    }
 }

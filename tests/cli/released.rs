@@ -6,7 +6,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{Repo, documents, project, statefulset, text, vctlint};
+use crate::support::{Repo, documents, files, project, statefulset, text, vctlint};
 
 /// The fields of the report whose wording may change.
 const PROSE: [&str; 6] = ["base", "message", "help", "text", "reason", "assumptions"];
@@ -122,7 +122,14 @@ fn without_advice(released: &mut Value) {
 
 #[test]
 fn the_second_release_keeps_its_settings_profiles_acceptances_and_reports() {
-    let repo = Repo::of_fixture(&project("tests/released/v2"));
+    let copy = Repo::folder();
+    for (path, file) in files(&project("tests/released/v2")) {
+        // The upgrade step for a folder that none of the repository's deployers reaches.
+        let step =
+            if path.ends_with("vctlint.toml") { "\n[[deployment]]\npath = 'apps'\n" } else { "" };
+        copy.write(path, std::fs::read_to_string(file).unwrap() + step);
+    }
+    let repo = Repo::of_fixture(copy.path());
     for (file, args) in [("report", &["--base", "HEAD~1"][..]), ("inventory", &["inventory"])] {
         let now = repo.check(&[args, &["--allow-commands"]].concat()).json();
         let stored = read(&format!("tests/released/v2/{file}.json"));

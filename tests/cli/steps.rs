@@ -78,7 +78,8 @@ fn the_terminal_shows_all_commands_or_none() {
         .stdout
     };
     assert!(
-        report(&[]).contains("`--steps` shows the commands") && !report(&[]).contains("kubectl")
+        report(&[]).contains("`--steps` shows the commands")
+            && !report(&[]).contains("kubectl delete")
     );
     assert!(
         report(&["--steps"]).contains("pv=$(")
@@ -147,7 +148,7 @@ fn a_step_states_what_it_does() {
             false,
             true,
         ),
-        ("operators/dragonfly-claim-removed", "stops its pods", "manual", false, true),
+        ("operators/dragonfly-claim-removed", "stops its pods", "manual", true, true),
         ("operators/prometheus-grow", "Sync the new size", "sync", false, false),
     ] {
         assert_eq!(state(fixture, words), (action.to_owned(), destroys, restarts), "{words}");

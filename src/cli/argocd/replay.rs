@@ -30,7 +30,7 @@ enum StepKind {
     Bump,
     /// It edits only the settings, and so may accept what was refused.
     Settings,
-    /// It adds an `.argocd-source` file with the plugin's parameters.
+    /// It adds an `.argocd-source` file with the plugin's parameters, and edits no manifest.
     Parameters,
     Other,
 }
@@ -92,6 +92,17 @@ impl Replay<'_, '_> {
 
     /// Checks `step`, which is the first of `rest`, and returns how many steps that covered.
     fn advance(&mut self, step: &Step, rest: &[Step]) -> Result<usize, Problem> {
+        // Argo CD has merged the file into the parameters, so those before it are not known.
+        if step.kind == StepKind::Parameters && !self.progress.is_refused {
+            let problem =
+                Problem::new("the parameters before its `.argocd-source` file are unknown");
+            let decision = match rest.iter().skip(1).all(|it| it.kind == StepKind::Settings) {
+                true => Decision::Unknown(problem.help("Use the mode last-sync.")),
+                false => Decision::Unchanged,
+            };
+            self.adopt(&step.commit, decision);
+            return Ok(1);
+        }
         let bumps = rest.iter().take_while(|it| it.kind == StepKind::Bump);
         if let Some((position @ 1.., last)) = bumps.enumerate().last() {
             let decision = self.compare(&last.commit)?;
@@ -103,17 +114,7 @@ impl Replay<'_, '_> {
                 return Ok(position + 1);
             }
         }
-        let mut decision = self.compare(&step.commit)?;
-        // Argo CD has merged the file into the parameters, so those before it are not known.
-        if step.kind == StepKind::Parameters
-            && !matches!(decision, Decision::Blocked(_) | Decision::Broken(_))
-            && !self.progress.is_refused
-            && rest.iter().skip(1).all(|it| it.kind == StepKind::Settings)
-        {
-            let problem =
-                Problem::new("the parameters before its `.argocd-source` file are unknown");
-            decision = Decision::Unknown(problem.help("Use the mode last-sync."));
-        }
+        let decision = self.compare(&step.commit)?;
         self.adopt(&step.commit, decision);
         Ok(1)
     }
@@ -189,7 +190,10 @@ fn steps(
     let first_recent = commits.len().saturating_sub(check.request.parameters.max_replay);
     let mut steps: Vec<Step> = Vec::new();
     for (position, commit) in commits.iter().enumerate() {
-        let kind = if additions.iter().flatten().any(|it| *it == commit.id) {
+        let is_setting = |file: RepoPath| file == settings || parameter_files.contains(&file);
+        let kind = if additions.iter().flatten().any(|it| *it == commit.id)
+            && commit.files().all(is_setting)
+        {
             StepKind::Parameters
         } else if commit.files().all(|file| file == settings) {
             StepKind::Settings

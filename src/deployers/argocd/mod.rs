@@ -51,5 +51,6 @@ pub fn may_read_other_files(revision: &Revision, file: &RepoPath) -> bool {
         |line: &str| line.contains(API) && !line.trim_start().starts_with("description:");
     revision.holds(file, API)
         && revision.holds(file, &APPLICATION.name)
-        && revision.text(file).is_none_or(|it| it.text.split(['\n', '\r']).any(names_api))
+        && revision
+            .passes(file, |text| String::from_utf8_lossy(text).split(['\n', '\r']).any(names_api))
 }
