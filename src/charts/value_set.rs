@@ -23,7 +23,7 @@ pub struct Setting {
 }
 
 #[derive(Clone, Default, PartialEq)]
-pub struct ValueSet(pub(super) BTreeMap<Key, Setting>);
+pub struct ValueSet(pub BTreeMap<Key, Setting>);
 
 impl Key {
     pub fn join(&self, step: Step) -> Self {

@@ -6,15 +6,15 @@ use memchr::memmem;
 use regex::Regex;
 
 #[derive(Clone, Copy)]
-pub struct Action<'a>(pub &'a str);
+pub struct TemplateAction<'a>(pub &'a str);
 
-pub fn actions(template: &[u8]) -> impl Iterator<Item = Action<'_>> {
+pub fn actions(template: &[u8]) -> impl Iterator<Item = TemplateAction<'_>> {
     let mut rest = template;
     std::iter::from_fn(move || {
         let open = rest.get(memmem::find(rest, b"{{")? + 2..)?;
         let (inner, following) = open.split_at(length(open));
         rest = following;
-        Some(Action(str::from_utf8(inner).unwrap_or_default()))
+        Some(TemplateAction(str::from_utf8(inner).unwrap_or_default()))
     })
 }
 
@@ -36,7 +36,7 @@ fn length(text: &[u8]) -> usize {
     text.len()
 }
 
-impl<'a> Action<'a> {
+impl<'a> TemplateAction<'a> {
     /// Nothing for a comment.
     pub fn code(self) -> &'a str {
         if self.0.trim_start_matches(['-', ' ']).starts_with("/*") { "" } else { self.0 }
@@ -80,7 +80,7 @@ mod tests {
 
     #[test]
     fn a_function_is_found_however_tightly_it_is_written() {
-        let calls = |code| Action(code).functions().any(|it| it == "now");
+        let calls = |code| TemplateAction(code).functions().any(|it| it == "now");
         for code in ["now.Format `a`", "$a:=now", "$a, $b =now|date", r#"tpl "a{{now}}" ."#] {
             assert!(calls(code), "{code}");
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
-use super::actions::{Action, actions};
+use super::actions::{TemplateAction, actions};
 use crate::k8s::{Kind, Object, ObjectName};
 use crate::yaml::{FieldPath, Node, differing_paths};
 
@@ -60,7 +60,7 @@ fn varies(function: &str) -> bool {
 }
 
 /// Whether it is the usual way to list a map in a fixed order: `keys MAP | sortAlpha`.
-fn only_sorts(action: Action<'_>) -> bool {
+fn only_sorts(action: TemplateAction<'_>) -> bool {
     let words: Vec<&str> = action.functions().collect();
     let varying = words.iter().filter(|word| varies(word));
     let is_sorted =

@@ -4,7 +4,7 @@
 use memchr::memmem;
 
 use super::source::ValuesFile;
-use crate::render::actions::{Action, actions};
+use crate::render::actions::{TemplateAction, actions};
 
 const FILES: &str = "Files";
 
@@ -23,7 +23,7 @@ pub fn may_read_beside(text: &[u8]) -> bool {
 }
 
 /// What follows each `Files`, as in `.Files.Get` or `get $ "Files"`, but not in `valueFiles`.
-fn uses(action: Action<'_>) -> impl Iterator<Item = &str> {
+fn uses(action: TemplateAction<'_>) -> impl Iterator<Item = &str> {
     let code = action.code();
     code.match_indices(FILES).filter_map(|(at, _)| {
         let (before, after) = (code.get(..at)?, code.get(at + FILES.len()..)?);
