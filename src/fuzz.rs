@@ -8,21 +8,24 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 
-use crate::check::{Input, check};
-use crate::common::{PathScope, RepoPath, TextFile, encoding};
-use crate::compare::Selection;
-use crate::config::{SETTINGS_FILE, Settings};
-use crate::controllers::built_in;
-use crate::deployers::template::{self, Data, Dialect};
-use crate::k8s::Kind;
-use crate::live::{self, Snapshots};
+use crate::cli;
+use crate::cli::check::{Input, check};
+use crate::common::{PathScope, RepoPath, TextFile, encoding, yaml};
+use crate::compare::charts::propose;
+use crate::discover::Selection;
+use crate::input::config::{SETTINGS_FILE, Settings};
+use crate::input::git::{self, Compared, Pin, Refs, Snapshot};
+use crate::input::live::{Snapshots, read};
+use crate::input::revision::{Manifest, Revision, SOURCE_IGNORE_FILE, prefilter};
+use crate::model::heuristics;
+use crate::model::k8s::Kind;
+use crate::predict::controllers::built_in;
+use crate::render::Programs;
 use crate::render::cache::secrets;
-use crate::render::helm::ignore::IgnoreRules;
-use crate::render::{Programs, Variables};
-use crate::report::{Format, Terminal};
-use crate::revision::{Manifest, Revision, SOURCE_IGNORE_FILE, prefilter};
-use crate::source::{self, Compared, Pin, Refs, Snapshot};
-use crate::{charts, cli, signs, yaml};
+use crate::render::gotemplate::{self, Data, Dialect};
+use crate::render::helm::IgnoreRules;
+use crate::render::kustomize::Variables;
+use crate::report::formats::{Format, Terminal};
 
 /// An input has parts, with a zero byte between them.
 #[derive(Clone, Copy, ValueEnum)]
@@ -62,7 +65,7 @@ fn run(target: Target, input: &[u8]) -> Option<()> {
         Target::Change => change(&text),
         Target::Chart => chart(&text),
         Target::Manifest => manifest(first, second),
-        Target::Snapshot => live::read("live.yaml", input).ok().map(drop),
+        Target::Snapshot => read::read("live.yaml", input).ok().map(drop),
         Target::Profile => profile(&text),
         Target::Template => go_template(&text),
         Target::Substitution => substitution(&text),
@@ -100,10 +103,10 @@ fn change(text: &str) -> Option<()> {
     }
     let [base, head, live, absent] =
         ["base", "head", "live.yaml", "no/program"].map(|it| folder.path().join(it));
-    let snapshots = &source::compare_folders(&base, &head).ok()?;
+    let snapshots = &git::compare_folders(&base, &head).ok()?;
     let settings =
         Settings::in_snapshot(&snapshots.head, &RepoPath::new(SETTINGS_FILE), &built_in());
-    let live = fs::File::open(live).ok().and_then(|it| live::read("live.yaml", it).ok());
+    let live = fs::File::open(live).ok().and_then(|it| read::read("live.yaml", it).ok());
     let live = live.map_or(Snapshots::None, |it| Snapshots::Only(it.into()));
     let programs = Programs::new(Some(absent.clone()), Some(absent), Duration::ZERO, false);
     let scope = &PathScope::default();
@@ -123,7 +126,7 @@ fn chart(text: &str) -> Option<()> {
         revision(files.iter().filter_map(|(path, text)| Some((path.below(&side)?, *text))))
     });
     let chart = sides[1].paths().find(|path| path.file_name() == "Chart.yaml")?.parent();
-    charts::propose(&sides, &chart);
+    propose::propose(&sides, &chart);
     Some(())
 }
 
@@ -136,7 +139,7 @@ fn manifest(old: &str, new: &str) -> Option<()> {
     if prefilter::holds_only_definitions(old.as_bytes()) {
         assert!(before.objects.iter().all(|it| it.kind() == "CustomResourceDefinition"));
     }
-    signs::settings_by_line(&encoding::decode(&RepoPath::default(), old.as_bytes()).ok()?);
+    heuristics::settings_by_line(&encoding::decode(&RepoPath::default(), old.as_bytes()).ok()?);
     before.problems.is_empty().then_some(())
 }
 
@@ -149,7 +152,8 @@ fn go_template(text: &str) -> Option<()> {
     let values = file("{env: É_b, count: 3, flag: true, path: a/b, zones: [b, ''], db: {size: 1}}");
     let values = yaml::documents(&values).pop()?.ok()?;
     let dialects = [Dialect::ResourceSet, Dialect::ApplicationSet { is_strict: false }];
-    let [_, output] = dialects.map(|it| template::evaluate(text, it, &values, Data::WithStandIns));
+    let [_, output] =
+        dialects.map(|it| gotemplate::evaluate(text, it, &values, Data::WithStandIns));
     output.ok().map(drop)
 }
 
@@ -182,7 +186,7 @@ fn archive(input: &[u8]) -> Option<()> {
     std::io::Write::write_all(&mut packed, input).ok()?;
     packed.finish().ok()?;
     let path: &Path = file.path();
-    source::compare_folders(path, path).ok().map(drop)
+    git::compare_folders(path, path).ok().map(drop)
 }
 
 #[cfg(test)]

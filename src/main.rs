@@ -16,36 +16,20 @@
 )]
 #![cfg_attr(fuzzing, no_main, allow(dead_code, unused_imports))]
 
-mod accounting;
-mod charts;
-mod check;
 mod cli;
-mod cluster;
 mod common;
 mod compare;
-mod config;
-mod controllers;
-mod deployers;
 mod discover;
-mod findings;
 #[cfg(any(test, fuzzing))]
 mod fuzz;
-mod inventory;
-mod k8s;
-mod live;
-mod outcome;
+mod input;
+mod model;
 mod predict;
-mod remedy;
 mod render;
 mod report;
-mod revision;
-mod rules;
-mod signs;
-mod source;
-mod storage;
+mod sync;
 #[cfg(test)]
 mod testing;
-mod yaml;
 
 use std::io;
 use std::process::ExitCode;
@@ -53,7 +37,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::cli::{Cli, Output, Status, complain};
-use crate::report::Terminal;
+use crate::report::formats::{self, Terminal};
 
 /// Parsing is mostly small allocations on several threads, at which system allocators are slow.
 #[global_allocator]
@@ -70,7 +54,7 @@ fn main() -> ExitCode {
         Err(help) => help.exit(),
     };
     let status = cli::run(&cli).and_then(Output::print).unwrap_or_else(|problem| {
-        complain(&report::render_problem(&problem, Terminal::of(&io::stderr(), cli.color)));
+        complain(&formats::render_problem(&problem, Terminal::of(&io::stderr(), cli.color)));
         Status::CouldNotCheck
     });
     ExitCode::from(status as u8)

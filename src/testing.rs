@@ -3,9 +3,9 @@
 use proptest::test_runner::{Config, RngSeed};
 use serde::de::{DeserializeOwned, Deserializer, Error, Visitor};
 
+use crate::common::yaml::{self, Node};
 use crate::common::{RepoPath, TextFile};
-use crate::k8s::Shape;
-use crate::yaml::{self, Node};
+use crate::model::k8s::Shape;
 
 /// The same cases on every run. `VCTLINT_MORE_CASES` multiplies their number.
 pub fn seeded(cases: u32) -> Config {

@@ -6,11 +6,11 @@ use super::args::{AcceptArgs, CheckOptions, FailOn};
 use super::checking;
 use super::output::Output;
 use crate::common::{Problem, counted, extend_unique, listed};
-use crate::config::{Fingerprint, SETTINGS_FILE, record_acceptance};
-use crate::controllers::built_in;
-use crate::findings::Finding;
-use crate::report::{Format, Report, problem_as_text};
-use crate::source::{self, Git};
+use crate::input::config::{Fingerprint, SETTINGS_FILE, record_acceptance};
+use crate::input::git::{self, Git};
+use crate::predict::controllers::built_in;
+use crate::report::findings::Finding;
+use crate::report::formats::{Format, Report, problem_as_text};
 
 /// Two fingerprints are all but never this close by chance.
 const MOST_SLIPS: usize = 4;
@@ -55,7 +55,7 @@ fn check(args: &AcceptArgs) -> Result<Report, Problem> {
         steps: false,
     };
     match args.diff.as_slice() {
-        [old, new] => super::diff::diff([old, new], &args.release, &options),
+        [old, new] => crate::cli::diff::diff([old, new], &args.release, &options),
         _ => checking::repository(&args.revisions, &[], &options),
     }
 }
@@ -112,7 +112,7 @@ fn nearest<'a>(typed: Fingerprint, findings: &[&'a Finding]) -> Option<&'a Findi
 /// The repository's settings file; outside one or with `--diff`, the one that `vctlint diff` reads.
 fn own_settings(args: &AcceptArgs) -> Result<PathBuf, Problem> {
     // If git fails here, it fails in the check too, and the warning says why.
-    let root = source::work_tree_root(&Git::here()).ok().filter(|_| args.diff.is_empty());
+    let root = git::work_tree_root(&Git::here()).ok().filter(|_| args.diff.is_empty());
     let root = root.unwrap_or_else(|| ".".into());
     let file = root.join(SETTINGS_FILE);
     if !file.is_symlink() {

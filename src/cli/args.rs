@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::builder::FalseyValueParser;
 use clap::{ArgAction, Args, ColorChoice, Parser, Subcommand, ValueEnum};
 
-use crate::report::{Format, InventoryFormat};
-use crate::rules::Severity;
+use crate::model::rules::Severity;
+use crate::report::formats::{Format, InventoryFormat};
 
 /// Says what a change to Kubernetes manifests will do to your PVCs, from git alone.
 #[derive(Parser)]

@@ -3,21 +3,20 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::args::{CheckOptions, FindingOptions, RenderOptions, RevisionArgs};
+use super::args::{CheckOptions, Cli, FindingOptions, RenderOptions, RevisionArgs};
+use super::check::{Checked, Input, check};
 use super::live;
-use crate::check::{Checked, Input, check};
-use crate::cli;
 use crate::common::{PathScope, Problem, RepoPath, drop_in_background, nearest};
-use crate::compare::Selection;
-use crate::config::{SETTINGS_FILE, Settings, shipped_profiles};
-use crate::controllers::built_in;
-use crate::live::Snapshots;
-use crate::render::{Mirrors, Programs, RenderCache};
-use crate::report::Report;
-use crate::revision::has_manifest_name;
-use crate::source::{
+use crate::discover::Selection;
+use crate::input::config::{SETTINGS_FILE, Settings, shipped_profiles};
+use crate::input::git::{
     self, Base, BaseChoice, BranchSetting, Compared, Git, Head, Repository, SnapshotPair,
 };
+use crate::input::live::Snapshots;
+use crate::input::revision::has_manifest_name;
+use crate::predict::controllers::built_in;
+use crate::render::{Mirrors, Programs, RenderCache};
+use crate::report::formats::Report;
 
 pub fn repository(
     args: &RevisionArgs,
@@ -217,11 +216,11 @@ pub fn programs(options: &RenderOptions, may_fetch: bool) -> Programs {
 }
 
 pub(super) fn settings_on_disk(file: &Path) -> Result<Settings, Problem> {
-    Settings::on_disk(file, &*source::read_stream(file)?, &built_in())
+    Settings::on_disk(file, &*git::read_stream(file)?, &built_in())
 }
 
 fn no_such_path(typed: &Path) -> Problem {
-    let (typed, cli) = (typed.to_string_lossy(), <cli::Cli as clap::CommandFactory>::command());
+    let (typed, cli) = (typed.to_string_lossy(), <Cli as clap::CommandFactory>::command());
     let commands: Vec<&str> = cli.get_subcommands().map(clap::Command::get_name).collect();
     let help = match nearest(&typed, &commands) {
         Some(command) => {

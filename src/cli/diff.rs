@@ -3,17 +3,18 @@
 use std::path::Path;
 
 use super::args::{CheckOptions, ReleaseArgs};
+use super::check::Input;
 use super::checking::{checking_programs, report, settings_on_disk};
-use crate::check::Input;
+use crate::common::yaml::{self, Node};
 use crate::common::{PathScope, Problem, RepoPath, Sides, UncheckedKind, encoding};
-use crate::compare::Selection;
-use crate::config::{DeclaredDeployment, SETTINGS_FILE};
-use crate::controllers::built_in;
-use crate::render::{DEFAULT_RELEASE, RenderCache};
-use crate::report::Report;
-use crate::revision::CHART_FILE;
-use crate::source::{self, Compared, SnapshotPair};
-use crate::yaml::{self, Node};
+use crate::discover::Selection;
+use crate::input::config::{DeclaredDeployment, SETTINGS_FILE};
+use crate::input::git::{self, Compared, SnapshotPair};
+use crate::input::revision::CHART_FILE;
+use crate::predict::controllers::built_in;
+use crate::render::RenderCache;
+use crate::render::helm::DEFAULT_RELEASE;
+use crate::report::formats::Report;
 
 pub fn diff(
     [old, new]: Sides<&Path>,
@@ -28,16 +29,16 @@ pub fn diff(
         &options.finding.gates,
     )?;
     let mut programs = checking_programs(options)?;
-    let (stdin, live) = (Path::new("-"), super::live::snapshots(&options.finding.live)?);
+    let (stdin, live) = (Path::new("-"), crate::cli::live::snapshots(&options.finding.live)?);
     let name = |path: &Path| {
         if path == stdin { "standard input".to_owned() } else { path.display().to_string() }
     };
     let compared = Compared { base_commit: None, base: name(old), head: name(new) };
-    let is_tree = |path: &Path| path.is_dir() || source::is_archive(path);
-    let snapshots = (is_tree(old) && is_tree(new)).then(|| source::compare_folders(old, new));
+    let is_tree = |path: &Path| path.is_dir() || git::is_archive(path);
+    let snapshots = (is_tree(old) && is_tree(new)).then(|| git::compare_folders(old, new));
     let snapshots = snapshots.transpose()?;
     let has_release = !args.values.is_empty();
-    if has_release || source::is_archive(old) || source::is_archive(new) {
+    if has_release || git::is_archive(old) || git::is_archive(new) {
         require_charts([old, new], snapshots.as_ref())?;
     }
     if has_release {
@@ -64,7 +65,7 @@ pub fn diff(
         return Err(Problem::new("only one side can be standard input")
             .help("Save the other to a file, or use `<(command)`."));
     }
-    let (old, new) = (source::read_stream(old)?, source::read_stream(new)?);
+    let (old, new) = (git::read_stream(old)?, git::read_stream(new)?);
     report(Input::Files { old: &old, new: &new }, compared, &settings, &programs, &live, options)
 }
 
@@ -76,7 +77,7 @@ fn require_charts(
     for (path, snapshot) in sides {
         let is_chart = match snapshot {
             Some(snapshot) => snapshot.get(&RepoPath::new(CHART_FILE)).is_some(),
-            None => source::is_archive(path) || path.join(CHART_FILE).is_file(),
+            None => git::is_archive(path) || path.join(CHART_FILE).is_file(),
         };
         if !is_chart {
             let fault = if path.exists() { "is not a chart" } else { "does not exist" };
@@ -90,7 +91,7 @@ fn require_charts(
 /// The user's own release of the chart.
 fn release(args: &ReleaseArgs) -> Result<DeclaredDeployment, Problem> {
     let read = |path: &Path| {
-        let blob = source::read_stream(path)?;
+        let blob = git::read_stream(path)?;
         let file = encoding::decode(&blob.path, blob.bytes()?)?;
         for document in yaml::documents(&file) {
             let root = document?;

@@ -1,13 +1,13 @@
 //! `vctlint inventory`.
 
 use super::args::InventoryArgs;
+use super::check::take_inventory;
 use super::checking::{self, finding_programs};
 use super::live;
 use super::output::{Output, Status};
-use crate::check::take_inventory;
 use crate::common::{Problem, drop_in_background};
-use crate::report::{Terminal, render_inventory};
-use crate::source::{Base, Git, Head, Repository};
+use crate::input::git::{Base, Git, Head, Repository};
+use crate::report::formats::{Terminal, render_inventory};
 
 pub fn inventory(args: &InventoryArgs, terminal: Terminal) -> Result<Output, Problem> {
     let head = args.head.as_deref().map_or(Head::WorkTree, Head::Revision);

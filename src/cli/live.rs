@@ -5,7 +5,7 @@ use std::fs::File;
 use std::path::Path;
 
 use crate::common::Problem;
-use crate::live::{self, ClusterSnapshot, Snapshots};
+use crate::input::live::{ClusterSnapshot, Snapshots, read};
 
 pub fn snapshots(arguments: &[String]) -> Result<Snapshots, Problem> {
     let mut named = BTreeMap::new();
@@ -27,11 +27,11 @@ pub fn snapshots(arguments: &[String]) -> Result<Snapshots, Problem> {
 
 fn read(file: &str) -> Result<ClusterSnapshot, Problem> {
     if file == "-" {
-        return live::read("on standard input", std::io::stdin().lock());
+        return read::read("on standard input", std::io::stdin().lock());
     }
     let opened = File::open(file).map_err(|error| {
         Problem::new(format!("cannot open the snapshot `{file}`: {error}"))
             .help("Correct `--live`.")
     });
-    live::read(&format!("`{file}`"), opened?)
+    read::read(&format!("`{file}`"), opened?)
 }

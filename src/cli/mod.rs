@@ -1,8 +1,8 @@
 //! The command line. Each command gathers its sources and settings, and returns what to print.
 
 mod accept;
-mod argocd;
 mod args;
+pub mod check;
 mod checking;
 mod diff;
 mod environment;
@@ -11,6 +11,7 @@ mod http;
 mod inventory;
 mod live;
 mod output;
+mod plugin;
 
 use std::io;
 use std::path::Path;
@@ -20,15 +21,14 @@ use clap::CommandFactory;
 use self::accept::accept;
 pub use self::args::Cli;
 use self::args::{ArgocdCommand, CheckOptions, Command};
-#[cfg(any(test, fuzzing))]
 pub use self::checking::report_of;
 pub use self::output::{Output, Status, complain};
 use self::output::{exit_status, write_report};
 use crate::common::Problem;
-use crate::config::SETTINGS_FILE;
-use crate::report::{Format, Report, Terminal, operators_page, problem_as_gitlab};
-use crate::rules::Rule;
-use crate::source::{Git, Hook};
+use crate::input::config::SETTINGS_FILE;
+use crate::input::git::{Git, Hook};
+use crate::model::rules::Rule;
+use crate::report::formats::{Format, Report, Terminal, operators_page, problem_as_gitlab};
 
 pub fn run(cli: &Cli) -> Result<Output, Problem> {
     let terminal = Terminal::of(&io::stdout(), cli.color);
@@ -79,7 +79,7 @@ pub fn run(cli: &Cli) -> Result<Output, Problem> {
             output
         }
         Command::Github(args) => github::run(args),
-        Command::Argocd(ArgocdCommand::Generate(args)) => argocd::generate(args),
+        Command::Argocd(ArgocdCommand::Generate(args)) => plugin::generate(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(

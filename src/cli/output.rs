@@ -6,9 +6,8 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use super::args::CheckOptions;
-use crate::common::Problem;
-use crate::common::redact::redacted;
-use crate::report::Report;
+use crate::common::{Problem, redacted};
+use crate::report::formats::Report;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Status {

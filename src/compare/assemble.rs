@@ -2,24 +2,25 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::change::Change;
+use super::charts::Unsearched;
 use super::coverage::Coverage;
 use super::deployment_pairs::{DeploymentPair, DeploymentPairs};
 use super::gaps::Gaps;
+use super::index::{Deployment, Deployments};
 use super::moves::Moves;
-use super::plans::Plans;
-use super::published::Unsearched;
-use super::{changed_files, failures, masking, pins, releases};
-use crate::cluster::{ChangedFile, Deployment, Deployments, Relation};
+use super::{changed_files, failures, masking, pins};
 use crate::common::{
     Problem, RepoPath, Side, Sides, Unchecked, UncheckedKind, UncheckedLog, shortcuts,
 };
-use crate::deployers::{Caveat, Deployer, Suspension};
-use crate::discover::{PlannedDeployment, RenderState};
-use crate::k8s::Object;
-use crate::outcome::Assumption;
+use crate::discover::{
+    Caveat, Change, ChangedFile, PlannedDeployment, Plans, Relation, RenderState, releases,
+};
+use crate::input::revision::Unread;
+use crate::model::k8s::Object;
+use crate::model::outcome::Assumption;
 use crate::render::{FailureKind, Gap, GapKind, RenderOutput, StandIn};
-use crate::revision::Unread;
+use crate::sync::Deployer;
+use crate::sync::flux::Suspension;
 
 #[derive(Default)]
 pub struct Reached {

@@ -5,12 +5,10 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::change::Change;
-
 use crate::common::{Problem, RepoPath, Unchecked, UncheckedLog, shortcuts};
-
-use crate::revision::{Manifest, has_manifest_name, prefilter};
-use crate::source::Blob;
+use crate::discover::Change;
+use crate::input::git::Blob;
+use crate::input::revision::{Manifest, has_manifest_name, prefilter};
 
 /// Parses the changed ones among `deployed`, to catch what the change broke.
 pub fn note_broken(change: &Change<'_>, deployed: BTreeSet<&RepoPath>, unchecked: &UncheckedLog) {

@@ -2,14 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::change::Change;
 use super::deployment_pairs::DeploymentPair;
-use super::plans::Plans;
-use crate::cluster::{ChangedFile, Relation};
 use crate::common::{RepoPath, Side, Sides, Unchecked};
-use crate::deployers::DeploymentId;
-use crate::discover::{PlannedDeployment, standalone};
-use crate::k8s::Object;
+use crate::discover::{
+    Change, ChangedFile, DeploymentId, PlannedDeployment, Plans, Relation, standalone,
+};
+use crate::model::k8s::Object;
 use crate::render::{GapKind, RenderSource};
 
 #[derive(Default)]

@@ -3,19 +3,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::index::Deployment;
 use super::instances::{Instances, have_other_destinations};
+use super::lifecycle::{Lifecycle, Transition};
 use super::pins;
-use super::plans::Plans;
-use super::sets;
-use crate::cluster::Deployment;
 use crate::common::{RepoPath, Side, Sides};
-use crate::deployers::{
-    ClusterName, Deployer, DeploymentId, DeploymentKind, Lifecycle, Owner, Plan, PlanOrigin,
-    Promotion, Tool, Transition,
+use crate::discover::{
+    ClusterName, DeploymentId, DeploymentKind, Plan, PlanOrigin, PlannedDeployment, Plans,
+    Promotion, sets,
 };
-use crate::discover::PlannedDeployment;
-use crate::k8s::Object;
-use crate::render::ValuesFile;
+use crate::model::k8s::Object;
+use crate::render::helm::ValuesFile;
+use crate::sync::{Deployer, Owner, Tool};
 
 pub struct DeploymentPairs {
     pub plans: Plans,

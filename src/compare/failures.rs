@@ -1,9 +1,8 @@
 //! A reached deployment that does not render: whose fault that is, and whether it matters.
 
-use super::change::Change;
 use super::deployment_pairs::{DeploymentPair, DeploymentPairs};
 use crate::common::{Problem, RepoPath, Unchecked, UncheckedKind};
-use crate::discover::PlannedDeployment;
+use crate::discover::{Change, PlannedDeployment};
 use crate::render::{FailureKind, RenderSource, SourceFiles};
 
 const NEEDS_VALUES: &str = "If the chart needs values, add a file `ci/NAME-values.yaml` to it, or \

@@ -3,17 +3,15 @@
 
 use std::collections::BTreeMap;
 
-use super::change::Change;
 use super::coverage::Coverage;
 use super::deployment_pairs::DeploymentPair;
-use super::downloads;
-use crate::cluster::Deployment;
+use super::index::Deployment;
+use super::lifecycle::Lifecycle;
 use crate::common::{Problem, RepoPath, Side, Sides, Unchecked, UncheckedKind, UncheckedLog};
-use crate::deployers::{Caveat, Lifecycle, PlanOrigin};
-use crate::discover::PlannedDeployment;
-use crate::k8s::{Kind, Object};
+use crate::discover::{Caveat, Change, PlanOrigin, PlannedDeployment, downloads};
+use crate::model::heuristics::StorageFields;
+use crate::model::k8s::{Kind, Object};
 use crate::render::{Gap, GapKind, Source, StandIn};
-use crate::signs::StorageFields;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct SharedGap {

@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::plans::Plans;
+use crate::common::yaml::Node;
 use crate::common::{Side, Sides};
-use crate::deployers::{DeploymentKind, OwnerId, Plan};
-use crate::k8s::{Kind, Object};
-use crate::yaml::Node;
+use crate::discover::{DeploymentKind, OwnerId, Plan, Plans};
+use crate::model::k8s::{Kind, Object};
 
 /// The signs that two outermost deployments belong to two instances.
 pub struct Instances {

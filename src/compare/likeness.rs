@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 
-use crate::cluster::{Deployed, Pair};
-use crate::deployers::ClusterName;
+use super::index::{Deployed, Pair};
+use crate::discover::ClusterName;
 
 /// Past this many, comparing each copy with each would take too long.
 const MOST_COMPARED: usize = 32;

@@ -1,8 +1,8 @@
 //! Values that differ between renders, hidden alike in base and head.
 
-use crate::cluster::Deployment;
+use super::index::Deployment;
+use crate::common::yaml::Node;
 use crate::render::{EARLIER_RANDOM, RANDOM, Volatile};
-use crate::yaml::Node;
 
 /// Hides the values on both sides. In a claim template or a PVC's name the difference is kept, if
 /// anything else changes: that sync then sends a new random value.

@@ -4,55 +4,46 @@
 //! `walk` discovers both revisions in step and renders what is needed, `deployment_pairs` matches
 //! them up, and `assemble` turns the results into deployments.
 
+pub mod accounting;
 mod assemble;
-mod change;
 mod changed_files;
+pub mod charts;
 mod coverage;
 mod deployment_pairs;
-mod downloads;
 mod failures;
 mod gaps;
-mod hand_applied;
+pub mod index;
 mod instances;
+mod lifecycle;
 mod likeness;
 mod masking;
 mod moves;
-mod namesakes;
 mod object_pairs;
-mod outermost;
 mod pins;
-mod plans;
 mod possible_holders;
-mod progress;
-mod published;
-mod releases;
 mod search;
-mod sets;
 mod streams;
-mod trees;
-mod undeployed;
-mod walk;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use self::assemble::Reached;
-pub use self::change::{Change, Selection};
-pub use self::coverage::PartialRender;
+use self::charts::published;
+pub use self::deployment_pairs::DeploymentPair;
 use self::deployment_pairs::DeploymentPairs;
-pub use self::object_pairs::pair_objects;
-use self::search::RepositorySearch;
-use self::walk::Discovered;
-use crate::cluster::{
+use self::index::{
     Candidate, Deployed, DeploymentSearch, Deployments, Pair, SearchKey, SnapshotChoice,
     check_names,
 };
+pub use self::lifecycle::Lifecycle;
+pub use self::object_pairs::pair_objects;
+use self::search::RepositorySearch;
 use crate::common::{PathScope, Problem, RepoPath, Side, UncheckedLog, drop_in_background};
-use crate::deployers::upstream_urls;
-use crate::k8s::Kind;
-use crate::live::Snapshots;
+use crate::discover::{Change, Discovered, Selection, upstream_urls, walk};
+use crate::input::git::{Blob, SnapshotPair};
+use crate::input::live::Snapshots;
+use crate::model::k8s::Kind;
 use crate::render::RenderContext;
-use crate::source::{Blob, SnapshotPair};
 
 /// The deployments that the change reaches, with the rest of the repository at hand.
 pub struct Comparison<'a> {

@@ -3,16 +3,18 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
 
-use super::change::Change;
 use super::deployment_pairs::DeploymentPairs;
-use crate::cluster::{ChangedFile, Deployment, Move};
+use super::index::{Deployment, Move};
+use super::lifecycle::Lifecycle;
+use crate::common::yaml::{Node, Written};
 use crate::common::{RepoPath, Side, Span};
-use crate::deployers::{DeploymentId, DeploymentKind, Lifecycle, Plan, PlanOrigin};
-use crate::discover::PlannedDeployment;
-use crate::outcome::{Cause, OwnerPart, Subject};
-use crate::render::{ChartSource, RenderSource};
-use crate::revision::{CHART_FILE, has_manifest_name};
-use crate::yaml::{Node, Written};
+use crate::discover::{
+    Change, ChangedFile, DeploymentId, DeploymentKind, Plan, PlanOrigin, PlannedDeployment,
+};
+use crate::input::revision::{CHART_FILE, has_manifest_name};
+use crate::model::outcome::{Cause, OwnerPart, Subject};
+use crate::render::RenderSource;
+use crate::render::helm::ChartSource;
 
 /// What a deployment keeps through a rename or a move.
 #[derive(PartialEq, Eq, Hash)]

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::index::{Deployed, Deployment, Deployments, Pair};
+use super::lifecycle::Lifecycle;
 use super::likeness::Copies;
-use crate::cluster::{Deployed, Deployment, Deployments, Pair};
 use crate::common::{Problem, RepoPath, Side, Sides, TextFile, Unchecked, UncheckedLog};
-use crate::deployers::{ClusterName, DeploymentId, Lifecycle};
-use crate::k8s::{Object, ObjectId};
-use crate::revision::{KeywordFilter, Unread};
+use crate::discover::{ClusterName, DeploymentId};
+use crate::input::revision::{KeywordFilter, Unread};
+use crate::model::k8s::{Object, ObjectId};
 
 pub struct ObjectPairs<'a> {
     pub pairs: Vec<Pair<Deployed<'a>>>,

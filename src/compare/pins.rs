@@ -1,15 +1,12 @@
 //! What a pair of deployments has to do with pins.
 
-use super::change::Change;
 use super::deployment_pairs::DeploymentPair;
-use super::plans::Plans;
 use crate::common::Side;
-use crate::deployers::{DeploymentId, Hold, Plan, Promotion};
-use crate::discover::PlannedDeployment;
-use crate::outcome::{Assumption, Cause, OwnerPart, Subject};
+use crate::common::yaml::{Node, Written};
+use crate::discover::{Change, DeploymentId, Hold, Plan, PlannedDeployment, Plans, Promotion};
+use crate::input::git::Pin;
+use crate::model::outcome::{Assumption, Cause, OwnerPart, Subject};
 use crate::render::Source;
-use crate::source::Pin;
-use crate::yaml::{Node, Written};
 
 /// The nearest edit of a pin, of its own plan or of one above it.
 pub fn moved(plans: &Plans, pair: DeploymentPair<'_>) -> Option<Cause> {

@@ -3,13 +3,13 @@
 
 use std::collections::BTreeSet;
 
-use crate::cluster::SearchKey;
+use super::index::SearchKey;
+use crate::common::yaml::Node;
 use crate::common::{RepoPath, shortcuts};
-use crate::deployers::{Plan, PlanOrigin};
-use crate::discover::PlannedDeployment;
-use crate::render::{ChartSource, RenderSource};
-use crate::revision::Revision;
-use crate::yaml::Node;
+use crate::discover::{Plan, PlanOrigin, PlannedDeployment};
+use crate::input::revision::Revision;
+use crate::render::RenderSource;
+use crate::render::helm::ChartSource;
 
 /// One lookup in one revision.
 pub struct Lookup<'a> {

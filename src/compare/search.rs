@@ -5,17 +5,17 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::change::Change;
 use super::deployment_pairs::DeploymentPairs;
+use super::index::{Candidate, CandidateState, Deployment, SearchKey};
 use super::possible_holders::Lookup;
-use crate::cluster::{Candidate, CandidateState, Deployment, SearchKey};
 use crate::common::{Memo, RepoPath, Side, shortcuts};
-use crate::deployers::{ClusterName, DeploymentId, Plan, flux};
 use crate::discover::{
-    DeployedPaths, Expansions, Generators, PlannedDeployment, RenderState, child_plans, standalone,
+    Change, ClusterName, DeployedPaths, DeploymentId, Expansions, Generators, Plan,
+    PlannedDeployment, RenderState, child_plans, standalone,
 };
-use crate::k8s::{Kind, Object};
+use crate::model::k8s::{Kind, Object};
 use crate::render::{RenderOutput, Source};
+use crate::sync::flux::HELM_RELEASE;
 
 /// The most deployments that one question may cause to be rendered at a time.
 const MOST_RENDERED: usize = 100;
@@ -67,7 +67,7 @@ impl<'a> RepositorySearch<'a> {
         key: &SearchKey,
     ) -> Vec<Candidate> {
         let parent = &parent.deployment;
-        if parent.objects.of_kind(&flux::HELM_RELEASE).next().is_none() {
+        if parent.objects.of_kind(&HELM_RELEASE).next().is_none() {
             return vec![];
         }
         let releases =

@@ -1,12 +1,11 @@
 //! Two files, or a renderer's output, as one deployment.
 
 use super::assemble::Reached;
-use crate::cluster::Deployment;
-use crate::common::{Problem, Unchecked, UncheckedLog};
-use crate::k8s::Kind;
-use crate::revision::{Manifest, Unread};
-use crate::source::{Blob, STDIN_NAME};
-use crate::yaml;
+use super::index::Deployment;
+use crate::common::{Problem, Unchecked, UncheckedLog, yaml};
+use crate::input::git::{Blob, STDIN_NAME};
+use crate::input::revision::{Manifest, Unread};
+use crate::model::k8s::Kind;
 
 /// They are manifests whatever they look like.
 pub fn read(old: &Blob, new: &Blob, kinds: &[Kind], unchecked: &UncheckedLog) -> Reached {

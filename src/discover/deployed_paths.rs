@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::plan::Plan;
 use crate::common::RepoPath;
-use crate::deployers::Plan;
-use crate::render::{InputFiles, RenderSource};
-use crate::revision::Revision;
+use crate::input::revision::{InputFiles, Revision};
+use crate::render::RenderSource;
 
 #[derive(Clone, Default)]
 pub struct DeployedPaths {

@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::context::DeployerContext;
+use super::plan::{DeploymentId, Plan};
+use super::promotion::Promoted;
 use crate::common::shortcuts;
-use crate::deployers::{DeployerContext, DeploymentId, Plan, Promoted};
-use crate::k8s::{Object, Objects};
-use crate::render::Variables;
+use crate::model::k8s::{Object, Objects};
+use crate::render::kustomize::Variables;
 
 /// For one revision, and only until another pin or repository is opened.
 #[derive(Default)]

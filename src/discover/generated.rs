@@ -3,14 +3,15 @@
 
 use std::collections::BTreeSet;
 
+use super::argocd::clusters;
+use super::deployers::DEPLOYER_WORDS;
+use super::flux;
 use super::planned::PlannedDeployment;
 use crate::common::RepoPath;
-use crate::deployers::argocd::clusters;
-use crate::deployers::{DEPLOYER_WORDS, flux};
-use crate::k8s::{Kind, Object};
+use crate::common::yaml::Node;
+use crate::input::revision::Revision;
+use crate::model::k8s::{Kind, Object};
 use crate::render::kustomize::kustomization;
-use crate::revision::Revision;
-use crate::yaml::Node;
 
 const GENERATOR: &str = "configMapGenerator";
 

@@ -4,18 +4,20 @@ use std::collections::{BTreeSet, HashMap};
 
 use rayon::prelude::*;
 
+use super::context::DeployerContext;
 use super::deployed_paths::DeployedPaths;
+use super::deployers::plans_of;
 use super::expansions::Expansions;
 use super::generated::Generators;
+use super::plan::{ClusterName, Plan};
 use super::planned::{PlannedDeployment, RenderState};
+use super::promotion::{Promoted, Promotion};
 use super::standalone::is_component;
 use crate::common::RepoPath;
-use crate::deployers::{
-    ClusterName, DeployerContext, Plan, Promoted, Promotion, Replacement, plans_of,
-};
-use crate::k8s::{Object, Objects};
+use crate::input::revision::Revision;
+use crate::model::k8s::{Object, Objects};
 use crate::render::Source;
-use crate::revision::Revision;
+use crate::sync::Replacement;
 
 /// The plan of each deployer in `files` that deploys its own file: a cluster starts there. What
 /// any of the deployers names is added to `deployed`.

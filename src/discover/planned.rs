@@ -3,15 +3,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::deployers::DEPLOYER_WORDS;
+use super::plan::Plan;
 use crate::common::RepoPath;
-use crate::deployers::{DEPLOYER_WORDS, Deployer, Plan};
+use crate::input::git::Blob;
+use crate::input::revision::{InputFiles, KeywordFilter, Revision};
+use crate::model::heuristics::{self, StorageFields};
+use crate::render::helm::Values;
 use crate::render::{
-    self, Failure, FailureKind, InputFiles, RenderContext, RenderOutput, RenderRequest,
-    RenderSource, Values,
+    self, Failure, FailureKind, RenderContext, RenderOutput, RenderRequest, RenderSource,
 };
-use crate::revision::{KeywordFilter, Revision};
-use crate::signs::{self, StorageFields};
-use crate::source::Blob;
+use crate::sync::Deployer;
 
 pub struct PlannedDeployment {
     pub plan: Plan,
@@ -181,7 +183,7 @@ fn may_add_storage(source: &RenderSource) -> bool {
         RenderSource::Kustomize(own) => own
             .edits
             .iter()
-            .any(|(_, node)| signs::may_be_in(node.to_json().to_string().as_bytes())),
+            .any(|(_, node)| heuristics::may_be_in(node.to_json().to_string().as_bytes())),
         RenderSource::Helm(own) => own.values.iter().any(|it| !matches!(it, Values::File(_))),
         RenderSource::Objects(own) => own.iter().any(|it| !StorageFields::of(it).is_empty()),
         _ => false,

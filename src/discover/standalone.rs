@@ -4,18 +4,19 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
+use super::plan::{ClusterName, Plan, PlanOrigin};
+use crate::common::yaml::Node;
 use crate::common::{RepoPath, Side};
-use crate::config::{DeclaredDeployer, DeclaredDeployment};
-use crate::deployers::{ClusterName, Deployer, Plan, PlanOrigin, Tool};
-use crate::render::helm::chart;
-use crate::render::kustomize::charts::Inflation;
-use crate::render::kustomize::kustomization;
-use crate::render::{
-    ChartSource, CommandSource, DEFAULT_RELEASE, DependencySource, DirectorySource, HelmSource,
-    KustomizeSource, PLUGIN_LISTS, RESOURCE_LISTS, RenderSource, Renderer, Values, ValuesFile,
+use crate::input::config::{DeclaredDeployer, DeclaredDeployment};
+use crate::input::revision::{CHART_FILE, Revision, has_manifest_name};
+use crate::render::helm::{
+    ChartSource, DEFAULT_RELEASE, DependencySource, HelmSource, Values, ValuesFile, chart,
 };
-use crate::revision::{CHART_FILE, Revision, has_manifest_name};
-use crate::yaml::Node;
+use crate::render::kustomize::{
+    Inflation, KustomizeSource, PLUGIN_LISTS, RESOURCE_LISTS, kustomization,
+};
+use crate::render::{CommandSource, DirectorySource, RenderSource, Renderer};
+use crate::sync::{Deployer, Tool};
 
 /// The folders and files that some kustomization or chart includes.
 pub fn included(revision: &Revision) -> BTreeSet<RepoPath> {

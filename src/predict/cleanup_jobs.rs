@@ -1,15 +1,16 @@
 //! Jobs that delete PVCs, such as a chart's `post-delete` hook. No retention policy stops one.
 //! Which PVCs a script picks is not worked out, so a finding names the Job and promises nothing.
 
-use crate::cluster::{Deployment, Pair};
+use super::controllers::ModelledObject;
 use crate::common::Side;
-use crate::controllers::ModelledObject;
-use crate::deployers::{Hook, Lifecycle};
-use crate::k8s::{Kind, Object};
-use crate::outcome::{Effect, Orphaning, Outcome, Statement};
-use crate::remedy::Remedy;
-use crate::rules::Rule;
-use crate::yaml::Node;
+use crate::common::yaml::Node;
+use crate::compare::Lifecycle;
+use crate::compare::index::{Deployment, Pair};
+use crate::model::k8s::{Kind, Object};
+use crate::model::outcome::{Effect, Orphaning, Outcome, Statement};
+use crate::model::remedy::Remedy;
+use crate::model::rules::Rule;
+use crate::sync::Hook;
 
 const RESOURCE: &str = "persistentvolumeclaims";
 

@@ -1,18 +1,17 @@
 //! What the verdicts on PVCs mean for the volumes behind them.
 
+use super::controllers::{ModelledObject, ObjectContext, Reclaim, cascade, volumes};
 use super::entry::{Entry, meet};
-use crate::cluster::{Neighbour, Pair};
+use crate::common::yaml::{Edit, Node};
 use crate::common::{Side, extend_unique, listed};
-use crate::controllers::volumes::{self, Reclaim};
-use crate::controllers::{ModelledObject, ObjectContext, cascade};
-use crate::deployers::Lifecycle;
-use crate::k8s::{Kind, Object};
-use crate::outcome::{
+use crate::compare::Lifecycle;
+use crate::compare::index::{Neighbour, Pair};
+use crate::model::k8s::{Kind, Object};
+use crate::model::outcome::{
     Assumption, Cause, Deletion, Effect, Fact, Intent, Outcome, Prediction, Statement,
 };
-use crate::rules::Rule;
-use crate::storage::{Model, OwnedPvcs, PvcNames, PvcSpec, RetentionPolicy};
-use crate::yaml::{Edit, Node};
+use crate::model::rules::Rule;
+use crate::model::storage::{Model, OwnedPvcs, PvcNames, PvcSpec, RetentionPolicy};
 
 const MOST_NAMED: usize = 3;
 

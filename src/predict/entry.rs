@@ -1,7 +1,7 @@
 //! One object on the sides that have it, as the passes see it.
 
-use crate::cluster::{Pair, Proximity};
-use crate::controllers::ModelledObject;
+use super::controllers::ModelledObject;
+use crate::compare::index::{Pair, Proximity};
 
 /// An object in base and in head, each with its PVCs and pods.
 pub type Entry<'a> = Pair<ModelledObject<'a>>;

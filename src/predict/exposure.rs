@@ -1,8 +1,9 @@
 //! What would delete an object's PVCs, and which setting stops it. It is asked of one revision.
 
-use crate::controllers::{ModelledObject, Registry};
-use crate::deployers::{DeletedBy, Deployer, Guard, Tracked};
-use crate::storage::{OwnedPvcs, Retention, RetentionPolicy};
+use super::controllers::{ModelledObject, Registry};
+use crate::model::storage::{OwnedPvcs, Retention, RetentionPolicy};
+use crate::sync::argocd::Tracked;
+use crate::sync::{DeletedBy, Deployer, Guard};
 
 pub struct Exposure {
     /// The object leaves git.

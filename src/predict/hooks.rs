@@ -1,15 +1,16 @@
 //! An object that is a hook. It is not updated: it is deleted and made again, or not sent at all.
 
+use super::controllers::{KnownKinds, ModelledObject, Removal, cascade};
 use super::pruning;
 use super::replace::Replace;
 use super::syncs::Syncs;
 use super::update::Update;
-use crate::controllers::{KnownKinds, ModelledObject, Removal, cascade};
-use crate::deployers::{Deployer, Hook, Lifecycle, Tool};
-use crate::k8s::Kind;
-use crate::outcome::{Cause, Outcome, Prediction, Withholding};
-use crate::remedy::{Remedy, Step};
-use crate::rules::Rule;
+use crate::compare::Lifecycle;
+use crate::model::k8s::Kind;
+use crate::model::outcome::{Cause, Outcome, Prediction, Withholding};
+use crate::model::remedy::{Remedy, Step};
+use crate::model::rules::Rule;
+use crate::sync::{Deployer, Hook, Tool};
 
 pub fn hook_of(object: &ModelledObject<'_>) -> Option<Hook> {
     Hook::of(&object.deployment.deployer, object.object)

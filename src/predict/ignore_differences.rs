@@ -1,9 +1,9 @@
 //! An update of which Argo CD sends only a part, as it ignores differences in the rest.
 
+use super::controllers::{ModelledObject, Registry};
 use crate::common::Unchecked;
-use crate::controllers::{ModelledObject, Registry};
-use crate::k8s::Object;
-use crate::outcome::{Intent, Outcome, Prediction};
+use crate::model::k8s::Object;
+use crate::model::outcome::{Intent, Outcome, Prediction};
 
 /// `outcome` is that of sending all of head.
 pub fn as_sent(

@@ -1,17 +1,18 @@
 //! PVCs that Argo CD prunes because they carry its tracking label and have no owner.
 
-use crate::cluster::Pair;
-use crate::controllers::ModelledObject;
-use crate::deployers::argocd::tracking::TRACKING_METHOD;
-use crate::deployers::{DeletedBy, Lifecycle, Tracked};
-use crate::outcome::{
+use super::controllers::ModelledObject;
+use crate::common::yaml::{Difference, Written, edits};
+use crate::compare::Lifecycle;
+use crate::compare::index::Pair;
+use crate::model::outcome::{
     Adjustment, Assumption, Cause, Deletion, Effect, OptionKey, Orphaning, Outcome, Prediction,
     ReleasedPvcs, Subject,
 };
-use crate::remedy::Remedy;
-use crate::rules::Rule;
-use crate::storage::{OwnedPvcs, PvcGroup};
-use crate::yaml::{Difference, Written, edits};
+use crate::model::remedy::Remedy;
+use crate::model::rules::Rule;
+use crate::model::storage::{OwnedPvcs, PvcGroup};
+use crate::sync::DeletedBy;
+use crate::sync::argocd::{TRACKING_METHOD, Tracked};
 
 const WAY_OUT: &str = "First switch `application.resourceTrackingMethod` to `annotation`, or mark \
                        each PVC `Prune=false,Delete=false`.";

@@ -2,6 +2,7 @@
 //! adjusts it, and the tracker follows the PVCs from one object to the next.
 
 mod cleanup_jobs;
+pub mod controllers;
 mod data;
 mod entry;
 mod exposure;
@@ -16,6 +17,8 @@ mod remedies;
 mod replace;
 mod successors;
 mod syncs;
+#[cfg(test)]
+mod tests;
 mod tracker;
 mod unjudged;
 mod update;
@@ -25,6 +28,3 @@ mod whole_updates;
 
 pub use self::exposure::{Exposure, Fate};
 pub use self::passes::{ObjectPredictions, Predictor};
-
-#[cfg(test)]
-mod tests;

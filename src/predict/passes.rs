@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::controllers::{KnownKinds, ModelledObject, ObjectContext, Registry, Removal};
 use super::live::{self, Admission, Overlay};
 use super::successors::Successors;
 use super::syncs::Syncs;
@@ -10,15 +11,14 @@ use super::update::Update;
 use super::{
     cleanup_jobs, data, hazards, hooks, label_tracking, pruning, remedies, unjudged, whole_updates,
 };
-use crate::cluster::{Deployed, DeploymentSearch, Pair, SnapshotChoice};
+use crate::common::yaml::is_placeholder;
 use crate::common::{Problem, Side, Span, Unchecked, UncheckedLog};
-use crate::config::Settings;
-use crate::controllers::{KnownKinds, ModelledObject, ObjectContext, Registry, Removal};
-use crate::deployers::Lifecycle;
-use crate::live::ClusterSnapshot;
-use crate::outcome::{Cause, Outcome, Prediction};
-use crate::rules::Rule;
-use crate::yaml::is_placeholder;
+use crate::compare::Lifecycle;
+use crate::compare::index::{Deployed, DeploymentSearch, Pair, SnapshotChoice};
+use crate::input::config::Settings;
+use crate::input::live::ClusterSnapshot;
+use crate::model::outcome::{Cause, Outcome, Prediction};
+use crate::model::rules::Rule;
 
 /// All that is predicted for one object.
 pub struct ObjectPredictions<'a> {

@@ -1,20 +1,21 @@
 //! Whether an object that leaves git is really deleted, and what the deployer deletes with it.
 
-use super::label_tracking;
-use super::syncs::Syncs;
-use crate::cluster::Move;
-use crate::common::{Problem, Side, UncheckedLog};
-use crate::controllers::{
+use super::controllers::{
     KnownKinds, ModelledObject, ObjectContext, Registry, Removal, cascade, deletion,
 };
-use crate::deployers::{Lifecycle, Owner, Suspension};
-
-use crate::outcome::{
+use super::label_tracking;
+use super::syncs::Syncs;
+use crate::common::{Problem, Side, UncheckedLog};
+use crate::compare::Lifecycle;
+use crate::compare::index::Move;
+use crate::model::outcome::{
     Adjustment, Assumption, Cause, Effect, Outcome, Prediction, Statement, pvc_amount,
 };
-use crate::remedy::{Precondition, Step};
-use crate::rules::Rule;
-use crate::storage::{DecidedBy, Origin, OwnedPvcs, PvcGroup, Retention, RetentionPolicy};
+use crate::model::remedy::{Precondition, Step};
+use crate::model::rules::Rule;
+use crate::model::storage::{DecidedBy, Origin, OwnedPvcs, PvcGroup, Retention, RetentionPolicy};
+use crate::sync::Owner;
+use crate::sync::flux::Suspension;
 
 pub fn as_deployed(registry: &Registry<'_>, removal: &Removal<'_>, syncs: &Syncs<'_>) -> Outcome {
     let ObjectContext { deployment, object, search, .. } = removal.base.context;

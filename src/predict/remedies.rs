@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 
 use super::passes::ObjectPredictions;
-use crate::cluster::{Deployed, Deployment};
 use crate::common::listed;
-use crate::deployers::{Deployer, DeploymentId, Lifecycle, Owner};
-use crate::outcome::{Effect, Prediction};
-use crate::remedy::{PauseSteps, Precondition, Requirement, Step};
+use crate::compare::Lifecycle;
+use crate::compare::index::{Deployed, Deployment};
+use crate::discover::DeploymentId;
+use crate::model::outcome::{Effect, Prediction};
+use crate::model::remedy::{PauseSteps, Precondition, Requirement, Step};
 use crate::render::{EARLIER_RANDOM, RANDOM};
+use crate::sync::{Deployer, Owner};
 
 const MOST_NAMED: usize = 3;
 

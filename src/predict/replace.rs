@@ -1,19 +1,19 @@
 //! A forced replace: the object is deleted and made again, under the retention that base gave it.
 
-use crate::common::{Problem, Sides, listed, shell_word};
-use crate::controllers::{
+use super::controllers::{
     KnownKinds, ModelledObject, Registry, Removal, RolloutMode, cascade, earlier_scale_down,
     leftover_help, orphaning, pods, retaining,
 };
-use crate::deployers::{ApplyMode, SyncOption};
-use crate::k8s::Kind;
-use crate::outcome::{
+use crate::common::{Problem, Sides, listed, shell_word};
+use crate::model::k8s::Kind;
+use crate::model::outcome::{
     Assumption, Cause, Deletion, Effect, Intent, OptionKey, Orphaning, Outcome, Prediction,
     Refusal, ReleasedPvcs, Restart, Statement, headline, pvc_amount,
 };
-use crate::remedy::{Action, Precondition, Remedy, Step, kubectl};
-use crate::rules::Rule;
-use crate::storage::{OwnedPvcs, PvcEdit, PvcGroup, RetentionPolicy, pvc_spec};
+use crate::model::remedy::{Action, Precondition, Remedy, Step, kubectl};
+use crate::model::rules::Rule;
+use crate::model::storage::{OwnedPvcs, PvcEdit, PvcGroup, RetentionPolicy, pvc_spec};
+use crate::sync::{ApplyMode, SyncOption};
 
 pub struct Replace {
     /// Who deletes the object and why.

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::controllers::ModelledObject;
 use super::entry::Entry;
-use crate::cluster::Deployment;
-use crate::controllers::ModelledObject;
-use crate::deployers::DeploymentId;
-use crate::storage::{Model, Origin};
+use crate::compare::index::Deployment;
+use crate::discover::DeploymentId;
+use crate::model::storage::{Model, Origin};
 
 type Scope<'a> = Option<&'a DeploymentId>;
 

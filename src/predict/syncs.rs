@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::cluster::{Deployed, Deployment, Pair};
-use crate::controllers::ModelledObject;
-use crate::deployers::DeploymentId;
-use crate::outcome::{Cause, Outcome};
+use super::controllers::ModelledObject;
+use crate::compare::index::{Deployed, Deployment, Pair};
+use crate::discover::DeploymentId;
+use crate::model::outcome::{Cause, Outcome};
 
 pub struct Syncs<'a> {
     /// A changed object that starts the sync.

@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use super::Predictor;
-use crate::cluster::{
+use super::controllers::Registry;
+use super::passes::Predictor;
+use crate::common::{RepoPath, Side, Sides, TextFile, UncheckedLog};
+use crate::compare::index::{
     Candidate, CandidateState, Deployment, DeploymentSearch, Deployments, SearchKey,
 };
-use crate::common::{RepoPath, Side, Sides, TextFile, UncheckedLog};
-use crate::compare::pair_objects;
-use crate::config::Settings;
-use crate::controllers::Registry;
-use crate::deployers::argocd::sync::{ApplicationSync, Automation};
-use crate::deployers::argocd::tracking::Tracking;
-use crate::deployers::flux::sync::KustomizationSync;
-use crate::deployers::{ClusterName, Deployer, Lifecycle, Suspension, SyncOption};
-use crate::outcome::{Cause, OptionKey};
-use crate::revision::Manifest;
+use crate::compare::{Lifecycle, pair_objects};
+use crate::discover::ClusterName;
+use crate::input::config::Settings;
+use crate::input::revision::Manifest;
+use crate::model::outcome::{Cause, OptionKey};
+use crate::sync::argocd::{ApplicationSync, Automation, Tracking};
+use crate::sync::flux::{KustomizationSync, Suspension};
+use crate::sync::{Deployer, SyncOption};
 use crate::testing::node;
 
 const UNJUDGED: &str = "storage-change-unchecked [Hazard] ";
@@ -61,8 +61,8 @@ impl Repository {
     fn predict(&self) -> Vec<String> {
         let (registry, settings) = (&Registry::new(&[]), &Settings::default());
         let (pairs, unchecked) = (pair_objects(&self.reached).pairs, UncheckedLog::default());
-        let snapshots = &crate::cluster::SnapshotChoice::new(
-            &crate::live::Snapshots::None,
+        let snapshots = &crate::compare::index::SnapshotChoice::new(
+            &crate::input::live::Snapshots::None,
             &Default::default(),
             &[],
             self,

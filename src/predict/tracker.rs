@@ -3,14 +3,14 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::controllers::{FoundPvcs, ModelledObject, ObjectContext, retaining};
 use super::entry::{Entry, meet};
 use super::users::UnmodelledUsers;
-use crate::cluster::Pair;
-use crate::controllers::{FoundPvcs, ModelledObject, ObjectContext, retaining};
-use crate::outcome::{Assumption, Effect, Orphaning, Outcome, Prediction, ReleasedPvcs};
-use crate::remedy::{Requirement, Step};
-use crate::rules::Rule;
-use crate::storage::{Origin, OwnedPvcs, PvcGroup, PvcNames};
+use crate::compare::index::Pair;
+use crate::model::outcome::{Assumption, Effect, Orphaning, Outcome, Prediction, ReleasedPvcs};
+use crate::model::remedy::{Requirement, Step};
+use crate::model::rules::Rule;
+use crate::model::storage::{Origin, OwnedPvcs, PvcGroup, PvcNames};
 
 pub struct PvcTracker<'a> {
     entries: &'a [Entry<'a>],

@@ -1,11 +1,11 @@
 //! Wherever a controller gives no verdict, an edit that looks like storage gets a warning.
 
-use crate::cluster::{Deployed, Pair};
 use crate::common::{Unchecked, UncheckedKind, UncheckedLog};
-use crate::deployers::Lifecycle;
-use crate::outcome::{Cause, Prediction};
-use crate::rules::Rule;
-use crate::signs::StorageFields;
+use crate::compare::Lifecycle;
+use crate::compare::index::{Deployed, Pair};
+use crate::model::heuristics::StorageFields;
+use crate::model::outcome::{Cause, Prediction};
+use crate::model::rules::Rule;
 
 /// `log` holds what was not checked about this object, and `predictions` its verdicts.
 pub fn warning(

@@ -1,19 +1,17 @@
 //! How the deployer changes a controller's verdict on an update: it may force, skip or reinstall.
 
+use super::controllers::{ModelledObject, Registry};
 use super::replace::Replace;
 use super::syncs::Syncs;
 use super::{hooks, ignore_differences, validity, whole_updates};
-use crate::cluster::{Deployed, Pair};
-use crate::controllers::{ModelledObject, Registry};
-
-use crate::deployers::{
-    ApplyMode, DeletedBy, Deployer, Lifecycle, SyncOption, Tool, hands_storage_on,
-};
-use crate::k8s::{Kind, Object};
-use crate::outcome::{Cause, Outcome, Refusal, Subject, Withholding};
-use crate::remedy::Step;
-use crate::render::VersionSuffix;
-use crate::yaml::{Difference, Edit, edits};
+use crate::common::yaml::{Difference, Edit, edits};
+use crate::compare::Lifecycle;
+use crate::compare::index::{Deployed, Pair};
+use crate::model::k8s::{Kind, Object};
+use crate::model::outcome::{Cause, Outcome, Refusal, Subject, Withholding};
+use crate::model::remedy::Step;
+use crate::render::helm::VersionSuffix;
+use crate::sync::{ApplyMode, DeletedBy, Deployer, SyncOption, Tool, hands_storage_on};
 
 /// An object that is in both revisions.
 #[derive(Clone, Copy)]

@@ -4,13 +4,12 @@
 use std::collections::HashMap;
 
 use super::entry::{Entry, meet};
-use crate::cluster::{Answers, Neighbour};
 use crate::common::Side;
-
-use crate::deployers::hands_storage_on;
-use crate::k8s::{Form, Kind, Object};
-use crate::storage::{Model, PvcNames};
-use crate::yaml::Node;
+use crate::common::yaml::Node;
+use crate::compare::index::{Answers, Neighbour};
+use crate::model::k8s::{Form, Kind, Object};
+use crate::model::storage::{Model, PvcNames};
+use crate::sync::hands_storage_on;
 
 /// What head does with some PVCs.
 #[derive(Default)]

@@ -3,10 +3,10 @@
 
 use super::update::Update;
 use crate::common::Problem;
-use crate::deployers::SyncOption;
-use crate::k8s::is_label_value;
-use crate::storage::RetentionPolicy;
-use crate::yaml::{Difference, Edit};
+use crate::common::yaml::{Difference, Edit};
+use crate::model::k8s::is_label_value;
+use crate::model::storage::RetentionPolicy;
+use crate::sync::SyncOption;
 
 /// Fields of a pod that take nearly any value.
 const FREE_FORM: [&str; 6] = ["image", "env", "envFrom", "args", "command", "resources"];

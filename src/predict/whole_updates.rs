@@ -1,13 +1,13 @@
 //! An object that is sent whole, with no merge. That would clear a bound PVC's `volumeName`.
 
+use super::controllers::refused;
 use super::syncs::Syncs;
 use super::update::Update;
 use crate::common::Problem;
-use crate::controllers::refused;
-use crate::deployers::SyncOption;
-use crate::deployers::flux::ApplyMethod;
-use crate::outcome::{Cause, Outcome, Refusal};
-use crate::remedy::Step;
+use crate::model::outcome::{Cause, Outcome, Refusal};
+use crate::model::remedy::Step;
+use crate::sync::SyncOption;
+use crate::sync::flux::ApplyMethod;
 
 /// Helm sends every object in each upgrade, changed or not.
 pub fn by_helm(update: Update<'_>, outcome: Outcome, syncs: &Syncs<'_>) -> Outcome {

@@ -9,10 +9,9 @@ use super::failure::Failure;
 use super::job::{Gap, GapKind, Job};
 use super::process::{Workspace, find_program};
 use super::volatile::Variation;
+use crate::common::yaml::{self, Node, Value};
 use crate::common::{Problem, RepoPath, TextFile};
-use crate::revision::InputFiles;
-use crate::revision::has_manifest_name;
-use crate::yaml::{self, Node, Value};
+use crate::input::revision::{InputFiles, has_manifest_name};
 
 /// What a generator that downloads needs in a company's network.
 const NETWORK_VARIABLES: [&str; 5] =

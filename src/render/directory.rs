@@ -6,12 +6,11 @@ use globset::{Glob, GlobMatcher};
 
 use super::failure::Failure;
 use super::job::Job;
+use crate::common::yaml::{self, Node};
 use crate::common::{Problem, RepoPath, encoding, shortcuts};
-use crate::k8s::Kind;
-use crate::revision::InputFiles;
-use crate::revision::{Revision, has_manifest_name};
-use crate::source::Blob;
-use crate::yaml::{self, Node};
+use crate::input::git::Blob;
+use crate::input::revision::{InputFiles, Revision, has_manifest_name};
+use crate::model::k8s::Kind;
 
 /// Argo CD passes over a file that holds this.
 const SKIP_FILE: &str = "+argocd:skip-file-rendering";

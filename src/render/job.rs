@@ -2,15 +2,14 @@
 
 use super::download::Download;
 use super::failure::{Failure, FailureKind};
+use super::helm::{RemoteChart, may_read_beside};
 use super::process::{Invocation, Programs};
 use super::questions::ClusterQuestions;
 use super::volatile::{Variation, Volatile};
 use crate::common::{Problem, RepoPath, extend_unique, shortcuts};
-use crate::config::Settings;
-use crate::k8s::{Object, Objects};
-use crate::render::helm::RemoteChart;
-use crate::render::helm::beside::may_read_beside;
-use crate::revision::{KeywordFilter, Revision, Unread};
+use crate::input::config::Settings;
+use crate::input::revision::{KeywordFilter, Revision, Unread};
+use crate::model::k8s::{Object, Objects};
 
 /// What every render of a check works with.
 #[derive(Clone, Copy)]

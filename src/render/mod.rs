@@ -1,12 +1,12 @@
 //! Turns the sources of one deployment, in one revision, into objects. Each renderer has a module,
 //! which says what files it reads and renders them. Helm and Kustomize are the real programs.
 
-mod actions;
 pub mod cache;
 mod command;
 mod directory;
 mod download;
 mod failure;
+pub mod gotemplate;
 pub mod helm;
 mod job;
 pub mod kustomize;
@@ -21,15 +21,9 @@ pub use self::command::CommandSource;
 pub use self::directory::DirectorySource;
 pub use self::download::{Download, Obtained};
 pub use self::failure::{Failure, FailureKind};
-pub use self::helm::VersionSuffix;
-pub use self::helm::chart::{DependencyBuild, DependencySource, OciSelector, RemoteChart};
-pub use self::helm::source::{ChartSource, DEFAULT_RELEASE, HelmSource, Values, ValuesFile};
 pub use self::job::{Gap, GapKind, RenderContext, RenderOutput, StandIn};
 use self::job::{Job, Pass};
-pub use self::kustomize::Variables;
-pub use self::kustomize::kustomization::{PLUGIN_LISTS, RESOURCE_LISTS};
 use self::kustomize::post_render;
-pub use self::kustomize::source::KustomizeSource;
 pub use self::process::{Certificates, Checkout, Mirrors, Programs};
 pub use self::questions::Capabilities;
 pub use self::repository::{Origin, RemoteFiles, RemoteRevision};
@@ -40,9 +34,8 @@ pub use self::source::{
 use self::volatile::Variation;
 pub use self::volatile::{EARLIER_RANDOM, RANDOM, Volatile};
 use crate::common::{Problem, TextFile, shortcuts};
-use crate::k8s::{Kind, Object};
-pub use crate::revision::InputFiles;
-use crate::revision::{Manifest, Revision};
+use crate::input::revision::{InputFiles, Manifest, Revision};
+use crate::model::k8s::{Kind, Object};
 
 pub const HELM_HOOK: &str = "helm.sh/hook";
 pub const ARGO_HOOK: &str = "argocd.argoproj.io/hook";

@@ -7,7 +7,7 @@ use super::cache::{Downloaded, Fetchable};
 use super::failure::Failure;
 use super::process::{Fetcher, Files, Programs};
 use crate::common::{Problem, RepoPath};
-use crate::source::{self, Blob, Git, Pin, Refs, Snapshot};
+use crate::input::git::{self, Blob, Git, Pin, Refs, Snapshot};
 
 /// In an entry of the cache, the names of the files that were not read are beneath the second.
 const KEPT: &str = "kept/";
@@ -91,7 +91,7 @@ impl Fetchable for RemoteRevision<'_> {
     /// fails.
     fn download(&self, fetcher: &Fetcher<'_>) -> Result<Files, Failure> {
         let commit = fetch(fetcher, &fetcher.programs.mirrors.address(self.url), self.pin)?;
-        let snapshot = source::read_commit(&Git::apart(&fetcher.workspace.path("clone")), &commit)?;
+        let snapshot = git::read_commit(&Git::apart(&fetcher.workspace.path("clone")), &commit)?;
         let files = || snapshot.beneath(&RepoPath::default());
         snapshot.load(files().map(|(_, blob)| blob)).map_err(Failure::environment)?;
         let readable = files().filter_map(|(path, blob)| Some((path, blob.bytes().ok()?)));

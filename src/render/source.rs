@@ -7,11 +7,10 @@ use super::directory::DirectorySource;
 use super::helm::{ChartSource, HelmSource};
 use super::job::{Gap, GapKind};
 use super::kustomize::{KustomizeSource, add_kustomization};
+use crate::common::yaml::Node;
 use crate::common::{Problem, RepoPath};
-use crate::revision::InputFiles;
-use crate::revision::{CHART_FILE, Revision, Tree, TreeRef};
-use crate::source::Pin;
-use crate::yaml::Node;
+use crate::input::git::Pin;
+use crate::input::revision::{CHART_FILE, InputFiles, Revision, Tree, TreeRef};
 
 /// One deployment, as far as the renderers need to know it.
 pub struct RenderRequest<'a> {

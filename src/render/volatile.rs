@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
-use super::actions::{TemplateAction, actions};
-use crate::k8s::{Kind, Object, ObjectName};
-use crate::yaml::{FieldPath, Node, differing_paths};
+use super::gotemplate::TemplateAction;
+use super::gotemplate::actions::actions;
+use crate::common::yaml::{FieldPath, Node, differing_paths};
+use crate::model::k8s::{Kind, Object, ObjectName};
 
 /// What stands for a value that differs between renders. Fingerprints hold it, so it never changes.
 pub const RANDOM: &str = "(random)";

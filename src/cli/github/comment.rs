@@ -6,7 +6,7 @@ use ureq::http::{Method, StatusCode};
 use crate::cli::environment::variable;
 use crate::cli::http::{Api, ApiError, Connection, retrying};
 use crate::common::Problem;
-use crate::config::Fingerprint;
+use crate::input::config::Fingerprint;
 
 const PAGE_SIZE: usize = 100;
 const MOST_PAGES: usize = 100;

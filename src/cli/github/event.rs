@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::cli::environment::variable;
 use crate::common::Problem;
-use crate::source::{Base, Checkout, Git};
+use crate::input::git::{Base, Checkout, Git};
 
 pub struct Event {
     trigger: Trigger,

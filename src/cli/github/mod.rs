@@ -11,11 +11,11 @@ use super::checking;
 use super::environment::variable;
 use super::output::{self, Output, Status, exit_status, write_report};
 use crate::common::Problem;
-use crate::report::{
+use crate::input::git::{Access, Git, Head, Login};
+use crate::model::rules::Severity;
+use crate::report::formats::{
     self, AnnotationLevel, COMMENT_LIMIT, Format, Report, SUMMARY_LIMIT, Terminal, annotation,
 };
-use crate::rules::Severity;
-use crate::source::{Access, Git, Head, Login};
 
 pub fn run(args: &GithubArgs) -> Output {
     let event = Event::read();
@@ -24,7 +24,7 @@ pub fn run(args: &GithubArgs) -> Output {
     }
     let checked = event.as_ref().map_err(Clone::clone).and_then(|event| check(event, args));
     let markdown =
-        |limit| checked.as_ref().map_or_else(report::problem_as_markdown, |it| it.markdown(limit));
+        |limit| checked.as_ref().map_or_else(formats::problem_as_markdown, |it| it.markdown(limit));
     let mut output = match &checked {
         Ok(report) => Output {
             status: exit_status(report, &args.options),
@@ -32,7 +32,7 @@ pub fn run(args: &GithubArgs) -> Output {
         },
         Err(problem) => Output {
             status: Status::CouldNotCheck,
-            ..Output::of(annotation(AnnotationLevel::Error, &report::problem_as_text(problem)))
+            ..Output::of(annotation(AnnotationLevel::Error, &formats::problem_as_text(problem)))
         },
     };
     let is_quiet = checked.as_ref().is_ok_and(Report::is_quiet);
@@ -48,7 +48,7 @@ pub fn run(args: &GithubArgs) -> Output {
     for problem in mishaps.into_iter().filter_map(Result::err) {
         output.stdout.insert_str(
             0,
-            &annotation(AnnotationLevel::Warning, &report::problem_as_text(&problem)),
+            &annotation(AnnotationLevel::Warning, &formats::problem_as_text(&problem)),
         );
     }
     output

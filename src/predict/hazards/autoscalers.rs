@@ -1,12 +1,12 @@
 //! An autoscaler on a workload whose scale-downs delete PVCs.
 
 use crate::common::Side;
-use crate::controllers::ModelledObject;
-use crate::k8s::{Kind, Object};
-use crate::outcome::{Cause, Effect, Prediction};
-use crate::rules::Rule;
-use crate::storage::{Model, Retention, RetentionPolicy};
-use crate::yaml::{Difference, Edit, Node};
+use crate::common::yaml::{Difference, Edit, Node};
+use crate::model::k8s::{Kind, Object};
+use crate::model::outcome::{Cause, Effect, Prediction};
+use crate::model::rules::Rule;
+use crate::model::storage::{Model, Retention, RetentionPolicy};
+use crate::predict::controllers::ModelledObject;
 
 const AUTOSCALER: Kind = Kind::new("autoscaling", "HorizontalPodAutoscaler");
 const SCALED_OBJECT: Kind = Kind::new("keda.sh", "ScaledObject");

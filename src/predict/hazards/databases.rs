@@ -1,12 +1,12 @@
 //! A database image that cannot use, or does not find, the files on its claim.
 
 use super::mounts::field_of;
-use crate::controllers::ModelledObject;
-use crate::k8s::Kind;
-use crate::outcome::{Cause, Effect, Prediction};
-use crate::rules::Rule;
-use crate::storage::{Claim, ClaimFolder, Container, Database, name_of, path_parts};
-use crate::yaml::{Edit, Node};
+use crate::common::yaml::{Edit, Node};
+use crate::model::k8s::Kind;
+use crate::model::outcome::{Cause, Effect, Prediction};
+use crate::model::rules::Rule;
+use crate::model::storage::{Claim, ClaimFolder, Container, Database, name_of, path_parts};
+use crate::predict::controllers::ModelledObject;
 
 struct Server<'a> {
     container: &'a Container<'a>,

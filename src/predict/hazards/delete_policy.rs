@@ -1,12 +1,13 @@
 //! A retention policy that newly deletes, on its own or beside a forced replace.
 
-use crate::cluster::Deployment;
-use crate::controllers::ModelledObject;
-use crate::deployers::{ApplyMode, Lifecycle, SyncOption};
-use crate::outcome::{Cause, Effect, Prediction};
-use crate::rules::Rule;
-use crate::storage::RetentionPolicy;
-use crate::yaml::Edit;
+use crate::common::yaml::Edit;
+use crate::compare::Lifecycle;
+use crate::compare::index::Deployment;
+use crate::model::outcome::{Cause, Effect, Prediction};
+use crate::model::rules::Rule;
+use crate::model::storage::RetentionPolicy;
+use crate::predict::controllers::ModelledObject;
+use crate::sync::{ApplyMode, SyncOption};
 
 /// The option that makes the deployer delete and create this object, now or after a refusal.
 fn forcing_option(ModelledObject { context, .. }: &ModelledObject<'_>) -> Option<SyncOption> {

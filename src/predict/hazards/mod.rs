@@ -11,11 +11,11 @@ mod volatile;
 
 use std::collections::HashMap;
 
+use super::controllers::{ModelledObject, Registry};
 use super::hooks;
-use crate::cluster::Pair;
-use crate::controllers::{ModelledObject, Registry};
-use crate::outcome::{Cause, Outcome, Prediction};
-use crate::rules::Rule;
+use crate::compare::index::Pair;
+use crate::model::outcome::{Cause, Outcome, Prediction};
+use crate::model::rules::Rule;
 
 /// The objects that are removed, by the stem of each PVC that they mount.
 type RemovedUsers<'a, 'o> = HashMap<String, Vec<&'a ModelledObject<'o>>>;

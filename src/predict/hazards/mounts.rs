@@ -1,11 +1,11 @@
 //! A PVC that stays, while its application no longer finds its files where it did.
 
-use crate::controllers::ModelledObject;
-use crate::k8s::{Kind, Object};
-use crate::outcome::{Effect, Prediction};
-use crate::rules::Rule;
-use crate::storage::{Claim, ClaimFolder, Container, ContainerMount, name_of};
-use crate::yaml::{Edit, FieldPath, Node};
+use crate::common::yaml::{Edit, FieldPath, Node};
+use crate::model::k8s::{Kind, Object};
+use crate::model::outcome::{Effect, Prediction};
+use crate::model::rules::Rule;
+use crate::model::storage::{Claim, ClaimFolder, Container, ContainerMount, name_of};
+use crate::predict::controllers::ModelledObject;
 
 const TELLING_KEYS: [&str; 6] = ["image", "command", "args", "env", "envFrom", "workingDir"];
 

@@ -2,17 +2,18 @@
 
 use std::collections::HashMap;
 
-use crate::cluster::Pair;
+use crate::common::yaml::Edit;
 use crate::common::{extend_unique, listed};
-use crate::controllers::{ModelledObject, Registry, Removal, cascade};
-use crate::deployers::{ApplyMode, DeletedBy, Deployer, Guard, Lifecycle, SyncOption};
-use crate::k8s::Object;
-use crate::outcome::{Cause, Effect, OptionKey, Outcome, Prediction, pvc_amount};
+use crate::compare::Lifecycle;
+use crate::compare::index::Pair;
+use crate::model::k8s::Object;
+use crate::model::outcome::{Cause, Effect, OptionKey, Outcome, Prediction, pvc_amount};
+use crate::model::rules::Rule;
+use crate::model::storage::{OwnedPvcs, PvcGroup, RetentionPolicy};
+use crate::predict::controllers::{ModelledObject, Registry, Removal, cascade};
 use crate::predict::exposure::{Exposure, Fate};
 use crate::predict::pruning;
-use crate::rules::Rule;
-use crate::storage::{OwnedPvcs, PvcGroup, RetentionPolicy};
-use crate::yaml::Edit;
+use crate::sync::{ApplyMode, DeletedBy, Deployer, Guard, SyncOption};
 
 /// Turning these on is how most repositories are set up. The others were written to protect.
 const ORDINARY_KEYS: [&str; 3] = ["prune", "automated", "finalizers"];

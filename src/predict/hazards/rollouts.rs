@@ -1,11 +1,11 @@
 //! Two pods that need a claim which only one node, or one pod, can have.
 
-use crate::controllers::{ModelledObject, volumes};
-use crate::k8s::{Kind, Object, scaled, selects};
-use crate::outcome::{Assumption, Cause, Effect, Intent, Prediction};
-use crate::rules::Rule;
-use crate::storage::{Mount, Pods, PvcGroup, PvcNames, PvcSpec, Reach};
-use crate::yaml::{Edit, Node};
+use crate::common::yaml::{Edit, Node};
+use crate::model::k8s::{Kind, Object, scaled, selects};
+use crate::model::outcome::{Assumption, Cause, Effect, Intent, Prediction};
+use crate::model::rules::Rule;
+use crate::model::storage::{Mount, Pods, PvcGroup, PvcNames, PvcSpec, Reach};
+use crate::predict::controllers::{ModelledObject, volumes};
 
 const HOST: &str = "kubernetes.io/hostname";
 /// Of `maxSurge` and `maxUnavailable`, in hundredths.

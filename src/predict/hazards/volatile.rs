@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use crate::controllers::ModelledObject;
-use crate::k8s::Kind;
-use crate::outcome::{Effect, Prediction};
+use crate::common::yaml::{Edit, Entry, Node, Segment};
+use crate::model::k8s::Kind;
+use crate::model::outcome::{Effect, Prediction};
+use crate::model::rules::Rule;
+use crate::model::storage::OwnedPvcs;
+use crate::predict::controllers::ModelledObject;
 use crate::render::RANDOM;
-use crate::rules::Rule;
-use crate::storage::OwnedPvcs;
-use crate::yaml::{Edit, Entry, Node, Segment};
 
 /// Labels that move with every release.
 const VERSION_KEYS: [&str; 5] = [

@@ -2,16 +2,16 @@
 
 use std::collections::HashMap;
 
-use crate::cluster::Pair;
 use crate::common::Side;
-use crate::controllers::{ModelledObject, ObjectContext, refused};
-use crate::deployers::{Deployer, Tool};
-use crate::k8s::{Kind, Object, Quantity};
-use crate::live::{ClusterSnapshot, LiveClaim, Presence, Quota};
-use crate::outcome::{Cause, Fact, Intent, Outcome, Prediction, Refusal};
-use crate::rules::Rule;
-use crate::storage::{PvcGroup, PvcSpec};
-use crate::yaml::{Difference, Edit, Node, edits};
+use crate::common::yaml::{Difference, Edit, Node, edits};
+use crate::compare::index::Pair;
+use crate::input::live::{ClusterSnapshot, LiveClaim, Presence, Quota};
+use crate::model::k8s::{Kind, Object, Quantity};
+use crate::model::outcome::{Cause, Fact, Intent, Outcome, Prediction, Refusal};
+use crate::model::rules::Rule;
+use crate::model::storage::{PvcGroup, PvcSpec};
+use crate::predict::controllers::{ModelledObject, ObjectContext, refused};
+use crate::sync::{Deployer, Tool};
 
 const QUOTA: &str = "ResourceQuota";
 const LIMIT_RANGE: &str = "LimitRange";

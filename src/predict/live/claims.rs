@@ -1,14 +1,14 @@
 //! The PVCs that are really there, where git shows only a template.
 
-use crate::cluster::Pair;
-use crate::controllers::ModelledObject;
-use crate::k8s::Kind;
-use crate::live::LiveClaim;
-use crate::outcome::{Cause, Fact, Intent, Outcome, Prediction};
-use crate::remedy::{Step, kubectl};
-use crate::rules::Rule;
-use crate::storage::{Origin, OwnedPvcs, PvcGroup, PvcSpec};
-use crate::yaml::{Edit, Node};
+use crate::common::yaml::{Edit, Node};
+use crate::compare::index::Pair;
+use crate::input::live::LiveClaim;
+use crate::model::k8s::Kind;
+use crate::model::outcome::{Cause, Fact, Intent, Outcome, Prediction};
+use crate::model::remedy::{Step, kubectl};
+use crate::model::rules::Rule;
+use crate::model::storage::{Origin, OwnedPvcs, PvcGroup, PvcSpec};
+use crate::predict::controllers::ModelledObject;
 
 /// A Namespace takes along the PVCs that git does not know too.
 pub fn in_namespace(base: &ModelledObject<'_>, outcome: &mut Outcome) {

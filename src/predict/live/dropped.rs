@@ -3,10 +3,10 @@
 
 use super::overlay::Overlay;
 use crate::common::{Problem, Unchecked};
-use crate::k8s::Kind;
-use crate::outcome::{Assumption, Effect, Fact, Prediction, headline};
-use crate::rules::Rule;
-use crate::storage::PvcGroup;
+use crate::model::k8s::Kind;
+use crate::model::outcome::{Assumption, Effect, Fact, Prediction, headline};
+use crate::model::rules::Rule;
+use crate::model::storage::PvcGroup;
 
 /// A note on those of an object's predictions `in_git` that are not `reported` with the snapshot.
 pub fn dropped_by_snapshot(

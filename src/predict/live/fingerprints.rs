@@ -1,10 +1,10 @@
 //! What is live changes from day to day, so a fingerprint is made of git alone.
 
-use crate::cluster::{Deployed, Pair};
-use crate::outcome::{Cause, Prediction};
+use crate::common::yaml::Edit;
+use crate::compare::index::{Deployed, Pair};
+use crate::model::outcome::{Cause, Prediction};
+use crate::model::storage::PvcGroup;
 use crate::predict::update::edits_of;
-use crate::storage::PvcGroup;
-use crate::yaml::Edit;
 
 const MORE_THAN_GIT: &str = "live";
 

@@ -15,9 +15,9 @@ pub use self::fingerprints::keep_to_git;
 pub use self::overlay::Overlay;
 pub use self::owners::by_owners;
 pub use self::pods::held_by_pods;
-use crate::cluster::Pair;
-use crate::controllers::ModelledObject;
-use crate::outcome::Outcome;
+use super::controllers::ModelledObject;
+use crate::compare::index::Pair;
+use crate::model::outcome::Outcome;
 
 /// Adds what only the live PVCs show to what the sync does to an object.
 pub fn adjust(pair: &Pair<ModelledObject<'_>>, outcome: &mut Outcome) {

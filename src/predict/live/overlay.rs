@@ -2,15 +2,16 @@
 
 use serde_json::json;
 
-use crate::cluster::{Deployed, Pair};
-use crate::controllers::selector_edits;
-use crate::deployers::{ApplyMode, Hook, Lifecycle, RESOURCE_POLICY, Tool};
-use crate::k8s::{ClusterConfig, Kind, Object};
-use crate::live::{ClusterSnapshot, LiveClaim, LiveSet, MARKS, Meta, Presence};
-use crate::outcome::{Assumption, Fact};
+use crate::common::yaml::{Entry, FieldPath, Node, Segment, Value, is_placeholder};
+use crate::compare::Lifecycle;
+use crate::compare::index::{Deployed, Pair};
+use crate::input::live::{ClusterSnapshot, LiveClaim, LiveSet, MARKS, Meta, Presence};
+use crate::model::k8s::{ClusterConfig, Kind, Object};
+use crate::model::outcome::{Assumption, Fact};
+use crate::model::storage::{PvcSpec, Templates, templates};
+use crate::predict::controllers::selector_edits;
 use crate::render::RANDOM;
-use crate::storage::{PvcSpec, Templates, templates};
-use crate::yaml::{Entry, FieldPath, Node, Segment, Value, is_placeholder};
+use crate::sync::{ApplyMode, Hook, RESOURCE_POLICY, Tool};
 
 const TEMPLATES: &str = "spec.volumeClaimTemplates";
 

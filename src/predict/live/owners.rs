@@ -1,13 +1,13 @@
 //! A PVC's `ownerReferences`, and not its set's policy, decide whether it goes with the set.
 
-use crate::controllers::{ModelledObject, ObjectContext};
-use crate::k8s::Kind;
-use crate::live::{LiveClaim, LiveSet};
-use crate::outcome::{Effect, Fact, Orphaning, Outcome, ReleasedPvcs};
-use crate::rules::Rule;
-use crate::storage::{
+use crate::input::live::{LiveClaim, LiveSet};
+use crate::model::k8s::Kind;
+use crate::model::outcome::{Effect, Fact, Orphaning, Outcome, ReleasedPvcs};
+use crate::model::rules::Rule;
+use crate::model::storage::{
     DecidedBy, Model, Ordinals, OwnedPvcs, PvcGroup, PvcNames, Retention, RetentionPolicy,
 };
+use crate::predict::controllers::{ModelledObject, ObjectContext};
 
 fn live_set<'a>(context: &ObjectContext<'a>) -> Option<&'a LiveSet> {
     context.live.filter(|_| context.object.is(Kind::STATEFUL_SET))?.set(context.object).found()

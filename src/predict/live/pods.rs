@@ -1,15 +1,15 @@
 //! A PVC that is deleted stays for as long as a scheduled pod names it.
 
 use crate::common::listed;
-use crate::controllers::ModelledObject;
-use crate::k8s::{Kind, Object};
-use crate::live::{LiveClaim, LivePod};
-use crate::outcome::{Cause, Deletion, Effect, Fact, Intent, Outcome, Prediction};
+use crate::common::yaml::{Difference, Edit, edits};
+use crate::input::live::{LiveClaim, LivePod};
+use crate::model::k8s::{Kind, Object};
+use crate::model::outcome::{Cause, Deletion, Effect, Fact, Intent, Outcome, Prediction};
+use crate::model::remedy::{Step, kubectl};
+use crate::model::rules::Rule;
+use crate::model::storage::{PvcGroup, PvcNames};
+use crate::predict::controllers::ModelledObject;
 use crate::predict::entry::Entry;
-use crate::remedy::{Step, kubectl};
-use crate::rules::Rule;
-use crate::storage::{PvcGroup, PvcNames};
-use crate::yaml::{Difference, Edit, edits};
 
 /// A PVC that is Terminating goes as soon as its pod is replaced.
 pub fn released_by_rollout(

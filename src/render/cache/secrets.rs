@@ -10,9 +10,9 @@ use base64::prelude::BASE64_STANDARD;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
+use crate::common::yaml::{self, Node};
 use crate::common::{RepoPath, TextFile, redact};
-use crate::k8s::Kind;
-use crate::yaml::{self, Node};
+use crate::model::k8s::Kind;
 
 /// Each costs a search of the input.
 const MOST_WORDS: usize = 2000;

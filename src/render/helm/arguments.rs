@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use crate::common::Problem;
+use crate::common::yaml::Node;
 use crate::render::failure::Failure;
-use crate::yaml::Node;
 
 pub fn values_file(location: &str) -> Result<String, Failure> {
     match location.split_once(',') {

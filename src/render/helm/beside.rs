@@ -4,7 +4,8 @@
 use memchr::memmem;
 
 use super::source::ValuesFile;
-use crate::render::actions::{TemplateAction, actions};
+use crate::render::gotemplate::TemplateAction;
+use crate::render::gotemplate::actions::actions;
 
 const FILES: &str = "Files";
 

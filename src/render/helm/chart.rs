@@ -1,8 +1,8 @@
 //! What a chart depends on. Helm itself does the rendering.
 
 use crate::common::RepoPath;
-use crate::revision::{CHART_FILE, Revision};
-use crate::yaml::Node;
+use crate::common::yaml::Node;
+use crate::input::revision::{CHART_FILE, Revision};
 
 pub struct Dependency {
     pub entry: Node,

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use memchr::memmem;
 
-use crate::k8s::{Object, built_in_apis, is_built_in_group};
-use crate::render::actions::actions;
+use crate::common::yaml::Node;
+use crate::model::heuristics;
+use crate::model::k8s::{Object, built_in_apis, is_built_in_group};
+use crate::render::gotemplate::actions::actions;
 use crate::render::job::{Gap, GapKind, Job};
 use crate::render::questions::ClusterQuestions;
-use crate::signs;
-use crate::yaml::Node;
 
 const STORAGE_KINDS: [&str; 4] =
     ["PersistentVolumeClaim", "PersistentVolume", "StatefulSet", "StorageClass"];
@@ -26,7 +26,7 @@ impl ClusterQuestions {
         {
             return;
         }
-        let makes_storage = signs::may_print_claim(template);
+        let makes_storage = heuristics::may_print_claim(template);
         let name = name.rsplit('/').next().unwrap_or(name);
         for action in actions(template) {
             if action.functions().any(|function| function == "lookup") {

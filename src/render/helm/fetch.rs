@@ -10,12 +10,11 @@ use walkdir::WalkDir;
 
 use super::arguments::is_on_loopback;
 use super::chart::{OciSelector, RemoteChart, is_pinned};
-use crate::common::{Problem, RepoPath, TextFile};
+use crate::common::{Problem, RepoPath, TextFile, yaml};
+use crate::input::revision::CHART_FILE;
 use crate::render::cache::Fetchable;
 use crate::render::failure::Failure;
 use crate::render::process::{Fetcher, Files};
-use crate::revision::CHART_FILE;
-use crate::yaml;
 
 const OCI: &str = "oci://";
 

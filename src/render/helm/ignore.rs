@@ -5,7 +5,7 @@
 use globset::GlobMatcher;
 
 use crate::common::{Problem, RepoPath, Star, go_glob};
-use crate::revision::Revision;
+use crate::input::revision::Revision;
 
 pub const IGNORE_FILE: &str = ".helmignore";
 

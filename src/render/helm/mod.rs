@@ -1,19 +1,25 @@
 //! Helm charts.
 
 pub mod arguments;
-pub mod beside;
+mod beside;
 pub mod chart;
 mod cluster_calls;
 mod fetch;
-pub mod ignore;
-pub mod source;
+mod ignore;
+mod source;
 mod staging;
 mod template;
 pub mod unfetched;
+mod value_set;
 mod version_suffix;
 
-pub use self::chart::{RemoteChart, is_pinned};
-pub use self::source::{ChartSource, DEFAULT_RELEASE, HelmSource, Release, Values, add_chart};
+pub use self::arguments::is_on_loopback;
+pub use self::beside::may_read_beside;
+pub use self::chart::{DependencyBuild, DependencySource, OciSelector, RemoteChart, is_pinned};
+pub use self::ignore::IgnoreRules;
+pub use self::source::{
+    ChartSource, DEFAULT_RELEASE, HelmSource, Release, Values, ValuesFile, add_chart,
+};
 pub use self::staging::stage_chart;
-
+pub use self::value_set::{Key, Setting, Step, ValueSet};
 pub use self::version_suffix::VersionSuffix;

@@ -7,9 +7,8 @@ use super::chart::{self, DependencyBuild, DependencySource, RemoteChart};
 use super::ignore::IGNORE_FILE;
 use super::version_suffix::VersionSuffix;
 use crate::common::RepoPath;
-use crate::revision::InputFiles;
-use crate::revision::{CHART_FILE, Revision, SharedFolder};
-use crate::yaml::{self, Node};
+use crate::common::yaml::{self, Node};
+use crate::input::revision::{CHART_FILE, InputFiles, Revision, SharedFolder};
 
 /// The release name of a chart that nothing in the repository installs.
 pub const DEFAULT_RELEASE: &str = "release";

@@ -4,13 +4,13 @@ use super::beside::is_beside_the_chart;
 use super::chart::{self, Dependency, DependencyBuild, DependencySource};
 use super::ignore::{IGNORE_FILE, IgnoreRules};
 use super::source::{ChartSource, Release};
+use crate::common::yaml::Node;
 use crate::common::{Problem, RepoPath};
+use crate::input::revision::CHART_FILE;
 use crate::render::failure::Failure;
 use crate::render::job::{Job, StandIn};
 use crate::render::process::StagedFiles;
 use crate::render::volatile::Variation;
-use crate::revision::CHART_FILE;
-use crate::yaml::Node;
 
 const MAX_DEPENDENCY_DEPTH: usize = 16;
 

@@ -3,11 +3,11 @@
 use super::source::{ChartSource, HelmSource, Release, Values};
 use super::staging::Staging;
 use super::{arguments, unfetched};
+use crate::common::yaml::{self, Node};
 use crate::common::{Problem, RepoPath, shortcuts};
 use crate::render::failure::{Failure, FailureKind};
 use crate::render::job::{GapKind, Job};
 use crate::render::process::{Invocation, StagedFiles, Workspace};
-use crate::yaml::{self, Node};
 
 impl HelmSource {
     /// The chart's output. It is empty if the chart was not fetched.

@@ -5,14 +5,14 @@ use super::chart::{OciSelector, RemoteChart};
 use super::fetch;
 use super::source::{Release, Values};
 use crate::common::Problem;
-use crate::k8s::Object;
+use crate::common::yaml::{self, Node, Value};
+use crate::input::revision::Revision;
+use crate::model::k8s::Object;
 use crate::render::cache::Fetchable;
 use crate::render::download::Remote;
 use crate::render::failure::Failure;
 use crate::render::job::{GapKind, Job};
 use crate::render::process::Files;
-use crate::revision::Revision;
-use crate::yaml::{self, Node, Value};
 
 const FILTER_HELP: &str = "Helm gets only the highest version of a range, and that fails the \
                            `semverFilter`. Narrow the range, or pin a tag.";

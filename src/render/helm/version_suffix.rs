@@ -1,10 +1,9 @@
 //! What Flux adds to a chart's version. Only the cluster has the real text, so a word stands in.
 
-use crate::common::{RepoPath, encoding};
+use crate::common::{RepoPath, encoding, yaml};
+use crate::input::revision::CHART_FILE;
 use crate::render::failure::Failure;
 use crate::render::process::StagedFiles;
-use crate::revision::CHART_FILE;
-use crate::yaml;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum VersionSuffix {

@@ -5,13 +5,12 @@ use std::ffi::OsString;
 use super::salvage::build_without_needy;
 use super::source::{KustomizeSource, edited_kustomization};
 use super::staging::{Staging, write_kustomization};
-
 use crate::common::RepoPath;
+use crate::common::yaml::Node;
 use crate::render::failure::{Failure, FailureKind};
 use crate::render::job::{Gap, GapKind, Job};
 use crate::render::process::{Invocation, StagedFiles};
 use crate::render::questions::Capabilities;
-use crate::yaml::Node;
 
 impl KustomizeSource {
     pub fn render(&self, job: &mut Job<'_>) -> Result<String, Failure> {

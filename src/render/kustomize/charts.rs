@@ -3,8 +3,8 @@
 
 use super::kustomization::{field, inline_documents, is_inline, list, text, with};
 use crate::common::RepoPath;
-use crate::revision::Revision;
-use crate::yaml::Node;
+use crate::common::yaml::Node;
+use crate::input::revision::Revision;
 
 const OLD_FIELD: &str = "helmChartInflationGenerator";
 /// The keys of its entries that Kustomize still reads, and their names in `helmCharts`.

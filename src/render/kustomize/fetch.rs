@@ -3,13 +3,13 @@
 use std::env;
 use std::process::Command;
 
+use crate::input::git::Pin;
 use crate::render::cache::Fetchable;
 use crate::render::download::Remote;
 use crate::render::failure::Failure;
 use crate::render::helm::is_pinned;
 use crate::render::job::{GapKind, Job};
 use crate::render::process::{Fetcher, Files, Logins, Mirrors};
-use crate::source::Pin;
 
 /// The address of a remote base or manifest, as a kustomization has it.
 struct Base<'a>(&'a str);

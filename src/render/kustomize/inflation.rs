@@ -4,12 +4,12 @@
 use super::charts::Inflation;
 use super::kustomization::{field, list, text};
 use super::staging::Staging;
+use crate::common::yaml::Node;
 use crate::common::{RepoPath, problem};
 use crate::render::failure::Failure;
 use crate::render::helm::{
     ChartSource, DEFAULT_RELEASE, Release, RemoteChart, Values, stage_chart, unfetched,
 };
-use crate::yaml::Node;
 
 pub const CHART_HOME: &str = "vctlint-charts";
 /// The fields of a `helmCharts` entry that bear on the output and name no program or address.

@@ -1,8 +1,8 @@
 //! What a kustomization refers to. Kustomize itself does the building.
 
 use crate::common::RepoPath;
-use crate::revision::Revision;
-use crate::yaml::{self, Node, Value};
+use crate::common::yaml::{self, Node, Value};
+use crate::input::revision::Revision;
 
 /// Fields that list folders or files of objects.
 pub const RESOURCE_LISTS: [&str; 3] = ["resources", "bases", "components"];

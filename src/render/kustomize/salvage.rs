@@ -5,9 +5,9 @@ use super::kustomization::{self, field, list, with};
 use super::source::KustomizeSource;
 use super::staging::Staged;
 use crate::common::RepoPath;
+use crate::common::yaml::Node;
 use crate::render::failure::{Failure, FailureKind};
 use crate::render::job::{Gap, GapKind, Job};
-use crate::yaml::Node;
 
 /// The lists whose entries Kustomize refuses when they find no object.
 const NEEDY_LISTS: [&str; 3] = ["replacements", "replicas", "vars"];

@@ -7,12 +7,11 @@ use super::kustomization::{
     self, PLUGIN_LISTS, RESOURCE_LISTS, is_inline, is_remote, is_secret_generator, list,
 };
 use super::substitute::Variables;
+use crate::common::yaml::{Node, Value};
 use crate::common::{RepoPath, problem};
+use crate::input::revision::{InputFiles, KUSTOMIZATION_FILES, Revision, SharedFolder};
 use crate::render::helm::add_chart;
 use crate::render::questions::Capabilities;
-use crate::revision::InputFiles;
-use crate::revision::{KUSTOMIZATION_FILES, Revision, SharedFolder};
-use crate::yaml::{Node, Value};
 
 #[derive(Clone, Default, PartialEq)]
 pub struct KustomizeSource {

@@ -10,14 +10,12 @@ use super::kustomization::{
     text, with,
 };
 use super::source::KustomizeSource;
+use crate::common::yaml::{self, Node};
 use crate::common::{RepoPath, encoding, problem};
+use crate::input::revision::{InputFiles, KUSTOMIZATION_FILES, Revision};
 use crate::render::failure::{Failure, FailureKind};
-
 use crate::render::job::{Gap, GapKind, Job};
 use crate::render::process::StagedFiles;
-use crate::revision::InputFiles;
-use crate::revision::{KUSTOMIZATION_FILES, Revision};
-use crate::yaml::{self, Node};
 
 /// A kustomization as it lies in the copy.
 pub struct Staged {

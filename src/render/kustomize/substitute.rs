@@ -4,9 +4,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::expression::{Expression, Lookup};
+use crate::common::yaml::{self, Node};
 use crate::common::{Problem, RepoPath, TextFile};
-use crate::signs::{self, StorageFields};
-use crate::yaml::{self, Node};
+use crate::model::heuristics::{self, StorageFields};
 
 const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
 
@@ -36,7 +36,7 @@ impl Variables {
         let is_unread =
             |name: &&str| self.values.get(*name).map_or(self.has_unread, Option::is_none);
         let documents = output.split("\n---\n").filter(|text| {
-            text.contains("${") && !opts_out(text) && signs::may_be_in(text.as_bytes())
+            text.contains("${") && !opts_out(text) && heuristics::may_be_in(text.as_bytes())
         });
         let mut unread = BTreeSet::new();
         for storage in documents.filter_map(parsed).map(|root| StorageFields::of(&root)) {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::common::redact::HIDDEN;
+use crate::common::HIDDEN;
 
 const MAX_MESSAGE_BYTES: usize = 1500;
 

@@ -2,8 +2,7 @@
 
 use percent_encoding::percent_decode_str;
 
-use crate::common::Problem;
-use crate::common::redact::HIDDEN;
+use crate::common::{HIDDEN, Problem};
 
 /// Each start of an address, with what takes its place. Neither ends in `/`.
 #[derive(Default)]

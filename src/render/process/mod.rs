@@ -5,7 +5,7 @@ mod checkout;
 mod fetch;
 mod message;
 mod mirrors;
-pub mod programs;
+mod programs;
 mod staged;
 mod workspace;
 

@@ -1,6 +1,5 @@
 //! Running the renderers, with a limit on time and output.
 
-use super::message;
 use std::env;
 use std::ffi::OsString;
 use std::fs;
@@ -16,6 +15,7 @@ use backon::{BlockingRetryable, ConstantBuilder};
 use tempfile::TempDir;
 use wait_timeout::ChildExt;
 
+use super::message;
 use crate::common::{Memo, Problem};
 use crate::render::failure::{Failure, FailureKind};
 

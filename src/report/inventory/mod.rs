@@ -1,28 +1,88 @@
-//! An inventory in one of its formats.
+//! The storage of one revision, and what protects it. With a snapshot, also how the cluster differs.
 
-mod json;
-mod markdown;
-mod table;
-mod words;
+mod decision;
+mod drift;
+mod orphans;
+mod unseen;
+mod volumes;
 
-use super::terminal::Terminal;
-use crate::inventory::Inventory;
+use std::collections::BTreeMap;
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum InventoryFormat {
-    Human,
-    Json,
-    Markdown,
+pub use self::decision::Decision;
+pub use self::drift::Drift;
+pub use self::orphans::{Orphan, OrphanOrigin};
+pub use self::volumes::Volume;
+use super::findings::Finding;
+use crate::common::{PathScope, Unchecked, UncheckedLog};
+use crate::compare::index::{Deployed, Pair};
+use crate::input::live::Snapshots;
+use crate::model::storage::PvcGroup;
+use crate::predict::controllers::{ModelledObject, Registry};
+
+pub struct Inventory {
+    /// By cluster and deployment, the most exposed first.
+    pub volumes: Vec<Volume>,
+    /// The volumes that are in git and in no cluster.
+    pub undeployed: Vec<Volume>,
+    /// What a check would say if all of it were new.
+    pub hazards: Vec<Finding>,
+    pub unseen: Vec<Unchecked>,
+    /// `None` with no snapshot.
+    pub orphans: Option<Vec<Orphan>>,
+    /// Whether a program that it needs is missing or failed.
+    pub is_incomplete: bool,
 }
 
-pub fn render_inventory(
-    inventory: &Inventory,
-    format: InventoryFormat,
-    terminal: Terminal,
-) -> String {
-    match format {
-        InventoryFormat::Human => table::render(inventory, terminal),
-        InventoryFormat::Json => json::render(inventory),
-        InventoryFormat::Markdown => markdown::render(inventory),
+impl Inventory {
+    pub fn pvcs(&self, is_wanted: impl Fn(&Volume) -> bool) -> Vec<PvcGroup> {
+        self.volumes.iter().filter(|it| is_wanted(it)).flat_map(|it| it.pvcs.clone()).collect()
+    }
+}
+
+/// Takes out what a folder with no deployer only repeats, as one that bootstraps a cluster does.
+pub fn drop_copies(pairs: &mut Vec<Pair<Deployed<'_>>>) {
+    let mut owned: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for own in pairs.iter().map(Pair::latest).filter(|it| it.deployment.owner.is_some()) {
+        owned.entry(own.object.identity()).or_default().push(*own);
+    }
+    pairs.retain(|pair| {
+        let Deployed { deployment, object } = *pair.latest();
+        let is_original = |it: &Deployed<'_>| {
+            it.deployment.path.is_within(&deployment.path)
+                && it.object.root.get("spec") == object.root.get("spec")
+        };
+        deployment.owner.is_some()
+            || !owned.get(&object.identity()).is_some_and(|all| all.iter().any(is_original))
+    });
+}
+
+/// The volumes and orphans within `scope`. What has no row goes into `unchecked`.
+pub fn take(
+    registry: &Registry<'_>,
+    objects: &[ModelledObject<'_>],
+    scope: &PathScope,
+    live: &Snapshots,
+    unchecked: &UncheckedLog,
+) -> Inventory {
+    let is_wanted = |it: &ModelledObject<'_>| {
+        Deployed { deployment: it.deployment, object: it.written }.is_within(scope)
+    };
+    unseen::unseen(objects, unchecked);
+    let (volumes, undeployed): (Vec<_>, _) =
+        volumes::volumes(registry, objects, is_wanted).into_iter().partition(|it| it.is_deployed);
+    let is_shown = |namespace: &str| {
+        scope.0.is_empty()
+            || volumes.iter().any(|it| it.object.namespace.as_deref() == Some(namespace))
+    };
+    let each =
+        live.all().into_iter().flat_map(|(name, it)| orphans::orphans(name, it, objects, is_shown));
+    let orphans = (!live.is_empty()).then(|| each.collect());
+    Inventory {
+        volumes,
+        undeployed,
+        hazards: vec![],
+        unseen: vec![],
+        orphans,
+        is_incomplete: false,
     }
 }

@@ -1,0 +1,170 @@
+//! The way through the stages, from two snapshots to findings.
+
+use crate::common::{PathScope, Problem, Sides, Unchecked, UncheckedLog};
+use crate::compare::accounting::{Unjudged, unjudged_edits};
+use crate::compare::index::{Deployed, Pair};
+use crate::compare::{Comparison, Reached, pair_objects};
+use crate::discover::argocd::clusters;
+use crate::discover::{DEPLOYER_WORDS, DeploymentId, Selection};
+use crate::input::config::Settings;
+use crate::input::git::{Blob, SnapshotPair};
+use crate::input::live::Snapshots;
+use crate::input::revision::KeywordFilter;
+use crate::predict::Predictor;
+use crate::predict::controllers::Registry;
+use crate::render::{Programs, RenderContext};
+use crate::report::findings::{Findings, apply_policy};
+use crate::report::inventory::{self, Inventory};
+use crate::sync::ANY_CHANGE_WORDS;
+
+/// What is checked.
+#[derive(Clone, Copy)]
+pub enum Input<'a> {
+    Revisions { snapshots: &'a SnapshotPair, selection: Selection<'a>, scope: &'a PathScope },
+    Files { old: &'a Blob, new: &'a Blob },
+}
+
+pub struct Checked {
+    pub findings: Findings,
+    pub unchecked: Vec<Unchecked>,
+    pub objects: usize,
+    pub unbuilt: usize,
+    /// On each side, whether a deployment that the change reaches did not render.
+    pub has_failed: Sides<bool>,
+    /// The name of each Argo CD Application that was rendered, with the id of its deployment.
+    pub applications: Vec<(String, DeploymentId)>,
+}
+
+pub fn check(
+    input: Input<'_>,
+    settings: &Settings,
+    programs: &Programs,
+    live: &Snapshots,
+) -> Result<Checked, Problem> {
+    let registry = Registry::new(&settings.profiles);
+    let keywords = keyword_filter(&registry)?;
+    let scope = match input {
+        Input::Revisions { scope, .. } => scope.clone(),
+        Input::Files { .. } => PathScope::default(),
+    };
+    let unchecked = UncheckedLog::within(scope.clone());
+
+    let comparison = match input {
+        Input::Revisions { snapshots, selection, scope } => {
+            let context = render_context(settings, programs, &keywords, live);
+            Comparison::of_revisions(snapshots, context, selection, scope, &unchecked)?
+        }
+        Input::Files { old, new } => Comparison::of_files(old, new, &keywords.kinds, &unchecked),
+    };
+    let objects = pair_objects(&comparison.reached.deployments);
+    objects.note_out_of_sight(&keywords, &unchecked);
+
+    // Narrowing comes after pairing, so that an object that moves out of scope is not "removed".
+    let is_wanted = |pair: &Pair<Deployed<'_>>| {
+        // All objects of a chosen Application count, wherever they were written.
+        let is_selected =
+            matches!(input, Input::Revisions { selection: Selection::Application(_), .. });
+        is_selected || pair.sides().any(|object| object.is_within(&scope))
+    };
+    let snapshots = &comparison.choose(live, &objects.pairs, &unchecked)?;
+    let predictor = Predictor { registry: &registry, settings, search: &comparison, snapshots };
+    let mut predictions = predictor.predict(&objects.pairs, is_wanted, &unchecked);
+    let unjudged = unjudged_edits(&comparison, &objects.pairs, &unchecked);
+    predictions.extend(unjudged.iter().map(Unjudged::predictions).filter(|it| is_wanted(&it.pair)));
+
+    if let Input::Revisions { snapshots, .. } = input {
+        snapshots.repository.confirm()?;
+    }
+    let objects = predictions.iter().filter(|object| object.is_checked).count();
+    let mut findings = apply_policy(predictions, settings, &unchecked);
+    if let Input::Revisions { snapshots, selection, scope } = input
+        && !matches!(selection, Selection::Application(_))
+        && !snapshots.repository.is_standalone
+    {
+        let standalone = || standalone_findings(snapshots, selection, scope, settings, programs);
+        findings.accept_as_standalone(settings, standalone)?;
+    }
+
+    let Reached { deployments: [_, head], has_failed, unbuilt, .. } = &comparison.reached;
+    let applications = head.iter().filter_map(|deployment| {
+        Some((deployment.deployer.application()?.name.clone(), deployment.id.clone()))
+    });
+    let checked = Checked {
+        findings,
+        unchecked: unchecked.into_sorted(),
+        objects,
+        unbuilt: *unbuilt,
+        has_failed: *has_failed,
+        applications: applications.collect(),
+    };
+    comparison.discard();
+    Ok(checked)
+}
+
+/// `revisions` has an empty base, so that all of head is new.
+pub fn take_inventory(
+    revisions: &SnapshotPair,
+    scope: &PathScope,
+    settings: &Settings,
+    programs: &Programs,
+    live: &Snapshots,
+) -> Result<Inventory, Problem> {
+    let (registry, unchecked) =
+        (Registry::new(&settings.profiles), UncheckedLog::within(scope.clone()));
+    let keywords = keyword_filter(&registry)?;
+    let context = render_context(settings, programs, &keywords, &Snapshots::None);
+    let comparison =
+        Comparison::of_revisions(revisions, context, Selection::All, scope, &unchecked)?;
+    let mut pairs = pair_objects(&comparison.reached.deployments).pairs;
+    // What no deployment reads goes into the log.
+    unjudged_edits(&comparison, &pairs, &unchecked);
+    pairs.retain(|it| !it.latest().deployment.is_test && !it.latest().deployment.id.is_held());
+    inventory::drop_copies(&mut pairs);
+
+    let in_git = &comparison.choose(&Snapshots::None, &pairs, &unchecked)?;
+    let predictor =
+        Predictor { registry: &registry, settings, search: &comparison, snapshots: in_git };
+    let predictions = predictor.predict(&pairs, |it| it.latest().is_within(scope), &unchecked);
+    let mut findings = apply_policy(predictions, settings, &unchecked);
+    let standalone = || standalone_findings(revisions, Selection::All, scope, settings, programs);
+    findings.accept_as_standalone(settings, standalone)?;
+    let mut hazards = findings.reported;
+    hazards.retain(|it| !it.rule.is_unjudged() && it.is_deployed);
+
+    let snapshots = &comparison.choose(live, &pairs, &unchecked)?;
+    let predictor = Predictor { snapshots, ..predictor };
+    let overlays = predictor.overlays(&pairs);
+    let objects = predictor.model_all(&overlays, &unchecked);
+    let inventory = inventory::take(&registry, &objects, scope, live, &unchecked);
+    revisions.repository.confirm()?;
+    drop(objects);
+    let is_incomplete = comparison.reached.lacks_program;
+    Ok(Inventory { hazards, unseen: unchecked.into_sorted(), is_incomplete, ..inventory })
+}
+
+/// The findings with each folder checked on its own, as if no deployer deployed it.
+fn standalone_findings(
+    snapshots: &SnapshotPair,
+    selection: Selection<'_>,
+    scope: &PathScope,
+    settings: &Settings,
+    programs: &Programs,
+) -> Result<Findings, Problem> {
+    let input = Input::Revisions { snapshots: &snapshots.standalone(), selection, scope };
+    Ok(check(input, settings, programs, &Snapshots::None)?.findings)
+}
+
+fn render_context<'a>(
+    settings: &'a Settings,
+    programs: &'a Programs,
+    keywords: &'a KeywordFilter,
+    live: &Snapshots,
+) -> RenderContext<'a> {
+    RenderContext { settings, programs, keywords, withheld: &[], sees_drift: !live.is_empty() }
+}
+
+pub fn keyword_filter(registry: &Registry<'_>) -> Result<KeywordFilter, Problem> {
+    let words =
+        [registry.storage_words(), DEPLOYER_WORDS.to_vec(), vec![clusters::SECRET_TYPE]].concat();
+    KeywordFilter::new(registry.kinds(), &words, &ANY_CHANGE_WORDS)
+}

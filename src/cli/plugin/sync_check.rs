@@ -1,0 +1,233 @@
+//! Whether one Application may go from one commit to another.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::request::Request;
+use crate::cli::check::{Checked, Input, check};
+use crate::cli::checking::report_of;
+use crate::common::{PathScope, Problem, RepoPath, Sides, UncheckedKind};
+use crate::discover::{DeploymentId, Selection};
+use crate::input::config::{SETTINGS_FILE, Settings};
+use crate::input::git::{Base, Git, Head, Repository, Snapshot, SnapshotPair, history};
+use crate::input::live::Snapshots;
+use crate::model::k8s::Object;
+use crate::model::rules::Severity;
+use crate::predict::controllers::built_in;
+use crate::render::Programs;
+use crate::render::helm::DEFAULT_RELEASE;
+use crate::report::findings::{Accepted, Finding, Findings};
+use crate::report::formats::Report;
+
+pub enum Decision {
+    /// There is nothing to compare, rightly: a first sync, or what is deployed already.
+    Unchanged,
+    Passed(Box<Report>),
+    Blocked(Box<Report>),
+    /// There is no verdict, and the commit must not pass without one.
+    Broken(Problem),
+    /// There is no base to compare with.
+    Unknown(Problem),
+}
+
+pub struct SyncCheck<'a> {
+    pub request: &'a Request,
+    pub git: Git,
+    pub head: String,
+    /// The folders and files that head is rendered from.
+    pub inputs: &'a BTreeSet<RepoPath>,
+    programs: &'a mut Programs,
+    settings: Settings,
+}
+
+impl<'a> SyncCheck<'a> {
+    /// Fails with the decision, if there can be no other.
+    pub fn new(
+        request: &'a Request,
+        programs: &'a mut Programs,
+        inputs: &'a BTreeSet<RepoPath>,
+    ) -> Result<Self, Decision> {
+        let git = Git::at(&request.root);
+        let head = history::own_head(&git)
+            .and_then(|head| {
+                head.ok_or_else(|| {
+                    Problem::new("the source came with no git history").help(
+                        "Run the repo server without `--plugin-tar-exclude .git/*` and \
+                         `--plugin-use-manifest-generate-paths`.",
+                    )
+                })
+            })
+            .map_err(Decision::Unknown)?;
+        let repository =
+            Repository::open(&git, &Head::Revision(&head)).map_err(Decision::Unknown)?;
+        let mut settings = read_settings(&repository.head).map_err(Decision::Broken)?;
+        settings.accepted.extend(
+            request
+                .parameters
+                .accepted
+                .iter()
+                .map(|it| (*it, "a parameter of the plugin".to_owned())),
+        );
+        Ok(Self { request, git, head, inputs, programs, settings })
+    }
+
+    pub fn limit_renders_to(&mut self, time: Duration) {
+        self.programs.time_limit = self.programs.time_limit.min(time);
+    }
+
+    /// The texts of head's settings and profiles, under which every commit is checked.
+    pub fn settings_files(&self) -> Vec<Option<String>> {
+        let own = RepoPath::new(SETTINGS_FILE);
+        let files = [&own].into_iter().chain(&self.settings.profile_files);
+        files.map(|file| Some(self.request.revision.text(file)?.text.to_string())).collect()
+    }
+
+    pub fn compare(
+        &self,
+        base: &str,
+        commit: &str,
+        application: &Sides<Object>,
+    ) -> Result<Decision, Problem> {
+        let repository = Repository::open(&self.git, &Head::Revision(commit))?;
+        let (snapshots, compared) = repository.compare_with(Base::at(base, base))?;
+        let selection = Selection::Application(application);
+        let mut checked = self.run(&snapshots, selection, &self.settings)?;
+        if let Some(decision) = self.without_verdict(&snapshots, &checked) {
+            return Ok(decision);
+        }
+        if snapshots.changed.contains(SETTINGS_FILE) {
+            let before = read_settings(&snapshots.base).unwrap_or_default();
+            checked.findings.compare_with(self.run(&snapshots, selection, &before)?.findings);
+        }
+        if checked.findings.count(Severity::Error) > 0 {
+            self.excuse(&mut checked.findings, &snapshots, commit, application)?;
+        }
+        let is_blocked = checked.findings.count(Severity::Error) > 0;
+        let report = Box::new(Report {
+            changed_files: snapshots.changed_count(),
+            ..report_of(checked, compared)
+        });
+        Ok(if is_blocked { Decision::Blocked(report) } else { Decision::Passed(report) })
+    }
+
+    fn run(
+        &self,
+        snapshots: &SnapshotPair,
+        selection: Selection<'_>,
+        settings: &Settings,
+    ) -> Result<Checked, Problem> {
+        let scope = &match selection {
+            Selection::Application(_) => PathScope(self.inputs.iter().cloned().collect()),
+            Selection::All | Selection::Folder(_) => PathScope::default(),
+        };
+        check(
+            Input::Revisions { snapshots, selection, scope },
+            settings,
+            self.programs,
+            &Snapshots::None,
+        )
+    }
+
+    /// The decision when a side does not render, or the change broke a manifest.
+    fn without_verdict(&self, snapshots: &SnapshotPair, checked: &Checked) -> Option<Decision> {
+        let fatal = checked.unchecked.iter().find(|item| item.kind == UncheckedKind::Fatal);
+        let first = checked.unchecked.first().filter(|_| checked.has_failed.contains(&true));
+        Some(match (checked.has_failed, fatal.or(first)) {
+            // An Application's folder is missing until its first sync.
+            ([true, false], _) if !snapshots.base.is_folder(&self.request.path) => {
+                Decision::Unchanged
+            }
+            ([true, _], Some(why)) => Decision::Unknown(Problem::new(why.reason())),
+            (_, Some(why)) => {
+                Decision::Broken(Problem { message: why.reason(), ..why.problem.clone() })
+            }
+            ([_, true], None) => Decision::Broken(Problem::new("the commit does not render")),
+            _ => return None,
+        })
+    }
+
+    /// Lets through the errors that the commit's own settings did, although they were tidied
+    /// later, and those that the check of its pull request did.
+    fn excuse(
+        &self,
+        findings: &mut Findings,
+        snapshots: &SnapshotPair,
+        commit: &str,
+        application: &Sides<Object>,
+    ) -> Result<(), Problem> {
+        let mut then = read_settings(&snapshots.head).unwrap_or_default();
+        then.accepted.extend(self.settings.accepted.clone());
+        if commit != self.head {
+            let lenient = self.run(snapshots, Selection::Application(application), &then)?;
+            findings.reported.retain(|it| it.severity < Severity::Error || has_error(&lenient, it));
+        }
+        let review = self.run(snapshots, Selection::Folder(&self.request.path), &then)?;
+        let has_same_source = matches!(application, [old, new] if old.root == new.root);
+        let passed = findings.reported.extract_if(.., |finding| {
+            finding.severity == Severity::Error
+                && self.was_let_through(finding, &review, has_same_source)
+        });
+        let reason = || "the pull request's check let it through".to_owned();
+        findings.accepted.extend(passed.map(|finding| Accepted { finding, reason: reason() }));
+        Ok(())
+    }
+
+    /// Whether a pull request's check of the same change passed this finding. That check may name
+    /// the deployment and the object otherwise, and may know the Application's sync options.
+    fn was_let_through(&self, finding: &Finding, review: &Checked, has_same_source: bool) -> bool {
+        let named = review.applications.iter().filter(|it| it.0 == self.request.name);
+        let own: Vec<&DeploymentId> = named.map(|it| &it.1).collect();
+        let is_own = |reviewed: &Finding| {
+            if own.is_empty() {
+                reviewed.source == self.request.path
+            } else {
+                own.contains(&&reviewed.deployment_id)
+            }
+        };
+        let is_accepted = review
+            .findings
+            .accepted
+            .iter()
+            .any(|it| is_own(&it.finding) && is_like(&it.finding, finding));
+        let is_judged = !own.is_empty()
+            && has_same_source
+            && review.unchecked.iter().all(|it| it.path != self.request.path);
+        let is_refused = review.findings.reported.iter().any(|reviewed| {
+            is_own(reviewed)
+                && reviewed.severity == Severity::Error
+                && (is_judged || is_like(reviewed, finding))
+        });
+        (is_accepted || is_judged) && !is_refused
+    }
+}
+
+fn has_error(checked: &Checked, finding: &Finding) -> bool {
+    checked
+        .findings
+        .reported
+        .iter()
+        .any(|it| it.severity == Severity::Error && it.fingerprint == finding.fingerprint)
+}
+
+/// The same edit with the same result. A release's name is in its objects' names, so those count
+/// only by their ends.
+fn is_like(reviewed: &Finding, own: &Finding) -> bool {
+    let name = reviewed.object.name.strip_prefix(DEFAULT_RELEASE).unwrap_or(&reviewed.object.name);
+    let is_named = reviewed.object.name != name;
+    (reviewed.rule, &reviewed.object.kind) == (own.rule, &own.object.kind)
+        && if is_named {
+            own.object.name.ends_with(name.trim_start_matches('-')) || name.is_empty()
+        } else {
+            own.object.name == name
+        }
+        && reviewed.causes.len() == own.causes.len()
+        && reviewed.causes.iter().zip(&own.causes).all(|(a, b)| {
+            let holds_release =
+                a.written().any(|value| value.has_text(|it| it.contains(DEFAULT_RELEASE)));
+            a == b || (is_named && a.subject == b.subject && holds_release)
+        })
+}
+
+fn read_settings(snapshot: &Snapshot) -> Result<Settings, Problem> {
+    Settings::in_snapshot(snapshot, &RepoPath::new(SETTINGS_FILE), &built_in())
+}

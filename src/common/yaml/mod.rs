@@ -1,0 +1,19 @@
+//! YAML and JSON as kubectl reads them, with a place for every node.
+
+pub mod diff;
+mod edit;
+mod field_path;
+mod lenient;
+mod node;
+mod scalar;
+mod stream;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+pub use self::diff::{Difference, differing_paths, edits};
+pub use self::edit::{Edit, Written, WrittenValue};
+pub use self::field_path::{FieldPath, Segment};
+pub use self::node::{Entry, Node, Value};
+pub use self::scalar::{is_placeholder, resolve};
+pub use self::stream::{documents, embedded};

@@ -1,0 +1,97 @@
+//! Published charts, whose users' values are unknown. Each set of values that shows a change to
+//! storage becomes one more release, and is judged like any other.
+
+mod frozen;
+mod search;
+mod subcharts;
+mod trial;
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use self::search::Search;
+use self::trial::release;
+use super::propose;
+use crate::common::{RepoPath, Side, Sides, Unchecked};
+use crate::discover::{Audience, Change, Plan, PlanOrigin, PlannedDeployment, Plans, Trigger};
+use crate::input::revision::CHART_FILE;
+use crate::render::helm::{ValueSet, ValuesFile, chart};
+
+/// What the search did not get to see.
+pub struct Unsearched {
+    pub why: Unchecked,
+    /// A storage template that changed, and that no values rendered.
+    pub template: Option<RepoPath>,
+}
+
+pub fn add_releases(change: &Change<'_>, plans: &mut Plans) -> Vec<Unsearched> {
+    let [base, head] = &change.revisions;
+    let charts: Vec<_> = base.charts.intersection(&head.charts).collect();
+    let is_bare = |it: &PlannedDeployment| it.plan.is_bare_chart();
+    let bare: Vec<_> = plans.0.values().filter(|it| it.iter().flatten().any(is_bare)).collect();
+    let search = |chart: &&RepoPath| {
+        let own: Vec<_> = bare.iter().copied().filter(|it| is_release_of(chart, it)).collect();
+        is_searched(change, chart, &own).then(|| {
+            let proposals = propose::propose(&change.revisions, chart);
+            let (found, mut left) = Search::run(change, chart, &proposals, &own);
+            left.extend(subcharts::unsearched(change, chart, &own));
+            ((*chart).clone(), (found, left))
+        })
+    };
+    let searched: Vec<_> = charts.par_iter().filter_map(search).collect();
+    let mut unsearched = Vec::new();
+    for (chart, (found, left)) in searched {
+        let is_major = is_major(change, &chart);
+        let audience = |values, trigger| Some(Arc::new(Audience { values, trigger, is_major }));
+        for sides in plans.0.values_mut().filter(|it| is_release_of(&chart, it)) {
+            for planned in sides.iter_mut().flatten() {
+                planned.plan.audience = audience(ValueSet::default(), Trigger::Written);
+            }
+        }
+        for one in found {
+            let audience = audience(one.values.clone(), one.trigger);
+            let plan = Plan { audience, ..release(&chart, &one.values, &one.file) };
+            let planned = |side: Side| {
+                let mut planned = PlannedDeployment::new(change.revision(side), plan.clone());
+                planned.state = one.state(side);
+                Some(planned)
+            };
+            plans.0.insert(plan.id.clone(), Side::BOTH.map(planned));
+        }
+        unsearched.extend(left);
+    }
+    unsearched
+}
+
+/// Whether it is the chart with its defaults, or with a values file of its own.
+fn is_release_of(chart: &RepoPath, sides: &Sides<Option<PlannedDeployment>>) -> bool {
+    sides.iter().flatten().any(|it| it.plan.path == *chart && it.plan.is_bare_chart())
+}
+
+fn is_searched(
+    change: &Change<'_>,
+    chart: &RepoPath,
+    own: &[&Sides<Option<PlannedDeployment>>],
+) -> bool {
+    let settings = change.context.settings;
+    let origins = || own.iter().copied().flatten().flatten().map(|it| it.plan.origin);
+    let is_published = own.iter().any(|it| it.iter().all(Option::is_some))
+        && origins().all(|it| it != PlanOrigin::ValuesFile(ValuesFile::Environment));
+    let is_reached = || match own {
+        [] => change.beneath(chart).next().is_some(),
+        _ => own.iter().any(|it| change.reaches(it)),
+    };
+    settings.searches_values(chart).unwrap_or(is_published)
+        && !settings.is_excluded(chart)
+        && change.is_chart_wanted(chart)
+        && is_reached()
+}
+
+fn is_major(change: &Change<'_>, chart: &RepoPath) -> bool {
+    let [old, new] = change.revisions.each_ref().map(|revision| {
+        let text = chart::document(revision, chart, CHART_FILE)?.filled_at("version")?;
+        semver::Version::parse(text.trim_start_matches('v')).ok()
+    });
+    old.zip(new).is_some_and(|(old, new)| new.major > old.major)
+}

@@ -1,0 +1,158 @@
+//! A set of objects that are synced together.
+
+use std::sync::Arc;
+
+use crate::common::{PathScope, RepoPath, Span};
+use crate::compare::lifecycle::Lifecycle;
+use crate::discover::{Audience, ChangedFile, ClusterName, DeploymentId, Hold};
+use crate::input::git::Pin;
+use crate::input::revision::Unread;
+use crate::model::k8s::{Object, Objects};
+use crate::model::outcome::{Assumption, Cause};
+use crate::sync::{Deployer, Owner};
+
+/// Objects that one sync applies: a folder, an overlay, a release, or what a deployer names.
+#[derive(Clone)]
+pub struct Deployment {
+    pub id: DeploymentId,
+    /// For reports and fingerprints, so its form never changes.
+    pub name: String,
+    pub path: RepoPath,
+    /// `None` when nothing in the repository says where it goes.
+    pub cluster: Option<ClusterName>,
+    pub deployer: Deployer,
+    pub owner: Option<Owner>,
+    /// False for a folder that none of the repository's deployers reaches, and for what is in it.
+    pub is_deployed: bool,
+    pub lifecycle: Lifecycle,
+    /// Those of its plan and of the plans above it.
+    pub assumptions: Vec<Assumption>,
+    /// The pin that keeps the change from it for now.
+    pub hold: Option<Hold>,
+    /// What base has it or a parent pinned to.
+    pub pin: Option<Pin>,
+    /// The edit of a pin, its own or a parent's, that gives it other files.
+    pub moved_pin: Option<Cause>,
+    /// In base, the rename or move that ends it or gives it other objects.
+    pub moved: Option<Move>,
+    /// Of a plain folder, only those that can matter to storage.
+    pub objects: Objects,
+    /// The Jobs and Pods that are hooks, which are not among `objects`.
+    pub hook_jobs: Vec<Object>,
+    pub unread: Vec<Unread>,
+    /// The changed files that went into it, nearest first.
+    pub changes: Vec<ChangedFile>,
+    /// Whether it is made from a chart whose templates the change leaves alone.
+    pub has_known_templates: bool,
+    /// Whether it is a chart with values that are only for its tests, or descends from one.
+    pub is_test: bool,
+    /// For a release of a published chart, whose it is.
+    pub audience: Option<Arc<Audience>>,
+}
+
+#[derive(Clone)]
+pub struct Move {
+    /// The edit of a set's template that renames an Application. Its line holds neither name.
+    pub template: Option<Cause>,
+    pub causes: Vec<Cause>,
+    /// The changed files that may spell it out.
+    pub files: Vec<ChangedFile>,
+    /// The line that stands for a folder which moved, or the pattern that leaves a file out.
+    pub folder: Option<Span>,
+    /// Whether a second owner of the same name does it.
+    pub takes_name: bool,
+}
+
+/// How two deployments lie to each other.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Proximity {
+    /// They are one deployment, in either revision.
+    Same,
+    SameCluster,
+    /// The repository does not say where one of them goes.
+    Undetermined,
+    OtherCluster,
+}
+
+impl Deployment {
+    pub fn folder(path: &RepoPath) -> Self {
+        let (cluster, deployer, lifecycle, objects, unread, changes) = Default::default();
+        Self {
+            id: DeploymentId::standalone(path.to_string()),
+            name: path.to_string(),
+            path: path.clone(),
+            cluster,
+            deployer,
+            lifecycle,
+            objects,
+            unread,
+            changes,
+            hook_jobs: vec![],
+            owner: None,
+            is_deployed: true,
+            moved: None,
+            audience: None,
+            assumptions: vec![],
+            hold: None,
+            pin: None,
+            moved_pin: None,
+            has_known_templates: false,
+            is_test: false,
+        }
+    }
+
+    pub fn proximity(&self, other: &Self) -> Proximity {
+        match self.cluster.as_ref().zip(other.cluster.as_ref()) {
+            Some((own, theirs)) if own != theirs => Proximity::OtherCluster,
+            // What waits for a promotion is not in the cluster beside what it will replace.
+            _ if self.id.is_held() != other.id.is_held() => Proximity::OtherCluster,
+            _ if self.is_deployed != other.is_deployed => Proximity::OtherCluster,
+            _ if self.id == other.id => Proximity::Same,
+            Some(_) => Proximity::SameCluster,
+            None => Proximity::Undetermined,
+        }
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        self.proximity(other) == Proximity::Same
+    }
+
+    pub fn may_share_cluster(&self, other: &Self) -> bool {
+        self.proximity(other) != Proximity::OtherCluster
+    }
+
+    /// Its owner, to be named in a remedy.
+    pub fn owner_title(&self) -> String {
+        self.owner.as_ref().map_or_else(|| "its owner".to_owned(), |it| it.object.to_string())
+    }
+
+    pub fn has_objects_of(&self, other: &Self) -> bool {
+        self.objects.iter().map(|it| &it.root).eq(other.objects.iter().map(|it| &it.root))
+    }
+
+    /// Whether it has its own copy of `object`.
+    pub fn holds(&self, object: &Object) -> bool {
+        self.objects.named(&object.name).any(|own| own.identity() == object.identity())
+    }
+}
+
+/// An object in its deployment.
+#[derive(Clone, Copy)]
+pub struct Deployed<'a> {
+    pub deployment: &'a Deployment,
+    pub object: &'a Object,
+}
+
+impl Deployed<'_> {
+    /// The path that per-path settings and `PATH` arguments are matched against.
+    pub fn path(&self) -> &RepoPath {
+        self.object.root.span.path()
+    }
+
+    /// Whether it, or for rendered output a changed file that it comes from, is in `scope`.
+    pub fn is_within(&self, scope: &PathScope) -> bool {
+        let is_rendered = self.object.root.span.file.is_rendered;
+        let mut edited = self.deployment.changes.iter().filter(|it| it.relation.is_direct());
+        scope.overlaps(self.path()) || (is_rendered && edited.any(|it| scope.overlaps(&it.path)))
+    }
+}

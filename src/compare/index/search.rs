@@ -1,0 +1,61 @@
+//! Where the index gets its deployments from. Most of a repository is never rendered, so a
+//! question first picks the deployments that could answer it.
+
+use std::sync::Arc;
+
+use super::deployment::Deployment;
+use super::deployments::Deployments;
+use crate::common::Side;
+use crate::model::k8s::{Kind, Object};
+
+/// The deployments of a repository, which are rendered on demand.
+pub trait DeploymentSearch {
+    /// The deployments that are rendered anyway.
+    fn reached(&self, side: Side) -> &Deployments;
+
+    /// At least the deployments that may hold what `key` describes. Nothing is rendered for this.
+    fn candidates(&self, side: Side, key: &SearchKey) -> Arc<[Candidate]>;
+
+    /// The same candidates, none of them pending.
+    fn render(&self, side: Side, candidates: Vec<Candidate>) -> Vec<Candidate>;
+
+    /// The releases of remote charts that a rendered candidate has, and that may hold what `key`
+    /// describes. Discovery leaves these out unless the change reaches them.
+    fn remote_releases(&self, side: Side, parent: &Candidate, key: &SearchKey) -> Vec<Candidate>;
+}
+
+/// What is known of the objects that are looked for, such as a PVC with `data` in its name.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct SearchKey {
+    /// `None` for any kind that has to do with storage.
+    pub kind: Option<Kind>,
+    /// A word that each of them holds.
+    pub word: Option<String>,
+    pub namespace: Option<String>,
+}
+
+impl SearchKey {
+    pub fn of_kind(kind: &Kind, word: Option<&str>) -> Self {
+        Self { kind: Some(kind.clone()), word: word.map(str::to_owned), namespace: None }
+    }
+}
+
+/// A deployment that may hold what is looked for.
+#[derive(Clone)]
+pub struct Candidate {
+    /// It has its objects only once it is rendered.
+    pub deployment: Arc<Deployment>,
+    pub state: CandidateState,
+    /// The objects in its files that are of the kind, before any patch.
+    pub written: Vec<Object>,
+    /// Whether only a chart's template has the kind.
+    pub is_template_only: bool,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum CandidateState {
+    Pending,
+    Rendered,
+    /// Its objects cannot be had, for this reason.
+    Unavailable(String),
+}

@@ -1,0 +1,49 @@
+//! Argo CD: what its objects deploy, and how it syncs.
+
+pub mod application;
+mod application_set;
+pub mod build_environment;
+pub mod clusters;
+pub mod fields;
+pub mod generation;
+mod generators;
+mod git_generator;
+mod helm_source;
+mod kustomize_source;
+mod open_sources;
+mod overrides;
+pub mod plugin;
+mod templating;
+mod unseen;
+mod value_files;
+
+pub use self::application::Application;
+pub use self::build_environment::{KUBE_API_VERSIONS, KUBE_VERSION, VARIABLES};
+pub use self::fields::TABLES;
+pub use self::generation::Generation;
+pub use self::overrides::{check_one_type, renderer_of};
+pub use self::value_files::ValueFile;
+use super::context::DeployerContext;
+use super::plan::Plan;
+use crate::common::RepoPath;
+use crate::input::revision::Revision;
+use crate::model::k8s::Object;
+use crate::sync::argocd::{API, APPLICATION, APPLICATION_SET};
+
+pub fn plans(object: &Object, context: &DeployerContext<'_>) -> Vec<Plan> {
+    match object {
+        _ if object.is(APPLICATION) => Vec::from_iter(application::plan(object, context)),
+        _ if object.is(APPLICATION_SET) => application_set::plans(object, context),
+        _ => vec![],
+    }
+}
+
+pub fn may_read_other_files(revision: &Revision, file: &RepoPath) -> bool {
+    // Some CRDs give it as an example.
+    let names_api =
+        |line: &str| line.contains(API) && !line.trim_start().starts_with("description:");
+    revision.holds(file, API)
+        && revision.holds(file, &APPLICATION.name)
+        && revision
+            .passes(file, |text| String::from_utf8_lossy(text).split(['\n', '\r']).any(names_api))
+}

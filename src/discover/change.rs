@@ -1,0 +1,164 @@
+//! Two revisions, and the files that differ.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::planned::{PlannedDeployment, RenderState};
+use super::promotion::Promotion;
+use crate::common::{PathScope, Problem, RepoPath, Side, Sides, TextFile};
+use crate::input::git::{MovedSubmodules, SnapshotPair};
+use crate::input::revision::{ParseCache, Revision};
+use crate::model::k8s::Object;
+use crate::render::RenderContext;
+
+/// Which deployments are rendered.
+#[derive(Clone, Copy)]
+pub enum Selection<'a> {
+    All,
+    /// Those that are made from this folder.
+    Folder(&'a RepoPath),
+    /// Just this Argo CD Application, as it is on each side. Nothing is discovered.
+    Application(&'a Sides<Object>),
+}
+
+pub struct Change<'a> {
+    pub revisions: Sides<Revision>,
+    /// Those that were added, removed or edited.
+    pub files: &'a BTreeSet<RepoPath>,
+    pub submodules: &'a MovedSubmodules,
+    pub context: RenderContext<'a>,
+    /// What the user asked about.
+    scope: &'a PathScope,
+}
+
+impl<'a> Change<'a> {
+    pub fn new(
+        snapshots: &'a SnapshotPair,
+        context: RenderContext<'a>,
+        scope: &'a PathScope,
+    ) -> Self {
+        let cache = Arc::new(ParseCache::new(context.keywords.kinds.clone()));
+        let revision = |snapshot| {
+            let (repository, excluded) =
+                (Arc::clone(&snapshots.repository), context.settings.exclude.clone());
+            let outside = Arc::clone(&context.settings.outside);
+            Revision::new(Arc::clone(snapshot), repository, outside, excluded, Arc::clone(&cache))
+        };
+        let revisions = rayon::join(|| revision(&snapshots.base), || revision(&snapshots.head));
+        Self {
+            revisions: revisions.into(),
+            files: &snapshots.changed,
+            submodules: &snapshots.changed_submodules,
+            scope,
+            context,
+        }
+    }
+
+    /// Loads both revisions in one go, so that git and the disk work at the same time.
+    pub fn load_for_search(&self) -> Result<(), Problem> {
+        let [base, head] = &self.revisions;
+        // The two share the blob of every other file.
+        let changed = self.files.iter().filter(|file| Revision::is_searched(file));
+        let old = changed.filter_map(|file| base.snapshot.get(file));
+        head.snapshot.load(head.searched_blobs().chain(old))
+    }
+
+    pub fn load(&self, files: &[&RepoPath]) -> Result<(), Problem> {
+        let blobs = self
+            .revisions
+            .iter()
+            .flat_map(|it| files.iter().filter_map(|file| it.snapshot.get(file)));
+        self.revision(Side::Head).snapshot.load(blobs)
+    }
+
+    /// A file with its text on both sides.
+    pub fn file(&self, path: &RepoPath, relation: Relation) -> ChangedFile {
+        let [old, new] = self.revisions.each_ref().map(|revision| revision.text(path));
+        ChangedFile { path: path.clone(), old, new, relation }
+    }
+
+    /// The changed files beneath a folder.
+    pub fn beneath(&self, folder: &RepoPath) -> impl Iterator<Item = &RepoPath> {
+        let following = self.files.range::<RepoPath, _>(folder..);
+        let alike = following.take_while(|file| file.as_str().starts_with(folder.as_str()));
+        alike.filter(|file| file.is_within(folder))
+    }
+
+    /// Whether a chart that nothing installs is worth rendering. Objects may move into it, but not
+    /// from another chart that stays.
+    pub fn is_chart_wanted(&self, chart: &RepoPath) -> bool {
+        let stays = |folder: RepoPath| self.revisions.iter().all(|it| it.charts.contains(&folder));
+        let is_in_chart = |file: &RepoPath| file.ancestors().any(stays);
+        self.scope.overlaps(chart)
+            || !self.scope.0.iter().flat_map(|path| self.beneath(path)).all(is_in_chart)
+    }
+
+    pub fn revision(&self, side: Side) -> &Revision {
+        side.of(&self.revisions)
+    }
+
+    pub fn render(&self, side: Side, planned: &PlannedDeployment) -> RenderState {
+        planned.render(self.context, self.revision(side), self.files)
+    }
+
+    pub fn may_hold_storage(&self, side: Side, planned: &PlannedDeployment) -> bool {
+        let keywords = self.context.keywords;
+        planned
+            .may_hold_storage(self.revision(side), keywords, |_, blob| keywords.shows_storage(blob))
+    }
+
+    /// Whether the file is there on this side, and has storage in it or cannot be read.
+    pub fn shows_storage(&self, side: Side, file: &RepoPath) -> bool {
+        let blob = self.revision(side).read(file);
+        blob.map_or(true, |it| it.is_some_and(|it| self.context.keywords.shows_storage(it)))
+    }
+
+    fn edits_held_file(&self, PlannedDeployment { plan, inputs, .. }: &PlannedDeployment) -> bool {
+        let beside = plan.consulted.iter().filter(|file| file.parent() == plan.path);
+        let beside = beside.filter(|file| self.files.contains(*file));
+        let mut changed = inputs.files.intersection(self.files).chain(beside);
+        changed.any(|file| plan.hold.as_ref().is_some_and(|hold| !hold.followed.contains(file)))
+    }
+
+    /// Whether a deployment can come out differently on the two sides.
+    pub fn reaches(&self, sides: &Sides<Option<PlannedDeployment>>) -> bool {
+        let [Some(base), Some(head)] = sides else { return true };
+        // An edit of its owner takes effect now, and so is no part of a promotion.
+        if head.plan.id.promotion == Promotion::OfOwnPin {
+            return [base, head].iter().any(|it| self.edits_held_file(it));
+        }
+        !base.plan.is_like(&head.plan)
+            || (head.plan.has_tree() && base.inputs.files != head.inputs.files)
+            || base.inputs.ignored != head.inputs.ignored
+            || head.inputs.may_read_any_file
+            || base.reads_any(self.files)
+            || head.reads_any(self.files)
+    }
+}
+
+#[derive(Clone)]
+pub struct ChangedFile {
+    pub path: RepoPath,
+    pub old: Option<Arc<TextFile>>,
+    pub new: Option<Arc<TextFile>>,
+    pub relation: Relation,
+}
+
+/// Whose input a file is, nearest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Relation {
+    Own,
+    /// That of the deployment `depth` levels up. It may hold the owner, unless it lacks its name.
+    Parent {
+        depth: usize,
+        lacks_owner_name: bool,
+    },
+    Unrelated,
+}
+
+impl Relation {
+    /// Whether the file is the deployment's own, or likely holds its owner.
+    pub fn is_direct(self) -> bool {
+        self <= Self::Parent { depth: 1, lacks_owner_name: false }
+    }
+}

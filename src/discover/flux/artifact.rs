@@ -1,0 +1,162 @@
+//! The ExternalArtifacts of an ArtifactGenerator: files of other sources, copied into a new tree.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+
+use super::artifact_copy::{self, Files};
+use super::references::{ignore_patterns, locate_source};
+use crate::common::yaml::Node;
+use crate::common::{Problem, RepoPath, hex};
+use crate::discover::context::DeployerContext;
+use crate::discover::location::SourcePath;
+use crate::input::revision::{Revision, Tree};
+use crate::model::k8s::Object;
+
+pub const GENERATOR: &str = "ArtifactGenerator";
+
+/// One source of a generator, as Flux has it.
+struct Opened {
+    revision: Arc<Revision>,
+    top: RepoPath,
+}
+
+/// The generator that makes the artifact of `reference`, and its entry for that one.
+pub fn generator_of(
+    object: &Object,
+    reference: &Node,
+    context: &DeployerContext<'_>,
+) -> Option<(Object, Node)> {
+    let is_artifact = reference.text_at("kind") == Some("ExternalArtifact");
+    let name = reference.text_at("name").filter(|_| is_artifact)?;
+    let entry = |generator: &Object| {
+        entries(generator, context).into_iter().find(|it| it.text_at("name") == Some(name))
+    };
+    let namespace = reference.text_at("namespace");
+    // One in the folder beside this cluster's is that of another cluster.
+    let root = RepoPath::new(context.root);
+    let is_beside = |file: &RepoPath| {
+        let mut folders = file.parent().ancestors();
+        !root.parent().is_root() && folders.any(|it| it != root && it.parent() == root.parent())
+    };
+    let makes_it = |it: &Object| !is_beside(it.span().path()) && entry(it).is_some();
+    let generator = context.find_where(object, [GENERATOR, "artifacts"], namespace, makes_it)?;
+    entry(&generator).map(|entry| (generator, entry))
+}
+
+/// With a `pathPattern`, each entry is repeated for each folder that matches.
+fn entries(generator: &Object, context: &DeployerContext<'_>) -> Vec<Node> {
+    let written = generator.root.items_at("spec.artifacts");
+    let Some((alias, pattern)) = generator.root.text_at("spec.pathPattern").and_then(split_alias)
+    else {
+        return written.to_vec();
+    };
+    let location = locate(generator, alias, context).map(|(location, _)| location);
+    let Some((revision, top)) = location.as_ref().and_then(|it| it.open(context)) else {
+        return vec![];
+    };
+    let fixed = pattern.split('{').next().and_then(|it| top.join(it.rsplit_once('/')?.0));
+    let files = revision.snapshot.beneath(&fixed.unwrap_or(top.clone()));
+    let folders: BTreeSet<RepoPath> = files.map(|(file, _)| file.parent()).collect();
+    let all: BTreeSet<_> =
+        folders.iter().filter_map(|it| captures(pattern, it.below(&top)?)).collect();
+    let repeat = |captures: &Vec<(&str, &str)>, entry: &Node| {
+        let fill = |text: &str, case: fn(&str) -> String| {
+            captures.iter().fold(text.to_owned(), |text, (key, it)| text.replace(key, &case(it)))
+        };
+        let name = fill(entry.text_at("name").unwrap_or_default(), str::to_lowercase);
+        entry
+            .with_texts(&|text| fill(text, str::to_owned))
+            .with("name", Some(entry.with_text(&name)))
+    };
+    all.iter().flat_map(|own| written.iter().map(move |entry| repeat(own, entry))).collect()
+}
+
+/// Each `{name}` with the folder's part in its place, if the folder is at or beneath a match.
+fn captures<'a>(pattern: &'a str, folder: &'a str) -> Option<Vec<(&'a str, &'a str)>> {
+    let (mut parts, mut found) = (folder.split('/').filter(|it| !it.is_empty()), Vec::new());
+    for wanted in pattern.split('/').filter(|it| !it.is_empty()) {
+        let part = parts.next()?;
+        match wanted.starts_with('{') && wanted.ends_with('}') {
+            true => found.push((wanted, part)),
+            false => (wanted == part).then_some(())?,
+        }
+    }
+    Some(found)
+}
+
+/// `@alias/path` as its two parts.
+pub fn split_alias(text: &str) -> Option<(&str, &str)> {
+    let text = text.strip_prefix('@')?;
+    Some(text.split_once('/').unwrap_or((text, "")))
+}
+
+/// The top of the source with this alias, and the reference to it.
+fn locate<'a>(
+    generator: &'a Object,
+    alias: &str,
+    context: &DeployerContext<'_>,
+) -> Option<(SourcePath, &'a Node)> {
+    let sources = generator.root.items_at("spec.sources");
+    let reference = sources.iter().find(|it| it.text_at("alias") == Some(alias))?;
+    // One generator's artifact in another could go round in a circle.
+    let location = match reference.text_at("kind") {
+        Some("ExternalArtifact") => SourcePath::elsewhere(None),
+        _ => locate_source(generator, reference, "", context).0,
+    };
+    Some((location, reference))
+}
+
+/// Where `path` is in the artifact that `entry` describes.
+pub fn locate_in(
+    generator: &Object,
+    entry: &Node,
+    path: &str,
+    context: &DeployerContext<'_>,
+) -> SourcePath {
+    let (mut sources, mut id, mut pinned) = (BTreeMap::new(), entry.to_json().to_string(), None);
+    let froms = entry.items_at("copy").iter().filter_map(|it| split_alias(it.text_at("from")?));
+    for alias in froms.map(|(alias, _)| alias).collect::<BTreeSet<_>>() {
+        let Some((location, reference)) = locate(generator, alias, context) else { continue };
+        let Some((revision, top)) = location.open(context) else { return location };
+        let patterns = ignore_patterns(generator, reference, context);
+        let patterns = patterns.as_ref().and_then(Node::text).unwrap_or_default().to_owned();
+        let tree = location.tree().map_or("", |tree| &tree.id);
+        id += &format!("\n{alias} {tree} {top} {patterns}");
+        sources.insert(alias, Opened { revision: revision.artifact(&patterns), top });
+        pinned = pinned.or(Some(location).filter(|it| !it.is_followed()));
+    }
+    let tree = context.revision.composed(&id, || {
+        compose(entry, &sources, &id, context.revision).map_err(|problem| Problem {
+            message: format!("{generator} fails: {}", problem.message),
+            ..problem
+        })
+    });
+    SourcePath::in_artifact(tree, pinned.as_ref(), path)
+}
+
+fn compose(
+    entry: &Node,
+    sources: &BTreeMap<&str, Opened>,
+    id: &str,
+    followed: &Revision,
+) -> Result<Tree, Problem> {
+    let mut files = Files::default();
+    for copy in entry.items_at("copy") {
+        let (alias, from) = copy.text_at("from").and_then(split_alias).unwrap_or_default();
+        let Opened { revision, top } = sources.get(alias).ok_or_else(|| {
+            Problem::new(format!("it has no source `{alias}`")).help("Correct the `from`.")
+        })?;
+        artifact_copy::apply(copy, from, revision, top, &mut files)?;
+    }
+    // A merged file is no file of the revision, so its content has to tell two trees apart.
+    let merged = files.blobs.values().filter(|blob| files.merged.contains_key(&blob.path));
+    let digest = merged.fold(Sha256::new(), |all, it| all.chain_update(it.bytes().unwrap_or(b"")));
+    Ok(Tree {
+        id: format!("{id} {}", hex(&digest.finalize())),
+        merged: files.merged.into_values().flatten().collect(),
+        revision: Arc::new(followed.with_files(followed.snapshot.with_only(files.blobs))),
+        found: None,
+    })
+}

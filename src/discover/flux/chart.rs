@@ -1,0 +1,159 @@
+//! Where a HelmRelease gets its chart, and what Flux makes of that chart's version.
+
+use super::references::{locate_source, referred};
+use crate::common::RepoPath;
+use crate::common::yaml::Node;
+use crate::discover::context::DeployerContext;
+use crate::discover::location::SourcePath;
+use crate::input::revision::CHART_FILE;
+use crate::model::k8s::Object;
+use crate::render::Source;
+use crate::render::helm::{ChartSource, OciSelector, RemoteChart, Values, VersionSuffix, chart};
+use crate::sync::flux::ChartVersion;
+
+pub enum FoundChart {
+    Chart(Box<Chart>),
+    /// In git, but in another revision or repository.
+    Elsewhere(Box<Source>),
+}
+
+pub struct Chart {
+    pub source: ChartSource,
+    /// `None` for a remote chart.
+    pub location: Option<SourcePath>,
+    pub values_files: Vec<Values>,
+    pub version: ChartVersion,
+    /// The version of a chart in git, if Flux takes that chart anew only when this changes.
+    pub awaited_version: Option<Node>,
+    /// The reference to the source that holds it, unless that is an OCIRepository.
+    pub source_reference: Option<Node>,
+}
+
+pub fn find_chart(
+    object: &Object,
+    spec: &Node,
+    context: &DeployerContext<'_>,
+    consulted: &mut Vec<RepoPath>,
+) -> Option<FoundChart> {
+    let found = named_chart(object, spec, context, consulted)?;
+    let FoundChart::Chart(chart) = &found else { return Some(found) };
+    let ChartSource::Remote(remote) = &chart.source else { return Some(found) };
+
+    let Some(location) = context.locate_chart(remote) else { return Some(found) };
+    let Some((_, folder)) = location.open(context) else {
+        return Some(FoundChart::Elsewhere(location.undetected(spec.clone()).into()));
+    };
+    let FoundChart::Chart(chart) = found else { return None };
+    let (source, location) = (ChartSource::Local(folder), Some(location));
+    Some(FoundChart::Chart(Box::new(Chart { source, location, ..*chart })))
+}
+
+fn named_chart(
+    object: &Object,
+    spec: &Node,
+    context: &DeployerContext<'_>,
+    consulted: &mut Vec<RepoPath>,
+) -> Option<FoundChart> {
+    let mut find = |reference: &Node| {
+        let source = referred(object, reference, context)?;
+        consulted.push(source.span().path().clone());
+        source.root.get("spec").cloned()
+    };
+    let template = match spec.get("chartRef").map(|it| (it, find(it))) {
+        None => spec.at("chart.spec")?.clone(),
+        Some((reference, Some(source))) if reference.text_at("kind") == Some("HelmChart") => source,
+        // The chart is the whole artifact, and each new one is an upgrade.
+        Some((reference, _)) if reference.text_at("kind") == Some("ExternalArtifact") => {
+            let template = reference.only(&[]).with("sourceRef", Some(reference.clone()));
+            template.with("chart", Some(reference.with_text(".")))
+        }
+        Some((reference, source)) => return artifact(reference, source.as_ref()),
+    };
+    let (reference, name) = (template.get("sourceRef")?, template.text_at("chart")?);
+    let files = template.items_at("valuesFiles").iter().filter_map(Node::text);
+    let by_generation = files.clone().next().map(|_| VersionSuffix::Generation);
+    let keys = ["chart", "version", "sourceRef", "valuesFiles", "interval", "reconcileStrategy"];
+    let version = |version: Option<&Node>, suffix| ChartVersion {
+        version: version.cloned(),
+        suffix,
+        source: suffix.map(|_| template.only(&keys)),
+    };
+    if reference.text_at("kind") == Some("HelmRepository") {
+        let source = find(reference);
+        let url = source.as_ref().and_then(|it| it.text_at("url")).unwrap_or_default();
+        return Some(FoundChart::Chart(Box::new(Chart {
+            source: remote(url, name, template.get("version"), None),
+            location: None,
+            values_files: files.map(|it| Values::InChart(it.to_owned())).collect(),
+            version: version(template.get("version"), by_generation),
+            awaited_version: None,
+            source_reference: None,
+        })));
+    }
+    let (location, source) = locate_source(object, reference, name, context);
+    let Some((revision, folder)) = location.open(context) else {
+        let source = location.undetected(source.with("release", Some(spec.clone())));
+        return Some(FoundChart::Elsewhere(Box::new(source)));
+    };
+    let is_wanted = |file: &RepoPath| {
+        !template.is_true_at("ignoreMissingValuesFiles") || revision.snapshot.get(file).is_some()
+    };
+    let files = files.filter_map(|it| RepoPath::default().join(it)).filter(is_wanted);
+    let metadata = chart::document(revision, &folder, CHART_FILE);
+    let written = metadata.as_ref().and_then(|it| it.get("version"));
+    let follows_commits = template.text_at("reconcileStrategy") == Some("Revision");
+    Some(FoundChart::Chart(Box::new(Chart {
+        source: ChartSource::Local(folder),
+        location: Some(location.clone()),
+        values_files: files.map(Values::File).collect(),
+        version: version(
+            written,
+            follows_commits.then_some(VersionSuffix::Commit).or(by_generation),
+        ),
+        awaited_version: written
+            .filter(|_| !follows_commits && reference.text_at("kind") != Some("ExternalArtifact"))
+            .cloned(),
+        source_reference: Some(reference.clone()),
+    })))
+}
+
+/// `source` is the `spec` of what `reference` names, if that is in the repository.
+fn artifact(reference: &Node, source: Option<&Node>) -> Option<FoundChart> {
+    let url = source.and_then(|it| it.text_at("url")?.trim_end_matches('/').rsplit_once('/'));
+    let (repository, name) = url.unwrap_or(("", reference.text_at("name")?));
+    let is_oci = reference.text_at("kind") == Some("OCIRepository");
+    let [digest, range, filter, tag] = ["digest", "semver", "semverFilter", "tag"].map(|key| {
+        source?.get("ref")?.get(key).filter(|it| it.scalar().is_some_and(|text| !text.is_empty()))
+    });
+    let text = |node: &Node| node.scalar().unwrap_or_default().into_owned();
+    // Flux's order. With none of them, it takes the tag `latest`.
+    let selector = match (digest, range) {
+        (Some(digest), _) => Some(OciSelector::Digest(text(digest))),
+        (None, Some(_)) => filter.map(|it| OciSelector::Filter(text(it))),
+        (None, None) => is_oci.then_some(OciSelector::Tag),
+    };
+    let version = range.or(tag);
+    Some(FoundChart::Chart(Box::new(Chart {
+        source: remote(repository, name, version, selector),
+        location: None,
+        values_files: vec![],
+        version: ChartVersion {
+            version: digest.or(version).cloned(),
+            suffix: is_oci.then_some(VersionSuffix::Digest),
+            source: None,
+        },
+        awaited_version: None,
+        source_reference: None,
+    })))
+}
+
+fn remote(
+    repository: &str,
+    name: &str,
+    version: Option<&Node>,
+    selector: Option<OciSelector>,
+) -> ChartSource {
+    let version = version.and_then(Node::scalar).unwrap_or_default().into_owned();
+    let (repository, name) = (repository.to_owned(), name.to_owned());
+    ChartSource::Remote(RemoteChart { repository, name, version, selector })
+}

@@ -1,0 +1,203 @@
+//! A Flux HelmRelease.
+
+use std::borrow::Cow;
+
+use sha2::{Digest, Sha256};
+
+use super::chart::{Chart, FoundChart, find_chart};
+use super::references::{account_for, is_unread, read_from_artifact, remote_cluster};
+use super::values::values;
+use crate::common::hex;
+use crate::common::yaml::{Node, Value};
+use crate::discover::context::DeployerContext;
+use crate::discover::plan::{Caveat, DeploymentKind, Plan};
+use crate::input::revision::{CHART_FILE, Revision};
+use crate::model::heuristics;
+use crate::model::k8s::Object;
+use crate::model::outcome::{OptionKey, ReleasePart};
+use crate::render::helm::{ChartSource, HelmSource, chart};
+use crate::render::{Gap, GapKind, RenderSource};
+use crate::sync::flux::{ApplyMethod, ReleaseSync, Suspension};
+use crate::sync::{Deployer, SyncOption};
+
+const LONGEST_RELEASE_NAME: usize = 53;
+
+pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
+    let spec = object.root.get("spec")?;
+    let namespace_at = |key: &str| {
+        let written = [spec.get(key), object.root.at("metadata.namespace")].into_iter().flatten();
+        written
+            .into_iter()
+            .find(|name| name.text() != Some(""))
+            .cloned()
+            .unwrap_or_else(|| spec.with_text("default"))
+    };
+    let (namespace, name) = (namespace_at("targetNamespace"), release_name(object, spec));
+    let mut sync = ReleaseSync {
+        name: object.name.clone(),
+        namespace: object.namespace.clone(),
+        suspension: Suspension::of(object),
+        uninstall: uninstall_remediation(spec),
+        cleanup_fields: cleanup_fields(object, spec),
+        rolls_back: remediates(spec),
+        skips_uninstall_hooks: spec.is_true_at("uninstall.disableHooks"),
+        force: spec.at("upgrade.force").filter(|_| spec.is_true_at("upgrade.force")).map(|node| {
+            SyncOption::new("Flux's `upgrade.force`", OptionKey::Field("spec.upgrade.force"), node)
+        }),
+        apply_method: apply_method(spec),
+        skips_upgrade_hooks: spec.is_true_at("upgrade.disableHooks"),
+        preserves_values: spec.is_true_at("upgrade.preserveValues"),
+        uninstall_orphans: spec.text_at("uninstall.deletionPropagation") == Some("orphan"),
+        common_metadata: spec.get("commonMetadata").cloned(),
+        chart_version: None,
+        identity: vec![
+            (ReleasePart::Name, name.clone()),
+            (ReleasePart::TargetNamespace, namespace.clone()),
+            (ReleasePart::StorageNamespace, namespace_at("storageNamespace")),
+        ],
+        awaited_chart_version: None,
+    };
+    let (mut consulted, mut git_source) = (Vec::new(), None);
+    let source = match find_chart(object, spec, context, &mut consulted)? {
+        FoundChart::Elsewhere(source) => *source,
+        FoundChart::Chart(found) => {
+            let Chart { source: chart, values_files: files, version, location, .. } = *found;
+            let revision = location
+                .as_ref()
+                .and_then(|it| it.open(context))
+                .map_or(context.revision, |it| it.0);
+            sync.identity
+                .extend(chart_name(spec, &chart, revision).map(|it| (ReleasePart::Chart, it)));
+            let version_suffix = version.suffix;
+            (sync.chart_version, sync.awaited_chart_version) =
+                (Some(version), found.awaited_version);
+            git_source = found.source_reference;
+            let post_renderers = spec.items_at("postRenderers").iter();
+            let renderer = RenderSource::Helm(HelmSource {
+                namespace: namespace.scalar().map(Cow::into_owned),
+                replaces_defaults: !files.is_empty(),
+                version_suffix,
+                values: [files, values(object, spec, context, &mut consulted)].concat(),
+                post_renderers: post_renderers
+                    .filter_map(|it| it.get("kustomize"))
+                    .cloned()
+                    .collect(),
+                ..HelmSource::new(chart, name.text().unwrap_or_default())
+            });
+            match location {
+                Some(location) => location.source(renderer),
+                None => renderer.into(),
+            }
+        }
+    };
+    let deployer = Deployer::HelmRelease(sync.into());
+    let given = spec.items_at("valuesFrom").iter();
+    let unread = given.clone().filter(|reference| is_unread(object, reference, context));
+    let mut plan = Plan {
+        namespace: Some(namespace),
+        cluster: remote_cluster(spec),
+        consulted,
+        caveats: unread.filter_map(unread_values).chain(preserved_values(spec)).collect(),
+        ..Plan::owned(object, context.root, DeploymentKind::HelmRelease, vec![source], deployer)
+    };
+    git_source.inspect(|reference| read_from_artifact(&mut plan, object, reference, context));
+    let sources = spec.get("chartRef").into_iter().chain(spec.at("chart.spec.sourceRef"));
+    Some(account_for(plan, object, given.chain(sources), context))
+}
+
+/// `None` for a single value that is no storage, such as a password.
+fn unread_values(reference: &Node) -> Option<Caveat> {
+    let (kind, name) = (reference.text_at("kind")?, reference.text_at("name")?);
+    let gap = Gap {
+        subject: name.to_owned(),
+        reason: format!(
+            "it is rendered without the values of the {kind} {name}, which cannot be read"
+        ),
+        help: "Keep the storage values in git, or give a `[[stand-in]]` for them in vctlint.toml.",
+        kind: GapKind::Input,
+    };
+    let may_be_storage =
+        reference.text_at("targetPath").is_none_or(|key| heuristics::may_be_in(key.as_bytes()));
+    may_be_storage.then(|| Caveat { gap, written: reference.clone() })
+}
+
+/// `None` if it is not known, or if Flux keeps the release through a change of it.
+fn chart_name(spec: &Node, chart: &ChartSource, revision: &Revision) -> Option<Node> {
+    let name = match chart {
+        ChartSource::Remote(remote) => {
+            Some(remote.name.clone()).filter(|_| !remote.repository.is_empty())?
+        }
+        ChartSource::Local(folder) => {
+            chart::document(revision, folder, CHART_FILE)?.filled_at("name")?
+        }
+    };
+    let is_in_place = spec.text_at("upgrade.chartNameChangeStrategy") == Some("InPlaceUpdate");
+    (!is_in_place).then(|| spec.at("chart.spec.chart").unwrap_or(spec).with_text(&name))
+}
+
+/// Base's values are carried over, but not what base itself had carried over.
+fn preserved_values(spec: &Node) -> Option<Caveat> {
+    let written = spec.at("upgrade.preserveValues").filter(|it| it.value == Value::Bool(true))?;
+    let gap = Gap {
+        subject: "upgrade.preserveValues".to_owned(),
+        reason: "under `upgrade.preserveValues`, it may still have values and defaults from \
+                 before base"
+            .to_owned(),
+        help: "`helm get values --all` shows whether any of them is about storage.",
+        kind: GapKind::Setting,
+    };
+    Some(Caveat { gap, written: written.clone() })
+}
+
+fn apply_method(spec: &Node) -> ApplyMethod {
+    let at_install = spec.at("install.serverSideApply").map(|node| &node.value);
+    match (spec.text_at("upgrade.serverSideApply"), at_install) {
+        (Some("enabled"), _) => ApplyMethod::ServerSide,
+        (Some("disabled"), _) | (_, Some(Value::Bool(false))) => ApplyMethod::ClientSide,
+        _ => ApplyMethod::LikeLastUpgrade,
+    }
+}
+
+fn release_name(object: &Object, spec: &Node) -> Node {
+    let (name, written) = match (spec.filled_at("releaseName"), spec.filled_at("targetNamespace")) {
+        (Some(name), _) => (name, spec.get("releaseName")),
+        (None, Some(namespace)) => {
+            (format!("{namespace}-{}", object.name), spec.get("targetNamespace"))
+        }
+        (None, None) => (object.name.clone(), object.root.at("metadata.name")),
+    };
+    let shortened = || format!("{:.40}-{:.12}", name, hex(&Sha256::digest(&name)));
+    written.unwrap_or(spec).with_text(&if name.len() > LONGEST_RELEASE_NAME {
+        shortened()
+    } else {
+        name.clone()
+    })
+}
+
+/// Whether Flux answers a failed upgrade, with a rollback or an uninstall.
+fn remediates(spec: &Node) -> bool {
+    let retries = spec.at("upgrade.remediation.retries").and_then(Node::int).unwrap_or(0);
+    (retries != 0 || spec.is_true_at("upgrade.remediation.remediateLastFailure"))
+        && spec.text_at("upgrade.strategy.name") != Some("RetryOnFailure")
+}
+
+fn cleanup_fields(object: &Object, spec: &Node) -> Vec<&'static str> {
+    let mut fields = vec!["spec.upgrade.cleanupOnFail"];
+    if remediates(spec) {
+        fields.push("spec.rollback.cleanupOnFail");
+    }
+    fields.retain(|field| object.root.is_true_at(field));
+    fields
+}
+
+fn uninstall_remediation(spec: &Node) -> Option<SyncOption> {
+    let strategy =
+        spec.at("upgrade.remediation.strategy").filter(|it| it.text() == Some("uninstall"))?;
+    remediates(spec).then(|| {
+        SyncOption::new(
+            "after a refused upgrade, Flux's `strategy: uninstall`",
+            OptionKey::Field("spec.upgrade.remediation.strategy"),
+            strategy,
+        )
+    })
+}

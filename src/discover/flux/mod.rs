@@ -1,0 +1,72 @@
+//! Flux: what its objects deploy, and how it syncs.
+
+mod artifact;
+mod artifact_copy;
+mod chart;
+pub mod fields;
+mod helm_release;
+mod kustomization;
+mod references;
+mod resource_inputs;
+mod resource_set;
+mod values;
+
+use std::collections::BTreeSet;
+
+use super::context::DeployerContext;
+use super::plan::Plan;
+use crate::common::RepoPath;
+use crate::input::revision::{Revision, has_manifest_name};
+use crate::model::k8s::Object;
+use crate::sync::flux::{
+    HELM_API, HELM_RELEASE, KUSTOMIZATION, KUSTOMIZE_API, OPERATOR_API, RESOURCE_SET,
+};
+
+/// The kinds that a HelmRelease takes its chart or values from.
+const REFERRED_KINDS: [&str; 4] = ["ConfigMap", "OCIRepository", "HelmRepository", "HelmChart"];
+
+pub fn plans(object: &Object, context: &DeployerContext<'_>) -> Vec<Plan> {
+    Vec::from_iter(match object {
+        _ if object.is(KUSTOMIZATION) => kustomization::plan(object, context),
+        _ if object.is(HELM_RELEASE) => helm_release::plan(object, context),
+        _ if object.is(RESOURCE_SET) => resource_set::plan(object, context),
+        _ => None,
+    })
+}
+
+/// The ConfigMaps that a Kustomization takes variables from, or a HelmRelease values.
+pub fn config_map_names(object: &Object) -> impl Iterator<Item = &str> {
+    let lists = ["spec.postBuild.substituteFrom", "spec.valuesFrom"].into_iter();
+    let references = lists.flat_map(|list| object.root.items_at(list));
+    references
+        .filter(|it| it.text_at("kind") == Some("ConfigMap"))
+        .filter_map(|it| it.text_at("name"))
+}
+
+pub fn may_read_other_files<'a>(
+    revision: &Revision,
+    file: &RepoPath,
+    referred_names: impl FnOnce() -> &'a BTreeSet<String>,
+) -> bool {
+    let holds = |word: &str| revision.holds(file, word);
+    // A chart's template cannot be parsed, so there the bare word has to do.
+    let names = |name: &String| {
+        let has_it = |object: &Object| object.root.value.has_text(&|text| text == name);
+        holds(name) && (revision.is_in_chart(file) || revision.objects(file).iter().any(has_it))
+    };
+    let names_files =
+        holds("GitRepository") || holds("ExternalArtifact") || !revision.outside.sources.is_empty();
+    let refers = || referred_names().iter().any(names);
+    holds(KUSTOMIZE_API)
+        || (holds(OPERATOR_API) && holds(&RESOURCE_SET.name))
+        || (holds(HELM_API) && (names_files || refers()))
+}
+
+/// The names of the objects in `file` that a HelmRelease could refer to.
+pub fn referable_names(revision: &Revision, file: &RepoPath) -> Vec<String> {
+    if !has_manifest_name(file) || !REFERRED_KINDS.iter().any(|kind| revision.holds(file, kind)) {
+        return vec![];
+    }
+    let objects = revision.objects(file).into_iter();
+    objects.filter(|it| REFERRED_KINDS.contains(&it.kind())).map(|it| it.name).collect()
+}

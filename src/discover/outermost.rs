@@ -1,0 +1,137 @@
+//! The plans that the walk starts from. Each revision gives its own, but what counts as deployed
+//! on one side depends in part on the other.
+
+use std::collections::BTreeSet;
+
+use super::argocd::clusters;
+use super::change::Change;
+use super::deployed_paths::DeployedPaths;
+use super::deployers::files_with_deployers;
+use super::generated::{generated_names, shared_config_files};
+use super::owned::root_plans;
+use super::plan::{Plan, PlanOrigin};
+use super::{flux, standalone};
+use crate::common::yaml::Node;
+use crate::common::{RepoPath, Side, Sides, shortcuts};
+use crate::input::config::DeclaredDeployment;
+use crate::input::revision::Revision;
+use crate::render::RenderSource;
+use crate::render::helm::{ChartSource, DEFAULT_RELEASE, HelmSource, Values, ValuesFile};
+
+/// On each side, the files that may hold a deployer which the change can reach without touching
+/// that file, and the kustomizations that generate values for a deployer elsewhere.
+pub fn deployer_files(change: &Change<'_>) -> Sides<BTreeSet<RepoPath>> {
+    let changed_names = || {
+        let names =
+            |revision| change.files.iter().flat_map(move |it| flux::referable_names(revision, it));
+        let generated = |revision| generated_names(revision, change.files);
+        change
+            .revisions
+            .iter()
+            .flat_map(names)
+            .chain(change.revisions.iter().flat_map(generated))
+            .collect()
+    };
+    change.revisions.each_ref().map(|revision| {
+        let mut files = files_with_deployers(revision, changed_names);
+        files.extend(shared_config_files(revision));
+        files.extend(clusters::secret_files(revision));
+        files
+    })
+}
+
+/// The declared deployments, and the deployers that deploy their own file.
+pub fn roots(
+    change: &Change<'_>,
+    side: Side,
+    deployer_files: &BTreeSet<RepoPath>,
+    deployed: &mut DeployedPaths,
+) -> Vec<Plan> {
+    let revision = change.revision(side);
+    let declared = planned_declarations(change).filter_map(|declared| {
+        let mut declared = declared.clone();
+        // A values file that this change adds is not there in base.
+        declared.values.retain(|file| side == Side::Head || revision.snapshot.get(file).is_some());
+        // Before its first file was there, the folder was deployed as it stood.
+        let is_added = |word: &String| {
+            declared.path.join(word).is_some_and(|it| {
+                change.files.contains(&it) && revision.snapshot.get(&it).is_none()
+            })
+        };
+        let is_too_early = side == Side::Base
+            && !declared.path.is_root()
+            && declared.command.iter().any(|[old, _]| old.iter().any(is_added));
+        declared.command.take_if(|_| is_too_early);
+        standalone::declared_plan(revision, &declared, side)
+    });
+    let mut roots: Vec<Plan> = declared.collect();
+    roots.iter().for_each(|plan| deployed.add(revision, plan));
+    roots.extend(root_plans(revision, deployer_files, deployed));
+    roots
+}
+
+/// Of the plain folders, only those with a changed file or a deployer are planned.
+pub fn standalone_plans(
+    change: &Change<'_>,
+    deployer_files: &Sides<BTreeSet<RepoPath>>,
+) -> Sides<Vec<Plan>> {
+    let [base, head] = &change.revisions;
+    let [in_base, mut in_either] = change.revisions.each_ref().map(standalone::included);
+    // A deployment that the change pulls into a cycle is broken, not gone. Nor does one end
+    // because another starts to build on it.
+    in_either.retain(|path| {
+        in_base.contains(path) || !(standalone::is_in_cycle(head, path) || stays(base, head, path))
+    });
+    // What a kustomization drops from its list is removed, not a new deployment of its own.
+    in_either.extend(in_base.iter().cloned());
+    let plans = |revision: &Revision, included| {
+        let others = (!shortcuts::are_on()).then(|| revision.paths()).into_iter().flatten();
+        let files = change.files.iter().chain(deployer_files.iter().flatten()).chain(others);
+        let mut plans = standalone::plans(revision, included, files);
+        // A command that is named like a folder must not take that folder's place.
+        for Plan { id, path, .. } in &mut plans {
+            let is_namesake = |it: &DeclaredDeployment| it.command.is_some() && it.name == id.name;
+            id.variant = planned_declarations(change).any(is_namesake).then(|| path.clone());
+        }
+        plans
+    };
+    let mut both = rayon::join(|| plans(base, &in_base), || plans(head, &in_either)).into();
+    share_test_values(change, &mut both);
+    both
+}
+
+/// Whether a kustomization that was a deployment still is one, now that something includes it.
+/// It is not when it only gets its first overlay.
+fn stays(base: &Revision, head: &Revision, folder: &RepoPath) -> bool {
+    let was_there = |path: &RepoPath| base.kustomizations.contains(path);
+    let is_overlay = || standalone::named_by(base, folder).iter().any(was_there);
+    let takes_it_in = |other| standalone::named_by(head, other).contains(folder);
+    was_there(folder) && (is_overlay() || base.kustomizations.iter().any(takes_it_in))
+}
+
+/// A command that may not run has no plan. The accounting speaks for it.
+fn planned_declarations<'a>(change: &Change<'a>) -> impl Iterator<Item = &'a DeclaredDeployment> {
+    let may_run = change.context.programs.may_run_commands;
+    change.context.settings.deployments.iter().filter(move |it| it.command.is_none() || may_run)
+}
+
+/// A chart's test values stand for users who have them now, so base's count on both sides.
+pub fn share_test_values(change: &Change<'_>, [base, head]: &mut Sides<Vec<Plan>>) {
+    let is_test = |plan: &Plan| plan.origin == PlanOrigin::ValuesFile(ValuesFile::Test);
+    let is_kept = |plan: &Plan| change.revisions.iter().all(|it| it.charts.contains(&plan.path));
+    head.retain(|plan| !is_test(plan) || !is_kept(plan));
+    for plan in base.iter_mut().filter(|plan| is_test(plan)) {
+        if !head.iter().any(|it| it.path == plan.path && !is_test(it)) {
+            continue;
+        }
+        let file = RepoPath::new(&plan.id.name);
+        let edited = change.files.contains(&file).then(|| change.revision(Side::Base).text(&file));
+        if let Some(old) = edited.flatten() {
+            let values = vec![Values::written(&Node::synthetic(&file).with_text(&old.text))];
+            let source = HelmSource::new(ChartSource::Local(plan.path.clone()), DEFAULT_RELEASE);
+            let source = HelmSource { values, takes_stand_ins: true, ..source };
+            plan.sources = vec![RenderSource::Helm(source).into()];
+        }
+        head.push(plan.clone());
+    }
+}

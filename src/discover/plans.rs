@@ -1,0 +1,38 @@
+//! The plans of both revisions, by id.
+
+use std::collections::BTreeMap;
+
+use super::plan::DeploymentId;
+use super::planned::PlannedDeployment;
+use crate::common::{Side, Sides};
+
+/// The deepest that deployers are followed into each other.
+pub const MAX_NESTING: usize = 16;
+
+#[derive(Default)]
+pub struct Plans(pub BTreeMap<DeploymentId, Sides<Option<PlannedDeployment>>>);
+
+impl Plans {
+    pub fn get(&self, side: Side, id: &DeploymentId) -> Option<&PlannedDeployment> {
+        side.of(self.0.get(id)?).as_ref()
+    }
+
+    /// The plans with this id, on whichever sides there are any.
+    pub fn both(&self, id: &DeploymentId) -> impl Iterator<Item = &PlannedDeployment> + use<'_> {
+        self.0.get(id).into_iter().flatten().flatten()
+    }
+
+    pub fn all(&self, side: Side) -> impl Iterator<Item = &PlannedDeployment> {
+        self.0.values().filter_map(move |sides| side.of(sides).as_ref())
+    }
+
+    /// A deployment, then the one that deploys its owner, and so on.
+    pub fn lineage<'a>(
+        &'a self,
+        side: Side,
+        start: &'a PlannedDeployment,
+    ) -> Vec<&'a PlannedDeployment> {
+        let parent = |child: &&PlannedDeployment| self.get(side, child.plan.parent.as_ref()?);
+        std::iter::successors(Some(start), parent).take(MAX_NESTING).collect()
+    }
+}

@@ -1,0 +1,282 @@
+//! Reads `vctlint.toml`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::fingerprint::Fingerprint;
+use super::outside::{self, Outside};
+use super::patterns::Patterns;
+use super::profile::{Profile, read_profile};
+use super::settings::{DeclaredDeployer, DeclaredDeployment, Layer, Settings};
+use super::targets::{BuiltIn, KnownTargets};
+use super::toml_file::{self, Item};
+use crate::common::{Problem, RepoPath, TextFile, encoding};
+use crate::input::git::{self, Blob, Snapshot};
+use crate::model::k8s::{ClusterConfig, OutsideClass};
+use crate::model::rules::{Level, Rule};
+
+const LAYER_KEYS: [&str; 7] = [
+    "api-versions",
+    "targets",
+    "feature-gates",
+    "storage-classes",
+    "rules",
+    "variables",
+    "search-values",
+];
+const TOP_KEYS: [&str; 7] =
+    ["version", "profiles", "accepted", "default-branch", "exclude", "override", "deployment"];
+
+/// Loads a file that the settings name, from their own folder.
+type Loader<'a> = &'a dyn Fn(&RepoPath) -> Result<Option<Arc<Blob>>, Problem>;
+
+impl Settings {
+    /// The settings at `path`; the defaults if there is no such file.
+    pub fn in_snapshot(
+        snapshot: &Snapshot,
+        path: &RepoPath,
+        built_in: &BuiltIn,
+    ) -> Result<Self, Problem> {
+        let load = |named: &RepoPath| {
+            path.parent()
+                .join(named.as_str())
+                .map_or(Ok(None), |it| Ok(snapshot.read(&it)?.cloned()))
+        };
+        snapshot
+            .read(path)?
+            .map_or_else(|| Ok(Self::default()), |blob| Self::read(blob, &load, built_in))
+    }
+
+    /// `blob` is what `file` holds, or is about to.
+    pub fn on_disk(file: &Path, blob: &Blob, built_in: &BuiltIn) -> Result<Self, Problem> {
+        let folder = file.parent().unwrap_or(file);
+        let load = |named: &RepoPath| {
+            let path = folder.join(named.as_str());
+            let is_inside = path.canonicalize().is_ok_and(|real| {
+                folder.join(".").canonicalize().is_ok_and(|it| real.starts_with(it))
+            });
+            is_inside.then(|| git::read_stream(&path)).transpose()
+        };
+        Self::read(blob, &load, built_in)
+    }
+
+    fn read(blob: &Blob, load: Loader<'_>, built_in: &BuiltIn) -> Result<Self, Problem> {
+        toml_file::parse(&text_of(blob)?, |root| Self::from_table(root, load, built_in))
+    }
+
+    fn from_table(root: &Item<'_>, load: Loader<'_>, built_in: &BuiltIn) -> Result<Self, Problem> {
+        root.check_version("settings")?;
+        let named = root.all("profiles");
+        let profiles: Vec<Arc<Profile>> =
+            named.iter().map(|file| file.profile(load, built_in)).collect::<Result<_, _>>()?;
+        let targets = KnownTargets::new(built_in, &profiles);
+        let mut layers =
+            vec![root.layer(&[&TOP_KEYS[..], &outside::KEYS].concat(), None, &targets)?];
+        for table in root.tables("override")? {
+            let paths = table.require("paths", "an override", r#"["folder"]"#)?;
+            layers.push(table.layer(&["paths"], Some(paths.patterns()?), &targets)?);
+        }
+        let mut deployments: Vec<DeclaredDeployment> = Vec::new();
+        for table in root.tables("deployment")? {
+            let deployment = table.deployment()?;
+            if deployments.iter().any(|it| it.name == deployment.name) {
+                let problem =
+                    Problem::new(format!("two deployments are named `{}`", deployment.name));
+                return Err(problem.help("Give each a `name` of its own.").at(&table.span()));
+            }
+            deployments.push(deployment);
+        }
+        Ok(Self {
+            deployments,
+            profiles,
+            profile_files: named.iter().map(Item::path).collect::<Result<_, _>>()?,
+            default_branch: root.text_at("default-branch")?,
+            accepted: root.accepted()?,
+            exclude: root.get("exclude").map(|it| it.patterns()).transpose()?.unwrap_or_default(),
+            layers,
+            outside: Arc::new(Outside::read(root)?),
+            flags: ClusterConfig::default(),
+        })
+    }
+}
+
+fn text_of(blob: &Blob) -> Result<Arc<TextFile>, Problem> {
+    let named = |it: Problem| Problem { message: format!("{}: {}", blob.path, it.message), ..it };
+    encoding::decode(&blob.path, blob.bytes().map_err(named)?)
+}
+
+impl Item<'_> {
+    fn profile(&self, load: Loader<'_>, built_in: &BuiltIn) -> Result<Arc<Profile>, Problem> {
+        let path = self.path()?;
+        let blob = load(&path)?.ok_or_else(|| {
+            Problem::new(format!("the profile `{path}` does not exist"))
+                .help("Name a file in or beneath the folder of the settings.")
+                .at(&self.span())
+        })?;
+        let profile = read_profile(&text_of(&blob)?)?;
+        match profile.kinds.iter().find(|it| built_in.kinds.contains(it)) {
+            Some(kind) => Err(Problem::new(format!(
+                "the profile `{path}` describes {}, which is built in",
+                kind.name
+            ))
+            .help("Take that kind out of it.")
+            .at(&self.span())),
+            None => Ok(Arc::new(profile)),
+        }
+    }
+
+    fn accepted(&self) -> Result<BTreeMap<Fingerprint, String>, Problem> {
+        let mut accepted = BTreeMap::new();
+        for table in self.tables("accepted")? {
+            table.allow_only(&["fingerprints", "reason"])?;
+            let reason = table.require("reason", "an acceptance", r#""why it is safe""#)?.text()?;
+            let fingerprints = table.require("fingerprints", "an acceptance", r#"["..."]"#)?;
+            for item in fingerprints.list("a list of fingerprints")? {
+                let fingerprint =
+                    Fingerprint::read(item.text()?).map_err(|it| it.at(&item.span()))?;
+                accepted.insert(fingerprint, reason.to_owned());
+            }
+        }
+        Ok(accepted)
+    }
+
+    fn layer(
+        &self,
+        own_keys: &[&str],
+        paths: Option<Patterns>,
+        targets: &KnownTargets<'_>,
+    ) -> Result<Layer, Problem> {
+        self.allow_only(&[own_keys, &LAYER_KEYS].concat())?;
+        let entries = |key| self.get(key).map_or(Ok(vec![]), |table| table.entries());
+        let searches_values = self.get("search-values").map(|it| it.flag()).transpose()?;
+        let (config, levels) = Default::default();
+        let mut layer = Layer { paths, config, levels, searches_values };
+        for target in entries("targets")? {
+            targets
+                .set_version(&mut layer.config, target.key, target.text()?)
+                .map_err(|it| target.blame_key(it))?;
+        }
+        for gate in entries("feature-gates")? {
+            targets
+                .set_gate(&mut layer.config, gate.key, gate.flag()?)
+                .map_err(|it| gate.blame_key(it))?;
+        }
+        for class in entries("storage-classes")? {
+            let outside = class.class()?;
+            if outside.is_default && layer.config.classes.values().any(|it| it.is_default) {
+                return Err(class.blame_key(
+                    Problem::new("two storage classes are the default")
+                        .help("Keep `default = true` on one."),
+                ));
+            }
+            layer.config.classes.insert(class.key.to_owned(), outside);
+        }
+        let apis = self.get("api-versions").map(|list| list.list("a list of APIs")).transpose()?;
+        for api in apis.unwrap_or_default() {
+            let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-./".contains(letter);
+            let text =
+                Some(api.text()?).filter(|text| text.contains('/') && text.chars().all(is_plain));
+            let text =
+                text.ok_or_else(|| api.expected("`group/version` or `group/version/Kind`"))?;
+            layer.config.api_versions.insert(text.to_owned());
+        }
+        for rule in entries("rules")? {
+            let level = Level::named(rule.text()?).map_err(|it| it.at(&rule.span()))?;
+            layer.levels.insert(Rule::named(rule.key).map_err(|it| rule.blame_key(it))?, level);
+        }
+        Ok(layer)
+    }
+
+    fn deployment(&self) -> Result<DeclaredDeployment, Problem> {
+        self.allow_only(&[
+            "name",
+            "path",
+            "cluster",
+            "namespace",
+            "release",
+            "values",
+            "command",
+            "deployer",
+            "prune",
+        ])?;
+        let path = self.require("path", "a deployment", r#""folder""#)?.path()?;
+        let values = self.get("values").map_or(Ok(vec![]), |it| it.list("a list of files"))?;
+        Ok(DeclaredDeployment {
+            given_values: vec![],
+            name: self.text_at("name")?.unwrap_or_else(|| path.to_string()),
+            path,
+            cluster: self.text_at("cluster")?,
+            namespace: self.text_at("namespace")?,
+            release: self.text_at("release")?,
+            values: values.iter().map(Self::path).collect::<Result<_, _>>()?,
+            command: self.command()?.map(|words| [words.clone(), words]),
+            deployer: self.deployer()?,
+        })
+    }
+
+    fn deployer(&self) -> Result<Option<DeclaredDeployer>, Problem> {
+        let (tool, prune) = (self.get("deployer"), self.get("prune"));
+        let prunes = prune.as_ref().map_or(Ok(true), Self::flag)?;
+        match (tool.as_ref().map(Self::text).transpose()?, tool.as_ref(), prune) {
+            (Some("argo-cd"), ..) => Ok(Some(DeclaredDeployer::ArgoCd { prunes })),
+            (Some("flux"), ..) => Ok(Some(DeclaredDeployer::Flux { prunes })),
+            (Some("helm") | None, _, Some(prune)) => {
+                let problem = Problem::new("only Argo CD and Flux have a choice to `prune`");
+                Err(prune.blame_key(
+                    problem.help(r#"Set `deployer = "argo-cd"` or `"flux"`, or remove it."#),
+                ))
+            }
+            (Some("helm"), ..) => Ok(Some(DeclaredDeployer::Helm)),
+            (_, Some(tool), _) => Err(tool.expected("`argo-cd`, `flux` or `helm`")),
+            (_, None, _) => Ok(None),
+        }
+    }
+
+    fn command(&self) -> Result<Option<Vec<String>>, Problem> {
+        let Some(command) = self.get("command") else { return Ok(None) };
+        if let Some(item) = self.get("values").or(self.get("release")) {
+            let problem =
+                Problem::new(format!("a deployment with a `command` has no `{}`", item.key));
+            return Err(item.blame_key(problem.help("Pass it to the command as an argument.")));
+        }
+        let wrong = || {
+            let help = r#"Write `command = ["helmfile", "template"]`. No shell splits it."#;
+            command.expected("a list of a program and its arguments").help(help)
+        };
+        let items = command.list("").map_err(|_| wrong())?;
+        let words: Vec<&str> = items.iter().map(Self::text).collect::<Result<_, _>>()?;
+        if words.first().is_none_or(|program| program.is_empty()) {
+            return Err(wrong());
+        }
+        Ok(Some(words.into_iter().map(str::to_owned).collect()))
+    }
+
+    pub(super) fn path(&self) -> Result<RepoPath, Problem> {
+        RepoPath::default()
+            .join(self.text()?)
+            .ok_or_else(|| self.expected("a path from the repository's root"))
+    }
+
+    fn class(&self) -> Result<OutsideClass, Problem> {
+        const EXPANDS: &str = "allow-volume-expansion";
+        self.allow_only(&[EXPANDS, "default"])?;
+        let expands = self.get(EXPANDS).ok_or_else(|| {
+            let problem =
+                Problem::new(format!("the storage class `{}` has no `{EXPANDS}`", self.key));
+            self.blame_key(
+                problem.help("Set it to true or false, as `kubectl get storageclass` shows."),
+            )
+        })?;
+        let is_default = self.get("default").map_or(Ok(false), |it| it.flag())?;
+        Ok(OutsideClass { expands: expands.flag()?, is_default })
+    }
+
+    pub(super) fn patterns(&self) -> Result<Patterns, Problem> {
+        let mut globs = Vec::new();
+        for item in self.list("a list, such as `[\"docs\"]`")? {
+            globs.extend(Patterns::compile(item.text()?).map_err(|it| it.at(&item.span()))?);
+        }
+        Patterns::new(globs).map_err(|it| it.at(&self.span()))
+    }
+}

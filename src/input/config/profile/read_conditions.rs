@@ -1,0 +1,82 @@
+//! Reads a list of conditions: sentences, and tables that join them or look at another object.
+
+use super::condition::{Condition, Joint, Related, Test};
+use super::path::ProfilePath;
+use crate::common::{Problem, RepoPath, TextFile};
+use crate::input::config::toml_file::{self, Item};
+use crate::model::k8s::Kind;
+
+/// Sentences that stored profiles may hold, each with what it stands for.
+const ALIASES: &str = include_str!("../../../../rules/condition-aliases.toml");
+const MOST_LEVELS: usize = 4;
+
+pub fn read_conditions(table: &Item<'_>, key: &str) -> Result<Vec<Condition>, Problem> {
+    nested(table, key, 0)
+}
+
+fn nested(table: &Item<'_>, key: &str, level: usize) -> Result<Vec<Condition>, Problem> {
+    table.all(key).iter().map(|item| condition(item, level)).collect()
+}
+
+fn condition(item: &Item<'_>, level: usize) -> Result<Condition, Problem> {
+    if !item.is_table() {
+        return item.parse(|text| {
+            Condition::parse(text, item.span()).or_else(|problem| alias(item)?.ok_or(problem))
+        });
+    }
+    if level >= MOST_LEVELS {
+        return Err(Problem::new(format!("conditions are nested more than {MOST_LEVELS} deep"))
+            .help("Split the row into several.")
+            .at(&item.span()));
+    }
+    let joint = Joint::NAMES.iter().find(|it| item.get(it.0).is_some());
+    let (test, text) = match (item.get("related"), joint) {
+        (Some(kind), _) => related(item, &kind, level)?,
+        (None, Some(&(key, joint))) => {
+            item.allow_only(&[key, "says"])?;
+            let inner = nested(item, key, level + 1)?;
+            if inner.is_empty() {
+                return Err(item.expected(&format!("at least one condition in `{key}`")));
+            }
+            let text = format!("{key} ({})", texts(&inner));
+            (Test::Group(joint, inner), text)
+        }
+        (None, None) => {
+            return Err(
+                item.expected("a table with `all`, `any`, `none`, `some-claim` or `related`")
+            );
+        }
+    };
+    Ok(Condition { text: item.text_at("says")?.unwrap_or(text), test, span: item.span() })
+}
+
+fn related(item: &Item<'_>, kind: &Item<'_>, level: usize) -> Result<(Test, String), Problem> {
+    item.allow_only(&["related", "its", "equals", "if", "says"])?;
+    let Some((group, name)) = kind.text()?.split_once('/') else {
+        return Err(kind.expected("`GROUP/Kind`"));
+    };
+    let path = |key| ProfilePath::read(&item.require(key, "a link", r#""metadata.name""#)?);
+    let is_linked = item.get("its").or(item.get("equals")).is_some();
+    let link = if is_linked { Some((path("its")?, path("equals")?)) } else { None };
+    let conditions = nested(item, "if", level + 1)?;
+    let text = match texts(&conditions) {
+        texts if texts.is_empty() => format!("it has a {name}"),
+        texts => format!("it has a {name} ({texts})"),
+    };
+    let kind = Kind { group: group.to_owned().into(), name: name.to_owned().into() };
+    Ok((Test::Related(Related { kind, link, conditions }), text))
+}
+
+fn texts(conditions: &[Condition]) -> String {
+    conditions.iter().map(|it| &*it.text).collect::<Vec<_>>().join("; ")
+}
+
+fn alias(sentence: &Item<'_>) -> Result<Option<Condition>, Problem> {
+    let (text, file) = (sentence.text()?, TextFile::new(RepoPath::new("aliases"), ALIASES.into()));
+    let meaning = toml_file::parse(&file, |aliases| read_conditions(aliases, text))?;
+    Ok((!meaning.is_empty()).then(|| Condition {
+        text: text.to_owned(),
+        test: Test::Group(Joint::All, meaning),
+        span: sentence.span(),
+    }))
+}

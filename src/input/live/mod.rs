@@ -1,0 +1,17 @@
+//! What is really in a cluster, from a file that `kubectl get` printed. Only what a verdict needs
+//! is kept, so nothing else in the file can reach a report.
+
+mod claim;
+mod limits;
+mod meta;
+pub mod read;
+mod snapshot;
+mod volume;
+mod workload;
+
+pub use self::claim::{ClaimPhase, LiveClaim};
+pub use self::limits::Quota;
+pub use self::meta::{MARKS, Meta};
+pub use self::snapshot::{ClusterSnapshot, Contents, Presence, Snapshots};
+pub use self::volume::{LiveVolume, VolumePhase};
+pub use self::workload::{LivePod, LiveSet};

@@ -1,0 +1,71 @@
+//! Files that a source has in the place of the revision's own: those of a pin, of another
+//! repository, or of an artifact.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, PoisonError, RwLock};
+
+use super::Revision;
+use crate::common::{Problem, RepoPath};
+use crate::input::git::{Blob, BlobId, Pin};
+
+/// A revision of a git repository.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TreeRef {
+    /// `None` for this repository.
+    pub url: Option<String>,
+    pub pin: Pin,
+}
+
+#[derive(Clone)]
+pub struct Tree {
+    pub revision: Arc<Revision>,
+    /// The same for two trees that differ at most in the files which they share with a revision.
+    pub id: String,
+    /// What a pin that can move stood for.
+    pub found: Option<String>,
+    /// The files that were merged into new ones.
+    pub merged: Vec<RepoPath>,
+}
+
+/// Those that a change needs are opened, between two rounds of discovery.
+#[derive(Default)]
+pub struct OpenTrees {
+    trees: RwLock<HashMap<TreeRef, Result<Tree, Problem>>>,
+    /// The files that were read, of those that this repository's git does not hold.
+    read: RwLock<HashSet<BlobId>>,
+}
+
+impl PartialEq for Tree {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Tree {
+    /// The file of `followed` that lies at `path` here, if it is one.
+    pub fn origin<'a>(&'a self, followed: &Revision, path: &RepoPath) -> Option<&'a RepoPath> {
+        let blob = self.revision.snapshot.get(path)?;
+        followed.snapshot.get(&blob.path).filter(|own| Arc::ptr_eq(own, blob)).map(|_| &blob.path)
+    }
+}
+
+impl OpenTrees {
+    pub fn get(&self, at: &TreeRef) -> Option<Result<Tree, Problem>> {
+        self.trees.read().unwrap_or_else(PoisonError::into_inner).get(at).cloned()
+    }
+
+    pub fn insert(&self, at: TreeRef, tree: Result<Tree, Problem>) {
+        self.trees.write().unwrap_or_else(PoisonError::into_inner).insert(at, tree);
+    }
+
+    /// What is read of another repository decides what the cache keeps of it.
+    pub fn note_read(&self, blob: &Blob) {
+        if matches!(blob.id, BlobId::Unstored(_)) {
+            self.read.write().unwrap_or_else(PoisonError::into_inner).insert(blob.id.clone());
+        }
+    }
+
+    pub fn was_read(&self, blob: &Blob) -> bool {
+        self.read.read().unwrap_or_else(PoisonError::into_inner).contains(&blob.id)
+    }
+}

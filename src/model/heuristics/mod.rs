@@ -1,0 +1,16 @@
+//! What looks like storage where there is no model: in an unknown kind, a chart's values or any
+//! text. It goes by names and units alone, so it never gives a verdict, only a reason to warn.
+
+mod edits;
+mod fields;
+mod lines;
+mod names;
+mod templates;
+#[cfg(test)]
+mod tests;
+
+pub use self::edits::{edits_between, is_major_step};
+pub use self::fields::{Setting, StorageFields};
+pub use self::lines::{is_in_text, settings_by_line};
+pub use self::names::may_be_in;
+pub use self::templates::{declares_claim, may_print_claim};

@@ -1,0 +1,169 @@
+//! What a prediction rests on that git does not show.
+
+use std::fmt;
+
+use super::fact::Fact;
+use crate::common::{RepoPath, listed};
+use crate::model::k8s::{ObjectName, TargetState};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Assumption {
+    BaseIsLive,
+    /// There is a snapshot, and it does not cover the object.
+    NotInSnapshot,
+    /// No assumption, but what takes the place of one.
+    Fact(Fact),
+    Target(TargetState),
+    /// An operator that a profile describes.
+    OperatorDefaults(TargetState),
+    /// The ClickHouse operator, with the name and file of each shared template that it merges in.
+    ClickHouse {
+        operator: TargetState,
+        templates: Vec<(String, RepoPath)>,
+    },
+    Gate {
+        name: &'static str,
+        is_on: bool,
+    },
+    /// A class that is not in the repository. `None` for the default class.
+    ClassCanExpand(Option<String>),
+    /// A class that may be in a deployment which does not render.
+    UnseenClassCanExpand(String),
+    /// A class whose render is not at hand, with its file.
+    ClassIsAsWritten(String, RepoPath),
+    PvcIsBound,
+    PvcIsBoundWithClass,
+    VolumeIsAsItsClass,
+    AttachesToOneNode,
+    PvcWasMadeBy(ObjectName),
+    /// Some deployment that may use the PVCs did not render.
+    NoUnseenUser,
+    DefaultNamespace,
+    NoAutoscaler,
+    SidecarIsInjected,
+    DeployerValidates,
+    DeployerPrunes,
+    /// Its address is that of no remote, as in a fork.
+    DeploysThisRepository,
+    TracksByAnnotation,
+    /// A chart of the repository, and the dependency that it stands in for.
+    StandsIn(RepoPath, String),
+    /// A range, and the tag that it was found to mean.
+    PinIs {
+        pin: String,
+        tag: String,
+    },
+    /// A set generates something from what git does not show, with these parameters.
+    Generates {
+        set: String,
+        source: UnseenSource,
+        given: Vec<(String, String)>,
+    },
+}
+
+/// What only a cluster or a service can list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum UnseenSource {
+    Cluster,
+    PullRequest,
+    Repository,
+    Plugin,
+    Input,
+}
+
+impl From<TargetState> for Assumption {
+    fn from(state: TargetState) -> Self {
+        Self::Target(state)
+    }
+}
+
+impl From<Fact> for Assumption {
+    fn from(fact: Fact) -> Self {
+        Self::Fact(fact)
+    }
+}
+
+impl fmt::Display for Assumption {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&match self {
+            Self::BaseIsLive => "base is what is live".into(),
+            Self::NotInSnapshot => "the snapshot does not cover it".into(),
+            Self::Fact(fact) => fact.to_string(),
+            Self::Target(state) => target(state),
+            Self::OperatorDefaults(state) => {
+                format!("{}, in its default configuration", target(state))
+            }
+            Self::ClickHouse { operator, templates } => {
+                let names = listed(templates.iter().map(|(name, file)| format!("{name} ({file})")));
+                let merging = if templates.is_empty() { "" } else { ", merging in " };
+                format!("{} with its shipped configuration{merging}{names}", target(operator))
+            }
+            Self::Gate { name, is_on } => gate(name, *is_on),
+            Self::ClassCanExpand(name) => format!(
+                "{}, which is not in the repository, can expand volumes",
+                class_title(name.as_deref())
+            ),
+            Self::UnseenClassCanExpand(name) => {
+                format!("StorageClass {name}, which could not be rendered, can expand volumes")
+            }
+            Self::ClassIsAsWritten(name, file) => {
+                format!("StorageClass {name} is deployed as it is written in {file}")
+            }
+            Self::PvcIsBound => "the PVC is bound".into(),
+            Self::PvcIsBoundWithClass => "the PVC is bound, and has a class".into(),
+            Self::VolumeIsAsItsClass => {
+                "each volume still has the reclaim policy of its class".into()
+            }
+            Self::AttachesToOneNode => {
+                "the cluster has several nodes, and the volume attaches to one at a time".into()
+            }
+            Self::PvcWasMadeBy(owner) => format!("{owner} has already made this PVC"),
+            Self::NoUnseenUser => "no deployment that was not rendered uses these PVCs".into(),
+            Self::DefaultNamespace => "an object with no namespace is in `default`".into(),
+            Self::NoAutoscaler => "no autoscaler owns `replicas` through server-side apply".into(),
+            Self::SidecarIsInjected => "it has been injected into running pods".into(),
+            Self::DeployerValidates => "the deployer validates fields, as kubectl does".into(),
+            Self::PinIs { pin, tag } => format!("`{pin}` means {tag}"),
+            Self::DeployerPrunes => "the deployer prunes what leaves git".into(),
+            Self::DeploysThisRepository => {
+                "the deployer's source is this repository, although no remote has its address"
+                    .into()
+            }
+            Self::Generates { set, source, given } => {
+                let what = match source {
+                    UnseenSource::Cluster => "a cluster that is not in git",
+                    UnseenSource::PullRequest => "a pull request that gets this change",
+                    UnseenSource::Repository => "a repository",
+                    UnseenSource::Plugin => "an answer from its plugin",
+                    UnseenSource::Input => "an input",
+                };
+                let with = if given.is_empty() { "" } else { ", with " };
+                let given = listed(given.iter().map(|(key, value)| format!("`{key}: {value}`")));
+                format!("{set} finds {what}{with}{given}")
+            }
+            Self::StandsIn(folder, name) => {
+                format!("`{folder}` is the dependency {name}, which was not fetched")
+            }
+            Self::TracksByAnnotation => {
+                "Argo CD tracks by annotation; tracking by label would prune these PVCs".into()
+            }
+        })
+    }
+}
+
+/// `None` stands for the default class.
+pub fn class_title(name: Option<&str>) -> String {
+    name.map_or("the default StorageClass".to_owned(), |name| format!("StorageClass {name}"))
+}
+
+fn gate(name: &str, is_on: bool) -> String {
+    format!("{name} {}", if is_on { "on" } else { "off" })
+}
+
+fn target(TargetState { title, version, gates, missing_gates }: &TargetState) -> String {
+    let with = if gates.is_empty() { "" } else { " with " };
+    let gates = listed(gates.iter().map(|(name, is_on)| gate(name, *is_on)));
+    let missing: String =
+        missing_gates.iter().map(|name| format!(" ({title} {version} has no {name})")).collect();
+    format!("{title} {version}{with}{gates}{missing}")
+}

@@ -1,0 +1,401 @@
+//! One reconcile. The operator copies a few fields to existing PVCs, and answers a StatefulSet
+//! that refuses an update by deleting it and creating it again.
+
+use super::departures::{self, naming_edits};
+use super::installation::{self, Host, Installation, Provisioner, TEMPLATES, Template};
+use super::versions::{
+    ACTIVE_REPLICAS_SPARED, ATTRIBUTES_CLASS, NEW_CLAIM_IS_DATA_LOSS, RECREATE_POLICY,
+    SHRINK_IS_SKIPPED,
+};
+use crate::common::yaml::{Difference, Edit, diff};
+use crate::common::{counted, extend_unique};
+use crate::model::outcome::{
+    Cause, Deletion, Effect, Intent, Outcome, Prediction, ReleasedPvcs, Restart, Subject,
+};
+use crate::model::remedy::{Requirement, Step};
+use crate::model::rules::Rule;
+use crate::model::storage::{PvcEdit, PvcField, RetentionPolicy, name_of, pvc_spec};
+use crate::predict::controllers::classes::Class;
+use crate::predict::controllers::pvc_response::{ExistingPvcs, PvcResponse};
+use crate::sync::argocd::Tracked;
+
+/// The old replicas take their copies of the data along.
+fn migrate() -> Step {
+    let text = "To really change it, add replicas on a new template, and remove the old ones once \
+                the new ones have all the data. Do not rename the template: that deletes its PVCs.";
+    let copied = "Only replicated tables reach a new replica by themselves, so copy all others.";
+    Step::manual(text).destroying(Requirement::DataIsCopied.stated(copied))
+}
+
+pub fn run(old: &Installation<'_>, new: &Installation<'_>) -> Outcome {
+    let reconcile = Reconcile { old, new };
+    let mut outcome = Outcome::releasing(departures::released_pvcs(old, new));
+    for (name, before) in &old.templates {
+        if let Some(after) = new.templates.get(name) {
+            outcome.predictions.extend(reconcile.template_edited(before, after));
+        }
+    }
+    outcome.predictions.extend(overruled_retain(old, new));
+    let has_pods = !old.is_on("stop") && !new.is_on("stop") && !new.is_plain_keeper();
+    if has_pods {
+        outcome.predictions.extend(reconcile.restart());
+        outcome.extend(reconcile.dangling());
+    }
+    outcome
+}
+
+struct Reconcile<'a> {
+    old: &'a Installation<'a>,
+    new: &'a Installation<'a>,
+}
+
+/// The operator forces `volumeMode` and sets the rest of the metadata itself.
+fn edits(before: &Template, after: &Template) -> Vec<PvcEdit> {
+    let mut edits = before.claim.edits(&after.claim);
+    edits.retain(|edit| !matches!(edit.field, PvcField::VolumeMode | PvcField::Other));
+    edits
+}
+
+impl Reconcile<'_> {
+    fn staying_hosts(&self) -> impl Iterator<Item = (&str, &Host, &Host)> {
+        self.old
+            .hosts
+            .iter()
+            .filter_map(|(pod, before)| Some((pod.as_str(), before, self.new.hosts.get(pod)?)))
+    }
+
+    fn template_edited(&self, before: &Template, after: &Template) -> Vec<Prediction> {
+        let name = &before.claim.name;
+        let staying = self
+            .old
+            .hosts
+            .keys()
+            .filter(|pod| self.old.has_pvc(pod, name) && self.new.has_pvc(pod, name));
+        let pvcs = staying.map(|pod| before.pvcs(pod)).collect();
+        let existing = ExistingPvcs { object: self.new.context.object, new: &after.claim, pvcs };
+        let mut predictions = existing
+            .predict(&edits(before, after), |edit| Some(self.receive(edit, before, &existing)));
+        predictions.extend(existing.predict(&self.shadowed_edits(after), |_| {
+            let reason = "a ClickHouseInstallationTemplate sets the same field, and wins";
+            Some(PvcResponse::ignored(
+                Intent::Unintended,
+                reason,
+                "Edit the shared template, or leave the field out of it.",
+            ))
+        }));
+        predictions.extend(
+            misplaced_setting(before, after)
+                .filter(|_| !existing.pvcs.is_empty())
+                .map(|it| it.pvcs(existing.pvcs)),
+        );
+        predictions
+    }
+
+    fn receive(
+        &self,
+        PvcEdit { field, edit, .. }: &PvcEdit,
+        before: &Template,
+        existing: &ExistingPvcs<'_>,
+    ) -> PvcResponse {
+        let ignored =
+            |reason: &str, help: Step| PvcResponse::ignored(Intent::Unintended, reason, help);
+        let purges_failures = before.retention.policy == RetentionPolicy::Deleted
+            && self.new.spec.text_at("reconcile.cleanup.reconcileFailedObjects.pvc")
+                == Some("Delete");
+        let failed = |reason: &str, help: Step| match purges_failures {
+            true => PvcResponse::deleted(
+                format!(
+                    "{reason}, and `reconcileFailedObjects.pvc: Delete` purges a PVC whose update \
+                     fails"
+                ),
+                "Remove that cleanup setting first.",
+            ),
+            false => ignored(&format!("{reason}, and the operator only logs the failure"), help),
+        };
+        let version = self.new.version;
+        match field {
+            _ if self.new.is_plain_keeper() => ignored(
+                "before 0.24, the operator never updates a Keeper's PVCs",
+                existing.by_hand(*field),
+            ),
+            PvcField::Grown | PvcField::Size => match Class::of(&before.claim, self.new.context) {
+                class if class.can_expand() => PvcResponse::applied(class.assumption()),
+                class => failed(
+                    &class.obstacle(),
+                    format!("{} To retry, change `spec.taskID`.", class.remedy()).into(),
+                ),
+            },
+            PvcField::Shrunk if version < SHRINK_IS_SKIPPED => {
+                failed("PVCs cannot shrink", migrate())
+            }
+            PvcField::Shrunk => ignored("PVCs cannot shrink", migrate()),
+            PvcField::Tag | PvcField::AttributesClass if edit.new.is_none() => {
+                ignored("the operator never clears it", "Remove it from the PVCs by hand.".into())
+            }
+            PvcField::AttributesClass if version < ATTRIBUTES_CLASS => ignored(
+                "the operator copies it only from 0.25.5",
+                "Upgrade the operator, or patch the PVCs yourself.".into(),
+            ),
+            PvcField::Tag | PvcField::AttributesClass => PvcResponse::applied(None),
+            _ => ignored("only new PVCs get it", migrate()),
+        }
+    }
+
+    /// The installation's own edits that do not survive the merge.
+    fn shadowed_edits(&self, merged: &Template) -> Vec<PvcEdit> {
+        let [before, after] = [self.old, self.new].map(|side| {
+            let own = side
+                .context
+                .object
+                .root
+                .items_at(TEMPLATES)
+                .iter()
+                .find(|it| name_of(it) == merged.claim.name);
+            installation::claim(own?).ok()
+        });
+        let (Some(before), Some(after)) = (before, after) else { return vec![] };
+        let lost = after.edits(&merged.claim);
+        let mut edits = before.edits(&after);
+        edits.retain(|edit| edit.edit.new.is_some() && lost.iter().any(|it| it.path == edit.path));
+        edits
+    }
+
+    /// The hosts whose StatefulSet has to be made again, and why.
+    fn restart(&self) -> Option<Prediction> {
+        let (old_object, object) = (self.old.context.object, self.new.context.object);
+        let differences = Difference::between("", &old_object.root, &object.root).into_iter();
+        let tags = diff::edits(differences.filter(|difference| {
+            (difference.path.is_under("metadata.labels")
+                || difference.path.is_under("metadata.annotations"))
+                && difference.path.last_key()
+                    != Some("kubectl.kubernetes.io/last-applied-configuration")
+        }));
+        let (mut hosts, mut causes, mut has_new_claim, mut is_relisted, mut is_edited) =
+            (0, Vec::new(), false, false, false);
+        for (_, before, after) in self.staying_hosts() {
+            let (old_list, new_list) =
+                (in_statefulset(self.old, before), in_statefulset(self.new, after));
+            let is_same_list = old_list
+                .iter()
+                .map(|it| &it.claim.name)
+                .eq(new_list.iter().map(|it| &it.claim.name));
+            let pairs = old_list.iter().filter_map(|old| {
+                Some((*old, *new_list.iter().find(|it| it.claim.name == old.claim.name)?))
+            });
+            let spec_edits: Vec<_> = pairs
+                .flat_map(|(old, new)| edits(old, new))
+                .filter(|it| it.field.is_spec())
+                .collect();
+            let only_gains = after.templates.len() > before.templates.len()
+                && before.templates.iter().all(|it| after.templates.contains(it));
+            let counts_as_loss =
+                only_gains && self.new.version >= NEW_CLAIM_IS_DATA_LOSS && !self.new.is_keeper();
+            let is_tagged = !tags.is_empty() && !new_list.is_empty();
+            if !is_same_list || counts_as_loss || is_tagged || !spec_edits.is_empty() {
+                hosts += 1;
+                has_new_claim |= counts_as_loss;
+                is_relisted |= !is_same_list || counts_as_loss;
+                is_edited |= !spec_edits.is_empty();
+                extend_unique(&mut causes, pvc_spec::causes(&spec_edits));
+            }
+        }
+        if hosts == 0 {
+            return None;
+        }
+        if is_relisted {
+            let differences =
+                Difference::between("spec", &self.old.spec, &self.new.spec).into_iter();
+            causes.extend(diff::edits(differences.filter(|difference| {
+                difference.path.keys().any(|key| matches!(key, "provisioner" | "storageManagement"))
+            })));
+            causes.extend(naming_edits(self.old, self.new));
+        }
+        let reason = if is_relisted || is_edited {
+            "its claim templates change"
+        } else {
+            "the installation's labels and annotations are copied into its claim templates"
+        };
+        let outage = "Replicas restart one at a time, so a shard with only one is down meanwhile.";
+        let restart = Step::manual("Choose the time of the sync.");
+        let mut advice = vec![restart.stopping(Requirement::OutageIsAcceptable.stated(outage))];
+        if !is_edited && !is_relisted {
+            let text = "It happens at the next reconcile. List keys that change in the operator's \
+                        `label.exclude` or `annotation.exclude`.";
+            advice.push(text.into());
+        }
+        if !is_relisted {
+            advice.push(self.switch_provisioner());
+        }
+        if has_new_claim && self.new.version < ACTIVE_REPLICAS_SPARED {
+            let text = "Before 0.25.5 the operator takes the new, missing PVC for lost data and \
+                        drops the replica from Keeper: upgrade first.";
+            advice.push(text.into());
+        }
+        let aborts = self.new.version >= RECREATE_POLICY
+            && self.new.spec.text_at("reconcile.statefulSet.recreate.onUpdateFailure")
+                == Some("abort");
+        let prediction = if aborts {
+            Prediction::stalled(
+                Intent::Unintended,
+                format!(
+                    "The reconcile of {object} will abort: each StatefulSet must be made again, \
+                     because {reason}"
+                ),
+            )
+            .help("Set `onUpdateFailure: recreate` for this change.")
+        } else {
+            let headline = format!(
+                "{} of {object} will restart: each StatefulSet is deleted and made again, because \
+                 {reason}",
+                counted(hosts, "host")
+            );
+            Prediction::new(Rule::PodsRecreated, headline)
+                .effect(Effect::Recreated(Restart::Disruptive))
+        };
+        Some(prediction.causes(causes).causes(tags).advice(advice))
+    }
+
+    /// The operator's own PVCs have the installation's labels, and no StatefulSet to own them.
+    fn switch_provisioner(&self) -> Step {
+        let (context, name) = (self.new.context, Requirement::PvcsAreNotPruned);
+        let deployer = &context.deployment.deployer;
+        let tracked = match deployer.application() {
+            Some(application) => application.tracks_by_label(&context.config),
+            None if deployer.is_known() => Tracked::No,
+            None => Tracked::IfByLabel,
+        };
+        let precondition = match tracked {
+            Tracked::No => name.holds(),
+            Tracked::IfByLabel => name.stated(
+                "If Argo CD deploys this with label tracking, keep the provisioner as it is: Argo \
+                 CD would prune the operator's PVCs.",
+            ),
+            Tracked::Yes => name.fails(
+                "Keep the provisioner as it is: Argo CD uses label tracking, and would prune PVCs \
+                 that the operator makes itself.",
+            ),
+        };
+        let text =
+            "With `provisioner: Operator` this needs no restart; the switch itself costs one.";
+        Step::manual(text).restarting().requiring([precondition])
+    }
+
+    /// A binding that newly names no template leaves the host with a mount and no volume.
+    fn dangling(&self) -> Outcome {
+        let purges_host =
+            self.new.spec.text_at("reconcile.statefulSet.create.onFailure") == Some("delete");
+        let object = self.new.context.object;
+        let mut outcome = Outcome::default();
+        for (pod, before, after) in self.staying_hosts() {
+            let Some(binding) = after.dangling.iter().find(|it| !before.dangling.contains(it))
+            else {
+                continue;
+            };
+            let causes = [Cause::of(Subject::TemplateReference, Some(binding), Some(binding))];
+            let binding = binding.display();
+            let headline = format!(
+                "Hosts of {object} will stay down: they mount `{binding}`, and there is no claim \
+                 template of that name"
+            );
+            let stalled = Prediction::stalled(Intent::Unintended, headline)
+                .help("Define the template, or correct the reference.");
+            outcome.predictions.push(stalled.causes(causes.clone()));
+            let doomed = before.templates.iter().filter_map(|name| self.old.templates.get(name));
+            let doomed =
+                doomed.filter(|it| purges_host && it.retention.policy == RetentionPolicy::Deleted);
+            outcome.released.extend(doomed.map(|template| {
+                ReleasedPvcs::because(
+                    Rule::ClaimsDeleted,
+                    format!(
+                        "`onFailure: delete` removes each host of {object} that does not start"
+                    ),
+                )
+                .effect(Effect::Deleted(Deletion::Loss))
+                .causes(causes.clone())
+                .pvcs([template.pvcs(pod)])
+                .help("Correct the reference, and remove that setting.")
+            }));
+        }
+        outcome
+    }
+}
+
+/// The templates that are part of a host's StatefulSet, in order.
+fn in_statefulset<'a>(installation: &'a Installation<'_>, host: &Host) -> Vec<&'a Template> {
+    let templates = host.templates.iter().filter_map(|name| installation.templates.get(name));
+    templates.filter(|it| it.provisioner == Provisioner::StatefulSet).collect()
+}
+
+/// `reclaimPolicy` or `provisioner`, newly written inside the claim's spec, where it does nothing.
+fn misplaced_setting(before: &Template, after: &Template) -> Option<Prediction> {
+    let (old, new) = (&before.claim.decoded.written, &after.claim.decoded.written);
+    let edit = ["spec.reclaimPolicy", "spec.provisioner"]
+        .into_iter()
+        .find_map(|field| Edit::at(field, old, new).filter(|it| it.new.is_some()))?;
+    let headline = format!(
+        "The operator will not read `{}` in the claim template `{}`",
+        edit.subject, after.claim.name
+    );
+    let edit = edit.beneath(&after.claim.decoded.field);
+    Some(
+        Prediction::ignored(Intent::Unintended, headline)
+            .causes([edit])
+            .help("Move it out of `spec`, beside `name`."),
+    )
+}
+
+/// PVCs that get the Retain label from this reconcile. That is worth saying only if it is put off.
+pub fn newly_retained(old: &Installation<'_>, new: &Installation<'_>) -> Option<Prediction> {
+    let relabelled = old.pvcs().filter_map(|(pod, before)| {
+        let after = new
+            .templates
+            .get(&before.claim.name)
+            .filter(|_| new.has_pvc(pod, &before.claim.name))?;
+        (before.retention.policy == RetentionPolicy::Deleted
+            && after.retention.policy == RetentionPolicy::Kept)
+            .then(|| {
+                Prediction::resized(
+                    "Its PVCs get the Retain label, and are protected only from then on",
+                )
+                .causes([Edit::new(
+                    "reclaimPolicy",
+                    before.retention.written(),
+                    after.retention.written(),
+                )])
+                .pvcs([before.pvcs(pod)])
+            })
+    });
+    relabelled.reduce(Prediction::merge)
+}
+
+/// A Retain that the installation newly writes, and that the operator does not take.
+fn overruled_retain(old: &Installation<'_>, new: &Installation<'_>) -> Option<Prediction> {
+    let written = |installation: &Installation<'_>, template: &str| {
+        let root = &installation.context.object.root;
+        let own = root.items_at(TEMPLATES).iter().find(|it| name_of(it) == template);
+        own.and_then(|it| it.get("reclaimPolicy"))
+            .or(root.at("spec.defaults.storageManagement.reclaimPolicy"))
+            .cloned()
+    };
+    let overruled = new.pvcs().filter_map(|(pod, template)| {
+        let [before, after] = [old, new].map(|it| written(it, &template.claim.name));
+        let is_overruled = before != after
+            && after.as_ref()?.text() == Some("Retain")
+            && template.retention.policy == RetentionPolicy::Deleted;
+        is_overruled.then(|| {
+            let headline = format!(
+                "The PVCs of {} will not be retained: a shared template overrules this, or the \
+                 operator is too old for it",
+                new.context.object
+            );
+            Prediction::ignored(Intent::Unintended, headline)
+                .causes([Edit::new("reclaimPolicy", before.as_ref(), after.as_ref())])
+                .pvcs([template.pvcs(pod)])
+                .help(
+                    "Set it beside the claim template's `name`, in the first template that \
+                     defines it.",
+                )
+        })
+    });
+    overruled.reduce(Prediction::merge)
+}

@@ -1,0 +1,43 @@
+//! What a module must provide to teach vctlint a kind.
+
+use super::adoption::{self, FoundPvcs};
+use super::context::{ModelledObject, ObjectContext};
+use super::deletion;
+use super::removal::Removal;
+use crate::common::Problem;
+use crate::model::k8s::Kind;
+use crate::model::outcome::Outcome;
+use crate::model::storage::Model;
+
+/// A controller says what a plain apply or delete does. Deployers are dealt with afterwards.
+pub trait Controller: Sync {
+    fn kinds(&self) -> Vec<Kind>;
+
+    /// A file that holds an object of `kind` which matters has one of these words.
+    fn words<'k>(&self, kind: &'k Kind) -> Vec<&'k str> {
+        vec![&kind.name]
+    }
+
+    /// Fails when the manifest is too broken to say which PVCs it has.
+    fn model(&self, context: &ObjectContext<'_>) -> Result<Model, Problem>;
+
+    /// Called for unchanged objects too, which must come out silent.
+    fn update(
+        &self,
+        base: &ModelledObject<'_>,
+        head: &ModelledObject<'_>,
+    ) -> Result<Outcome, Problem>;
+
+    /// `existing` holds the PVCs that are already there under the names that `head` wants.
+    fn create(
+        &self,
+        head: &ModelledObject<'_>,
+        existing: &[FoundPvcs<'_>],
+    ) -> Result<Outcome, Problem> {
+        Ok(adoption::take_over(head, existing))
+    }
+
+    fn remove(&self, removal: &Removal<'_>) -> Outcome {
+        deletion::delete(removal)
+    }
+}

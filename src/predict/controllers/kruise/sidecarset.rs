@@ -1,0 +1,202 @@
+//! The SidecarSet. It changes only images in running pods, and only while the hash of everything
+//! else in its containers still matches theirs.
+
+use super::api::{deleting_claims, denied, unserved_version};
+use super::versions::{KRUISE, NATIVE_SIDECARS_IN_HASH, SIDECARSET_V1BETA1};
+use crate::common::yaml::{Difference, Edit, FieldPath, Node, diff};
+use crate::common::{Problem, listed};
+use crate::model::k8s::{Kind, Object, PullDefault, ValidationError, reduced};
+use crate::model::outcome::{Assumption, Intent, Outcome, Prediction};
+use crate::model::remedy::Step;
+use crate::model::storage::{Model, name_of};
+use crate::predict::controllers::context::{ModelledObject, ObjectContext};
+use crate::predict::controllers::controller::Controller;
+use crate::predict::controllers::refusal::malformed;
+
+const CONTAINERS: &str = "spec.containers";
+const RECREATE_PODS: &str = "Recreate the pods to apply it.";
+
+pub struct SidecarSets;
+
+impl Controller for SidecarSets {
+    fn kinds(&self) -> Vec<Kind> {
+        vec![Kind::SIDECAR_SET]
+    }
+
+    fn model(&self, _: &ObjectContext<'_>) -> Result<Model, Problem> {
+        Ok(Model::default())
+    }
+
+    fn update(
+        &self,
+        base: &ModelledObject<'_>,
+        head: &ModelledObject<'_>,
+    ) -> Result<Outcome, Problem> {
+        let refusal = unserved_version(base.object, head, SIDECARSET_V1BETA1)
+            .or_else(|| {
+                malformed(
+                    head.object,
+                    &validation_errors(base.object),
+                    &validation_errors(head.object),
+                )
+            })
+            .or_else(|| refusal(base.object, head.object));
+        let outcome = refusal.map_or_else(|| rollout(base.object, head), |it| Outcome::of([it]));
+        Ok(outcome
+            .assuming(head.config.state(&KRUISE, &[]))
+            .assuming(Assumption::SidecarIsInjected))
+    }
+}
+
+fn validation_errors(object: &Object) -> Option<ValidationError> {
+    const FIELD: &str = "spec.namespace";
+    let node = object.root.at(FIELD).filter(|_| object.version() == "v1beta1")?;
+    Some(ValidationError::new(
+        FIELD,
+        node,
+        "v1beta1 has `namespaceSelector` in place of `namespace`",
+    ))
+}
+
+fn refusal(old: &Object, new: &Object) -> Option<Prediction> {
+    const UPGRADE_TYPE: &str = "upgradeStrategy.upgradeType";
+    let is_hot = |container: &Node| container.text_at(UPGRADE_TYPE) == Some("HotUpgrade");
+    let refuse = |container: &Node| {
+        let name = name_of(container);
+        let (reason, edit) =
+            match old.root.items_at(CONTAINERS).iter().find(|it| name_of(it) == name) {
+                None => (
+                    "a container cannot be added or renamed",
+                    Edit::new(CONTAINERS, None, container.get("name")),
+                ),
+                Some(old) if is_hot(old) != is_hot(container) => (
+                    "`upgradeType` cannot change",
+                    Edit::new(
+                        FieldPath::from(CONTAINERS).item(name).at(UPGRADE_TYPE),
+                        old.at(UPGRADE_TYPE),
+                        container.at(UPGRADE_TYPE),
+                    ),
+                ),
+                Some(_) => return None,
+            };
+        Some(denied(new, reason).causes([edit]).help("Put the container into a second SidecarSet."))
+    };
+    new.root.items_at(CONTAINERS).iter().filter_map(refuse).reduce(Prediction::merge)
+}
+
+fn rollout(old: &Object, head: &ObjectContext<'_>) -> Outcome {
+    let new = head.object;
+    let [before, after] =
+        [old, new].map(|it| reduced("sidecars", it.root.get("spec")?, PullDefault::ByTag));
+    let (Some(before), Some(after)) = (before, after) else { return Outcome::default() };
+    let has_native_sidecar = [&before, &after].iter().any(|spec| {
+        spec.items_at("initContainers")
+            .iter()
+            .any(|it| it.text_at("restartPolicy") == Some("Always"))
+    });
+    let hashes_init = has_native_sidecar && head.config.version(&KRUISE) >= NATIVE_SIDECARS_IN_HASH;
+
+    let differences = Difference::between("spec", &before, &after).into_iter();
+    let injected = differences.filter(|difference| {
+        ["containers", "initContainers", "volumes"].iter().any(|key| difference.path.is_under(key))
+    });
+    let (hashed, unhashed): (Vec<_>, Vec<_>) = injected.partition(|difference| {
+        difference.path.is_under("containers")
+            || (hashes_init && difference.path.is_under("initContainers"))
+    });
+    let (images, blocking): (Vec<_>, Vec<_>) =
+        hashed.into_iter().partition(|it| it.path.is_under("*.*.image"));
+
+    let mut outcome = Outcome::default();
+    if !blocking.is_empty() {
+        outcome.predictions.push(blocked(new, blocking, images));
+    } else if let Some(image) = images.iter().find(|it| it.path.is_under("initContainers")) {
+        let problem = Problem::new(format!(
+            "it is not known whether Kruise updates `{}` of {new} in place",
+            image.edit.subject
+        ));
+        head.not_checked(
+            problem.help("Check the image in a running pod after the sync.").at(new.span()),
+        );
+    } else if !images.is_empty() {
+        outcome.predictions.extend(held_back(new).map(|it| it.causes(diff::edits(images))));
+    }
+    if !unhashed.is_empty() {
+        let headline = format!(
+            "Running pods will not get the new volumes or init containers of {new}, although its \
+             status counts them as updated"
+        );
+        outcome.predictions.push(
+            Prediction::ignored(Intent::Unintended, headline)
+                .causes(diff::edits(unhashed))
+                .help(deleting_claims(RECREATE_PODS)),
+        );
+    }
+    outcome
+}
+
+fn blocked(object: &Object, blocking: Vec<Difference>, images: Vec<Difference>) -> Prediction {
+    let fields = listed(blocking.iter().map(|difference| match difference.path.keys().nth(1) {
+        Some("name") => "the order of the containers".to_owned(),
+        Some(field) => format!("`{field}`"),
+        None => "the list of containers".to_owned(),
+    }));
+    let (what, first) = if images.is_empty() {
+        ("this change, nor any later image,", None)
+    } else {
+        (
+            "the new image, nor any later one,",
+            Some("Ship the image on its own first, then the rest."),
+        )
+    };
+    let mut prediction = Prediction::ignored(
+        Intent::Unintended,
+        format!("Running pods will not get {what} from {object}: {fields} blocks the update"),
+    );
+    if blocking.iter().any(|it| it.path.last_key() == Some("imagePullPolicy")) {
+        prediction = prediction.help(
+            "When it is left out, `imagePullPolicy` follows the tag. Write out the old value to \
+             keep it.",
+        );
+    }
+    prediction
+        .causes(diff::edits(blocking))
+        .causes(diff::edits(images))
+        .advice(first.map(Step::from))
+        .help(deleting_claims(RECREATE_PODS))
+}
+
+fn held_back(object: &Object) -> Option<Prediction> {
+    if object.root.text_at("spec.updateStrategy.type") == Some("NotUpdate") {
+        let headline = format!(
+            "Running pods will keep the old image of {object}: its update strategy is NotUpdate"
+        );
+        return Some(
+            Prediction::ignored(Intent::Deferred, headline)
+                .help("Only new pods get it. RollingUpdate would update the others in place."),
+        );
+    }
+    let partition = object
+        .root
+        .at("spec.updateStrategy.partition")
+        .filter(|it| !matches!(it.scalar().as_deref(), Some("0" | "0%")));
+    if partition.or(object.root.at("spec.updateStrategy.selector")).is_some()
+        && !object.root.is_true_at("spec.updateStrategy.paused")
+    {
+        let headline = format!(
+            "Some running pods will keep the old image of {object}: its partition or update \
+             selector holds them back"
+        );
+        return Some(
+            Prediction::ignored(Intent::Deferred, headline)
+                .help("Remove it to finish the rollout."),
+        );
+    }
+    object.root.is_true_at("spec.updateStrategy.paused").then(|| {
+        Prediction::stalled(
+            Intent::Deferred,
+            format!("The new image of {object} will wait: its rollout is paused"),
+        )
+        .help("It rolls out when `paused` is removed.")
+    })
+}

@@ -1,0 +1,333 @@
+//! The UnitedDeployment. Each subset is a workload with a generated name, and follows the
+//! model of its kind. A subset that comes back never finds its old PVCs.
+
+use super::api::{CLONE_SET, UNITED_DEPLOYMENT, denied, unserved_version};
+use super::cloneset::{self, CloneSet};
+use super::subsets::{Allocation, SUBSETS, allocate};
+use super::versions::{KRUISE, SUBSET_RETENTION, WORKLOADS_V1BETA1};
+use super::{advanced, protection};
+use crate::common::Problem;
+use crate::common::yaml::{Difference, Edit, FieldPath, Node, Value, diff};
+use crate::model::k8s::{Kind, Object, PullDefault, reduced};
+use crate::model::outcome::{
+    Cause, Deletion, Effect, Orphaning, Outcome, Prediction, ReleasedPvcs, Subject,
+};
+use crate::model::remedy::Remedy;
+use crate::model::rules::Rule;
+use crate::model::storage::{Model, OwnedPvcs, RetentionPolicy, Templates, name_of, templates};
+use crate::predict::controllers::context::{ModelledObject, ObjectContext};
+use crate::predict::controllers::controller::Controller;
+use crate::predict::controllers::deletion::{self, orphaning};
+use crate::predict::controllers::kubernetes::{KUBERNETES, RETENTION_POLICY};
+use crate::predict::controllers::removal::Removal;
+use crate::predict::controllers::stateful::{self, StatefulSpec, Support};
+
+pub struct UnitedDeployments;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Nested {
+    StatefulSet,
+    Advanced,
+    CloneSet,
+}
+
+/// A UnitedDeployment whose template can have claims.
+struct United<'a> {
+    context: &'a ObjectContext<'a>,
+    nested: Nested,
+    template: &'a Node,
+    allocation: Allocation,
+}
+
+impl Controller for UnitedDeployments {
+    fn kinds(&self) -> Vec<Kind> {
+        vec![UNITED_DEPLOYMENT]
+    }
+
+    fn model(&self, context: &ObjectContext<'_>) -> Result<Model, Problem> {
+        let Some(united) = United::read(context, &Allocation::new())? else {
+            return Ok(Model::default());
+        };
+        let mut model = Model::default();
+        for name in united.allocation.keys() {
+            let Model { volumes, pods } = united.model_of(name)?;
+            model.volumes.extend(volumes);
+            model.pods = model.pods.filter(|it| it.are_running).or(pods);
+        }
+        Ok(model)
+    }
+
+    fn update(
+        &self,
+        base: &ModelledObject<'_>,
+        head: &ModelledObject<'_>,
+    ) -> Result<Outcome, Problem> {
+        let Some(old) = United::read(base, &Allocation::new())? else {
+            return Ok(Outcome::default());
+        };
+        let new = United::read(head, &old.allocation)?.filter(|new| new.nested == old.nested);
+        if old.nested == Nested::CloneSet && !base.model.has_storage() && !head.model.has_storage()
+        {
+            return Ok(Outcome::default());
+        }
+        let refusal = unserved_version(base.object, head, WORKLOADS_V1BETA1)
+            .or_else(|| moved_subsets(base.object, head.object));
+        let refusal =
+            refusal.or(new.as_ref().map(|new| old.immutable_template(new)).transpose()?.flatten());
+        let outcome = match refusal {
+            Some(refusal) => Outcome::of([refusal]),
+            None => old.update(new.as_ref(), head)?,
+        };
+        let assumption = if old.nested == Nested::CloneSet {
+            cloneset::assumption(head)
+        } else {
+            head.config.state(&KRUISE, &[])
+        };
+        Ok(outcome.assuming(assumption))
+    }
+
+    fn remove(&self, removal: &Removal<'_>) -> Outcome {
+        deletion::delete(removal).assuming(protection::assumption(removal.base))
+    }
+}
+
+impl Nested {
+    fn field(self) -> &'static str {
+        match self {
+            Self::StatefulSet => "spec.template.statefulSetTemplate",
+            Self::Advanced => "spec.template.advancedStatefulSetTemplate",
+            Self::CloneSet => "spec.template.cloneSetTemplate",
+        }
+    }
+}
+
+impl<'a> United<'a> {
+    fn read(context: &'a ObjectContext<'a>, current: &Allocation) -> Result<Option<Self>, Problem> {
+        let kinds = [Nested::StatefulSet, Nested::Advanced, Nested::CloneSet];
+        let found =
+            kinds.into_iter().find_map(|it| Some((it, context.object.root.at(it.field())?)));
+        let Some((nested, template)) = found else { return Ok(None) };
+        Ok(Some(Self { context, nested, template, allocation: allocate(context.object, current)? }))
+    }
+
+    /// The workload that Kruise makes for a subset.
+    fn workload(&self, subset: &str) -> Object {
+        let owner = self.context.object;
+        let replicas = self.allocation.get(subset).copied().unwrap_or(0);
+        let replicas = self.template.with_value(Value::Int(replicas.into()));
+        // Kruise overwrites the template's own partition with the subset's.
+        let partition = owner
+            .root
+            .at("spec.updateStrategy.manualUpdate.partitions")
+            .and_then(|it| it.get(subset))
+            .cloned();
+        let spec = self.template.get("spec").map(|spec| {
+            let strategy =
+                spec.get("updateStrategy").unwrap_or(&spec.only(&[])).with("partition", partition);
+            spec.with("replicas", Some(replicas)).with("updateStrategy", Some(strategy))
+        });
+        let kind = if self.nested == Nested::CloneSet { CLONE_SET } else { Kind::STATEFUL_SET };
+        Object {
+            gvk: kube_core::GroupVersionKind { kind: kind.name.into_owned(), ..owner.gvk.clone() },
+            name: format!("{}-{subset}-*", owner.name),
+            root: self.template.with("spec", spec),
+            ..owner.clone()
+        }
+    }
+
+    fn stateful<'b>(&'b self, workload: &'b Object) -> Result<StatefulSpec<'b>, Problem> {
+        let config = &self.context.config;
+        if self.nested == Nested::Advanced {
+            return advanced::read(&self.context.about(workload, self.context.side));
+        }
+        let retention = config.version(&KRUISE) >= SUBSET_RETENTION
+            && config.is_on(&KUBERNETES, &RETENTION_POLICY);
+        StatefulSpec::read(workload, Support { retention, start_ordinal: false })
+    }
+
+    fn model_of(&self, subset: &str) -> Result<Model, Problem> {
+        let workload = self.workload(subset);
+        let mut model = match self.nested {
+            Nested::CloneSet => CloneSet::read(&workload)?.model(),
+            _ => self.stateful(&workload)?.model()?,
+        };
+        let volumes = model.volumes.iter_mut();
+        let retentions =
+            volumes.flat_map(|it| [&mut it.on_removal].into_iter().chain(&mut it.on_scale_down));
+        for field in retentions.filter_map(|it| it.field.as_mut()) {
+            field.path = FieldPath::from(self.nested.field()).join(&field.path);
+            field.is_immutable = true;
+        }
+        Ok(model)
+    }
+
+    /// The edits of the template after defaulting, with fields named from the template down.
+    fn template_edits(&self, new: &Self) -> Vec<Difference> {
+        match [self, new].map(|it| reduced("", it.template, PullDefault::Always)) {
+            [Some(old), Some(new)] => Difference::between("", &old, &new),
+            _ => vec![],
+        }
+    }
+
+    fn immutable_template(&self, new: &Self) -> Result<Option<Prediction>, Problem> {
+        const JUDGED_APART: [&str; 7] = [
+            "template",
+            "updateStrategy",
+            "replicas",
+            "volumeClaimTemplates",
+            "selector",
+            "serviceName",
+            "podManagementPolicy",
+        ];
+        if self.nested == Nested::CloneSet {
+            return Ok(None);
+        }
+        let [old_set, new_set] = [self, new].map(|it| it.workload(""));
+        let templates = |set: &Object| Templates::read(stateful::spec_of(set)?);
+        let mut edits = templates::causes(&templates(&old_set)?.changes(&templates(&new_set)?));
+        edits.extend(stateful::identity_edits(&old_set, &new_set));
+        edits.extend(diff::edits(self.template_edits(new).into_iter().filter(|difference| {
+            difference.path.is_under("spec")
+                && difference.path.keys().nth(1).is_some_and(|key| !JUDGED_APART.contains(&key))
+        })));
+        Ok((!edits.is_empty()).then(|| {
+            denied(
+                new.context.object,
+                "in a StatefulSet template, only `template` and `updateStrategy` may change",
+            )
+            .causes(edits.into_iter().map(|edit| edit.beneath(&self.nested.field().into())))
+            .help(
+                "Patch the PVCs and leave the template alone, or add a new UnitedDeployment and \
+                 copy the data.",
+            )
+        }))
+    }
+
+    fn in_template(&self, cause: Cause) -> Cause {
+        let field = cause.field().map(|own| FieldPath::from(self.nested.field()).join(own));
+        Cause { subject: field.map_or(cause.subject, Subject::Field), ..cause }
+    }
+
+    /// `new` is `None` when the template is now of another kind.
+    fn update(&self, new: Option<&Self>, head: &ObjectContext<'_>) -> Result<Outcome, Problem> {
+        let (old_root, new_root) = (&self.context.object.root, &head.object.root);
+        let differences = Difference::between("", old_root, new_root).into_iter();
+        let (patches, layout): (Vec<_>, Vec<_>) = differences
+            .filter(|it| it.path.is_under("spec.replicas") || it.path.is_under(SUBSETS))
+            .partition(|it| it.path.is_under("spec.topology.subsets.*.patch"));
+        let layout = diff::edits(layout);
+        let mut outcome = Outcome::default();
+        for name in self.allocation.keys() {
+            let Some(new) = new.filter(|new| new.allocation.contains_key(name)) else {
+                let kind_change =
+                    Edit::at(self.nested.field(), old_root, new_root).filter(|_| new.is_none());
+                let causes =
+                    kind_change.map_or_else(|| layout.clone(), |kind_change| vec![kind_change]);
+                outcome
+                    .predictions
+                    .extend(self.subset_removed(name, new)?.map(|it| it.causes(causes)));
+                continue;
+            };
+            let mut updated = self.subset_updated(name, new)?;
+            for (rule, causes) in updated.causes_mut() {
+                let is_scaling = matches!(rule, Rule::ScaledDown | Rule::DependsOnCluster);
+                *causes = match is_scaling && !layout.is_empty() {
+                    true => layout.iter().cloned().map(Cause::from).collect(),
+                    false => causes.drain(..).map(|cause| self.in_template(cause)).collect(),
+                };
+            }
+            outcome.extend(updated);
+        }
+        if let Some(patch) = patches.first().filter(|_| self.nested == Nested::CloneSet) {
+            let problem = Problem::new(format!(
+                "`{}` of {} changes, which may replace pods and delete their PVCs",
+                patch.edit.subject, head.object
+            ));
+            head.not_checked(
+                problem
+                    .help("Only images, labels and annotations change in place.")
+                    .at(head.object.span()),
+            );
+        }
+        if !outcome.is_applied() {
+            outcome = Outcome::of(
+                outcome.predictions.into_iter().filter(|it| it.rule == Rule::UpdateRejected),
+            );
+        }
+        Ok(outcome)
+    }
+
+    fn subset_updated(&self, name: &str, new: &Self) -> Result<Outcome, Problem> {
+        let (old_set, new_set) = (self.workload(name), new.workload(name));
+        if self.nested == Nested::CloneSet {
+            let relabelling = diff::edits(self.template_edits(new));
+            return Ok(CloneSet::read(&old_set)?.update(
+                &CloneSet::read(&new_set)?,
+                new.context,
+                relabelling,
+            ));
+        }
+        let help = "To keep each subset's share, write out its `replicas`. The template's \
+                    retention policy cannot be changed.";
+        let release = self.stateful(&old_set)?.scale_down(&new.stateful(&new_set)?);
+        let remedy = Remedy { advice: vec![help.into()], steps: vec![] };
+        Ok(Outcome::releasing(release.map(|it| ReleasedPvcs { remedy, ..it })))
+    }
+
+    fn subset_removed(
+        &self,
+        name: &str,
+        new: Option<&Self>,
+    ) -> Result<Option<Prediction>, Problem> {
+        let volumes = self.model_of(name)?.volumes;
+        let pvcs: Vec<_> = volumes.iter().filter_map(OwnedPvcs::pvcs).collect();
+        let Some(retention) = volumes.first().map(|it| &it.on_removal).filter(|_| !pvcs.is_empty())
+        else {
+            return Ok(None);
+        };
+        let object = self.context.object;
+        let clause = match new {
+            Some(_) => format!("{object} loses the subset `{name}`"),
+            None => format!("{object} replaces the subset `{name}` by a workload of another kind"),
+        };
+        let is_replaced =
+            new.is_none_or(|new| new.allocation.keys().any(|it| !self.allocation.contains_key(it)));
+        let (rule, effect) = match retention.policy {
+            RetentionPolicy::Deleted => (Rule::ClaimsDeleted, Effect::Deleted(Deletion::Loss)),
+            RetentionPolicy::Kept if is_replaced => {
+                (Rule::ClaimsOrphaned, Effect::Orphaned(Orphaning::Replaced))
+            }
+            RetentionPolicy::Kept => (Rule::ClaimsOrphaned, Effect::Orphaned(orphaning(retention))),
+        };
+        let help = "Copy the data first. A subset's workload has a generated name, so no later \
+                    one finds these PVCs.";
+        Ok(Some(
+            ReleasedPvcs::because(rule, clause)
+                .effect(effect)
+                .pvcs(pvcs)
+                .help(help)
+                .into_prediction(),
+        ))
+    }
+}
+
+fn moved_subsets(old: &Object, new: &Object) -> Option<Prediction> {
+    let mut edits = Vec::new();
+    for subset in new.root.items_at(SUBSETS) {
+        let name = name_of(subset);
+        let Some(before) = old.root.items_at(SUBSETS).iter().find(|it| name_of(it) == name) else {
+            continue;
+        };
+        for key in ["nodeSelectorTerm", "tolerations"] {
+            let [a, b] = [before, subset].map(|it| reduced(key, it.get(key)?, PullDefault::Always));
+            edits.extend((a != b).then(|| {
+                Edit::new(FieldPath::from(SUBSETS).item(name).at(key), a.as_ref(), b.as_ref())
+            }));
+        }
+    }
+    (!edits.is_empty()).then(|| {
+        denied(new, "the `nodeSelectorTerm` and `tolerations` of a subset cannot change")
+            .causes(edits)
+            .help("Add a subset under a new name and copy the data: it starts on empty PVCs.")
+    })
+}

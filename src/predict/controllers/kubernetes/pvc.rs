@@ -1,0 +1,357 @@
+//! A PersistentVolumeClaim with a manifest of its own. It is taken to be bound.
+
+use super::versions::{ATTRIBUTES_CLASS, KUBERNETES, RECOVERS_FROM_EXPANSION};
+use crate::common::yaml::{Edit, FieldPath};
+use crate::common::{Problem, Side};
+use crate::compare::index::Answers;
+use crate::input::live::{ClaimPhase, LiveClaim};
+use crate::model::k8s::{Kind, ObjectName};
+use crate::model::outcome::{Assumption, Intent, Outcome, Prediction, Refusal};
+use crate::model::remedy::{Requirement, Step, kubectl};
+use crate::model::rules::Rule;
+use crate::model::storage::{
+    Model, Origin, OwnedPvcs, PvcEdit, PvcField, PvcGroup, PvcNames, PvcSpec, Retention,
+    RetentionPolicy, pvc_spec,
+};
+use crate::predict::controllers::adoption::FoundPvcs;
+use crate::predict::controllers::classes::{self, Class};
+use crate::predict::controllers::context::{ModelledObject, ObjectContext};
+use crate::predict::controllers::controller::Controller;
+use crate::predict::controllers::refusal::{malformed, refused};
+use crate::predict::controllers::stateful::spec_of;
+
+pub struct Pvcs;
+
+/// What the API server makes of one edit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ServerResponse {
+    Harmless,
+    /// Accepted only if the cluster has already filled in this very value.
+    IfFilledIn,
+    Immutable,
+    Unbound,
+    Shrinks,
+    Recovers,
+    Grows,
+    Modifies,
+    Dropped,
+}
+
+impl Controller for Pvcs {
+    fn kinds(&self) -> Vec<Kind> {
+        vec![Kind::PVC]
+    }
+
+    fn model(&self, context: &ObjectContext<'_>) -> Result<Model, Problem> {
+        spec_of(context.object)?;
+        let volume = OwnedPvcs {
+            names: PvcNames::one(&context.object.name),
+            claim: PvcSpec::read("", &context.object.root)?,
+            origin: Origin::Declared,
+            on_removal: Retention::always(RetentionPolicy::Deleted),
+            on_scale_down: None,
+            ties: Default::default(),
+        };
+        Ok(Model { volumes: vec![volume], pods: None })
+    }
+
+    fn update(
+        &self,
+        base: &ModelledObject<'_>,
+        head: &ModelledObject<'_>,
+    ) -> Result<Outcome, Problem> {
+        let (Some(old), Some(new)) = (base.model.volumes.first(), head.model.volumes.first())
+        else {
+            return Ok(Outcome::default());
+        };
+        let (old, new) = (&old.claim, &new.claim);
+        Ok(
+            match malformed(
+                head.object,
+                &old.decoded.validation_errors,
+                &new.decoded.validation_errors,
+            ) {
+                Some(refusal) => Outcome::of([refusal]),
+                None => match nulled(head, old, new) {
+                    Some(refusal) if !refusal.effects.is_empty() => Outcome::of([refusal]),
+                    note => {
+                        let mut outcome = Update { head, old, new }.outcome(&old.edits(new));
+                        let is_applied = outcome.is_applied();
+                        outcome.predictions.extend(note.filter(|_| is_applied));
+                        outcome
+                    }
+                },
+            },
+        )
+    }
+
+    /// A manifest for a PVC that a StatefulSet has made is an update of that PVC.
+    fn create(
+        &self,
+        head: &ModelledObject<'_>,
+        existing: &[FoundPvcs<'_>],
+    ) -> Result<Outcome, Problem> {
+        let validation_errors =
+            head.model.volumes.iter().flat_map(|volume| &volume.claim.decoded.validation_errors);
+        if let Some(refusal) = malformed(head.object, [], validation_errors) {
+            return Ok(Outcome::of([refusal]));
+        }
+        let Some(wanted) = head.model.volumes.first() else { return Ok(Outcome::default()) };
+        let nearby = existing.first().map(|it| (it.volume.claim.clone(), it.owner.full_name()));
+        let Some((old, owner)) = nearby.or_else(|| generated_elsewhere(head, &wanted.names)) else {
+            return Ok(Outcome::default());
+        };
+        let (old, new) = (&old, &wanted.claim);
+        // A first apply leaves alone what the manifest does not mention.
+        let edits: Vec<_> = old.edits(new).into_iter().filter(|it| it.edit.new.is_some()).collect();
+        let outcome = Update { head, old, new }.outcome(&edits);
+        Ok(outcome.assuming(Assumption::PvcWasMadeBy(owner)))
+    }
+}
+
+/// Server-side apply takes a new `null` as an order to clear what the cluster filled in.
+fn nulled(head: &ModelledObject<'_>, old: &PvcSpec, new: &PvcSpec) -> Option<Prediction> {
+    let entry =
+        |claim: &PvcSpec, key| Some(claim.decoded.written.get("spec")?.entry(key)?.node.clone());
+    let (key, null) = ["volumeName", "storageClassName"].into_iter().find_map(|key| {
+        let is_filled_in =
+            entry(old, key).is_none() && (key == "volumeName" || old.class().is_none());
+        Some((key, entry(new, key).filter(|it| it.is_null() && is_filled_in)?))
+    })?;
+    let (object, reason) =
+        (head.object, format!("`{key}: null` clears what the cluster filled in"));
+    let prediction = match head.deployment.deployer.applies_server_side(object) {
+        true => {
+            refused(object, Refusal::Immutable, &reason).assuming([Assumption::PvcIsBoundWithClass])
+        }
+        false => Prediction::new(
+            Rule::DependsOnCluster,
+            format!("{object} is refused under server-side apply: {reason}"),
+        ),
+    };
+    Some(
+        prediction
+            .causes([Edit::new(FieldPath::from("spec").at(key), None, Some(&null))])
+            .help("Leave the line out."),
+    )
+}
+
+/// The template and owner of a PVC of this name that another deployment's StatefulSet has made.
+fn generated_elsewhere(
+    head: &ObjectContext<'_>,
+    names: &PvcNames,
+) -> Option<(PvcSpec, ObjectName)> {
+    if names.stem() == head.object.name {
+        return None;
+    }
+    let Answers { known: sets, unknown } = head.cluster(Side::Base).statefulsets_behind(names);
+    unknown.iter().for_each(|unseen| head.not_seen("a StatefulSet", unseen));
+    sets.into_iter().find_map(|set| {
+        let model = head.kinds.model(&head.about(&set, Side::Base)).ok()?;
+        let volume = model.volumes.into_iter().find(|it| it.names.shared_with(names).is_some())?;
+        Some((volume.claim, set.full_name()))
+    })
+}
+
+struct Update<'a> {
+    head: &'a ModelledObject<'a>,
+    old: &'a PvcSpec,
+    new: &'a PvcSpec,
+}
+
+impl Update<'_> {
+    fn outcome(&self, edits: &[PvcEdit]) -> Outcome {
+        let with =
+            |response| edits.iter().filter(|it| self.response(it) == response).collect::<Vec<_>>();
+        let predict = |response| {
+            let edits = with(response);
+            let prediction = (!edits.is_empty()).then(|| self.predict(response, &edits))??;
+            let pvcs =
+                PvcGroup { names: PvcNames::one(&self.head.object.name), size: self.old.size };
+            Some(prediction.causes(pvc_spec::causes(edits)).pvcs([pvcs]))
+        };
+        let responses = [
+            ServerResponse::Immutable,
+            ServerResponse::Unbound,
+            ServerResponse::Shrinks,
+            ServerResponse::Recovers,
+            ServerResponse::Grows,
+            ServerResponse::Modifies,
+            ServerResponse::Dropped,
+            ServerResponse::IfFilledIn,
+        ];
+        let mut outcome = Outcome::of(responses.into_iter().filter_map(predict));
+        if !outcome.is_applied() {
+            outcome.predictions.retain(|prediction| prediction.rule == Rule::UpdateRejected);
+        }
+        let outcome =
+            if self.live().is_none() { outcome.assuming(Assumption::PvcIsBound) } else { outcome };
+        outcome.assuming(self.head.config.state(&KUBERNETES, &[]))
+    }
+
+    fn live(&self) -> Option<&LiveClaim> {
+        self.head.live?.claim(self.head.object, &self.head.object.name).found()
+    }
+
+    /// A request that was never met may come down, while it stays above what the PVC has.
+    fn is_recovery(&self) -> bool {
+        let capacity = self.live().and_then(|it| it.capacity);
+        capacity.is_some_and(|it| self.new.size > Some(it))
+            && self.head.config.version(&KUBERNETES) >= RECOVERS_FROM_EXPANSION
+    }
+
+    fn response(&self, PvcEdit { field, edit, path }: &PvcEdit) -> ServerResponse {
+        let stored = |claim: &PvcSpec, field: &str| claim.decoded.stored_at(field).cloned();
+        match field {
+            PvcField::Tag | PvcField::Other => ServerResponse::Harmless,
+            PvcField::Grown | PvcField::Shrunk
+                if self.live().is_some_and(|it| it.phase == ClaimPhase::Pending) =>
+            {
+                ServerResponse::Unbound
+            }
+            PvcField::Grown => ServerResponse::Grows,
+            PvcField::Shrunk if self.is_recovery() => ServerResponse::Recovers,
+            // With a snapshot, base has whatever the cluster has filled in.
+            PvcField::Class | PvcField::VolumeName
+                if self.live().is_some() && edit.old.is_none() && path.is_under("spec") =>
+            {
+                let is_same = *field == PvcField::VolumeName
+                    || self.live().is_some_and(|it| {
+                        it.class.is_empty() || Some(&*it.class) == self.new.class()
+                    });
+                if is_same { ServerResponse::Harmless } else { ServerResponse::Immutable }
+            }
+            PvcField::Shrunk => ServerResponse::Shrinks,
+            PvcField::Class => self.class_response(path.is_under("spec"), edit.new.is_some()),
+            PvcField::VolumeName if stored(self.old, "spec.volumeName").is_none() => {
+                ServerResponse::IfFilledIn
+            }
+            // The server copies each of the two fields into the other.
+            PvcField::DataSource => {
+                let source =
+                    |it| stored(it, "spec.dataSourceRef").or_else(|| stored(it, "spec.dataSource"));
+                let (old, new) = (source(self.old), source(self.new));
+                let had_both = ["spec.dataSource", "spec.dataSourceRef"]
+                    .iter()
+                    .all(|it| stored(self.old, it).is_some());
+                if old == new || (new.is_none() && !had_both) {
+                    ServerResponse::Harmless
+                } else {
+                    ServerResponse::Immutable
+                }
+            }
+            PvcField::AttributesClass => {
+                let named = |claim| {
+                    stored(claim, "spec.volumeAttributesClassName")
+                        .filter(|it| it.text() != Some(""))
+                };
+                match (
+                    named(self.old),
+                    named(self.new),
+                    self.head.config.is_on(&KUBERNETES, &ATTRIBUTES_CLASS),
+                ) {
+                    (_, Some(_), true) => ServerResponse::Modifies,
+                    (_, Some(_), false) => ServerResponse::Dropped,
+                    (Some(_), None, true) => ServerResponse::Immutable,
+                    _ => ServerResponse::Harmless,
+                }
+            }
+            _ => ServerResponse::Immutable,
+        }
+    }
+
+    fn class_response(&self, is_field: bool, is_set: bool) -> ServerResponse {
+        let field = |claim: &PvcSpec| claim.decoded.stored_at("spec.storageClassName").is_some();
+        // Moving the class from the old annotation into the field is allowed.
+        if self.old.class() == self.new.class() && !field(self.old) && field(self.new) {
+            return ServerResponse::Harmless;
+        }
+        if !is_field || !is_set || self.old.class().is_some() {
+            return ServerResponse::Immutable;
+        }
+        match classes::default_name(self.head) {
+            None => ServerResponse::IfFilledIn,
+            Some(default) if Some(&*default) == self.new.class() => ServerResponse::Harmless,
+            Some(_) => ServerResponse::Immutable,
+        }
+    }
+
+    fn predict(&self, response: ServerResponse, edits: &[&PvcEdit]) -> Option<Prediction> {
+        let object = self.head.object;
+        let what = pvc_spec::nouns(edits.iter().copied());
+        let migrate = "add a second PVC, copy the data, and switch the workload to it";
+        Some(match response {
+            ServerResponse::Harmless => return None,
+            ServerResponse::Immutable => refused(
+                object,
+                Refusal::Immutable,
+                &format!("the {what} of a bound PVC cannot change"),
+            )
+            .help(format!("Revert this. To really change it, {migrate}.")),
+            ServerResponse::Unbound => refused(
+                object,
+                Refusal::Immutable,
+                "it is Pending, and only a bound PVC can be resized",
+            )
+            .help("Wait until it is bound.")
+            .help(
+                Step::manual("Or delete it before the sync.").destroying(
+                    Requirement::DataIsNotNeeded
+                        .stated("Only a PVC that is still Pending has no data."),
+                ),
+            ),
+            ServerResponse::Shrinks => {
+                let keep = self
+                    .live()
+                    .and_then(|it| it.size)
+                    .map(|it| format!("Write {it}, which the live PVC asks for"));
+                refused(object, Refusal::Immutable, "a PVC cannot shrink").help(format!(
+                    "{}. To really shrink it, {migrate}.",
+                    keep.as_deref().unwrap_or("Keep the old size")
+                ))
+            }
+            ServerResponse::Recovers => Prediction::resized(format!(
+                "{object} will ask for less than its unfinished growth did"
+            ))
+            .help("Nothing to do. That is allowed while the request stays above its capacity."),
+            ServerResponse::Grows => {
+                let class = Class::of(self.old, self.head);
+                if class.can_expand() {
+                    Prediction::resized(format!("{object} will be expanded in place"))
+                        .assuming(class.assumption())
+                        .help(
+                            "This cannot be undone. Some drivers finish only when the pod \
+                             restarts.",
+                        )
+                } else {
+                    refused(object, Refusal::Forbidden, &class.obstacle())
+                        .assuming(class.assumption())
+                        .help(class.remedy())
+                }
+            }
+            ServerResponse::Modifies => {
+                Prediction::resized(format!("{object} will be modified in place")).help(
+                    "Watch `status.modifyVolumeStatus`. Once in effect, an attributes class \
+                     cannot be removed.",
+                )
+            }
+            ServerResponse::Dropped => Prediction::ignored(
+                Intent::Unintended,
+                format!("{object} will not get its attributes class: the server drops the field"),
+            )
+            .assuming([self.head.config.state(&KUBERNETES, &[&ATTRIBUTES_CLASS])])
+            .help(format!(
+                "Turn on the feature gate {}, or remove the field.",
+                ATTRIBUTES_CLASS.name
+            )),
+            ServerResponse::IfFilledIn => Prediction::new(
+                Rule::DependsOnCluster,
+                format!("{object} is accepted only if it already has this {what}, or none"),
+            )
+            .help(Step::run(
+                "Compare it with what the cluster filled in:",
+                [kubectl::on(object, "get", "-o wide")],
+            )),
+        })
+    }
+}

@@ -1,0 +1,256 @@
+//! The apps/v1 StatefulSet. One refused field refuses the whole update.
+
+use super::claim_updates;
+use super::swap::Swap;
+use super::versions::{
+    CLAIM_UPDATES, KUBERNETES, MUTABLE_REVISION_HISTORY_LIMIT, RECREATE_STRATEGY, RETENTION_POLICY,
+    START_ORDINAL,
+};
+use crate::common::yaml::Edit;
+use crate::common::{Problem, listed};
+use crate::model::k8s::{
+    Decoded, Kind, LABEL_SELECTOR, Shape, TargetState, ValidationError, count_at,
+};
+use crate::model::outcome::{Outcome, Prediction, Refusal};
+use crate::model::remedy::{Step, kubectl};
+use crate::model::storage::{Model, TemplateChange, templates};
+use crate::predict::controllers::adoption::{self, FoundPvcs};
+use crate::predict::controllers::context::{ModelledObject, ObjectContext};
+use crate::predict::controllers::controller::Controller;
+use crate::predict::controllers::pods::{self, RolloutMode};
+use crate::predict::controllers::refusal::{field_names, malformed, refused};
+use crate::predict::controllers::removal::Removal;
+use crate::predict::controllers::stateful::{self, POLICY_SHAPE, StatefulSpec, Support, spec_of};
+use crate::predict::controllers::{creation, deletion};
+
+const DEFAULT_REVISION_HISTORY_LIMIT: u64 = 10;
+
+const SPEC: Shape = Shape::Struct(&[
+    ("serviceName", Shape::Text),
+    ("podManagementPolicy", Shape::Choice(&["OrderedReady", "Parallel"])),
+    ("selector", LABEL_SELECTOR),
+    ("revisionHistoryLimit", Shape::Any),
+    ("replicas", Shape::Count),
+    ("minReadySeconds", Shape::Count),
+    ("ordinals", Shape::Struct(&[("start", Shape::Count)])),
+    ("persistentVolumeClaimRetentionPolicy", POLICY_SHAPE),
+    ("template", Shape::Skipped),
+    ("updateStrategy", Shape::Skipped),
+    ("volumeClaimTemplates", Shape::Skipped),
+    // KEP-4650 has messages of its own for these.
+    ("volumeClaimUpdateStrategy", Shape::Skipped),
+    ("volumeClaimUpdatePolicy", Shape::Skipped),
+]);
+
+pub struct StatefulSets;
+
+/// One side of the change.
+struct Set<'a> {
+    context: &'a ObjectContext<'a>,
+    spec: StatefulSpec<'a>,
+    fields: Decoded,
+}
+
+impl Controller for StatefulSets {
+    fn kinds(&self) -> Vec<Kind> {
+        vec![Kind::STATEFUL_SET]
+    }
+
+    fn model(&self, context: &ObjectContext<'_>) -> Result<Model, Problem> {
+        Set::read(context)?.spec.model()
+    }
+
+    fn update(
+        &self,
+        base: &ModelledObject<'_>,
+        head: &ModelledObject<'_>,
+    ) -> Result<Outcome, Problem> {
+        let (old, new) = (Set::read(base)?, Set::read(head)?);
+        let changes = old.spec.templates.changes(&new.spec.templates);
+        let (accepted, changes) = claim_updates::split(head, changes);
+        let refusal = malformed(head.object, &old.validation_errors(), &new.validation_errors())
+            .or_else(|| {
+                immutable(
+                    &Swap { base, head, old: &old.spec, new: &new.spec },
+                    old.immutable_edits(&new),
+                    &changes,
+                )
+            })
+            .or_else(|| old.leftover_rolling_update(&new));
+        let outcome = match refusal {
+            Some(refusal) => Outcome::of([refusal]),
+            None => {
+                let mut outcome = pods::update(base, head, new.rollout());
+                outcome.extend(claim_updates::apply(head, &old.spec, &new.spec, &accepted));
+                outcome.released.extend(old.spec.scale_down(&new.spec));
+                outcome.predictions.extend(stateful::displaced_volumes(base, head));
+                outcome.predictions.extend(stateful::unused_start_ordinal(
+                    base,
+                    head,
+                    &KUBERNETES,
+                    &START_ORDINAL,
+                ));
+                outcome
+            }
+        };
+        Ok(outcome.assuming(assumption(head)))
+    }
+
+    fn create(
+        &self,
+        head: &ModelledObject<'_>,
+        existing: &[FoundPvcs<'_>],
+    ) -> Result<Outcome, Problem> {
+        let refusal = malformed(head.object, [], &Set::read(head)?.validation_errors());
+        let outcome =
+            refusal.map_or_else(|| adoption::take_over(head, existing), |it| Outcome::of([it]));
+        Ok(outcome.assuming(assumption(head)))
+    }
+
+    fn remove(&self, removal: &Removal<'_>) -> Outcome {
+        deletion::delete(removal).assuming(assumption(removal.base))
+    }
+}
+
+fn assumption(context: &ObjectContext<'_>) -> TargetState {
+    let unreleased = Some(&CLAIM_UPDATES).filter(|gate| context.config.is_on(&KUBERNETES, gate));
+    context
+        .config
+        .state(&KUBERNETES, &Vec::from_iter(unreleased.into_iter().chain([&RETENTION_POLICY])))
+}
+
+impl<'a> Set<'a> {
+    fn read(context: &'a ObjectContext<'a>) -> Result<Self, Problem> {
+        let support = Support {
+            retention: context.config.is_on(&KUBERNETES, &RETENTION_POLICY),
+            start_ordinal: context.config.is_on(&KUBERNETES, &START_ORDINAL),
+        };
+        let spec = StatefulSpec::read(context.object, support)?;
+        Ok(Self { context, spec, fields: Decoded::new("spec", spec_of(context.object)?, SPEC)? })
+    }
+
+    fn validation_errors(&self) -> Vec<ValidationError> {
+        let version = self.context.config.version(&KUBERNETES);
+        let too_new =
+            self.fields.written.get("ordinals").filter(|_| START_ORDINAL.stage(version).is_none());
+        let too_new = too_new.map(|node| {
+            ValidationError::new(
+                "spec.ordinals",
+                node,
+                format!("`ordinals` is an unknown field in Kubernetes {version}"),
+            )
+        });
+        self.fields
+            .validation_errors
+            .iter()
+            .chain(self.spec.templates.validation_errors())
+            .cloned()
+            .chain(too_new)
+            .chain(self.strategy_error())
+            .chain(claim_updates::validation_errors(self.context))
+            .collect()
+    }
+
+    fn strategy_error(&self) -> Option<ValidationError> {
+        let strategy = self.fields.written.get("updateStrategy")?;
+        let node = strategy.get("type").filter(|it| it.text() == Some("Recreate"))?;
+        let (field, node, message) = match strategy.get("rollingUpdate") {
+            _ if !self.context.config.is_on(&KUBERNETES, &RECREATE_STRATEGY) => {
+                let gate = RECREATE_STRATEGY.name;
+                (
+                    "type",
+                    node,
+                    format!("the update strategy Recreate needs the feature gate {gate}"),
+                )
+            }
+            Some(block) => {
+                ("rollingUpdate", block, "`rollingUpdate` may not stand beside Recreate".to_owned())
+            }
+            None => return None,
+        };
+        Some(ValidationError::new(&*format!("spec.updateStrategy.{field}"), node, message))
+    }
+
+    /// The edits of immutable fields other than the claim templates.
+    fn immutable_edits(&self, new: &Self) -> Vec<Edit> {
+        let (old_root, new_root) = (&self.context.object.root, &new.context.object.root);
+        let mut edits = stateful::identity_edits(self.context.object, new.context.object);
+        let field = "spec.revisionHistoryLimit";
+        let limit =
+            |root| count_at(root, field).ok().flatten().unwrap_or(DEFAULT_REVISION_HISTORY_LIMIT);
+        let is_fixed = new.context.config.version(&KUBERNETES) < MUTABLE_REVISION_HISTORY_LIMIT;
+        if is_fixed && limit(old_root) != limit(new_root) {
+            edits.extend(Edit::at(field, old_root, new_root));
+        }
+        edits
+    }
+
+    fn rollout(&self) -> RolloutMode {
+        match self.fields.written.text_at("updateStrategy.type") {
+            Some("OnDelete") => RolloutMode::Manual,
+            _ => RolloutMode::Automatic,
+        }
+    }
+
+    /// The server fills in `rollingUpdate` with the default strategy, and an apply leaves it there.
+    fn leftover_rolling_update(&self, new: &Self) -> Option<Prediction> {
+        let had_default =
+            self.fields.written.get("updateStrategy").is_none_or(|it| it.entries().is_empty());
+        let strategy = new.fields.written.get("updateStrategy")?;
+        let object = new.context.object;
+        let name = strategy.text_at("type").filter(|it| ["OnDelete", "Recreate"].contains(it))?;
+        let is_clashing = had_default && strategy.entry("rollingUpdate").is_none();
+        let reason = &format!("{name} clashes with the `rollingUpdate` that the server filled in");
+        let patch = &format!(
+            r#"-p '{{"spec":{{"updateStrategy":{{"type":"{name}","rollingUpdate":null}}}}}}'"#
+        );
+        let clear = Step::run("Clear the field.", [kubectl::on(object, "patch", patch)]);
+        is_clashing.then(|| {
+            refused(object, Refusal::Immutable, reason)
+                .causes([Edit::new("spec.updateStrategy.type", None, strategy.get("type"))])
+                .procedure(
+                    "With client-side apply, write `rollingUpdate: null` beside it. Otherwise:",
+                    [clear, Step::sync()],
+                )
+        })
+    }
+}
+
+fn immutable(
+    swap: &Swap<'_>,
+    fields: Vec<Edit>,
+    changes: &[TemplateChange<'_>],
+) -> Option<Prediction> {
+    let Swap { base, head, .. } = swap;
+    if fields.is_empty() && changes.is_empty() {
+        return None;
+    }
+    let templates = (!changes.is_empty()).then(|| "claim templates".to_owned());
+    let what =
+        listed(templates.into_iter().chain((!fields.is_empty()).then(|| field_names(&fields))));
+    let how = if head.config.is_on(&KUBERNETES, &CLAIM_UPDATES) { " in this way" } else { "" };
+    let reason = format!("its {what} cannot change{how}, so none of this update is applied");
+    let concerned = changes.iter().filter_map(TemplateChange::old);
+    let refusal = creation::refused_update(base, head, &reason)
+        .causes(templates::causes(changes))
+        .pvcs(concerned.flat_map(|template| base.model.pvcs_of(&template.name)));
+    Some(swap.advise(refusal.causes(fields), changes))
+}
+
+#[cfg(test)]
+mod tests {
+    use k8s_openapi::api::apps::v1 as apps;
+
+    use super::*;
+    use crate::testing::assert_has_fields_of;
+
+    #[test]
+    fn every_field_of_the_api_is_known() {
+        assert_has_fields_of::<apps::StatefulSetSpec>(SPEC, "");
+        assert_has_fields_of::<apps::StatefulSetOrdinals>(SPEC, "ordinals");
+        assert_has_fields_of::<apps::StatefulSetPersistentVolumeClaimRetentionPolicy>(
+            SPEC,
+            "persistentVolumeClaimRetentionPolicy",
+        );
+    }
+}

@@ -1,0 +1,38 @@
+//! What Kubernetes and each operator do to PVCs on a plain apply or delete.
+
+mod adoption;
+pub mod cascade;
+mod classes;
+mod clickhouse;
+mod context;
+mod controller;
+mod creation;
+pub mod deletion;
+mod fixed_fields;
+mod hashed_values;
+mod kruise;
+mod kubernetes;
+pub mod pods;
+mod profiles;
+mod pvc_response;
+mod refusal;
+mod registry;
+mod removal;
+pub mod retaining;
+mod selector;
+mod stateful;
+mod unfetched;
+mod unknown;
+pub mod volumes;
+
+pub use self::adoption::FoundPvcs;
+pub use self::classes::default_name;
+pub use self::context::{KnownKinds, ModelledObject, ObjectContext};
+pub use self::deletion::{earlier_scale_down, leftover_help, orphaning};
+pub use self::kubernetes::is_permanent;
+pub use self::pods::RolloutMode;
+pub use self::refusal::refused;
+pub use self::registry::{Registry, built_in};
+pub use self::removal::Removal;
+pub use self::selector::selector_edits;
+pub use self::volumes::Reclaim;

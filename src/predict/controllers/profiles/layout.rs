@@ -1,0 +1,352 @@
+//! The sets and claims of one resource, found where its profile says they are.
+
+use super::conditions::{ChangeContext, View};
+use crate::common::Problem;
+use crate::common::yaml::{FieldPath, Node, Segment, is_placeholder};
+use crate::input::config::{
+    ClaimShape, CopyKind, PathMatch, Piece, Profile, ProfilePath, RetentionRule, SetShape,
+};
+use crate::model::k8s::count_of;
+use crate::model::storage::{
+    DecidedBy, Ordinals, Origin, OwnedPvcs, PvcEdit, PvcNames, PvcSpec, Retention, RetentionField,
+    RetentionPolicy,
+};
+use crate::predict::controllers::context::ObjectContext;
+
+/// Of a set, or of a claim.
+const MOST_COPIES: u64 = 10_000;
+
+pub struct Layout<'a> {
+    pub profile: &'a Profile,
+    pub context: &'a ObjectContext<'a>,
+    pub sets: Vec<Set<'a>>,
+}
+
+pub struct Set<'a> {
+    pub shape: &'a SetShape,
+    pub written_at: PathMatch,
+    pub shard: u64,
+    pub count: u64,
+    /// Where the count is written, if it is.
+    pub count_field: Option<PathMatch>,
+    pub members: Vec<Member<'a>>,
+}
+
+/// A claim of a set.
+pub struct Member<'a> {
+    pub shape: &'a ClaimShape,
+    pub written_at: PathMatch,
+    pub name: String,
+    pub volume: OwnedPvcs,
+
+    /// The fields that mount it.
+    pub mounts: Vec<PathMatch>,
+    /// The PVC before any default.
+    pub written: Node,
+    /// The nodes of the resource that it is made of.
+    pub parts: Vec<Node>,
+    /// The field of the resource that each field of the PVC comes from.
+    origins: Vec<(&'static str, FieldPath)>,
+}
+
+impl<'a> Layout<'a> {
+    pub fn read(profile: &'a Profile, context: &'a ObjectContext<'a>) -> Result<Self, Problem> {
+        let root = &context.object.root;
+        let reader = Reader { profile, context };
+        let mut sets = Vec::new();
+        for shape in
+            profile.sets.iter().filter(|it| it.kinds.iter().any(|kind| context.object.is(kind)))
+        {
+            let mut matches = shape.at.select(root, &PathMatch::root(root));
+            matches.retain(|it| it.node.is_some());
+            if matches.is_empty() && shape.default_name.is_some() {
+                matches
+                    .push(PathMatch { key: shape.default_name.clone(), ..PathMatch::root(root) });
+            }
+            let is_enabled = |here: &PathMatch| {
+                shape.enabled.as_ref().is_none_or(|path| {
+                    path.find(root, here).is_some_and(|it| it.texts() == ["true"])
+                })
+            };
+            matches.retain(|it| is_enabled(it) && reader.at(it).all(&shape.conditions));
+            let (all, places) = (matches.len() as u64, (0..).zip(&matches));
+            for (place, found) in places {
+                let share = |total: u64| match shape.is_spread {
+                    true => total / all + u64::from(place < total % all),
+                    false => total,
+                };
+                sets.extend(reader.shards(shape, found, share)?);
+            }
+        }
+        Ok(Self { profile, context, sets })
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = &Member<'a>> {
+        self.sets.iter().flat_map(|set| &set.members)
+    }
+}
+
+struct Reader<'a> {
+    profile: &'a Profile,
+    context: &'a ObjectContext<'a>,
+}
+
+impl<'a> Reader<'a> {
+    fn at<'s>(&'s self, here: &'s PathMatch) -> ChangeContext<'s> {
+        ChangeContext::alone(self.profile, View { here: Some(here), ..View::of(self.context) })
+    }
+
+    /// How many times a set or a claim is there.
+    fn copies(&self, path: Option<&ProfilePath>, here: &PathMatch) -> Result<u64, Problem> {
+        let found = path.and_then(|it| it.find(&self.context.object.root, here));
+        match (number(found.as_ref())?, found) {
+            (Some(count), Some(PathMatch { field, node: Some(node), .. }))
+                if count > MOST_COPIES =>
+            {
+                let problem = Problem::new(format!("`{field}` is more than {MOST_COPIES}"));
+                Err(problem.help("Check the number.").at(&node.span))
+            }
+            (count, _) => Ok(count.unwrap_or(1)),
+        }
+    }
+
+    fn shards(
+        &self,
+        shape: &'a SetShape,
+        found: &PathMatch,
+        share: impl Fn(u64) -> u64,
+    ) -> Result<Vec<Set<'a>>, Problem> {
+        let root = &self.context.object.root;
+        let mut count_field = shape.count.iter().find_map(|it| it.find(root, found));
+        let mut count = number(count_field.as_ref())?.unwrap_or(shape.default_count);
+        let least_field = shape.least_count.as_ref().and_then(|it| it.find(root, found));
+        if let Some(least) = number(least_field.as_ref())?.filter(|least| *least > count) {
+            (count, count_field) = (least, least_field);
+        }
+        let count = share(count);
+        let copies = shape.copies.as_ref();
+        let shards = match self.copies(copies.map(|it| &it.count), found)? {
+            0 if copies.is_some_and(|it| it.kind == CopyKind::Shards) => 1,
+            shards => shards,
+        };
+        let shard = |shard| {
+            let mut set = Set {
+                shape,
+                written_at: found.clone(),
+                shard,
+                count,
+                count_field: count_field.clone(),
+                members: vec![],
+            };
+            for claim in &shape.claims {
+                let matches = claim.at.select(root, found);
+                for found in matches
+                    .into_iter()
+                    .filter(|it| it.node.is_some() && self.at(it).all(&claim.conditions))
+                {
+                    for copy in 0..self.copies(claim.copies.as_ref(), &set.written_at)? {
+                        set.members.push(self.member(&set, claim, found.clone(), copy)?);
+                    }
+                }
+            }
+            Ok(set)
+        };
+        (0..shards).map(shard).collect()
+    }
+
+    fn member(
+        &self,
+        set: &Set<'_>,
+        shape: &'a ClaimShape,
+        found: PathMatch,
+        copy: u64,
+    ) -> Result<Member<'a>, Problem> {
+        let root = &self.context.object.root;
+        // What is not written takes the place of the nearest thing that is.
+        let anchor = found
+            .node
+            .as_ref()
+            .filter(|_| !found.field.is_root())
+            .or(root.get("spec"))
+            .unwrap_or(root);
+        let (mut written, mut parts, mut origins) = (anchor.only(&[]), Vec::new(), Vec::new());
+        for (field, path) in &shape.parts {
+            for PathMatch { field: origin, node, .. } in
+                path.select(root, &found).into_iter().take(1)
+            {
+                parts.extend(node.clone());
+                let node = node.filter(|it| it.text() != Some(""));
+                if node.is_some() || origins.iter().all(|(whole, _)| !field.starts_with(whole)) {
+                    origins.push((*field, origin));
+                }
+                written = match (*field, node) {
+                    ("", Some(template)) => template,
+                    ("spec", Some(spec)) => written.with("spec", Some(spec.with("metadata", None))),
+                    (field, Some(node)) => {
+                        // Labels that are written inside the spec are no part of it.
+                        let inline = field.strip_prefix("metadata.").zip(written.get("spec"));
+                        let spec = inline.map(|(key, spec)| spec.with(key, None));
+                        spec.map_or(written.clone(), |it| written.with("spec", Some(it)))
+                            .with_at(field, node)
+                    }
+                    (_, None) => written,
+                };
+            }
+        }
+        let mut filled = written.only(&["metadata", "spec"]);
+        let modes = anchor.with_items([anchor.with_text("ReadWriteOnce")]);
+        for (field, default) in [
+            ("spec.accessModes", Some(modes)),
+            (
+                "spec.resources.requests.storage",
+                shape.default_size.as_ref().map(|it| anchor.with_text(it)),
+            ),
+        ] {
+            if let Some(default) = default.filter(|_| filled.at(field).is_none()) {
+                filled = filled.with_at(field, default);
+            }
+        }
+
+        let fill = |piece: &Piece, claim: &str| match piece {
+            Piece::Name => self.context.object.name.clone(),
+            Piece::Set => set.written_at.key.clone().unwrap_or_default(),
+            Piece::Claim => claim.to_owned(),
+            Piece::Shard if set.shard > 0 => format!("-shard-{}", set.shard),
+            Piece::Group => set.shard.to_string(),
+            Piece::Copy => copy.to_string(),
+            Piece::Field(path) => path
+                .find(root, &found)
+                .and_then(|it| Some(as_name(&it.node?.scalar()?)))
+                .unwrap_or_default(),
+            _ => String::new(),
+        };
+        let own_name =
+            written.text_at("metadata.name").filter(|it| !it.is_empty()).map(str::to_owned);
+        let name = (own_name.or(shape.default_name.clone()).or(found.key.clone()))
+            .or_else(|| Some(shape.name.as_ref()?.fill(|it| fill(it, ""))))
+            .unwrap_or_default();
+        let pvc = shape.pvc.fill(|it| fill(it, &name));
+        let names =
+            match pvc.strip_suffix('-').filter(|_| shape.pvc.0.last() == Some(&Piece::Ordinal)) {
+                Some(stem) => PvcNames::numbered(
+                    stem,
+                    Ordinals::from_iter(std::iter::once(set.shape.first_ordinal..set.count)),
+                ),
+                None if pvc.contains('*') => {
+                    PvcNames::generated(pvc.strip_suffix("-*").unwrap_or(&pvc), set.count)
+                }
+                None => PvcNames::one(&pvc),
+            };
+        let claim = PvcSpec::read("", &filled.with_at("metadata.name", anchor.with_text(&name)))?;
+        let on_removal = shape.when_removed.as_ref().map_or_else(
+            || self.retention(&set.shape.when_removed, &set.written_at),
+            |it| self.retention(it, &found),
+        );
+        let on_scale_down =
+            set.shape.when_scaled.as_ref().map(|it| self.retention(it, &set.written_at));
+        let volume = OwnedPvcs {
+            names,
+            claim,
+            origin: Origin::Generated,
+            on_removal,
+            on_scale_down,
+            ties: Default::default(),
+        };
+        let mut mounts: Vec<PathMatch> =
+            shape.mounted_by.iter().flat_map(|it| it.select(root, &set.written_at)).collect();
+        mounts.retain(|it| it.texts().iter().any(|it| [&name, &pvc].contains(&it)));
+        parts.extend(mounts.iter().filter_map(|it| it.node.clone()));
+        Ok(Member { shape, written_at: found, name, volume, mounts, written, parts, origins })
+    }
+
+    fn retention(&self, first: &RetentionRule, here: &PathMatch) -> Retention {
+        let applies = |rule: &&RetentionRule| self.at(here).all(&rule.conditions);
+        let Some(rule) = first.alternatives().find(applies) else {
+            return Retention::always(first.alternatives().last().unwrap_or(first).default);
+        };
+        let Some((path, field)) = &rule.field else { return Retention::always(rule.default) };
+        let written = path.find(&self.context.object.root, here).and_then(|it| it.node);
+        let items = written.as_ref().map_or(&[][..], Node::items);
+        if !field.is_list && items.is_empty() {
+            return Retention::read(field.clone(), written.as_ref(), rule.default);
+        }
+        let field = RetentionField { is_list: true, ..field.clone() };
+        let deletes = |item: &&Node| rule.deleting_items.iter().any(|it| item.text() == Some(it));
+        match items.iter().find(deletes) {
+            Some(item) => Retention {
+                policy: RetentionPolicy::Deleted,
+                field: Some(RetentionField {
+                    delete: item.text().unwrap_or_default().to_owned().into(),
+                    ..field
+                }),
+                decided_by: DecidedBy::Field(item.clone()),
+            },
+            None => Retention::read(field, None, rule.default),
+        }
+    }
+}
+
+/// No PVC's name can hold capitals or spaces, so an operator takes them out.
+fn as_name(value: &str) -> String {
+    match is_placeholder(value) {
+        true => value.to_owned(),
+        false => value.to_lowercase().replace([' ', '_'], ""),
+    }
+}
+
+fn number(found: Option<&PathMatch>) -> Result<Option<u64>, Problem> {
+    found.and_then(|it| Some(count_of(&it.field, it.node.as_ref()?))).transpose()
+}
+
+impl Member<'_> {
+    /// Whether the profile says what mounts it, and nothing does.
+    pub fn is_unmounted(&self) -> bool {
+        !self.shape.mounted_by.is_empty() && self.mounts.is_empty()
+    }
+    /// What differs in `new`, under the names of the fields that the user wrote.
+    pub fn edits(&self, new: &Self) -> Vec<PvcEdit> {
+        let mut edits = self.volume.claim.edits(&new.volume.claim);
+        for PvcEdit { edit, .. } in &mut edits {
+            edit.subject = if edit.new.is_some() { new } else { self }.origin(&edit.subject);
+        }
+        edits
+    }
+
+    pub fn title(&self) -> String {
+        match self.name.parse::<u64>() {
+            _ if self.name.is_empty() => "claim".to_owned(),
+            Ok(number) => format!("volume {number}"),
+            Err(_) => format!("claim `{}`", self.name),
+        }
+    }
+
+    /// Whether a field of the resource goes into the PVC.
+    pub fn reads(&self, field: &FieldPath) -> bool {
+        self.origins.iter().any(|(_, origin)| field.starts_with(origin))
+    }
+
+    /// The field of the resource that a field of the PVC comes from.
+    pub fn origin(&self, field: &FieldPath) -> FieldPath {
+        let own = |(part, origin): &(&str, FieldPath)| {
+            // A resource that is itself the template is written `.`, and fingerprints hold that.
+            let is_whole = part.is_empty() && origin.is_root();
+            let origin = if is_whole { &origin.with(Segment::Key("".into())) } else { origin };
+            Some(origin.join(&field.strip_prefix(&FieldPath::from(*part))?))
+        };
+        let unwritten = || self.written_at.field.item(&self.name).join(field);
+        self.origins.iter().rev().find_map(own).unwrap_or_else(unwritten)
+    }
+}
+
+impl Set<'_> {
+    pub fn is(&self, other: &Self) -> bool {
+        std::ptr::eq(self.shape, other.shape)
+            && (&self.written_at.key, self.shard) == (&other.written_at.key, other.shard)
+    }
+
+    /// `node set hot`, or nothing for the only set of a resource.
+    pub fn title(&self) -> String {
+        let words = [self.shape.name.as_deref(), self.written_at.key.as_deref()];
+        words.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    }
+}

@@ -1,0 +1,125 @@
+//! A profile as the controller of its kinds.
+
+use super::conditions::{ChangeContext, View};
+use super::layout::Layout;
+use super::{changes, rows, undescribed};
+use crate::common::Problem;
+use crate::common::yaml::Edit;
+use crate::input::config::{ChangeKind, Profile, Row, RowEffect, shipped_profiles};
+use crate::model::k8s::Kind;
+use crate::model::outcome::{Assumption, Effect, Intent, Outcome, Prediction, Withholding};
+use crate::model::rules::Rule;
+use crate::model::storage::{Model, OwnedPvcs};
+use crate::predict::controllers::context::{ModelledObject, ObjectContext};
+use crate::predict::controllers::controller::Controller;
+use crate::predict::controllers::deletion;
+use crate::predict::controllers::removal::Removal;
+
+impl Controller for Profile {
+    fn kinds(&self) -> Vec<Kind> {
+        self.kinds.clone()
+    }
+
+    /// A kind's name, such as Cluster, can be in any file.
+    fn words<'k>(&self, kind: &'k Kind) -> Vec<&'k str> {
+        vec![&kind.group]
+    }
+
+    fn model(&self, context: &ObjectContext<'_>) -> Result<Model, Problem> {
+        let sets = Layout::read(self, context)?.sets;
+        let volumes = sets.iter().flat_map(|set| {
+            set.members.iter().map(move |member| OwnedPvcs {
+                on_scale_down: rows::on_scale_down(self, context, set, member),
+                ..member.volume.clone()
+            })
+        });
+        Ok(Model { volumes: volumes.collect(), pods: None })
+    }
+
+    fn update(
+        &self,
+        base: &ModelledObject<'_>,
+        head: &ModelledObject<'_>,
+    ) -> Result<Outcome, Problem> {
+        if base.object.root == head.object.root {
+            return Ok(Outcome::default());
+        }
+        let (old, new) = (Layout::read(self, base)?, Layout::read(self, head)?);
+        let changes = changes::between(self, &old, &new);
+        let mut outcome = rows::apply_rows(self, &changes);
+        if !changes.is_empty() {
+            self.faults.iter().for_each(|fault| head.not_checked(fault.clone()));
+        }
+        if let Some(Edit { subject, .. }) = undescribed::edit(&old, &new, &changes) {
+            head.not_checked(not_described(self, head, &format!("`{subject}`")));
+        }
+        let sides = ChangeContext::alone(self, View::of(head));
+        // A webhook does not pause.
+        if let Some(pause) =
+            self.paused.iter().find(|it| sides.holds(it)).filter(|_| outcome.is_applied())
+        {
+            let reason = format!("{} is paused, as {}", self.target.title, pause.text);
+            outcome = outcome.withheld(&Withholding::OperatorPaused(reason));
+        }
+        Ok(outcome.assuming(assumption(self, head)))
+    }
+
+    fn remove(&self, removal: &Removal<'_>) -> Outcome {
+        let sides = ChangeContext::alone(self, View::of(removal.base));
+        self.faults.iter().for_each(|fault| removal.base.not_checked(fault.clone()));
+        match self.rows.iter().find(|it| it.on.contains(&ChangeKind::Removed) && sides.fits(it)) {
+            Some(row) if row.effects == [RowEffect::Unknown] => removal.base.without_verdict(
+                rows::no_verdict(self, removal.base.object, "removal", row.why.as_deref()),
+            ),
+            row => {
+                let base = removal.base;
+                if Layout::read(self, base).is_ok_and(|layout| undescribed::has_storage(&layout)) {
+                    base.not_checked(not_described(self, base, "some of the storage"));
+                }
+                let mut outcome = deletion::delete(removal);
+                if let Some(row) = row.filter(|_| !base.model.pvcs().is_empty()) {
+                    qualify(&mut outcome, removal, row);
+                }
+                outcome.assuming(assumption(self, base))
+            }
+        }
+    }
+}
+
+/// Adds what a row has to say about a removal.
+fn qualify(outcome: &mut Outcome, removal: &Removal<'_>, row: &Row) {
+    let object = removal.base.object;
+    if row.effects.contains(&RowEffect::Stalled) {
+        let why = row.why.as_ref().map(|it| format!(": {it}")).unwrap_or_default();
+        let held = Prediction::new(
+            Rule::RolloutStalled,
+            format!("The deletion of {object} will be held back{why}"),
+        )
+        .effect(Effect::Stalled(Intent::Unintended))
+        .causes(removal.causes())
+        .help(
+            "Put it back in git before the sync. Once a deletion has begun, it cannot be undone.",
+        );
+        outcome.predictions.push(held);
+    } else if let Some(why) = &row.why {
+        let released = std::mem::take(&mut outcome.released).into_iter();
+        outcome.released = released.map(|it| it.help(format!("Note that {why}."))).collect();
+    }
+}
+
+fn assumption(profile: &Profile, context: &ObjectContext<'_>) -> Assumption {
+    Assumption::OperatorDefaults(context.config.state(&profile.target, &[]))
+}
+
+fn not_described(profile: &Profile, context: &ObjectContext<'_>, what: &str) -> Problem {
+    let (name, object) = (&profile.target.name, context.object);
+    let help = match shipped_profiles().iter().any(|shipped| std::ptr::eq(shipped, profile)) {
+        true => {
+            "Look up what the operator does with it. A copy of the profile, with a claim added, \
+                 gets it checked: docs/profiles.md shows how."
+        }
+        false => "Add one, or check its paths: one from the set or claim starts with a dot.",
+    };
+    let message = format!("the profile `{name}` has no claim for {what} of {object}");
+    Problem::new(message).help(help).at(object.span())
+}

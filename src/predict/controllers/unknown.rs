@@ -1,0 +1,86 @@
+//! Kinds with no controller here. When their storage changes, that is said, not passed over.
+
+use super::adoption::FoundPvcs;
+use super::context::{ModelledObject, ObjectContext};
+use super::controller::Controller;
+use super::pods;
+use super::removal::Removal;
+use crate::common::Problem;
+use crate::common::yaml::Edit;
+use crate::model::heuristics::StorageFields;
+use crate::model::k8s::{Kind, Object};
+use crate::model::outcome::Outcome;
+use crate::model::storage::{Model, Pods};
+use crate::sync::hands_storage_on;
+
+pub struct UnknownKinds;
+
+impl Controller for UnknownKinds {
+    fn kinds(&self) -> Vec<Kind> {
+        vec![]
+    }
+
+    /// Many kinds embed a pod template. Its mounts keep a PVC from being called unused.
+    fn model(&self, context: &ObjectContext<'_>) -> Result<Model, Problem> {
+        let pods = Pods::read(&context.object.root, "spec.template.spec", false, |_| false);
+        Ok(Model { volumes: vec![], pods: pods.ok().flatten() })
+    }
+
+    fn update(
+        &self,
+        base: &ModelledObject<'_>,
+        head: &ModelledObject<'_>,
+    ) -> Result<Outcome, Problem> {
+        let Some(Edit { subject, new, .. }) =
+            storage_edits(base.object, head.object).into_iter().next()
+        else {
+            return Ok(Outcome::default());
+        };
+        let span = new.as_ref().map_or(head.object.span(), |new| &new.span);
+        Ok(head
+            .without_verdict(not_modelled(head.object, &format!("`{subject}` changed")).at(span)))
+    }
+
+    fn create(&self, _: &ModelledObject<'_>, _: &[FoundPvcs<'_>]) -> Result<Outcome, Problem> {
+        Ok(Outcome::default())
+    }
+
+    fn remove(&self, removal: &Removal<'_>) -> Outcome {
+        let object = removal.base.object;
+        if has_storage(object) {
+            removal
+                .base
+                .without_verdict(not_modelled(object, "it has storage and is removed or renamed"))
+        } else {
+            Outcome::releasing(pods::abandoned_mounts(removal))
+        }
+    }
+}
+
+/// The edits that look as if they are about a claim.
+pub fn storage_edits(base: &Object, head: &Object) -> Vec<Edit> {
+    if base.root == head.root { vec![] } else { storage(base).edits(&storage(head)) }
+}
+
+pub fn has_storage(object: &Object) -> bool {
+    storage(object).has_own()
+}
+
+/// A ConfigMap or a deployer only hands its storage on, and is accounted for with what gets it.
+fn storage(object: &Object) -> StorageFields {
+    if hands_storage_on(object) {
+        StorageFields::default()
+    } else {
+        StorageFields::of_object(object)
+    }
+}
+
+fn not_modelled(object: &Object, what: &str) -> Problem {
+    Problem::new(format!("{object} is of a kind that vctlint does not model, and {what}")).help(
+        format!(
+            "Look up what the controller of {} does to existing PVCs, and teach it to vctlint: \
+             docs/profiles.md shows how.",
+            object.gvk.api_version()
+        ),
+    )
+}

@@ -1,0 +1,219 @@
+//! The volume behind a PVC, as far as it is known: whether its data outlasts the PVC, and which
+//! nodes can use it.
+
+use super::context::ObjectContext;
+use crate::common::Side;
+use crate::common::yaml::Edit;
+use crate::compare::index::{Deployed, FoundClass};
+use crate::input::live::LiveVolume;
+use crate::model::k8s::{Kind, Object, PROVISIONED_BY};
+use crate::model::storage::{Driver, OwnedPvcs, PvcNames, PvcSpec, Reach, RetentionPolicy};
+
+pub const RECLAIM_POLICY: &str = "spec.persistentVolumeReclaimPolicy";
+const CSI_DRIVER: Kind = Kind::new("storage.k8s.io", "CSIDriver");
+
+/// What becomes of the data when its PVC is deleted.
+#[derive(Clone)]
+pub struct Reclaim {
+    pub policy: RetentionPolicy,
+    /// The PersistentVolume as it is after the sync, or the StorageClass.
+    pub decided_by: Object,
+    /// The edit of the volume's policy in this change.
+    pub edit: Option<Edit>,
+}
+
+impl Reclaim {
+    /// One for each volume that a snapshot has, or else one for all. None if nothing is known.
+    pub fn of(context: &ObjectContext<'_>, volume: &OwnedPvcs) -> Vec<Self> {
+        let live = Self::of_live(context, &volume.names);
+        if live.is_empty() {
+            Vec::from_iter(Self::in_git(context, &volume.names, &volume.claim))
+        } else {
+            live
+        }
+    }
+
+    pub fn keeps_all(context: &ObjectContext<'_>, volume: &OwnedPvcs) -> bool {
+        let all = Self::of(context, volume);
+        !all.is_empty()
+            && all
+                .iter()
+                .all(|it| it.policy == RetentionPolicy::Kept && it.decided_by.is(Kind::VOLUME))
+    }
+
+    /// A policy that git writes is applied before the PVC goes.
+    pub fn of_live(context: &ObjectContext<'_>, names: &PvcNames) -> Vec<Self> {
+        let volumes = context.live.iter().flat_map(|snapshot| {
+            snapshot
+                .claims_of(context.object, names)
+                .into_iter()
+                .filter_map(|it| snapshot.volume_of(it))
+        });
+        let reclaim = |live: &LiveVolume| {
+            let (live, after) = (live.to_object(), context.search.reached(Side::Head).iter());
+            let mut near = after
+                .filter(|it| it.may_share_cluster(context.deployment))
+                .flat_map(|it| &it.objects);
+            let written = near.find(|it| {
+                it.identity() == live.identity() && it.root.at(RECLAIM_POLICY).is_some()
+            });
+            let edit = written.and_then(|it| Edit::at(RECLAIM_POLICY, &live.root, &it.root));
+            let decided_by = written.cloned().unwrap_or(live);
+            Self { policy: reclaim_policy(&decided_by), decided_by, edit }
+        };
+        volumes.map(reclaim).collect()
+    }
+
+    pub fn in_git(context: &ObjectContext<'_>, names: &PvcNames, claim: &PvcSpec) -> Option<Self> {
+        let Some(old) = volume_of(context, Side::Base, names, claim) else {
+            // A class's policy is fixed, and a volume keeps the one that it was made with.
+            if volume_name(claim).is_some() {
+                return None;
+            }
+            // A class that is only written somewhere may be patched, or may be another cluster's.
+            let FoundClass { object: class, only_written_in: None } =
+                find_class(context, Side::Base, claim)?
+            else {
+                return None;
+            };
+            // Such a class makes no volumes, so each has a policy of its own.
+            if class.root.text_at("provisioner") == Some("kubernetes.io/no-provisioner") {
+                return None;
+            }
+            let is_kept = class.root.text_at("reclaimPolicy") == Some("Retain");
+            let policy = if is_kept { RetentionPolicy::Kept } else { RetentionPolicy::Deleted };
+            return Some(Self { policy, decided_by: class, edit: None });
+        };
+        let volumes = context.cluster(Side::Head).beside(&Kind::VOLUME, Some(&old.name)).known;
+        let new = volumes.iter().map(|it| it.deployed()).find(|it| it.object.name == old.name);
+        // A Retain that another deployer brings may come after the PVC has gone.
+        let is_late = |it: &Deployed<'_>| {
+            it.deployment.id != context.deployment.id
+                && it.deployment.deployer.is_known()
+                && reclaim_policy(it.object) == RetentionPolicy::Kept
+                && reclaim_policy(&old) == RetentionPolicy::Deleted
+        };
+        let new = new.filter(|it| !is_late(it)).map(|it| it.object);
+        let edit = new.and_then(|new| Edit::at(RECLAIM_POLICY, &old.root, &new.root));
+        let decided_by = new.cloned().unwrap_or(old);
+        Some(Self { policy: reclaim_policy(&decided_by), decided_by, edit })
+    }
+
+    /// The deciding setting, as a clause.
+    pub fn reason(&self) -> String {
+        let object = &self.decided_by;
+        let is_class = object.is(Kind::STORAGE_CLASS);
+        let (field, default) =
+            if is_class { ("reclaimPolicy", "Delete") } else { (RECLAIM_POLICY, "Retain") };
+        let key = field.trim_start_matches("spec.");
+        match object.root.text_at(field) {
+            Some("Delete") if self.policy == RetentionPolicy::Kept => {
+                format!("no provisioner can delete {object}, which turns Failed")
+            }
+            Some(value) => format!("{object} has `{key}: {value}`"),
+            None => format!("the `{key}` of {object} defaults to {default}"),
+        }
+    }
+}
+
+/// What a PersistentVolume does with its data once its PVC is gone.
+pub fn reclaim_policy(volume: &Object) -> RetentionPolicy {
+    let has_no_deleter = ["spec.nfs", "spec.local"].iter().any(|it| volume.root.at(it).is_some())
+        && volume.annotation(PROVISIONED_BY).is_none();
+    match volume.root.text_at(RECLAIM_POLICY) {
+        Some("Delete") if !has_no_deleter => RetentionPolicy::Deleted,
+        Some("Recycle") => RetentionPolicy::Deleted,
+        _ => RetentionPolicy::Kept,
+    }
+}
+
+pub fn volume_name(claim: &PvcSpec) -> Option<&str> {
+    claim.decoded.written.text_at("spec.volumeName").filter(|it| !it.is_empty())
+}
+
+/// The PersistentVolume of a single PVC in the object's namespace.
+pub fn volume_of(
+    context: &ObjectContext<'_>,
+    side: Side,
+    names: &PvcNames,
+    claim: &PvcSpec,
+) -> Option<Object> {
+    let word = volume_name(claim).unwrap_or("claimRef");
+    let is_bound = |volume: &&Object| match volume_name(claim) {
+        Some(name) => volume.name == name,
+        None => {
+            let reserved = |field| volume.root.text_at(field);
+            reserved("spec.claimRef.name").is_some_and(|it| PvcNames::one(it) == *names)
+                && reserved("spec.claimRef.namespace") == Some(context.object.effective_namespace())
+        }
+    };
+    let volumes = context.cluster(side).beside(&Kind::VOLUME, Some(word)).known;
+    volumes.iter().map(|it| it.deployed().object).find(is_bound).cloned()
+}
+
+fn class_of(context: &ObjectContext<'_>, side: Side, claim: &PvcSpec) -> Option<Object> {
+    Some(find_class(context, side, claim)?.object)
+}
+
+fn find_class(context: &ObjectContext<'_>, side: Side, claim: &PvcSpec) -> Option<FoundClass> {
+    let mut live = context.live.iter().flat_map(|it| it.classes.values());
+    if let Some(class) = live.find(|it| claim.class().map_or(it.is_default, |name| it.name == name))
+    {
+        return Some(FoundClass { object: class.to_object(), only_written_in: None });
+    }
+    let configured = context.config.classes.iter().find(|(_, class)| class.is_default);
+    let found = match claim.class().or(configured.map(|(name, _)| name.as_str())) {
+        Some("") => return None,
+        Some(name) => context.cluster(side).storage_class(name),
+        None => context.cluster(side).default_storage_class(),
+    };
+    found.known()
+}
+
+/// The class of a claim, if its provisioner is known to have no resizer.
+pub fn class_without_resizer(context: &ObjectContext<'_>, claim: &PvcSpec) -> Option<Object> {
+    let class = class_of(context, context.side, claim)?;
+    (!Driver::of_provisioner(class.root.text_at("provisioner")?)?.resizes).then_some(class)
+}
+
+/// `claim` is a PVC's own manifest.
+pub fn reach(context: &ObjectContext<'_>, claim: &PvcSpec) -> Reach {
+    let live =
+        context.live.and_then(|it| it.volume_of(it.claim(context.object, &claim.name).found()?));
+    let in_git = || volume_of(context, context.side, &PvcNames::one(&claim.name), claim);
+    let driver = match live.map(LiveVolume::to_object).or_else(in_git) {
+        Some(volume) if is_pinned(&volume) => return Reach::OneNode,
+        Some(volume)
+            if ["spec.nfs", "spec.hostPath"].iter().any(|it| volume.root.at(it).is_some()) =>
+        {
+            return Reach::AnyNode;
+        }
+        Some(volume) => volume.root.filled_at("spec.csi.driver"),
+        None => {
+            class_of(context, context.side, claim).and_then(|it| it.root.filled_at("provisioner"))
+        }
+    };
+    let Some(driver) = driver else {
+        return claim.class().and_then(Driver::of_class).map_or(Reach::Attached, |it| it.reach);
+    };
+    let declared = || context.cluster(context.side).beside(&CSI_DRIVER, Some(&driver)).known;
+    let needs_no_attach = |it: &Object| {
+        it.name == driver
+            && it.root.at("spec.attachRequired").is_some()
+            && !it.root.is_true_at("spec.attachRequired")
+    };
+    match Driver::of_provisioner(&driver) {
+        Some(known) => known.reach,
+        None if declared().iter().any(|it| needs_no_attach(it.deployed().object)) => Reach::AnyNode,
+        None => Reach::Attached,
+    }
+}
+
+/// An affinity for a zone leaves a choice of nodes.
+fn is_pinned(volume: &Object) -> bool {
+    volume.root.at("spec.local").is_some()
+        || volume
+            .root
+            .at("spec.nodeAffinity")
+            .is_some_and(|it| it.mentions("hostname") || it.mentions("/node"))
+}

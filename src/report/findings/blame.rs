@@ -1,0 +1,320 @@
+//! Finds the line that the user edited, for a change that is seen in rendered output. A renderer
+//! keeps no positions, so the changed lines of its inputs are ranked by how well they match.
+
+use std::cell::{Cell, OnceCell};
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
+
+use super::location::Location;
+use crate::common::{RepoPath, Side, Span, TextFile};
+use crate::compare::index::Deployment;
+use crate::discover::{ChangedFile, Relation};
+use crate::input::revision::SOURCE_IGNORE_FILE;
+use crate::model::k8s::Kind;
+use crate::model::outcome::{Cause, Subject};
+
+/// Past this, the diff of one file is coarser, but still right.
+const DIFF_TIME: Duration = Duration::from_secs(2);
+/// Ranking every line for every finding grows with the square of a sweeping change. Past both of
+/// these, only the first few lines with each value of a cause are ranked.
+const MOST_RANKED: usize = 100_000;
+const MOST_PASSES: usize = 32;
+const MOST_WITH_A_VALUE: usize = 16;
+/// A changelog names the very keys that a change is about.
+const PROSE: [&str; 4] = ["md", "rst", "adoc", "txt"];
+const TELLING_WORDS: [&str; 12] = [
+    "storage", "persist", "claim", "volume", "size", "replica", "name", "label", "version",
+    "prefix", "suffix", "enabled",
+];
+
+pub struct Blamed {
+    pub location: Location,
+    /// Whether the line plainly is the cause. A mere guess is not printed: it could hold a secret.
+    pub is_certain: bool,
+    /// Whether it holds a value of one of the causes.
+    pub is_match: bool,
+}
+
+/// A line that is in one revision only.
+struct Line<'a> {
+    side: Side,
+    file: &'a Arc<TextFile>,
+    start: usize,
+    text: &'a str,
+    /// The lines that it takes the place of, or that take its place.
+    counterparts: Vec<&'a str>,
+    relation: Relation,
+}
+
+/// The changed lines of each list of files that findings ask about, found once.
+#[derive(Default)]
+pub struct Blame<'a> {
+    by_list: HashMap<*const [ChangedFile], Rc<Changes<'a>>>,
+    /// Many deployments may have the same files, such as the one with all their owners.
+    by_files: HashMap<Vec<FileKey>, Rc<Changes<'a>>>,
+}
+
+type FileKey = ([Option<*const TextFile>; 2], Relation);
+
+pub struct Changes<'a> {
+    files: &'a [ChangedFile],
+    paths: HashSet<&'a RepoPath>,
+    lines: OnceCell<Vec<Line<'a>>>,
+    by_value: OnceCell<HashMap<&'a str, Vec<usize>>>,
+    ranked: Cell<usize>,
+}
+
+impl<'a> Blame<'a> {
+    pub fn among(&mut self, files: &'a [ChangedFile]) -> Rc<Changes<'a>> {
+        let key = |it: &ChangedFile| {
+            ([&it.old, &it.new].map(|text| text.as_ref().map(Arc::as_ptr)), it.relation)
+        };
+        let shared = || {
+            let own = self.by_files.entry(files.iter().map(key).collect());
+            Rc::clone(own.or_insert_with(|| Rc::new(Changes::new(files))))
+        };
+        Rc::clone(self.by_list.entry(files).or_insert_with(shared))
+    }
+}
+
+impl<'a> Changes<'a> {
+    fn new(files: &'a [ChangedFile]) -> Self {
+        let texts = files.iter().flat_map(|it| it.old.iter().chain(&it.new));
+        let (lines, by_value, ranked) = Default::default();
+        Self { files, paths: texts.map(|it| &it.path).collect(), lines, by_value, ranked }
+    }
+
+    pub fn has(&self, file: &RepoPath) -> bool {
+        self.paths.contains(file)
+    }
+
+    pub fn blame(&self, causes: &[Cause]) -> Option<Blamed> {
+        let all = self.lines.get_or_init(|| self.files.iter().flat_map(changed_lines).collect());
+        let lines: Vec<&Line<'_>> = match self.ranked.get()
+            < MOST_RANKED.max(MOST_PASSES * all.len())
+        {
+            true => all.iter().collect(),
+            false => self.likely(all, causes).into_iter().filter_map(|it| all.get(it)).collect(),
+        };
+        self.ranked.set(self.ranked.get() + lines.len());
+        // Of equals the first wins, and `max_by_key` takes the last.
+        let ranked = lines.into_iter().rev().map(|line| (line.rank(causes), line));
+        ranked.max_by_key(|(rank, _)| *rank).map(|((matches, ..), best)| blamed(best, matches))
+    }
+
+    fn likely(&self, all: &[Line<'a>], causes: &[Cause]) -> BTreeSet<usize> {
+        let by_value = self.by_value.get_or_init(|| {
+            let mut by_value: HashMap<_, Vec<_>> = HashMap::new();
+            for (position, line) in all.iter().enumerate() {
+                by_value.entry(value_of(line.text)).or_default().push(position);
+            }
+            by_value
+        });
+        let values = causes.iter().flat_map(Cause::shown).flatten();
+        let holding = values.filter_map(|value| by_value.get(&*value));
+        let first = holding.flat_map(|it| it.iter().copied().take(MOST_WITH_A_VALUE));
+        first.chain(0..MOST_WITH_A_VALUE).collect()
+    }
+}
+
+fn blamed(best: &Line<'_>, matches: u32) -> Blamed {
+    let value = value_of(best.text);
+    let start = best.start
+        + best
+            .text
+            .rfind(value)
+            .filter(|_| !value.is_empty())
+            .unwrap_or(best.text.len() - best.text.trim_start().len());
+    let length = if value.is_empty() { best.text.trim().len() } else { value.len() };
+    let is_secret = (best.file.mentions_secret() && best.file.text.contains("kind: Secret"))
+        || best.file.path.file_name().to_lowercase().contains("secret");
+    Blamed {
+        location: Location { side: best.side, span: Span::new(best.file, start..start + length) },
+        is_match: matches > 0,
+        is_certain: (matches > 0 || best.is_telling()) && !is_secret,
+    }
+}
+
+/// The line of head that holds a cause's new value. `None` if no file plainly does.
+pub fn source_line(deployment: &Deployment, cause: &Cause) -> Option<Span> {
+    let span = &cause.new.as_ref()?.span;
+    if !span.file.is_rendered {
+        return Some(span.clone());
+    }
+    if span.file.text.is_empty() {
+        return None;
+    }
+    // The same line may be in several files. That of the owner is the nearest which names it.
+    let is_of_owner = deployment
+        .owner
+        .as_ref()
+        .is_some_and(|it| Arc::ptr_eq(&it.object.root.span.file, &span.file));
+    let is_near = |it: &&ChangedFile| match it.relation {
+        Relation::Parent { lacks_owner_name, .. } => !lacks_owner_name,
+        Relation::Own | Relation::Unrelated => !is_of_owner,
+    };
+    let files: Vec<_> = deployment.changes.iter().filter(is_near).cloned().collect();
+    let found = Changes::new(&files).blame(std::slice::from_ref(cause));
+    let found = found.filter(|it| it.is_match)?.location.span;
+    let is_whole_value =
+        cause.field().is_none() || cause.shown().contains(&Some(found.split_line().1.to_owned()));
+    is_whole_value.then_some(found)
+}
+
+fn changed_lines(change: &ChangedFile) -> Vec<Line<'_>> {
+    let split = |file| -> Vec<(usize, &str)> {
+        let Some(TextFile { text, .. }) = Option::as_deref(file) else { return vec![] };
+        text.split_inclusive('\n')
+            .scan(0, |offset, line| {
+                Some((std::mem::replace(offset, *offset + line.len()), line.trim_end()))
+            })
+            .collect()
+    };
+    let (old, new) = (split(&change.old), split(&change.new));
+    let [old_texts, new_texts] =
+        [&old, &new].map(|lines| lines.iter().map(|it| it.1).collect::<Vec<_>>());
+    let operations = capture_diff_slices_deadline(
+        Algorithm::Patience,
+        &old_texts,
+        &new_texts,
+        Some(Instant::now() + DIFF_TIME),
+    );
+    let mut lines = Vec::new();
+    for (_, removed, added) in
+        operations.iter().map(|it| it.as_tag_tuple()).filter(|it| it.0 != DiffTag::Equal)
+    {
+        let (removed, added) =
+            (old.get(removed).unwrap_or_default(), new.get(added).unwrap_or_default());
+        for (side, file, own, others) in
+            [(Side::Head, &change.new, added, removed), (Side::Base, &change.old, removed, added)]
+        {
+            let Some(file) = file else { continue };
+            let mut by_key: HashMap<&str, Vec<&str>> = HashMap::new();
+            others.iter().for_each(|it| by_key.entry(key_of(it.1)).or_default().push(it.1));
+            lines.extend(own.iter().filter(|it| !it.1.trim().is_empty()).map(|&(start, text)| {
+                let alike = by_key.get(key_of(text)).into_iter().flatten();
+                let counterparts = alike.copied().take(4).collect();
+                Line { side, file, start, text, counterparts, relation: change.relation }
+            }));
+        }
+    }
+    lines
+}
+
+fn key_of(line: &str) -> &str {
+    line.trim_start_matches([' ', '-'])
+        .split([':', '='])
+        .next()
+        .unwrap_or_default()
+        .trim_matches(['"', ' '])
+}
+
+/// What follows the key, without quotes or a comment.
+fn value_of(line: &str) -> &str {
+    let line = line.split(" #").next().unwrap_or_default().trim_start_matches([' ', '-']);
+    line.split_once(": ")
+        .or(line.split_once('='))
+        .map_or(line, |it| it.1)
+        .trim()
+        .trim_matches(['"', '\'', ','])
+}
+
+/// 2 if the line holds just this value, 1 if one is part of the other.
+fn likeness(line: &str, value: Option<&str>) -> u32 {
+    let (own, value) = (value_of(line), value.unwrap_or_default());
+    let holds = |whole: &str, part: &str| part.len() > 2 && whole.contains(part);
+    match () {
+        () if value.is_empty() => 0,
+        () if own == value => 2,
+        () => u32::from(holds(line, value) || holds(value, own)),
+    }
+}
+
+impl Line<'_> {
+    fn rank(&self, causes: &[Cause]) -> (u32, bool, Reverse<Relation>, bool, bool) {
+        let score = |cause: &Cause| {
+            let (shown, keys) = (cause.shown(), cause.subject.keys());
+            let [old, new] = shown.each_ref().map(Option::as_deref);
+            let (own, other) = if self.side == Side::Head { (new, old) } else { (old, new) };
+            let across = self
+                .counterparts
+                .iter()
+                .filter(|_| own.is_some())
+                .map(|it| likeness(it, other))
+                .max()
+                .unwrap_or(0);
+            let key = key_of(self.text);
+            let has_key = key.len() > 2 && keys.last().is_some_and(|last| last.ends_with(key));
+            // An image is often named like its workload, but is no cause of another field.
+            let is_apart = key == "image" && !keys.iter().any(|own| own.contains(key));
+            let value = if is_apart { 0 } else { likeness(self.text, own) + across };
+            // A removed line is the cause only if nothing takes its place.
+            if self.side == Side::Base && !self.counterparts.is_empty() {
+                0
+            } else {
+                let kind = if let Subject::Object { kind } = &cause.subject {
+                    Some(&**kind)
+                } else {
+                    None
+                };
+                let is_its_name =
+                    value == 2 && key == "name" && kind.is_some_and(|kind| self.is_in_kind(kind));
+                // Where the name is a variable, the kind is the best sign of the object.
+                let is_its_kind = kind.is_some() && self.text.strip_prefix("kind: ") == kind;
+                let is_its_owner = match &cause.subject {
+                    Subject::Owner { kind, .. } => value > 0 && self.is_in_kind(kind),
+                    _ => false,
+                };
+                let signs = 2 * u32::from(is_its_name || is_its_owner)
+                    + 5 * u32::from(is_its_kind && own.is_some());
+                // A file that is no longer listed takes its objects along, whatever their names.
+                let is_unlisted = kind.is_some() && own.is_some() && self.is_listed_file();
+                let is_claim_file = ["pvc", "claim"].iter().any(|it| self.text.contains(it));
+                let unlisted =
+                    5 * u32::from(is_unlisted && is_claim_file && kind == Some(&Kind::PVC.name));
+                2 * value + u32::from(has_key && value > 0) + signs + unlisted
+            }
+        };
+        let is_comment =
+            self.text.trim_start().starts_with('#') || self.file.path.has_extension(&PROSE);
+        let matches = causes.iter().map(score).max().filter(|_| !is_comment).unwrap_or(0);
+        // A chart's own version moves with every change, and is seldom the cause.
+        let is_routine = self.file.path.file_name() == "Chart.yaml"
+            && ["version", "appVersion"].iter().any(|it| self.text.starts_with(it))
+            && !causes
+                .iter()
+                .flat_map(|cause| cause.subject.keys())
+                .any(|key| key.contains("chart") || key.contains("version"));
+        (
+            matches,
+            !is_comment && !is_routine,
+            Reverse(self.relation),
+            self.is_telling(),
+            self.side == Side::Head,
+        )
+    }
+
+    /// Whether the line is in a document of this kind. Many objects of a folder share one name.
+    fn is_in_kind(&self, kind: &str) -> bool {
+        let (before, after) = self.file.text.split_at_checked(self.start).unwrap_or_default();
+        let document = before.rsplit("\n---").take(1).chain(after.split("\n---").take(1));
+        document.flat_map(str::lines).any(|it| it.strip_prefix("kind: ") == Some(kind))
+    }
+
+    fn is_listed_file(&self) -> bool {
+        self.file.path.file_name().starts_with("kustomization") && !self.text.contains([':', '='])
+    }
+
+    fn is_telling(&self) -> bool {
+        let key = key_of(self.text).to_lowercase();
+        self.is_listed_file()
+            || self.file.path.file_name() == SOURCE_IGNORE_FILE
+            || self.file.path.parts().any(|it| it == "templates")
+            || (TELLING_WORDS.iter().any(|word| key.contains(word)) && !key.contains("user"))
+    }
+}

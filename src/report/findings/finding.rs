@@ -1,0 +1,213 @@
+//! The one type that every report format is drawn from.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use super::blame::{Blame, Blamed};
+use super::effects::EffectName;
+use super::location::Location;
+use super::{authors, fingerprint};
+use crate::common::{RepoPath, Side, extend_unique};
+use crate::compare::Lifecycle;
+use crate::compare::index::{Deployed, Move, Pair};
+use crate::discover::{DeploymentId, Hold};
+use crate::input::config::Fingerprint;
+use crate::model::k8s::ObjectName;
+use crate::model::outcome::{Assumption, Cause, Fact, Prediction, headline};
+use crate::model::remedy::Remedy;
+use crate::model::rules::{Rule, Severity};
+use crate::model::storage::PvcGroup;
+use crate::sync::Deployer;
+
+const NOT_DEPLOYED: &str = ". This is not deployed, as no deployer of the repository reaches it; if \
+                            something else applies it, declare a `[[deployment]]` in vctlint.toml";
+
+/// One error, warning or note of a report.
+pub struct Finding {
+    pub rule: Rule,
+    pub severity: Severity,
+    pub effects: BTreeSet<EffectName>,
+    pub object: ObjectName,
+    pub deployment: String,
+    pub deployment_id: DeploymentId,
+    pub is_deployed: bool,
+    /// The folder that the deployment is made from.
+    pub source: RepoPath,
+    pub pvcs: Vec<PvcGroup>,
+    pub location: Location,
+    /// Whether the line at `location` is to be printed apart from those of the causes.
+    pub shows_location: bool,
+    pub headline: String,
+    pub causes: Vec<Cause>,
+    pub assumptions: Vec<Assumption>,
+    pub remedy: Remedy,
+    pub fingerprint: Fingerprint,
+    /// What the fingerprint covers, less the names that a deployer decides.
+    pub(super) change: String,
+    /// Whether the deployment is a release of a chart that no deployer installs.
+    pub(super) is_of_bare_chart: bool,
+}
+
+impl Finding {
+    pub(super) fn new<'a>(
+        pair: &Pair<Deployed<'a>>,
+        prediction: Prediction,
+        severity: Severity,
+        blame: &mut Blame<'a>,
+    ) -> Self {
+        let Deployed { deployment, object } = *pair.latest();
+        let fingerprint = fingerprint::of_finding(&deployment.name, object.identity(), &prediction);
+        let change = fingerprint::change(object.identity(), &prediction, pair.head().is_none());
+        let Prediction {
+            rule, effects, reason, mut causes, mut pvcs, assumptions, mut remedy, ..
+        } = prediction;
+        causes.extend(prediction.further_causes);
+        let moved = move_behind(pair);
+        let blamed = moved.and_then(|it| locate_move(it, blame));
+        let blamed = blamed.unwrap_or_else(|| locate(pair, &causes, blame));
+        let pin = deployment.moved_pin.as_ref().filter(|_| !blamed.is_match);
+        let at_pin =
+            pin.and_then(|pin| blame.among(&deployment.changes).blame(std::slice::from_ref(pin)));
+        let at_pin = at_pin.filter(|it| it.is_match);
+        let Blamed { location, is_certain, .. } = at_pin.unwrap_or(blamed);
+        causes.extend(deployment.moved_pin.clone());
+        let waiting = deployment.hold.as_ref().map(|Hold { pin, owner, .. }| match pin.is_range() {
+            true => format!(
+                ". That waits only for the next release in `{pin}`, which {owner} takes by itself"
+            ),
+            false => format!(". That waits for a promotion, as {owner} is pinned to `{pin}`"),
+        });
+        causes.extend(moved.into_iter().flat_map(|it| it.causes.clone()));
+        deployment.pin.iter().for_each(|pin| remedy.pass_through(pin.text()));
+        let effects: BTreeSet<_> = effects.into_iter().filter_map(EffectName::of).collect();
+        let audience = deployment.audience.as_deref();
+        if let Some(audience) = audience.filter(|_| !effects.is_empty()) {
+            authors::advise(audience, &mut remedy);
+        }
+        let parked = (!deployment.is_deployed).then(|| NOT_DEPLOYED.to_owned());
+        let scope = parked.or(waiting).or(audience.map(authors::users));
+        pvcs.sort_by_key(|group| group.names.iter().next());
+        let is_seen =
+            |it: &Assumption| matches!(it, Assumption::Fact(Fact::Object(..) | Fact::Absent(_)));
+        let mut all_assumptions =
+            Vec::from_iter((!assumptions.iter().any(is_seen)).then_some(Assumption::BaseIsLive));
+        let of_plans = pair.sides().flat_map(|side| side.deployment.assumptions.clone());
+        extend_unique(&mut all_assumptions, of_plans.chain(assumptions));
+        Self {
+            rule,
+            severity,
+            effects,
+            object: object.full_name(),
+            deployment: deployment.name.clone(),
+            deployment_id: deployment.id.clone(),
+            is_deployed: deployment.is_deployed,
+            source: deployment.path.clone(),
+            pvcs,
+            location,
+            shows_location: is_certain,
+            headline: headline(&reason) + &scope.unwrap_or_default(),
+            causes,
+            assumptions: all_assumptions,
+            remedy,
+            fingerprint,
+            change,
+            is_of_bare_chart: deployment.deployer == Deployer::Helm,
+        }
+    }
+
+    /// Worst first, then by place.
+    pub(super) fn order(&self) -> impl Ord {
+        let Location { side, span } = &self.location;
+        (
+            Reverse(self.severity),
+            span.path(),
+            span.offset(),
+            *side,
+            &self.deployment,
+            self.rule,
+            &self.object,
+            &self.fingerprint,
+        )
+    }
+
+    /// Whether both are as severe, and at one place.
+    pub fn is_beside(&self, other: &Self) -> bool {
+        let (own, theirs) = (&self.location, &other.location);
+        (self.severity, own.side, own.span.path(), own.span.offset())
+            == (other.severity, theirs.side, theirs.span.path(), theirs.span.offset())
+    }
+
+    /// What findings in several deployments have in common if they repeat each other.
+    pub fn result(&self) -> (Rule, &BTreeSet<EffectName>, &str) {
+        (self.rule, &self.effects, &self.object.kind)
+    }
+
+    pub fn help(&self) -> String {
+        self.remedy.text(true)
+    }
+
+    pub fn assumption_texts(&self) -> Vec<String> {
+        let assumed = self.assumptions.iter().filter(|it| !matches!(it, Assumption::Fact(_)));
+        assumed.map(Assumption::to_string).collect()
+    }
+
+    pub fn fact_texts(&self) -> Vec<String> {
+        let facts = self.assumptions.iter().filter(|it| matches!(it, Assumption::Fact(_)));
+        facts.map(Assumption::to_string).collect()
+    }
+
+    /// What it rests on, in one or two sentences.
+    pub fn basis(&self) -> String {
+        let parts =
+            [("From the snapshot", self.fact_texts()), ("Assumes", self.assumption_texts())];
+        let filled = parts.iter().filter(|(_, texts)| !texts.is_empty());
+        filled
+            .map(|(title, texts)| format!("{title}: {}.", texts.join("; ")))
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+
+    /// The consequence, its causes and its assumptions, in one paragraph.
+    pub fn message(&self) -> String {
+        let causes: Vec<String> = self.causes.iter().map(Cause::to_string).collect();
+        format!("{}. {}. {}", self.headline, causes.join("; "), self.basis())
+    }
+}
+
+fn locate<'a>(pair: &Pair<Deployed<'a>>, causes: &[Cause], blame: &mut Blame<'a>) -> Blamed {
+    let Deployed { deployment, object } = *pair.latest();
+    // A live value is written nowhere.
+    let is_written =
+        |it: &Location| !it.span.file.text.is_empty() || !deployment.changes.is_empty();
+    let location =
+        causes.iter().filter_map(Location::of).find(is_written).unwrap_or_else(|| Location {
+            side: if pair.head().is_some() { Side::Head } else { Side::Base },
+            span: object.span().clone(),
+        });
+    // The line is the user's own edit only if it is in a changed file.
+    let changes = pair.sides().map(|it| &it.deployment.changes).find(|files| !files.is_empty());
+    let changes = changes.map(|files| blame.among(files));
+    let is_direct = !location.span.file.is_rendered
+        && (!deployment.deployer.is_known()
+            || changes.as_ref().is_some_and(|it| it.has(location.span.path())));
+    let blamed = changes.filter(|_| !is_direct).and_then(|it| it.blame(causes));
+    blamed.unwrap_or(Blamed { location, is_certain: false, is_match: false })
+}
+
+/// The rename or move that is why the object is deleted.
+fn move_behind<'a>(pair: &Pair<Deployed<'a>>) -> Option<&'a Move> {
+    let base = pair.base()?.deployment;
+    let is_deleted = pair.head().is_none() || matches!(base.lifecycle, Lifecycle::Deleted { .. });
+    base.moved.as_ref().filter(|_| is_deleted)
+}
+
+fn locate_move<'a>(moved: &'a Move, blame: &mut Blame<'a>) -> Option<Blamed> {
+    let (Move { template, causes, folder, .. }, changes) = (moved, blame.among(&moved.files));
+    let written = template.as_ref().and_then(Location::of).filter(|it| !it.span.file.is_rendered);
+    let written = written.map(|location| Blamed { location, is_certain: true, is_match: true });
+    let blamed = |causes| changes.blame(causes).filter(|blamed| blamed.is_match);
+    written.or_else(|| blamed(template.as_slice())).or_else(|| blamed(causes)).or_else(|| {
+        let location = Location { side: Side::Head, span: folder.clone()? };
+        Some(Blamed { location, is_certain: true, is_match: false })
+    })
+}

@@ -1,0 +1,28 @@
+//! An inventory in one of its formats.
+
+mod json;
+mod markdown;
+mod table;
+mod words;
+
+use super::terminal::Terminal;
+use crate::report::inventory::Inventory;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum InventoryFormat {
+    Human,
+    Json,
+    Markdown,
+}
+
+pub fn render_inventory(
+    inventory: &Inventory,
+    format: InventoryFormat,
+    terminal: Terminal,
+) -> String {
+    match format {
+        InventoryFormat::Human => table::render(inventory, terminal),
+        InventoryFormat::Json => json::render(inventory),
+        InventoryFormat::Markdown => markdown::render(inventory),
+    }
+}

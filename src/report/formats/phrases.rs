@@ -1,0 +1,116 @@
+//! Wording that several formats share. All of it is raw text: each format escapes it its own way.
+
+use super::Group;
+use crate::common::{Unchecked, counted, listed, redacted};
+use crate::model::storage::PvcGroup;
+use crate::report::findings::{
+    Accepted, Finding, Findings, IGNORE_ANNOTATION, Softened, Softening,
+};
+
+pub const ACCEPT: &str = "If this is planned, accept it:";
+pub const SOFTENED: &str = "This change itself hides or lowers";
+const MOST_CLAIMS_NAMED: usize = 8;
+const MOST_DEPLOYMENTS_NAMED: usize = 8;
+
+/// `a, b and c`, with the object where it is another.
+pub fn deployments(group: &Group<'_>) -> String {
+    let names = group.all().take(MOST_DEPLOYMENTS_NAMED).map(|finding| {
+        match finding.object.name == group.first.object.name {
+            true => finding.deployment.clone(),
+            false => format!("{} ({})", finding.deployment, finding.object.name),
+        }
+    });
+    let more = group.all().count().saturating_sub(MOST_DEPLOYMENTS_NAMED);
+    listed(names.chain((more > 0).then(|| format!("{more} more"))))
+}
+
+/// `in a`, or `in 3 deployments: a, b and c`.
+pub fn whereabouts(group: &Group<'_>) -> String {
+    match group.repeats.len() {
+        0 => format!("in {}", group.first.deployment),
+        more => format!("in {} deployments: {}", more + 1, deployments(group)),
+    }
+}
+
+/// `data-db-0, data-db-1 (200Gi in total)`.
+pub fn pvcs(pvcs: &[PvcGroup]) -> Option<String> {
+    let mut names: Vec<String> = pvcs.iter().flat_map(|pvcs| pvcs.names.abridged()).collect();
+    if names.len() > MOST_CLAIMS_NAMED {
+        names.truncate(MOST_CLAIMS_NAMED);
+        names.push(format!("… {} in all", PvcGroup::count(pvcs)));
+    }
+    let total = if PvcGroup::count(pvcs) == 1 { "" } else { " in total" };
+    let size =
+        PvcGroup::total_size(pvcs).map(|size| format!(" ({size}{total})")).unwrap_or_default();
+    (!names.is_empty()).then(|| format!("{}{size}", names.join(", ")))
+}
+
+/// The changed fields, then the PVCs, a line each.
+pub fn details(finding: &Finding) -> Vec<String> {
+    let label = if PvcGroup::count(&finding.pvcs) == 1 { "PVC" } else { "PVCs" };
+    let pvcs = pvcs(&finding.pvcs).map(|it| format!("{label}: {it}"));
+    finding.causes.iter().map(ToString::to_string).chain(pvcs).collect()
+}
+
+pub fn only_one_deployment(group: &Group<'_>) -> Option<String> {
+    let is_partial = !group.repeats.is_empty() && !group.first.remedy.steps.is_empty();
+    is_partial.then(|| {
+        format!(
+            "These are the steps for {}. `--steps` shows those of each deployment.",
+            group.first.deployment
+        )
+    })
+}
+
+pub fn unchecked(item: &Unchecked) -> String {
+    let help = item.problem.help.as_deref().unwrap_or_default();
+    format!("{}. {help}", placed(item).trim_end_matches('.'))
+}
+
+/// Its place, then its reason. A deployment that is named after its path is named once.
+pub fn placed(item @ Unchecked { path, problem, deployments, .. }: &Unchecked) -> String {
+    let line = problem.span.as_ref().map(|span| format!(":{}", span.line())).unwrap_or_default();
+    match deployments.first() {
+        Some(first)
+            if line.is_empty()
+                && (*first == path.to_string() || path.is_root() || deployments.len() > 1) =>
+        {
+            item.reason()
+        }
+        _ => format!("{path}{line}: {}", item.reason()),
+    }
+}
+
+/// What keeps a report from reading as a pass.
+pub fn unjudged(findings: &Findings) -> Option<String> {
+    (findings.unjudged > 0)
+        .then(|| format!("{} not judged", counted(findings.unjudged, "storage edit")))
+}
+
+pub fn softened(Softened { finding, how }: &Softened) -> String {
+    let now = match how {
+        Softening::Lowered(severity) => severity.to_string(),
+        Softening::Hidden => "hidden".to_owned(),
+        Softening::Accepted { reason } => format!("accepted (\"{reason}\")"),
+        Softening::Annotated => format!("hidden by `{IGNORE_ANNOTATION}`"),
+    };
+    let Finding { severity, rule, deployment, headline, location, .. } = finding;
+    format!("{:?}: {severity}[{rule}] in {deployment}, now {now}: {headline}.", location.span)
+}
+
+pub fn accepted(Accepted { finding, reason }: &Accepted) -> String {
+    format!(
+        "{} in {}, accepted (\"{reason}\"): {}.",
+        finding.rule, finding.deployment, finding.headline
+    )
+}
+
+/// `text` in at most `limit` bytes.
+pub fn shortened(text: &str, limit: usize) -> String {
+    let text = redacted(text);
+    if text.len() <= limit {
+        return text;
+    }
+    let end = text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()));
+    format!("{}…", text.get(..end).unwrap_or_default())
+}

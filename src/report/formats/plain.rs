@@ -1,0 +1,48 @@
+//! A few plain lines, for an error box in Argo CD's interface.
+
+use super::terminal::printable;
+use super::{Report, phrases};
+use crate::common::Problem;
+use crate::model::rules::Severity;
+use crate::report::findings::Softening;
+
+const MOST_LISTED: usize = 3;
+const LONGEST_LINE: usize = 500;
+
+/// The errors of a report, and the command that accepts all of them.
+pub fn refusal_text(report: &Report) -> String {
+    let errors = || report.findings.reported.iter().filter(|it| it.severity == Severity::Error);
+    let mut lines: Vec<String> = (errors().take(MOST_LISTED))
+        .map(|finding| {
+            let cause = finding.causes.first().map(ToString::to_string).unwrap_or_default();
+            phrases::shortened(
+                &format!("{}: {} ({cause}).", finding.rule, finding.headline),
+                LONGEST_LINE,
+            )
+        })
+        .collect();
+    let more = errors().count().saturating_sub(MOST_LISTED);
+    lines.extend((more > 0).then(|| format!("And {more} more.")));
+    lines.push(format!(
+        "Compared with {}. Revert the change, or commit the result of:",
+        report.compared.base
+    ));
+    lines.extend(report.accept_command(errors()));
+    lines.iter().map(|it| printable(it)).collect::<Vec<_>>().join("\n")
+}
+
+/// What a report that passes did not check, or hid by other means than an acceptance.
+pub fn caveats(report: &Report) -> Vec<String> {
+    let hidden =
+        report.findings.softened.iter().filter(|it| !matches!(it.how, Softening::Accepted { .. }));
+    let unchecked =
+        report.unchecked.iter().map(|it| format!("not checked: {}", phrases::unchecked(it)));
+    let all = hidden.map(phrases::softened).take(MOST_LISTED).chain(unchecked.take(MOST_LISTED));
+    all.map(|it| printable(&phrases::shortened(&it, LONGEST_LINE))).collect()
+}
+
+pub fn problem_as_text(problem: &Problem) -> String {
+    let span = problem.span.as_ref().map(|it| format!("{it:?}: ")).unwrap_or_default();
+    let help = problem.help.as_deref().unwrap_or_default();
+    printable(format!("{span}{}. {help}", problem.message.trim_end_matches('.')).trim())
+}

@@ -1,0 +1,97 @@
+//! What the terminal can show, and how users' text is kept from steering it.
+
+use std::env;
+use std::io::IsTerminal;
+
+use clap::ColorChoice;
+
+use crate::common::redacted;
+
+const WIDEST: usize = 110;
+const NARROWEST: usize = 50;
+/// A space at which no line is broken.
+const GLUE: &str = "\u{a0}";
+
+#[derive(Clone, Copy)]
+pub struct Terminal {
+    pub has_colour: bool,
+    pub width: usize,
+    pub shows_all_steps: bool,
+}
+
+impl Terminal {
+    pub const PLAIN: Self = Self { has_colour: false, width: WIDEST, shows_all_steps: true };
+
+    pub fn of(stream: &impl IsTerminal, choice: ColorChoice) -> Self {
+        let is_set =
+            |name| env::var_os(name).is_some_and(|value| !value.is_empty() && value != "0");
+        let is_dumb = env::var_os("TERM").is_some_and(|term| term == "dumb");
+        let has_colour = match choice {
+            ColorChoice::Always => true,
+            ColorChoice::Never => false,
+            ColorChoice::Auto => {
+                env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+                    && (is_set("CLICOLOR_FORCE") || (stream.is_terminal() && !is_dumb))
+            }
+        };
+        let size = stream.is_terminal().then(terminal_size::terminal_size).flatten();
+        let width = size.map_or(WIDEST, |(width, _)| usize::from(width.0).clamp(NARROWEST, WIDEST));
+        Self { has_colour, width, shows_all_steps: false }
+    }
+
+    /// Wraps prose to the width, less `margin`. A line that starts with two spaces is a command,
+    /// and stays whole so that it can be pasted.
+    pub fn wrap(self, text: &str, margin: usize) -> String {
+        let options = textwrap::Options::new(self.width - margin)
+            .break_words(false)
+            .word_separator(textwrap::WordSeparator::AsciiSpace)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        let wrap = |line: &str| {
+            let line = printable(line);
+            if line.starts_with("  ") {
+                line
+            } else {
+                let is_step = line.split_once(". ").is_some_and(|it| it.0.parse::<u8>().is_ok());
+                let options = options.clone().subsequent_indent(if is_step { "   " } else { "" });
+                textwrap::fill(&glue_code(&line), options).replace(GLUE, " ")
+            }
+        };
+        text.split('\n').map(wrap).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// Keeps each `code span` in one piece.
+fn glue_code(line: &str) -> String {
+    let glue = |(index, part): (usize, &str)| {
+        if index % 2 == 1 { part.replace(' ', GLUE) } else { part.to_owned() }
+    };
+    line.split('`').enumerate().map(glue).collect::<Vec<_>>().join("`")
+}
+
+/// `text` on one line, with no character that moves the cursor or turns the text around, and
+/// nothing that a CI runner would take for a command in its log. It loses its logins here, before a
+/// format escapes them beyond recognition.
+pub fn printable(text: &str) -> String {
+    let is_hostile = |c: char| {
+        (c.is_control() && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+            || matches!(c, '\u{2028}' | '\u{2029}')
+    };
+    let mut escaped = String::with_capacity(text.len());
+    for c in redacted(text).chars() {
+        if is_hostile(c) { escaped.extend(c.escape_default()) } else { escaped.push(c) }
+    }
+    escaped.replace("##[", "##\\[").replace("##vso[", "##vso\\[")
+}
+
+/// Keeps any line from starting with `::`, which GitHub's runner would obey.
+pub fn defused(output: &str) -> String {
+    let defuse = |line: &str| {
+        if line.trim_start().starts_with("::") {
+            line.replacen("::", "\\::", 1)
+        } else {
+            line.to_owned()
+        }
+    };
+    output.split_inclusive('\n').map(defuse).collect()
+}

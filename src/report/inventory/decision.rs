@@ -1,0 +1,64 @@
+//! What becomes of PVCs at one event, with the setting that decides it and its line.
+
+use crate::common::Span;
+use crate::common::yaml::Edit;
+use crate::compare::index::Deployment;
+use crate::model::outcome::Cause;
+use crate::model::storage::RetentionPolicy;
+use crate::predict::Fate;
+use crate::report::findings::source_line;
+use crate::sync::{DeletedBy, Deployer, Guard};
+
+#[derive(Clone)]
+pub struct Decision {
+    pub policy: RetentionPolicy,
+    /// A clause.
+    pub reason: String,
+    /// `None` for a default.
+    pub span: Option<Span>,
+}
+
+impl Decision {
+    /// `by` is `None` for a scale-down, which no deployer has a say in.
+    pub fn new(fate: &Fate, deployment: &Deployment, by: Option<DeletedBy>) -> Self {
+        let of_owner = || {
+            let owner = &deployment.owner.as_ref()?.object;
+            let mut fields = deployment.deployer.deleting_fields(owner, by?).iter();
+            let (field, node) = fields.find_map(|it| Some((*it, owner.root.at(it)?)))?;
+            Some(Cause::from(Edit::new(field, None, Some(node.items().first().unwrap_or(node)))))
+        };
+        let (reason, setting) = match fate {
+            Fate::Retention(retention) => match (retention.reason(), &retention.field) {
+                (Some(reason), Some(field)) => {
+                    (reason, Some(Edit::new(&field.path, None, retention.written()).into()))
+                }
+                (Some(reason), None) => (reason, None),
+                (None, _) if retention.policy == RetentionPolicy::Kept => {
+                    ("its controller keeps them".into(), None)
+                }
+                (None, _) => (unguarded(&deployment.deployer, by).to_owned(), of_owner()),
+            },
+            Fate::Guarded(guard @ Guard::Mark(option)) => (guard.to_string(), Some(option.cause())),
+            Fate::Guarded(guard @ Guard::Setting(_)) => (guard.to_string(), of_owner()),
+            Fate::Guarded(guard @ Guard::Exempt(_)) => (guard.to_string(), None),
+            Fate::Refused => ("a webhook refuses the deletion".into(), None),
+            Fate::PrunedByLabel => ("Argo CD tracks by label, and so prunes them".into(), None),
+        };
+        let span = setting.and_then(|cause| source_line(deployment, &cause));
+        Self { policy: fate.policy(), reason, span }
+    }
+
+    pub fn deletes(&self) -> bool {
+        self.policy == RetentionPolicy::Deleted
+    }
+}
+
+fn unguarded(deployer: &Deployer, by: Option<DeletedBy>) -> &'static str {
+    match (deployer, by) {
+        (_, None) => "its controller deletes them",
+        (Deployer::Helm | Deployer::HelmRelease(_), _) => "no keep policy stops Helm",
+        (Deployer::Unknown { .. }, _) => "no mark stops a prune",
+        (_, Some(DeletedBy::Prune)) => "pruning is on",
+        (_, Some(DeletedBy::Cascade)) => "the deletion cascades",
+    }
+}

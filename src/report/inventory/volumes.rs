@@ -1,0 +1,218 @@
+//! One row for each PVC, and for each claim template of a workload.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::decision::Decision;
+use super::drift::{Drift, drift, of_whole};
+use crate::common::Span;
+use crate::discover::ClusterName;
+use crate::model::k8s::{Kind, ObjectName, Quantity};
+use crate::model::outcome::Cause;
+use crate::model::storage::{Origin, OwnedPvcs, PvcGroup, PvcNames, RetentionPolicy};
+use crate::predict::controllers::{
+    ModelledObject, Reclaim, Registry, default_name as default_class, is_permanent,
+};
+use crate::predict::{Exposure, Fate};
+use crate::report::findings::source_line;
+use crate::sync::argocd::APPLICATION_SET;
+use crate::sync::{DeletedBy, Tool};
+
+pub struct Volume {
+    pub cluster: Option<ClusterName>,
+    pub deployment: String,
+    /// False if none of the repository's deployers reaches it.
+    pub is_deployed: bool,
+    pub object: ObjectName,
+    /// The name of the claim template. `None` for a PVC's own manifest.
+    pub template: Option<String>,
+    /// The workloads of its deployment that mount a PVC by name.
+    pub users: Vec<ObjectName>,
+    pub span: Span,
+    pub pvcs: Vec<PvcGroup>,
+    /// Of each PVC, as git has it.
+    pub size: Option<Quantity>,
+    /// `None` for a default class that is not known.
+    pub class: Option<String>,
+    pub on_removal: Decision,
+    pub on_owner_removal: Option<Decision>,
+    pub on_scale_down: Option<Decision>,
+    /// Whether a change in git can delete its owner.
+    is_owner_pruned: bool,
+    /// What becomes of the data once a PVC is deleted, if that is known of all.
+    pub data: Option<RetentionPolicy>,
+    pub drift: Vec<Drift>,
+}
+
+impl Volume {
+    /// Whether one merge can delete its PVCs.
+    pub fn is_exposed(&self) -> bool {
+        let of_owner = self.on_owner_removal.iter().filter(|_| self.is_owner_pruned);
+        [&self.on_removal]
+            .into_iter()
+            .chain(of_owner)
+            .chain(&self.on_scale_down)
+            .any(Decision::deletes)
+    }
+
+    fn weight(&self) -> (bool, Option<Quantity>) {
+        (self.is_exposed() && !self.pvcs.is_empty(), PvcGroup::total_size(&self.pvcs))
+    }
+
+    /// Whether the two differ only in the names of their PVCs.
+    fn is_like(&self, other: &Self) -> bool {
+        let policy = |it: &Self| it.on_removal.policy;
+        (&self.template, self.size, policy(self)) == (&other.template, other.size, policy(other))
+    }
+}
+
+/// `objects` are those of whole deployments.
+pub fn volumes(
+    registry: &Registry<'_>,
+    objects: &[ModelledObject<'_>],
+    is_wanted: impl Fn(&ModelledObject<'_>) -> bool,
+) -> Vec<Volume> {
+    let mut by_deployment: BTreeMap<_, Vec<&ModelledObject<'_>>> = BTreeMap::new();
+    for object in objects {
+        by_deployment
+            .entry((&object.deployment.cluster, &object.deployment.name))
+            .or_default()
+            .push(object);
+    }
+    let mut groups: Vec<Vec<Volume>> = (by_deployment.values())
+        .map(|all| {
+            all.iter()
+                .filter(|it| is_wanted(it))
+                .flat_map(|it| of_object(registry, it, all))
+                .collect()
+        })
+        .collect();
+    groups.retain(|rows| !rows.is_empty());
+    groups.iter_mut().for_each(|rows| rows.sort_by_key(|it| Reverse(it.weight())));
+    groups.sort_by_key(|rows| {
+        rows.first().map(|it| (it.cluster.is_none(), it.cluster.clone(), Reverse(it.weight())))
+    });
+    groups.into_iter().flatten().collect()
+}
+
+fn of_object(
+    registry: &Registry<'_>,
+    own: &ModelledObject<'_>,
+    beside: &[&ModelledObject<'_>],
+) -> Vec<Volume> {
+    let mut rows: Vec<Volume> = Vec::new();
+    // A manifest may stand in for one of a set's PVCs, and then decides about it.
+    let declared = |it: &&&ModelledObject<'_>| {
+        it.object.is(Kind::PVC) && it.object.namespace == own.object.namespace
+    };
+    for volume in &own.model.volumes {
+        let mut row = row(registry, own, volume, beside);
+        for claim in beside.iter().filter(declared).filter(|_| volume.origin == Origin::Generated) {
+            PvcGroup::remove(&mut row.pvcs, &PvcNames::one(&claim.object.name));
+        }
+        match rows.iter_mut().find(|it| it.is_like(&row)) {
+            Some(first) => {
+                first.pvcs.extend(row.pvcs);
+                first.drift.extend(row.drift);
+            }
+            None => rows.push(row),
+        }
+    }
+    if let Some(first) = rows.first_mut() {
+        first.drift.splice(..0, of_whole(own));
+    }
+    rows
+}
+
+fn row(
+    registry: &Registry<'_>,
+    own: &ModelledObject<'_>,
+    volume: &OwnedPvcs,
+    beside: &[&ModelledObject<'_>],
+) -> Volume {
+    let (deployment, object) = (own.deployment, own.object);
+    let exposure = Exposure::of(registry, own, &deployment.deployer, Some(volume));
+    let decide = |fate: &Fate, by| Decision::new(fate, deployment, by);
+    // An uninstall goes by the manifests of the release, whatever marks the live object has.
+    let in_git =
+        ModelledObject { context: own.about(own.written, own.side), model: own.model.clone() };
+    let of_owner = match deployment.deployer.tool(own.written) {
+        Some(Tool::Helm) => {
+            Exposure::of(registry, &in_git, &deployment.deployer, Some(volume)).on_owner_removal
+        }
+        _ => exposure.on_owner_removal,
+    };
+    let on_owner_removal = of_owner.map(|it| decide(&it, Some(DeletedBy::Cascade)));
+    let is_user = |it: &&&ModelledObject<'_>| {
+        volume.origin == Origin::Declared
+            && it.object.namespace == object.namespace
+            && it.model.used().any(|names| names.shared_with(&volume.names).is_some())
+    };
+    let written = own.kinds.model(&own.about(own.written, own.side)).unwrap_or_default();
+    let template =
+        written.volumes.iter().find(|it| it.names.stem() == volume.names.stem()).unwrap_or(volume);
+    let live = own.live.map(|it| it.claims_of(object, &volume.names)).unwrap_or_default();
+    let mut pvcs = Vec::from_iter(volume.pvcs());
+    let resized =
+        live.iter().filter(|it| it.size != volume.claim.size && !volume.names.is_generated());
+    PvcGroup::add(&mut pvcs, resized.map(|it| it.group()));
+    let reclaims = Reclaim::of(own, volume);
+    let data = reclaims
+        .first()
+        .map(|it| it.policy)
+        .filter(|first| reclaims.iter().all(|it| it.policy == *first));
+    Volume {
+        cluster: deployment.cluster.clone(),
+        deployment: deployment.name.clone(),
+        is_deployed: deployment.is_deployed,
+        object: object.full_name(),
+        template: (volume.origin == Origin::Generated).then(|| volume.claim.name.clone()),
+        users: beside.iter().filter(is_user).map(|it| it.object.full_name()).collect(),
+        span: source_line(deployment, &Cause::addition(own.written))
+            .unwrap_or_else(|| nearest_file(own)),
+        pvcs,
+        size: template.claim.size,
+        class: template
+            .claim
+            .class()
+            .map(str::to_owned)
+            .or_else(|| Some(live.first()?.class.clone()))
+            .or_else(|| default_class(own)),
+        on_removal: decide(&exposure.on_removal, Some(DeletedBy::Prune)),
+        on_owner_removal: on_owner_removal
+            .map(|it| by_namespace(registry, own, beside).filter(|_| !it.deletes()).unwrap_or(it)),
+        on_scale_down: exposure.on_scale_down.map(|it| decide(&it, None)),
+        is_owner_pruned: deployment
+            .owner
+            .as_ref()
+            .is_some_and(|it| it.is_reapplied || it.object.is(APPLICATION_SET)),
+        data,
+        drift: drift(own, &template.claim, &volume.claim, &live),
+    }
+}
+
+/// An owner that deletes the Namespace takes all in it along, marked or not.
+fn by_namespace(
+    registry: &Registry<'_>,
+    own: &ModelledObject<'_>,
+    beside: &[&ModelledObject<'_>],
+) -> Option<Decision> {
+    let is_it = |it: &&&ModelledObject<'_>| {
+        it.object.is(Kind::NAMESPACE) && Some(&it.object.name) == own.object.namespace.as_ref()
+    };
+    let namespace = beside.iter().find(is_it).filter(|it| !is_permanent(it.object))?;
+    let fate = Exposure::of(registry, namespace, &own.deployment.deployer, None).on_owner_removal?;
+    (fate.policy() == RetentionPolicy::Deleted).then(|| Decision {
+        policy: RetentionPolicy::Deleted,
+        reason: format!("{} goes too", namespace.object),
+        span: source_line(own.deployment, &Cause::addition(namespace.written)),
+    })
+}
+
+/// For what a remote chart renders: its owner, or else the first file that goes into it.
+fn nearest_file(own: &ModelledObject<'_>) -> Span {
+    let deployment = own.deployment;
+    let of_owner = || source_line(deployment, &Cause::addition(&deployment.owner.as_ref()?.object));
+    let first = || Some(Span::new(deployment.changes.first()?.new.as_ref()?, 0..0));
+    of_owner().or_else(first).unwrap_or_else(|| own.written.span().clone())
+}

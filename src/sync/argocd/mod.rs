@@ -1,0 +1,17 @@
+//! How Argo CD syncs an Application.
+
+mod application;
+mod ignore_differences;
+mod jq;
+mod kinds;
+mod pause;
+mod tracking;
+
+pub use self::application::{
+    ARGO_CD, ARGO_MARKS, ApplicationSync, Automation, SYNC_OPTIONS, Tracking,
+};
+pub use self::kinds::{
+    API, APPLICATION, APPLICATION_SET, FINALIZER, KINDS, POLICY, PRESERVE, Policy,
+};
+pub use self::pause::{exempt_paths, is_sync_policy};
+pub use self::tracking::{INSTANCE_LABEL, TRACKING_METHOD, Tracked, inherited_label};

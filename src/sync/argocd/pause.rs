@@ -1,0 +1,78 @@
+//! How to keep Argo CD from syncing one Application, in a way that nothing undoes.
+
+use super::application::{ApplicationSync, Automation};
+use super::kinds::{APPLICATION_SET, Policy};
+use crate::common::shell_word;
+use crate::common::yaml::Node;
+use crate::model::k8s::Object;
+use crate::model::remedy::{PauseSteps, Step};
+use crate::sync::tool::Owner;
+
+const EXEMPTIONS: &str = "spec.ignoreApplicationDifferences";
+const SYNC_POLICY: &str = "/spec/syncPolicy";
+
+impl ApplicationSync {
+    pub fn pause_steps(&self, owner: Option<&Owner>) -> PauseSteps {
+        let name = shell_word(&self.name);
+        // No `--prune`: under label tracking, PVCs whose set is gone are Argo CD's to prune.
+        let sync_commands = vec![format!("argocd app sync {name}")];
+        let Some(Automation { prunes, heals, allows_empty }) = self.automation else {
+            return PauseSteps { sync_commands, ..PauseSteps::default() };
+        };
+        let flags =
+            [(" --auto-prune", prunes), (" --self-heal", heals), (" --allow-empty", allows_empty)];
+        let flags: String =
+            flags.iter().filter_map(|(flag, is_on)| is_on.then_some(*flag)).collect();
+        let set = |policy: &str| [format!("argocd app set {name} --sync-policy {policy}")];
+        let by_command = |edit, text: &str| PauseSteps {
+            edit,
+            pause: Some(Step::run(text, set("none"))),
+            sync_commands: sync_commands.clone(),
+            resume: Some(Step::run("Resume auto-sync.", set(&format!("automated{flags}")))),
+        };
+        match owner {
+            Some(Owner { object, .. }) if object.is(APPLICATION_SET) => {
+                by_command(self.exemption(object), "Pause Argo CD's auto-sync.")
+            }
+            Some(Owner { object, is_reapplied: true }) => PauseSteps {
+                edit: Some(Step::edit(format!(
+                    "First sync {object} without `spec.syncPolicy.automated`, and leave that out \
+                     in this change too. Its parent would undo a pause by hand."
+                ))),
+                pause: None,
+                resume: Some(Step::manual("Bring `automated` back in a later commit.")),
+                sync_commands,
+            },
+            _ => by_command(
+                None,
+                "Pause Argo CD's auto-sync. If a parent Application or an ApplicationSet would \
+                 turn it on again, pause it in git instead.",
+            ),
+        }
+    }
+
+    /// A set puts back the sync policy of its Applications, unless it is told to ignore that.
+    fn exemption(&self, set: &Object) -> Option<Step> {
+        let exempts = |rule: &Node| {
+            rule.filled_at("name").is_none_or(|name| name == self.name)
+                && exempt_paths(rule).any(is_sync_policy)
+        };
+        let entry = serde_json::json!({ "name": self.name, "jsonPointers": [SYNC_POLICY] });
+        (Policy::of(set).updates && !set.root.items_at(EXEMPTIONS).iter().any(exempts)).then(|| {
+            Step::edit(format!(
+                "First sync `{entry}` as an entry of `{EXEMPTIONS}` on {set}. Otherwise the set \
+                 undoes the pause of this one Application."
+            ))
+        })
+    }
+}
+
+/// Those of one entry of `ignoreApplicationDifferences`.
+pub fn exempt_paths(rule: &Node) -> impl Iterator<Item = &Node> {
+    ["jsonPointers", "jqPathExpressions"].into_iter().flat_map(|list| rule.items_at(list))
+}
+
+pub fn is_sync_policy(path: &Node) -> bool {
+    let pointer = path.text().unwrap_or_default().replace('.', "/");
+    matches!(pointer.strip_prefix(SYNC_POLICY), Some("" | "/automated"))
+}

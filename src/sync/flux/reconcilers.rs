@@ -1,0 +1,175 @@
+//! How Flux applies and prunes the objects of a Kustomization or a HelmRelease.
+
+use std::fmt;
+
+use crate::common::shell_word;
+use crate::common::yaml::{Node, Value};
+use crate::model::k8s::Object;
+use crate::model::outcome::{Cause, OptionKey, ReleasePart, Subject};
+use crate::model::remedy::{PauseSteps, Step};
+use crate::render::helm::VersionSuffix;
+use crate::sync::apply_mode::{ApplyMode, SyncOption};
+use crate::sync::guard::Guard;
+use crate::sync::tool::Owner;
+
+pub const FLUX_MARKS: &str = "kustomize.toolkit.fluxcd.io";
+
+/// The default sets nothing, so that only an object's own marks count.
+#[derive(Clone, Default, PartialEq)]
+pub struct KustomizationSync {
+    pub name: String,
+    pub namespace: Option<String>,
+    pub suspension: Option<Suspension>,
+    pub prunes: bool,
+    pub cascades: bool,
+    /// Answers a refused update by deleting and creating the object.
+    pub force: Option<SyncOption>,
+    pub common_metadata: Option<Node>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct ReleaseSync {
+    pub name: String,
+    pub namespace: Option<String>,
+    pub suspension: Option<Suspension>,
+    /// Answers any refused update by uninstalling the whole release.
+    pub uninstall: Option<SyncOption>,
+    /// The fields that make a failed upgrade, or its rollback, delete what it has created.
+    pub cleanup_fields: Vec<&'static str>,
+    /// Whether it answers a failed upgrade with a rollback.
+    pub rolls_back: bool,
+    pub skips_uninstall_hooks: bool,
+    /// `upgrade.force`, which sends each object whole unless the server applies it.
+    pub force: Option<SyncOption>,
+    pub apply_method: ApplyMethod,
+    pub skips_upgrade_hooks: bool,
+    pub preserves_values: bool,
+    /// Whether an uninstall leaves what the release's objects own.
+    pub uninstall_orphans: bool,
+    pub common_metadata: Option<Node>,
+    pub chart_version: Option<ChartVersion>,
+    pub identity: Vec<(ReleasePart, Node)>,
+    /// The version of a chart in git, if Flux takes that chart anew only when this changes.
+    pub awaited_chart_version: Option<Node>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ApplyMethod {
+    ClientSide,
+    ServerSide,
+    /// Git does not show that: an older release stays client-side.
+    LikeLastUpgrade,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct ChartVersion {
+    pub version: Option<Node>,
+    pub suffix: Option<VersionSuffix>,
+    /// The HelmChart's `spec`, with which its generation moves.
+    pub source: Option<Node>,
+}
+
+/// Why Flux applies nothing for now. Each names the Kustomization or HelmRelease.
+#[derive(Clone, PartialEq)]
+pub enum Suspension {
+    Suspended(String),
+    ChartVersionUnchanged(String),
+}
+
+impl Suspension {
+    pub fn of(object: &Object) -> Option<Self> {
+        object.root.is_true_at("spec.suspend").then(|| Self::Suspended(object.to_string()))
+    }
+}
+
+impl fmt::Display for Suspension {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Suspended(owner) => write!(f, "{owner} is suspended"),
+            Self::ChartVersionUnchanged(owner) => {
+                write!(f, "the chart's `version` is the same, so {owner} does not take it")
+            }
+        }
+    }
+}
+
+impl KustomizationSync {
+    /// `None` for a plain apply.
+    pub fn apply_mode(&self, live: &Object, wanted: &Object) -> Option<ApplyMode> {
+        let on_either =
+            |key, value| sync_option(wanted, key, value).or_else(|| sync_option(live, key, value));
+        let skip = sync_option(wanted, "ssa", "IfNotPresent")
+            .or_else(|| on_either("ssa", "Ignore"))
+            .or_else(|| on_either("reconcile", "disabled"));
+        let force = || on_either("force", "enabled").or_else(|| self.force.clone());
+        skip.map(ApplyMode::Skip).or_else(|| force().map(ApplyMode::ForceWhenRefused))
+    }
+
+    pub fn spares_from_prune(&self, live: &Object) -> Option<Guard> {
+        let setting = (!self.prunes).then_some(Guard::Setting("its Kustomization does not prune"));
+        keep_option(live).map(Guard::Mark).or(setting)
+    }
+
+    pub fn pause_steps(&self, owner: Option<&Owner>) -> PauseSteps {
+        suspend_steps("kustomization", &self.name, self.namespace.as_deref(), owner)
+    }
+}
+
+impl ReleaseSync {
+    pub fn pause_steps(&self, owner: Option<&Owner>) -> PauseSteps {
+        suspend_steps("helmrelease", &self.name, self.namespace.as_deref(), owner)
+    }
+
+    /// The change that makes Flux uninstall this release on the way to `new`.
+    pub fn new_identity(&self, new: &Self) -> Option<Cause> {
+        let mut parts = self.identity.iter().zip(&new.identity);
+        let ((part, old), (_, new)) = parts.find(|(old, new)| old != new)?;
+        Some(Cause::of(Subject::Release(*part), Some(old), Some(new)))
+    }
+}
+
+/// An option that stops both pruning and a cascade.
+pub fn keep_option(live: &Object) -> Option<SyncOption> {
+    let options = [("prune", "disabled"), ("reconcile", "disabled"), ("ssa", "Ignore")];
+    options.into_iter().find_map(|(key, value)| sync_option(live, key, value))
+}
+
+fn sync_option(object: &Object, name: &str, value: &str) -> Option<SyncOption> {
+    mark(object, FLUX_MARKS, name, value)
+}
+
+/// An annotation or label under `prefix` that has this value.
+pub(super) fn mark(object: &Object, prefix: &str, name: &str, value: &str) -> Option<SyncOption> {
+    let key = format!("{prefix}/{name}");
+    let written = [
+        (object.annotation(&key), OptionKey::Annotation(key.clone())),
+        (object.label(&key), OptionKey::Label(key.clone())),
+    ];
+    written.into_iter().find_map(|(node, key)| {
+        let node =
+            node.filter(|node| node.text().is_some_and(|it| it.eq_ignore_ascii_case(value)))?;
+        Some(SyncOption::new(format!("Flux's `{name}: {value}`"), key, node))
+    })
+}
+
+fn suspend_steps(
+    kind: &str,
+    name: &str,
+    namespace: Option<&str>,
+    owner: Option<&Owner>,
+) -> PauseSteps {
+    let undoes = |owner: &&Owner| {
+        let suspend = owner.object.root.at("spec.suspend");
+        owner.is_reapplied && suspend.is_some_and(|it| it.value == Value::Bool(false))
+    };
+    let edit = owner.filter(undoes).map(|Owner { object, .. }| {
+        Step::edit(format!(
+            "First sync {object} without `spec.suspend`, and leave that out in this change too. \
+             Otherwise its parent undoes the suspension."
+        ))
+    });
+    let namespace = namespace.map(|own| format!(" -n {}", shell_word(own))).unwrap_or_default();
+    let flux = |verb: &str| format!("flux {verb} {kind} {}{namespace}", shell_word(name));
+    let pause = Some(Step::run("Suspend Flux.", [flux("suspend")]));
+    PauseSteps { edit, pause, sync_commands: vec![flux("resume")], resume: None }
+}

@@ -1,0 +1,22 @@
+//! How Argo CD, Flux and Helm apply, prune and are paused. Later stages ask a `Deployer`, and
+//! need not know which tool it is.
+
+mod apply_mode;
+pub mod argocd;
+mod deployer;
+pub mod flux;
+mod guard;
+mod helm;
+mod hook;
+mod preconditions;
+mod protection;
+mod replacement;
+mod tool;
+
+pub use self::apply_mode::{ApplyMode, SyncOption};
+pub use self::deployer::{ANY_CHANGE_WORDS, Deployer, hands_storage_on};
+pub use self::guard::{DeletedBy, Guard};
+pub use self::helm::RESOURCE_POLICY;
+pub use self::hook::Hook;
+pub use self::replacement::Replacement;
+pub use self::tool::{Owner, Tool};

@@ -1,0 +1,134 @@
+//! What would stop a deletion. Each tool reads only its own marks, and reads them from what is
+//! live, so each of these takes a sync of its own.
+
+use std::borrow::Cow;
+
+use super::apply_mode::ApplyMode;
+use super::argocd::{APPLICATION_SET, SYNC_OPTIONS};
+use super::deployer::Deployer;
+use super::flux::{FLUX_MARKS, OPERATOR_MARKS};
+use super::guard::{DeletedBy, Guard};
+use super::helm::RESOURCE_POLICY;
+use super::hook::Hook;
+use super::tool::Tool;
+use crate::common::shell_word;
+use crate::model::k8s::Object;
+use crate::model::remedy::{Step, kubectl};
+
+impl Deployer {
+    /// How to make the deployer leave `live` in the cluster.
+    pub fn protection(&self, live: &Object, by: DeletedBy) -> Step {
+        let Some(tool) = self.likely_tool(live) else {
+            let [argo, flux] = [Tool::ArgoCd, Tool::Flux].map(|it| mark(it, live, by).join(": "));
+            return Step::edit(format!(
+                "First sync `{argo}` on {live} if Argo CD deploys it, or `{flux}` if Flux does. \
+                 It then stays in the cluster."
+            ));
+        };
+        let [key, value] = mark(tool, live, by);
+        if let Some(obstacle) = self.obstacle_to_edits(live).filter(|_| tool != Tool::Helm) {
+            let text = format!("Mark the live object so that {tool} leaves it, since {obstacle}:");
+            let change = format!("--overwrite {}", shell_word(&format!("{key}={value}")));
+            return Step::run(text, [kubectl::on(live, "annotate", &change)]);
+        }
+        Step::edit(format!(
+            "First sync `{key}: {value}` on {live}, in a commit of its own{}. {tool} then leaves \
+             it in the cluster.",
+            self.needed_for_chart_edits()
+        ))
+    }
+
+    /// Why an edit in git is no safe way to change `live`, as a clause.
+    pub fn obstacle_to_edits(&self, live: &Object) -> Option<String> {
+        let replaced = |title: &str| format!("under {title} any sync deletes it first");
+        if let Some(hook) = Hook::of(self, live).filter(|it| it.runs_at_update && it.deletes()) {
+            return Some(replaced(&hook.option.title));
+        }
+        match self.apply_mode(live, live) {
+            ApplyMode::AlwaysReplace(option) => Some(replaced(&option.title)),
+            ApplyMode::Skip(option) => Some(format!("under {} no edit is sent", option.title)),
+            ApplyMode::Put(option) if live.is_pvc_without_volume() => {
+                Some(format!("under {} every edit is refused", option.title))
+            }
+            ApplyMode::Apply | ApplyMode::Put(_) | ApplyMode::ForceWhenRefused(_) => None,
+        }
+    }
+
+    /// What it takes besides for an edit of a chart to be sent, as words to follow "a commit".
+    pub fn needed_for_chart_edits(&self) -> &'static str {
+        match self.helm_release() {
+            Some(release) if release.awaited_chart_version.is_some() => {
+                " that raises the chart's `version`"
+            }
+            _ => "",
+        }
+    }
+}
+
+/// The key and the value of the annotation.
+fn mark(tool: Tool, live: &Object, by: DeletedBy) -> [String; 2] {
+    match tool {
+        Tool::Helm => [RESOURCE_POLICY.to_owned(), "keep".to_owned()],
+        Tool::Flux => [format!("{FLUX_MARKS}/prune"), "disabled".to_owned()],
+        Tool::FluxOperator => [format!("{OPERATOR_MARKS}/prune"), "disabled".to_owned()],
+        Tool::ArgoCd => {
+            let action = if by == DeletedBy::Prune { "Prune=" } else { "Delete=" };
+            let written = live.annotation(SYNC_OPTIONS).and_then(|it| it.text());
+            let options = written.into_iter().flat_map(|it| it.split(',')).map(str::trim);
+            let others = options.filter(|it| !it.is_empty() && !it.starts_with(action));
+            let others: String = others.flat_map(|option| [option, ","]).collect();
+            [SYNC_OPTIONS.to_owned(), format!("{others}{action}false")]
+        }
+    }
+}
+
+impl Deployer {
+    /// What stops a deletion, once any suspension is over.
+    pub fn guard(&self, live: &Object, by: DeletedBy) -> Option<Guard> {
+        match (by, self) {
+            (DeletedBy::Prune, _) => self.spares_from_prune(live),
+            (DeletedBy::Cascade, Self::Application(own)) if !own.cascades => {
+                Some(Guard::Setting("deleting its Application leaves its objects"))
+            }
+            (DeletedBy::Cascade, Self::Kustomization(own)) if !own.cascades => {
+                Some(Guard::Setting("deleting its Kustomization leaves its objects"))
+            }
+            (DeletedBy::Cascade, _) => self.spares_from_cascade(live),
+        }
+    }
+
+    /// The fields of `owner` that decide whether it deletes, the weightiest first.
+    pub fn deleting_fields(&self, owner: &Object, by: DeletedBy) -> &'static [&'static str] {
+        match (self, by, owner.is(APPLICATION_SET)) {
+            (Self::Application(_), DeletedBy::Prune, false) => {
+                &["spec.syncPolicy.automated.prune", "spec.syncPolicy.automated"]
+            }
+            (Self::Application(_), DeletedBy::Prune, true) => &[
+                "spec.template.spec.syncPolicy.automated.prune",
+                "spec.template.spec.syncPolicy.automated",
+            ],
+            (Self::Application(_), DeletedBy::Cascade, false) => &["metadata.finalizers"],
+            (Self::Application(_), DeletedBy::Cascade, true) => {
+                &["spec.template.metadata.finalizers", crate::sync::argocd::PRESERVE]
+            }
+            (Self::Kustomization(_), DeletedBy::Prune, _) => &["spec.prune"],
+            (Self::Kustomization(_), DeletedBy::Cascade, _) => {
+                &["spec.deletionPolicy", "spec.prune"]
+            }
+            (Self::HelmRelease(_), DeletedBy::Cascade, _) => {
+                &["spec.uninstall.deletionPropagation"]
+            }
+            _ => &[],
+        }
+    }
+
+    /// With no deployer in the repository, `tool` stands in, and deletes all that it may.
+    pub fn or_assumed(&self, tool: Option<Tool>) -> Cow<'_, Self> {
+        match tool {
+            Some(tool @ (Tool::ArgoCd | Tool::Flux)) if !self.is_known() => {
+                Cow::Owned(Self::assumed(tool, true))
+            }
+            _ => Cow::Borrowed(self),
+        }
+    }
+}
