@@ -14,13 +14,13 @@ use crate::common::{PathScope, RepoPath, TextFile, encoding, yaml};
 use crate::compare::charts::propose;
 use crate::discover::Selection;
 use crate::input::config::{SETTINGS_FILE, Settings};
-use crate::input::git::{self, Compared, Pin, Refs, Snapshot};
-use crate::input::live::{Snapshots, read};
+use crate::input::git::{self, Compared, FileTree, Pin, Refs};
+use crate::input::live::{LiveClusters, read};
 use crate::input::revision::{Manifest, Revision, SOURCE_IGNORE_FILE, prefilter};
 use crate::model::heuristics;
 use crate::model::k8s::Kind;
 use crate::predict::controllers::built_in;
-use crate::render::Programs;
+use crate::render::Toolchain;
 use crate::render::cache::secrets;
 use crate::render::gotemplate::{self, Data, Dialect};
 use crate::render::helm::IgnoreRules;
@@ -32,7 +32,7 @@ use crate::report::formats::{Format, Terminal};
 enum Target {
     /// Paths beneath `base` and `head`, each followed by its content. No program is run.
     Change,
-    /// The same, for the reader of a published chart's templates.
+    /// A text, for the reader of a published chart's templates.
     Chart,
     /// A file before and after an edit.
     Manifest,
@@ -82,8 +82,8 @@ fn files(text: &str) -> Vec<(RepoPath, &str)> {
     named.filter_map(|[name, text]| Some((RepoPath::default().join(name)?, *text))).collect()
 }
 
-fn snapshot<'a>(files: impl IntoIterator<Item = (&'a str, &'a str)>) -> Snapshot {
-    Snapshot::of_files(files.into_iter().map(|(name, text)| (name.into(), text.into())).collect())
+fn snapshot<'a>(files: impl IntoIterator<Item = (&'a str, &'a str)>) -> FileTree {
+    FileTree::of_files(files.into_iter().map(|(name, text)| (name.into(), text.into())).collect())
 }
 
 fn revision<'a>(files: impl IntoIterator<Item = (&'a str, &'a str)>) -> Revision {
@@ -107,13 +107,13 @@ fn change(text: &str) -> Option<()> {
     let settings =
         Settings::in_snapshot(&snapshots.head, &RepoPath::new(SETTINGS_FILE), &built_in());
     let live = fs::File::open(live).ok().and_then(|it| read::read("live.yaml", it).ok());
-    let live = live.map_or(Snapshots::None, |it| Snapshots::Only(it.into()));
-    let programs = Programs::new(Some(absent.clone()), Some(absent), Duration::ZERO, false);
+    let live = live.map_or(LiveClusters::None, |it| LiveClusters::Only(it.into()));
+    let programs = Toolchain::new(Some(absent.clone()), Some(absent), Duration::ZERO, false);
     let scope = &PathScope::default();
     let input = Input::Revisions { snapshots, selection: Selection::All, scope };
     let checked = check(input, &settings.ok()?, &programs, &live).ok()?;
     let compared = Compared { base_commit: None, base: "base".into(), head: "head".into() };
-    let report = cli::report_of(checked, compared);
+    let report = cli::checking::report_of(checked, compared);
     for format in Format::value_variants() {
         report.render(*format, Terminal::PLAIN);
     }

@@ -1,18 +1,18 @@
 //! The way through the stages, from two snapshots to findings.
 
 use crate::common::{PathScope, Problem, Sides, Unchecked, UncheckedLog};
-use crate::compare::accounting::{Unjudged, unjudged_edits};
+use crate::compare::accounting::{EditedPlace, Unjudged, unjudged_edits};
 use crate::compare::index::{Deployed, Pair};
-use crate::compare::{Comparison, Reached, pair_objects};
+use crate::compare::{AffectedDeployments, Comparison, pair_objects};
 use crate::discover::argocd::clusters;
 use crate::discover::{DEPLOYER_WORDS, DeploymentId, Selection};
 use crate::input::config::Settings;
-use crate::input::git::{Blob, SnapshotPair};
-use crate::input::live::Snapshots;
+use crate::input::git::{Blob, FileTreePair};
+use crate::input::live::LiveClusters;
 use crate::input::revision::KeywordFilter;
 use crate::predict::Predictor;
 use crate::predict::controllers::Registry;
-use crate::render::{Programs, RenderContext};
+use crate::render::{RenderContext, Toolchain};
 use crate::report::findings::{Findings, apply_policy};
 use crate::report::inventory::{self, Inventory};
 use crate::sync::ANY_CHANGE_WORDS;
@@ -20,10 +20,11 @@ use crate::sync::ANY_CHANGE_WORDS;
 /// What is checked.
 #[derive(Clone, Copy)]
 pub enum Input<'a> {
-    Revisions { snapshots: &'a SnapshotPair, selection: Selection<'a>, scope: &'a PathScope },
+    Revisions { snapshots: &'a FileTreePair, selection: Selection<'a>, scope: &'a PathScope },
     Files { old: &'a Blob, new: &'a Blob },
 }
 
+/// What one check found, before a format is chosen.
 pub struct Checked {
     pub findings: Findings,
     pub unchecked: Vec<Unchecked>,
@@ -38,8 +39,8 @@ pub struct Checked {
 pub fn check(
     input: Input<'_>,
     settings: &Settings,
-    programs: &Programs,
-    live: &Snapshots,
+    programs: &Toolchain,
+    live: &LiveClusters,
 ) -> Result<Checked, Problem> {
     let registry = Registry::new(&settings.profiles);
     let keywords = keyword_filter(&registry)?;
@@ -60,23 +61,26 @@ pub fn check(
     objects.note_out_of_sight(&keywords, &unchecked);
 
     // Narrowing comes after pairing, so that an object that moves out of scope is not "removed".
+    // All objects of a chosen Application count, wherever they were written.
+    let is_selected =
+        matches!(input, Input::Revisions { selection: Selection::Application(_), .. });
     let is_wanted = |pair: &Pair<Deployed<'_>>| {
-        // All objects of a chosen Application count, wherever they were written.
-        let is_selected =
-            matches!(input, Input::Revisions { selection: Selection::Application(_), .. });
         is_selected || pair.sides().any(|object| object.is_within(&scope))
     };
     let snapshots = &comparison.choose(live, &objects.pairs, &unchecked)?;
     let predictor = Predictor { registry: &registry, settings, search: &comparison, snapshots };
     let mut predictions = predictor.predict(&objects.pairs, is_wanted, &unchecked);
-    let unjudged = unjudged_edits(&comparison, &objects.pairs, &unchecked);
-    predictions.extend(unjudged.iter().map(Unjudged::predictions).filter(|it| is_wanted(&it.pair)));
+    let mut unjudged = unjudged_edits(&comparison, &objects.pairs, &unchecked);
+    unjudged.retain(|it| !matches!(&it.place, EditedPlace::File(file, _) if !is_selected && !scope.overlaps(&file.path)));
+    predictions.extend(
+        unjudged.iter().filter_map(Unjudged::object_predictions).filter(|it| is_wanted(&it.pair)),
+    );
 
     if let Input::Revisions { snapshots, .. } = input {
         snapshots.repository.confirm()?;
     }
     let objects = predictions.iter().filter(|object| object.is_checked).count();
-    let mut findings = apply_policy(predictions, settings, &unchecked);
+    let mut findings = apply_policy(predictions, &unjudged, settings, &unchecked);
     if let Input::Revisions { snapshots, selection, scope } = input
         && !matches!(selection, Selection::Application(_))
         && !snapshots.repository.is_standalone
@@ -85,7 +89,8 @@ pub fn check(
         findings.accept_as_standalone(settings, standalone)?;
     }
 
-    let Reached { deployments: [_, head], has_failed, unbuilt, .. } = &comparison.reached;
+    let AffectedDeployments { deployments: [_, head], has_failed, unbuilt, .. } =
+        &comparison.reached;
     let applications = head.iter().filter_map(|deployment| {
         Some((deployment.deployer.application()?.name.clone(), deployment.id.clone()))
     });
@@ -103,29 +108,31 @@ pub fn check(
 
 /// `revisions` has an empty base, so that all of head is new.
 pub fn take_inventory(
-    revisions: &SnapshotPair,
+    revisions: &FileTreePair,
     scope: &PathScope,
     settings: &Settings,
-    programs: &Programs,
-    live: &Snapshots,
+    programs: &Toolchain,
+    live: &LiveClusters,
 ) -> Result<Inventory, Problem> {
     let (registry, unchecked) =
         (Registry::new(&settings.profiles), UncheckedLog::within(scope.clone()));
     let keywords = keyword_filter(&registry)?;
-    let context = render_context(settings, programs, &keywords, &Snapshots::None);
+    let context = render_context(settings, programs, &keywords, &LiveClusters::None);
     let comparison =
         Comparison::of_revisions(revisions, context, Selection::All, scope, &unchecked)?;
     let mut pairs = pair_objects(&comparison.reached.deployments).pairs;
     // What no deployment reads goes into the log.
     unjudged_edits(&comparison, &pairs, &unchecked);
-    pairs.retain(|it| !it.latest().deployment.is_test && !it.latest().deployment.id.is_held());
+    pairs.retain(|it| {
+        !it.latest().deployment.is_test && !it.latest().deployment.id.awaits_promotion()
+    });
     inventory::drop_copies(&mut pairs);
 
-    let in_git = &comparison.choose(&Snapshots::None, &pairs, &unchecked)?;
+    let in_git = &comparison.choose(&LiveClusters::None, &pairs, &unchecked)?;
     let predictor =
         Predictor { registry: &registry, settings, search: &comparison, snapshots: in_git };
     let predictions = predictor.predict(&pairs, |it| it.latest().is_within(scope), &unchecked);
-    let mut findings = apply_policy(predictions, settings, &unchecked);
+    let mut findings = apply_policy(predictions, &[], settings, &unchecked);
     let standalone = || standalone_findings(revisions, Selection::All, scope, settings, programs);
     findings.accept_as_standalone(settings, standalone)?;
     let mut hazards = findings.reported;
@@ -144,21 +151,21 @@ pub fn take_inventory(
 
 /// The findings with each folder checked on its own, as if no deployer deployed it.
 fn standalone_findings(
-    snapshots: &SnapshotPair,
+    snapshots: &FileTreePair,
     selection: Selection<'_>,
     scope: &PathScope,
     settings: &Settings,
-    programs: &Programs,
+    programs: &Toolchain,
 ) -> Result<Findings, Problem> {
     let input = Input::Revisions { snapshots: &snapshots.standalone(), selection, scope };
-    Ok(check(input, settings, programs, &Snapshots::None)?.findings)
+    Ok(check(input, settings, programs, &LiveClusters::None)?.findings)
 }
 
 fn render_context<'a>(
     settings: &'a Settings,
-    programs: &'a Programs,
+    programs: &'a Toolchain,
     keywords: &'a KeywordFilter,
-    live: &Snapshots,
+    live: &LiveClusters,
 ) -> RenderContext<'a> {
     RenderContext { settings, programs, keywords, withheld: &[], sees_drift: !live.is_empty() }
 }

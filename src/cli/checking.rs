@@ -1,22 +1,24 @@
 //! Comparing a repository with its base.
 
+use std::collections::BTreeMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::args::{CheckOptions, Cli, FindingOptions, RenderOptions, RevisionArgs};
-use super::check::{Checked, Input, check};
-use super::live;
+use super::args::{CheckOptions, Cli, FindingOptions, InventoryArgs, RenderOptions, RevisionArgs};
+use super::check::{Checked, Input, check, take_inventory};
+use super::output::{Output, Status};
 use crate::common::{PathScope, Problem, RepoPath, drop_in_background, nearest};
 use crate::discover::Selection;
 use crate::input::config::{SETTINGS_FILE, Settings, shipped_profiles};
 use crate::input::git::{
-    self, Base, BaseChoice, BranchSetting, Compared, Git, Head, Repository, SnapshotPair,
+    self, Base, BaseChoice, BranchSetting, Compared, FileTreePair, Git, Head, Repository,
 };
-use crate::input::live::Snapshots;
+use crate::input::live::{ClusterSnapshot, LiveClusters, read};
 use crate::input::revision::has_manifest_name;
 use crate::predict::controllers::built_in;
-use crate::render::{Mirrors, Programs, RenderCache};
-use crate::report::formats::Report;
+use crate::render::{Mirrors, RenderCache, Toolchain};
+use crate::report::formats::{Report, Terminal, render_inventory};
 
 pub fn repository(
     args: &RevisionArgs,
@@ -54,7 +56,7 @@ pub fn with_base(
     })?;
     let (settings, settings_path) =
         settings_of(&repository, options.config.as_deref(), &options.finding)?;
-    let live = live::snapshots(&options.finding.live)?;
+    let live = live_clusters(&options.finding.live)?;
     let located: Vec<_> = paths.iter().map(|path| (path, repository.locate(path))).collect();
     // Any change needs these searched for deployers, and cores are idle while git finds the base.
     repository.head.read_ahead(has_manifest_name);
@@ -142,7 +144,7 @@ pub(super) fn settings_of(
 /// `located` holds each path as it was typed, and as the repository has it.
 pub(super) fn scope_of(
     located: Vec<(&PathBuf, Option<RepoPath>)>,
-    snapshots: &SnapshotPair,
+    snapshots: &FileTreePair,
 ) -> Result<PathScope, Problem> {
     let existing = |(typed, path): (&PathBuf, Option<RepoPath>)| {
         path.filter(|it| snapshots.exists(it)).ok_or_else(|| no_such_path(typed))
@@ -154,8 +156,8 @@ pub(super) fn report(
     input: Input<'_>,
     compared: Compared,
     settings: &Settings,
-    programs: &Programs,
-    live: &Snapshots,
+    programs: &Toolchain,
+    live: &LiveClusters,
     options: &CheckOptions,
 ) -> Result<Report, Problem> {
     let checked = check(input, settings, programs, live)?;
@@ -195,24 +197,24 @@ pub fn report_of(checked: Checked, compared: Compared) -> Report {
     }
 }
 
-pub(super) fn checking_programs(options: &CheckOptions) -> Result<Programs, Problem> {
-    Ok(Programs { builds_all: options.strict, ..finding_programs(&options.finding)? })
+pub(super) fn checking_programs(options: &CheckOptions) -> Result<Toolchain, Problem> {
+    Ok(Toolchain { builds_all: options.strict, ..finding_programs(&options.finding)? })
 }
 
-pub(super) fn finding_programs(options: &FindingOptions) -> Result<Programs, Problem> {
-    Ok(Programs {
+pub(super) fn finding_programs(options: &FindingOptions) -> Result<Toolchain, Problem> {
+    Ok(Toolchain {
         mirrors: Mirrors::parse(&options.mirrors)?,
         may_run_commands: options.allow_commands,
         ..programs(&options.render, options.fetch)
     })
 }
 
-pub fn programs(options: &RenderOptions, may_fetch: bool) -> Programs {
+pub fn programs(options: &RenderOptions, may_fetch: bool) -> Toolchain {
     let time_limit = Duration::from_secs(options.render_timeout);
     let cache =
         if options.no_render_cache { RenderCache::default() } else { RenderCache::on_disk() };
     let (helm, kustomize) = (options.helm.clone(), options.kustomize.clone());
-    Programs { cache, ..Programs::new(helm, kustomize, time_limit, may_fetch) }
+    Toolchain { cache, ..Toolchain::new(helm, kustomize, time_limit, may_fetch) }
 }
 
 pub(super) fn settings_on_disk(file: &Path) -> Result<Settings, Problem> {
@@ -231,4 +233,51 @@ fn no_such_path(typed: &Path) -> Problem {
         }
     };
     Problem::new(format!("`{typed}` is in neither base nor head")).help(help)
+}
+
+pub fn inventory(args: &InventoryArgs, terminal: Terminal) -> Result<Output, Problem> {
+    let head = args.head.as_deref().map_or(Head::WorkTree, Head::Revision);
+    let repository = Repository::open(&Git::here(), &head)?;
+    let (settings, _) = settings_of(&repository, args.config.as_deref(), &args.finding)?;
+    let located: Vec<_> = args.paths.iter().map(|path| (path, repository.locate(path))).collect();
+    let base = Base::nothing("an inventory").deploying(settings.default_branch.as_deref());
+    let (snapshots, _) = repository.compare_with(base)?;
+    let scope = scope_of(located, &snapshots)?;
+    let (programs, live) = (finding_programs(&args.finding)?, live_clusters(&args.finding.live)?);
+    let inventory = take_inventory(&snapshots, &scope, &settings, &programs, &live)?;
+    drop_in_background(snapshots);
+    let is_incomplete = inventory.is_incomplete || (args.strict && !inventory.unseen.is_empty());
+    Ok(Output {
+        status: if is_incomplete { Status::CouldNotCheck } else { Status::Passed },
+        ..Output::of(render_inventory(&inventory, args.format, terminal))
+    })
+}
+
+pub fn live_clusters(arguments: &[String]) -> Result<LiveClusters, Problem> {
+    let mut named = BTreeMap::new();
+    for argument in arguments {
+        let split = argument.split_once('=').filter(|_| !Path::new(argument).is_file());
+        match (split, arguments) {
+            (None, [_]) => return Ok(LiveClusters::Only(read(argument)?.into())),
+            (Some((cluster, file)), _) if !named.contains_key(cluster) => {
+                named.insert(cluster.to_owned(), read(file)?);
+            }
+            _ => {
+                return Err(Problem::new("each of several snapshots needs a cluster of its own")
+                    .help("Write `--live CLUSTER=FILE` once for each cluster."));
+            }
+        }
+    }
+    Ok(if named.is_empty() { LiveClusters::None } else { LiveClusters::Named(named) })
+}
+
+fn read(file: &str) -> Result<ClusterSnapshot, Problem> {
+    if file == "-" {
+        return read::read("on standard input", std::io::stdin().lock());
+    }
+    let opened = File::open(file).map_err(|error| {
+        Problem::new(format!("cannot open the snapshot `{file}`: {error}"))
+            .help("Correct `--live`.")
+    });
+    read::read(&format!("`{file}`"), opened?)
 }

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use super::args::{CheckOptions, ReleaseArgs};
 use super::check::Input;
-use super::checking::{checking_programs, report, settings_on_disk};
+use super::checking::{checking_programs, live_clusters, report, settings_on_disk};
 use crate::common::yaml::{self, Node};
 use crate::common::{PathScope, Problem, RepoPath, Sides, UncheckedKind, encoding};
 use crate::discover::Selection;
 use crate::input::config::{DeclaredDeployment, SETTINGS_FILE};
-use crate::input::git::{self, Compared, SnapshotPair};
+use crate::input::git::{self, Compared, FileTreePair};
 use crate::input::revision::CHART_FILE;
 use crate::predict::controllers::built_in;
 use crate::render::RenderCache;
@@ -29,7 +29,7 @@ pub fn diff(
         &options.finding.gates,
     )?;
     let mut programs = checking_programs(options)?;
-    let (stdin, live) = (Path::new("-"), crate::cli::live::snapshots(&options.finding.live)?);
+    let (stdin, live) = (Path::new("-"), live_clusters(&options.finding.live)?);
     let name = |path: &Path| {
         if path == stdin { "standard input".to_owned() } else { path.display().to_string() }
     };
@@ -71,7 +71,7 @@ pub fn diff(
 
 fn require_charts(
     [old, new]: Sides<&Path>,
-    snapshots: Option<&SnapshotPair>,
+    snapshots: Option<&FileTreePair>,
 ) -> Result<(), Problem> {
     let sides = [(old, snapshots.map(|it| &it.base)), (new, snapshots.map(|it| &it.head))];
     for (path, snapshot) in sides {

@@ -19,12 +19,14 @@ const LONGEST_MESSAGE: usize = 500;
 /// After 1, 2 and 4 seconds.
 const RETRIES: ExponentialBuilder = ExponentialBuilder::new().with_max_times(3);
 
+/// A JSON API that takes a bearer token: GitHub's, or that of Kubernetes.
 pub struct Api {
     agent: Agent,
     address: String,
     token: String,
 }
 
+/// Whether a request may go through the proxy that the environment names.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Connection {
     Direct,
@@ -32,6 +34,7 @@ pub enum Connection {
     Proxied,
 }
 
+/// Why a request gave no result: an error status, or no answer.
 #[derive(Debug)]
 pub enum ApiError {
     Refused { status: StatusCode, message: Option<String> },

@@ -3,13 +3,11 @@
 mod accept;
 mod args;
 pub mod check;
-mod checking;
+pub mod checking;
 mod diff;
 mod environment;
 mod github;
 mod http;
-mod inventory;
-mod live;
 mod output;
 mod plugin;
 
@@ -21,7 +19,6 @@ use clap::CommandFactory;
 use self::accept::accept;
 pub use self::args::Cli;
 use self::args::{ArgocdCommand, CheckOptions, Command};
-pub use self::checking::report_of;
 pub use self::output::{Output, Status, complain};
 use self::output::{exit_status, write_report};
 use crate::common::Problem;
@@ -50,7 +47,7 @@ pub fn run(cli: &Cli) -> Result<Output, Problem> {
         Command::Diff { old, new, release, options } => {
             print(&diff::diff([old, new], release, options)?, options)
         }
-        Command::Inventory(args) => inventory::inventory(args, terminal)?,
+        Command::Inventory(args) => checking::inventory(args, terminal)?,
         Command::Rules => Output::of(rules()),
         Command::Operators => Output::of(operators_page()),
         Command::Explain { rule } => Output::of(Rule::named(rule)?.text().to_owned()),

@@ -2,6 +2,7 @@
 
 use super::span::Span;
 
+/// An error for the user: what is wrong, where, and how to mend it.
 #[derive(Clone, Debug)]
 pub struct Problem {
     pub message: String,

@@ -34,7 +34,7 @@ pub fn redacted(text: &str) -> String {
     redacted_part(text, 0..text.len())
 }
 
-/// The same for one part of a text, which may begin or end within an address.
+/// One part of a text with no secret in it. The part may begin or end within an address.
 pub fn redacted_part(text: &str, part: Range<usize>) -> String {
     let (mut shown, mut start) = (String::new(), part.start);
     for secret in secrets_in(text) {

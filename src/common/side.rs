@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+/// Base is the revision that runs in the cluster, and head has the change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Side {

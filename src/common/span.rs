@@ -36,6 +36,7 @@ impl TextFile {
     }
 }
 
+/// A range of bytes in a file, such as the `10Gi` of a claim.
 #[derive(Clone)]
 pub struct Span {
     pub file: Arc<TextFile>,

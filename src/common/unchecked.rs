@@ -115,6 +115,7 @@ pub struct Unchecked {
     pub is_of_chart: bool,
 }
 
+/// How much it matters that something was not checked, the weightiest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum UncheckedKind {
     /// The change broke it, or the check lacks something it needs: exit 2.
@@ -123,7 +124,7 @@ pub enum UncheckedKind {
     Warned,
     /// The edit touches it, but it cannot be known from this repository or was broken in base.
     Unknowable,
-    /// The same, beside what the edit touches.
+    /// It cannot be known either, but the edit does not touch it.
     Background,
 }
 

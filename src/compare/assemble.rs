@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::charts::Unsearched;
 use super::coverage::Coverage;
-use super::deployment_pairs::{DeploymentPair, DeploymentPairs};
+use super::deployment_pairs::DeploymentPairs;
 use super::gaps::Gaps;
 use super::index::{Deployment, Deployments};
 use super::moves::Moves;
-use super::{changed_files, failures, masking, pins};
+use super::{failures, masking, pins};
 use crate::common::{
     Problem, RepoPath, Side, Sides, Unchecked, UncheckedKind, UncheckedLog, shortcuts,
 };
 use crate::discover::{
-    Caveat, Change, ChangedFile, PlannedDeployment, Plans, Relation, RenderState, releases,
+    ChangedFile, DeploymentPair, PlannedDeployment, Plans, Relation, RenderState, RevisionDiff,
+    Scenario, UnmodelledField,
 };
 use crate::input::revision::Unread;
 use crate::model::k8s::Object;
@@ -22,8 +23,9 @@ use crate::render::{FailureKind, Gap, GapKind, RenderOutput, StandIn};
 use crate::sync::Deployer;
 use crate::sync::flux::Suspension;
 
+/// The deployments that a change reaches, as they were rendered on each side.
 #[derive(Default)]
-pub struct Reached {
+pub struct AffectedDeployments {
     pub deployments: Sides<Deployments>,
     /// On each side, whether one of them did not render.
     pub has_failed: Sides<bool>,
@@ -36,7 +38,11 @@ pub struct Reached {
 }
 
 /// What could not be rendered or read goes into `unchecked`.
-pub fn reached(change: &Change<'_>, pairs: &DeploymentPairs, unchecked: &UncheckedLog) -> Reached {
+pub fn reached(
+    change: &RevisionDiff<'_>,
+    pairs: &DeploymentPairs,
+    unchecked: &UncheckedLog,
+) -> AffectedDeployments {
     let mut deployments: Sides<Vec<Deployment>> = Default::default();
     let (mut has_failed, mut gaps, mut unparsed) = ([false; 2], Gaps::default(), BTreeSet::new());
     let (mut coverage, mut unbuilt, mut lacks_program) = (Coverage::default(), 0, false);
@@ -50,7 +56,8 @@ pub fn reached(change: &Change<'_>, pairs: &DeploymentPairs, unchecked: &Uncheck
         let is_reached = |id| pairs.plans.0.get(id).is_none_or(|sides| change.reaches(sides));
         if !pair.present().any(|(_, planned)| is_reached(&planned.plan.id)) {
             // Its gaps and failures are not this change's.
-            let is_live = |it: &PlannedDeployment| it.output().is_some() && !it.plan.id.is_held();
+            let is_live =
+                |it: &PlannedDeployment| it.output().is_some() && !it.plan.id.awaits_promotion();
             if !shortcuts::are_on() && pair.present().all(|(_, it)| is_live(it)) {
                 append(&mut deployments, both_sides(change, pairs, pair));
             }
@@ -78,7 +85,9 @@ pub fn reached(change: &Change<'_>, pairs: &DeploymentPairs, unchecked: &Uncheck
             pair.present()
                 .for_each(|(side, it)| *side.of_mut(&mut has_failed) |= it.failure().is_some());
             let Some(mut why) = failures::why(change, pairs, pair) else { continue };
-            if pair.present().any(|(_, it)| it.plan.id.is_held() || !pairs.is_deployed(&it.plan.id))
+            if pair
+                .present()
+                .any(|(_, it)| it.plan.id.awaits_promotion() || !pairs.is_deployed(&it.plan.id))
             {
                 why.kind = why.kind.max(UncheckedKind::Unknowable);
             }
@@ -102,9 +111,9 @@ pub fn reached(change: &Change<'_>, pairs: &DeploymentPairs, unchecked: &Uncheck
         }
     }
     gaps.note(unchecked);
-    changed_files::note_broken(change, unparsed, unchecked);
+    failures::note_broken(change, unparsed, unchecked);
     share_changes(&mut deployments);
-    Reached {
+    AffectedDeployments {
         deployments: deployments.map(Deployments::from_iter),
         has_failed,
         lacks_program,
@@ -132,7 +141,7 @@ fn is_hidden_by_failure(plans: &Plans, pair: DeploymentPair<'_>) -> bool {
 }
 
 /// Nor is a deployer removed when its own document, or that of one above it, no longer parses.
-fn has_broken_owner(change: &Change<'_>, plans: &Plans, pair: DeploymentPair<'_>) -> bool {
+fn has_broken_owner(change: &RevisionDiff<'_>, plans: &Plans, pair: DeploymentPair<'_>) -> bool {
     let [Some(base), None] = pair.sides else { return false };
     let is_broken = |owner: &Object| {
         let file = owner.span().path();
@@ -165,22 +174,28 @@ fn unparsed_files(pair: DeploymentPair<'_>) -> impl Iterator<Item = &RepoPath> {
 
 /// The deployment on each side that was rendered.
 fn both_sides(
-    change: &Change<'_>,
+    change: &RevisionDiff<'_>,
     pairs: &DeploymentPairs,
     pair: DeploymentPair<'_>,
 ) -> Sides<Option<Deployment>> {
     let rendered = pair.sides.map(|planned| planned.and_then(|it| Some((it, it.output()?))));
     let sides = rendered.map(|side| side.map(|(planned, _)| planned));
     let changes = changed_inputs(change, &pairs.plans, DeploymentPair { sides, ..pair });
-    let deployment = |(planned, output): (&PlannedDeployment, &RenderOutput)| Deployment {
-        objects: output.objects.clone(),
-        hook_jobs: output.hook_jobs.clone(),
-        unread: output.unread.clone(),
-        changes: changes.clone(),
-        hold: pins::hold(change, &pairs.plans, pair),
-        pin: pins::nearest(&pairs.plans, pair),
-        moved_pin: pins::moved(&pairs.plans, pair),
-        ..pairs.deployment(&planned.plan)
+    let deployment = |(planned, output): (&PlannedDeployment, &RenderOutput)| {
+        let bare = pairs.deployment(&planned.plan);
+        Deployment {
+            objects: output.objects.clone(),
+            hook_jobs: output.hook_jobs.clone(),
+            unread: output.unread.clone(),
+            changes: changes.clone(),
+            scenario: match (bare.scenario, pins::hold(change, &pairs.plans, pair)) {
+                (Scenario::Live, Some(pending)) => Scenario::Promotion(pending),
+                (scenario, _) => scenario,
+            },
+            pin: pins::nearest(&pairs.plans, pair),
+            moved_pin: pins::moved(&pairs.plans, pair),
+            ..bare
+        }
     };
     let [mut base, mut head] = rendered.map(|side| side.map(deployment));
     if let (Some(base), [Some((_, output)), _]) = (&mut base, rendered) {
@@ -192,7 +207,7 @@ fn both_sides(
         rendered.iter().flatten().flat_map(|(_, output)| output.volatile.clone()).collect();
     masking::mask(base.as_mut(), head.as_mut(), &volatile);
     let mut both = [base, head];
-    releases::settle_version_suffix(&mut both);
+    masking::settle_version_suffix(&mut both);
     let [mut base, mut head] = both;
     if let (Some(base), [Some(old), _]) = (&mut base, sides) {
         base.lifecycle = pairs.lifecycle(old);
@@ -206,12 +221,12 @@ fn both_sides(
     if let (Some(head), [Some((old, before)), Some((new, after))]) = (&mut head, rendered) {
         // What seems to be gone may have moved into a part that is not rendered.
         let is_new = |gap: &Gap| before.gaps.iter().all(|known| known.subject != gap.subject);
-        let is_new_input = |caveat: &Caveat| {
+        let is_new_input = |caveat: &UnmodelledField| {
             caveat.gap.kind == GapKind::Input
-                && old.plan.caveats.iter().all(|it| it.gap != caveat.gap)
+                && old.plan.references.unmodelled_fields.iter().all(|it| it.gap != caveat.gap)
         };
         if after.gaps.iter().any(|gap| gap.kind.may_hold_objects() && is_new(gap))
-            || new.plan.caveats.iter().any(is_new_input)
+            || new.plan.references.unmodelled_fields.iter().any(is_new_input)
         {
             head.unread.push(Unread::Unknown(new.plan.path.clone()));
         }
@@ -230,7 +245,7 @@ fn both_sides(
 
 /// The changed files that went into a deployment: its own, then those of its parents.
 fn changed_inputs(
-    change: &Change<'_>,
+    change: &RevisionDiff<'_>,
     plans: &Plans,
     pair: DeploymentPair<'_>,
 ) -> Vec<ChangedFile> {
@@ -238,9 +253,10 @@ fn changed_inputs(
     for (side, own) in pair.present() {
         for (depth, ancestor) in plans.lineage(side, own).into_iter().enumerate() {
             for PlannedDeployment { plan, inputs, .. } in plans.both(&ancestor.plan.id) {
-                let consulted = plan.consulted.iter().filter(|file| change.files.contains(*file));
+                let value_files =
+                    plan.references.value_files.iter().filter(|file| change.files.contains(*file));
                 let any = inputs.may_read_any_file.then_some(change.files).into_iter().flatten();
-                for file in inputs.files.intersection(change.files).chain(consulted).chain(any) {
+                for file in inputs.files.intersection(change.files).chain(value_files).chain(any) {
                     depths.entry(file).or_insert(depth);
                 }
             }

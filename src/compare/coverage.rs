@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::deployment_pairs::DeploymentPair;
 use crate::common::{RepoPath, Side, Sides, Unchecked};
 use crate::discover::{
-    Change, ChangedFile, DeploymentId, PlannedDeployment, Plans, Relation, standalone,
+    ChangedFile, DeploymentId, DeploymentPair, PlannedDeployment, Plans, Relation, RevisionDiff,
+    standalone,
 };
 use crate::model::k8s::Object;
 use crate::render::{GapKind, RenderSource};
@@ -18,7 +18,7 @@ pub struct Coverage {
     pub submodules: BTreeSet<RepoPath>,
     /// On each side, the changed files that went into a render which succeeded.
     read: Sides<BTreeSet<RepoPath>>,
-    /// Those that have no part in base, or that a deployer leaves out on purpose.
+    /// The changed files that base does not have, or that a deployer leaves out on purpose.
     new_files: BTreeSet<RepoPath>,
     left_out: BTreeSet<RepoPath>,
     /// The folders that a deployer is known to deploy.
@@ -71,11 +71,11 @@ impl Coverage {
     }
 
     /// Takes what holds for the plans, whether or not the change reaches them.
-    pub(super) fn add_plans(&mut self, change: &Change<'_>, plans: &Plans) {
+    pub(super) fn add_plans(&mut self, change: &RevisionDiff<'_>, plans: &Plans) {
         for side in Side::BOTH {
             let revision = change.revision(side);
             for planned @ PlannedDeployment { plan, inputs, .. } in plans.all(side) {
-                for source in plan.owner.iter().chain(&plan.referred) {
+                for source in plan.owner.iter().chain(&plan.references.objects) {
                     let key = (source.kind().to_owned(), source.name.clone());
                     self.planned_from.entry(key).or_default().insert(source.namespace.clone());
                 }
@@ -115,7 +115,7 @@ impl Coverage {
     /// `gap` is `None` for a failure. `changes` are the changed files of the deployment.
     pub(super) fn add_partial(
         &mut self,
-        change: &Change<'_>,
+        change: &RevisionDiff<'_>,
         pair: DeploymentPair<'_>,
         changes: &[ChangedFile],
         gap: Option<GapKind>,

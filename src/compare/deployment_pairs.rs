@@ -6,13 +6,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::index::Deployment;
 use super::instances::{Instances, have_other_destinations};
 use super::lifecycle::{Lifecycle, Transition};
-use super::pins;
 use crate::common::{RepoPath, Side, Sides};
 use crate::discover::{
-    ClusterName, DeploymentId, DeploymentKind, Plan, PlanOrigin, PlannedDeployment, Plans,
-    Promotion, sets,
+    ClusterName, DeploymentId, DeploymentKind, DeploymentPair, Plan, PlanOrigin, PlannedDeployment,
+    Plans, Promotion, Scenario, sets,
 };
 use crate::model::k8s::Object;
+use crate::model::outcome::Assumption;
 use crate::render::helm::ValuesFile;
 use crate::sync::{Deployer, Owner, Tool};
 
@@ -22,7 +22,7 @@ pub struct DeploymentPairs {
     renamed_root: Option<(String, String)>,
     /// Names that several owners have on one side.
     ambiguous: BTreeSet<String>,
-    /// The same among those that some deployment holds. Their names go into fingerprints, and so
+    /// Such names among the owners that a deployment holds. They go into fingerprints, and so
     /// must not depend on a namesake that is applied by hand.
     ambiguous_if_held: BTreeSet<String>,
     hand_applied_roots: BTreeSet<String>,
@@ -39,24 +39,12 @@ pub struct DeploymentPairs {
 /// The name, and the kind unless another tool may take the deployment over under that name.
 type PairKey = (String, Option<DeploymentKind>);
 
-/// One deployment, on the sides that have it.
-#[derive(Clone, Copy)]
-pub struct DeploymentPair<'a> {
-    pub name: &'a str,
-    pub sides: Sides<Option<&'a PlannedDeployment>>,
-}
-
-impl<'a> DeploymentPair<'a> {
-    pub fn present(self) -> impl DoubleEndedIterator<Item = (Side, &'a PlannedDeployment)> {
-        Side::BOTH.into_iter().filter_map(move |side| Some((side, (*side.of(&self.sides))?)))
-    }
-}
-
 impl DeploymentPairs {
     pub fn new(plans: Plans, undeployed: &Sides<BTreeSet<DeploymentId>>) -> Self {
         let [old, new] = Side::BOTH.map(|side| {
-            let owned =
-                plans.all(side).filter(|it| it.plan.owner.is_some() && !it.plan.is_hand_applied);
+            let owned = plans
+                .all(side)
+                .filter(|it| it.plan.owner.is_some() && !it.plan.ownership.is_hand_applied);
             owned.map(|it| &*it.plan.id.root).collect::<BTreeSet<_>>()
         });
         let renamed_root = match (&*Vec::from_iter(&old - &new), &*Vec::from_iter(&new - &old)) {
@@ -75,10 +63,12 @@ impl DeploymentPairs {
             Side::BOTH.into_iter().flat_map(on).collect()
         };
         let (ambiguous, ambiguous_if_held) =
-            (repeated(|_| true), repeated(|plan| !plan.is_hand_applied));
+            (repeated(|_| true), repeated(|plan| !plan.ownership.is_hand_applied));
         let all = Side::BOTH.into_iter().flat_map(|side| plans.all(side));
-        let hand_applied_roots =
-            all.filter(|it| it.plan.is_hand_applied).map(|it| it.plan.id.root.clone()).collect();
+        let hand_applied_roots = all
+            .filter(|it| it.plan.ownership.is_hand_applied)
+            .map(|it| it.plan.id.root.clone())
+            .collect();
         let mut pairs = Self {
             instances: Instances::new(&plans),
             undeployed: BTreeSet::new(),
@@ -116,7 +106,7 @@ impl DeploymentPairs {
             let is_parked = head.as_ref().is_none_or(|id| in_head.contains(id));
             match live.and_then(|id| self.plans.get(Side::Base, id)) {
                 None if is_parked => self.undeployed.extend([key.clone()]),
-                Some(live) if is_parked && live.plan.parent.is_some() => {
+                Some(live) if is_parked && live.plan.ownership.parent.is_some() => {
                     let sides = head.take().and_then(|id| self.plans.0.get_mut(&id));
                     sides.into_iter().for_each(|[_, planned]| *planned = None);
                 }
@@ -163,13 +153,18 @@ impl DeploymentPairs {
                 Deployer::Unknown { .. } => Deployer::Unknown { only_tool: self.only_tool },
                 _ => plan.deployer.clone(),
             },
-            is_deployed: self.is_deployed(&plan.id),
-            audience: plan.audience.clone(),
+
+            scenario: match &plan.scenario {
+                _ if !self.is_deployed(&plan.id) => Scenario::NotDeployed,
+                // That depends on both sides, so `assemble` adds it.
+                Scenario::Promotion(_) => Scenario::Live,
+                own => own.clone(),
+            },
             is_test: outermost.any(|it| it.plan.origin == PlanOrigin::ValuesFile(ValuesFile::Test)),
-            assumptions: plan.assumptions.iter().cloned().chain(pins::assumptions(plan)).collect(),
+            assumptions: plan.assumptions.iter().cloned().chain(assumptions(plan)).collect(),
 
             owner: plan.owner.clone().map(|object| {
-                let mut parents = plan.parent.iter().flat_map(|id| self.plans.both(id));
+                let mut parents = plan.ownership.parent.iter().flat_map(|id| self.plans.both(id));
                 Owner { object, is_reapplied: parents.any(|it| it.plan.deployer.syncs_by_itself()) }
             }),
             ..Deployment::folder(&plan.path)
@@ -210,7 +205,8 @@ impl DeploymentPairs {
 
     /// A set that generates nothing has no plan, so its parent's output counts too.
     fn still_has(&self, live: &Plan, owner: &Object) -> bool {
-        let parent = live.parent.as_ref().and_then(|id| self.planned(Side::Head, id)?.output());
+        let parent =
+            live.ownership.parent.as_ref().and_then(|id| self.planned(Side::Head, id)?.output());
         self.instances.still_has(owner, self.root(&live.id))
             || parent
                 .is_some_and(|it| it.objects.iter().any(|own| own.identity() == owner.identity()))
@@ -218,8 +214,11 @@ impl DeploymentPairs {
 
     /// A root's own sync applies its new name, and prunes the old one.
     fn renames_itself(&self, base: &PlannedDeployment) -> bool {
-        let is_root =
-            |plan: &Plan| plan.owner.is_some() && plan.parent.is_none() && !plan.is_hand_applied;
+        let is_root = |plan: &Plan| {
+            plan.owner.is_some()
+                && plan.ownership.parent.is_none()
+                && !plan.ownership.is_hand_applied
+        };
         let is_renamed = |head: &PlannedDeployment| {
             is_root(&head.plan)
                 && head.plan.path == base.plan.path
@@ -235,7 +234,8 @@ impl DeploymentPairs {
     pub fn cluster(&self, plan: &Plan) -> Option<ClusterName> {
         let Some(own) = &plan.cluster else {
             // A file that is applied by hand says nothing of the cluster, wherever it moves.
-            let is_by_hand = |head: &&Plan| plan.is_hand_applied || head.is_hand_applied;
+            let is_by_hand =
+                |head: &&Plan| plan.ownership.is_hand_applied || head.ownership.is_hand_applied;
             let latest =
                 self.successor(plan).map(|head| &head.plan).filter(is_by_hand).unwrap_or(plan);
             return plan
@@ -314,4 +314,11 @@ fn short_name(
         DeploymentKind::ResourceSet => format!("ResourceSet {name}"),
         _ => name,
     }
+}
+
+pub fn assumptions(plan: &Plan) -> impl Iterator<Item = Assumption> {
+    plan.sources.iter().filter_map(|source| {
+        let tag = source.files.tree()?.found.clone()?;
+        Some(Assumption::PinIs { pin: source.pin()?.to_string(), tag })
+    })
 }

@@ -4,11 +4,12 @@
 use std::collections::BTreeMap;
 
 use super::coverage::Coverage;
-use super::deployment_pairs::DeploymentPair;
 use super::index::Deployment;
 use super::lifecycle::Lifecycle;
 use crate::common::{Problem, RepoPath, Side, Sides, Unchecked, UncheckedKind, UncheckedLog};
-use crate::discover::{Caveat, Change, PlanOrigin, PlannedDeployment, downloads};
+use crate::discover::{
+    DeploymentPair, PlanOrigin, PlannedDeployment, RevisionDiff, UnmodelledField, downloads,
+};
 use crate::model::heuristics::StorageFields;
 use crate::model::k8s::{Kind, Object};
 use crate::render::{Gap, GapKind, Source, StandIn};
@@ -30,7 +31,7 @@ impl Gaps {
     /// What the render of the latest side left out, and what is not understood of its deployer.
     pub fn add_left_out(
         &mut self,
-        change: &Change<'_>,
+        change: &RevisionDiff<'_>,
         pair: DeploymentPair<'_>,
         [base, head]: &Sides<Option<Deployment>>,
         coverage: &mut Coverage,
@@ -83,7 +84,7 @@ impl Gaps {
     }
 
     /// A stand-in does not show what another version of its dependency changes.
-    pub fn add_stand_ins(&mut self, change: &Change<'_>, pair: DeploymentPair<'_>) {
+    pub fn add_stand_ins(&mut self, change: &RevisionDiff<'_>, pair: DeploymentPair<'_>) {
         let [Some(old), Some(new)] = pair.sides else { return };
         let [before, after] =
             [old, new].map(|it| it.output().into_iter().flat_map(|it| &it.stand_ins));
@@ -107,7 +108,7 @@ impl Gaps {
     }
 
     /// Changes to what a deployment gets that are in none of its files.
-    pub fn add_unknown_past(&mut self, change: &Change<'_>, pair: DeploymentPair<'_>) {
+    pub fn add_unknown_past(&mut self, change: &RevisionDiff<'_>, pair: DeploymentPair<'_>) {
         let [Some(old), Some(new)] = pair.sides else { return };
         let gap = |path: &RepoPath, reason, help| SharedGap {
             path: path.clone(),
@@ -118,10 +119,10 @@ impl Gaps {
         };
         let content = |secret: &Object| secret.root.only(&["data", "stringData"]);
         let is_changed_secret = |object: &&Object| {
-            let mut earlier = old.plan.referred.iter().filter(|it| it.is(Kind::SECRET));
+            let mut earlier = old.plan.references.objects.iter().filter(|it| it.is(Kind::SECRET));
             object.is(Kind::SECRET) && earlier.all(|it| content(it) != content(object))
         };
-        let secrets = new.plan.referred.iter().filter(is_changed_secret).map(|secret| {
+        let secrets = new.plan.references.objects.iter().filter(is_changed_secret).map(|secret| {
             let reason = format!("{secret}, which gives it values, changes and is not read");
             let help = "Keep storage values in a ConfigMap, or review this change yourself.";
             gap(secret.span().path(), reason, help)
@@ -190,14 +191,15 @@ fn is_touched(pair: DeploymentPair<'_>, gap: &Gap) -> bool {
     }
 }
 
-/// Those of both sides, each with whether the change edits it.
+/// The unmodelled fields of both sides, each with whether the change edits it.
 fn caveats(pair: DeploymentPair<'_>) -> Vec<(&Gap, bool)> {
-    let [old, new] = pair.sides.map(|planned| planned.map(|it| &it.plan.caveats[..]));
-    let is_edited = |caveat: &Caveat| {
+    let [old, new] =
+        pair.sides.map(|planned| planned.map(|it| &it.plan.references.unmodelled_fields[..]));
+    let is_edited = |caveat: &UnmodelledField| {
         old.zip(new).is_some_and(|(old, new)| old.contains(caveat) != new.contains(caveat))
     };
     let is_gone =
-        |caveat: &&Caveat| new.is_none_or(|new| new.iter().all(|it| it.gap != caveat.gap));
+        |caveat: &&UnmodelledField| new.is_none_or(|new| new.iter().all(|it| it.gap != caveat.gap));
     let all = new.into_iter().flatten().chain(old.into_iter().flatten().filter(is_gone));
     all.map(|caveat| (&caveat.gap, is_edited(caveat))).collect()
 }

@@ -22,14 +22,14 @@ impl Instances {
             |object: &Object| object.is(Kind::CONFIG_MAP) && object.name == "argocd-cm";
         for side in Side::BOTH {
             for planned in plans.all(side) {
-                let Plan { id, parent, owner, is_hand_applied, .. } = &planned.plan;
+                let Plan { id, owner, ownership, .. } = &planned.plan;
                 if let Some(owner) = owner {
                     let roots = side.of_mut(&mut instances.owners).entry(OwnerId::of(owner));
                     roots.or_default().insert(id.root.clone(), owner.root.get("spec").cloned());
                 }
                 let is_flux = id.kind == DeploymentKind::Kustomization
-                    && parent.is_none()
-                    && !is_hand_applied;
+                    && ownership.parent.is_none()
+                    && !ownership.is_hand_applied;
                 if is_flux || planned.output().is_some_and(|it| it.objects.iter().any(is_settings))
                 {
                     instances.installing.insert(id.root.clone());
@@ -59,7 +59,7 @@ impl Instances {
 /// Whether the parents of the two put them into different clusters.
 pub fn have_other_destinations(plans: &Plans, live: &Plan, next: &Plan) -> bool {
     let destination = |side, plan: &Plan| {
-        let parent = &plans.get(side, plan.parent.as_ref()?)?.plan;
+        let parent = &plans.get(side, plan.ownership.parent.as_ref()?)?.plan;
         parent.cluster.as_ref().filter(|_| parent.owner.is_some())
     };
     let both = destination(Side::Base, live).zip(destination(Side::Head, next));

@@ -10,6 +10,7 @@ use crate::render::helm::ValuesFile;
 use crate::sync::argocd::{API, APPLICATION, FINALIZER, PRESERVE};
 use crate::sync::{Deployer, Replacement};
 
+/// What becomes of a whole deployment: it syncs, is deleted with its owner, or is left behind.
 #[derive(Clone, Default)]
 pub enum Lifecycle {
     /// It is synced to head, or has no owner and is taken to be pruned.
@@ -104,7 +105,7 @@ impl Transition<'_> {
     }
 
     fn replaced(&self, owner: &Object) -> Option<Lifecycle> {
-        let [live, next] = [self.live, self.next?].map(|plan| plan.replacement.as_ref());
+        let [live, next] = [self.live, self.next?].map(|plan| plan.ownership.replacement.as_ref());
         let replacement =
             Replacement::between(live, next).filter(|_| self.live.deployer.cascades())?;
         let option = &replacement.option;

@@ -6,7 +6,6 @@
 
 pub mod accounting;
 mod assemble;
-mod changed_files;
 pub mod charts;
 mod coverage;
 mod deployment_pairs;
@@ -22,32 +21,33 @@ mod object_pairs;
 mod pins;
 mod possible_holders;
 mod search;
-mod streams;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-pub use self::assemble::Reached;
+pub use self::assemble::AffectedDeployments;
 use self::charts::published;
-pub use self::deployment_pairs::DeploymentPair;
 use self::deployment_pairs::DeploymentPairs;
 use self::index::{
-    Candidate, Deployed, DeploymentSearch, Deployments, Pair, SearchKey, SnapshotChoice,
-    check_names,
+    Deployed, Deployment, DeploymentSearch, Deployments, Pair, PossibleHolder, SearchKey,
+    SnapshotChoice, check_names,
 };
 pub use self::lifecycle::Lifecycle;
 pub use self::object_pairs::pair_objects;
 use self::search::RepositorySearch;
-use crate::common::{PathScope, Problem, RepoPath, Side, UncheckedLog, drop_in_background};
-use crate::discover::{Change, Discovered, Selection, upstream_urls, walk};
-use crate::input::git::{Blob, SnapshotPair};
-use crate::input::live::Snapshots;
+use crate::common::{
+    PathScope, Problem, RepoPath, Side, Unchecked, UncheckedLog, drop_in_background, yaml,
+};
+use crate::discover::{Discovered, RevisionDiff, Selection, upstream_urls, walk};
+use crate::input::git::{Blob, FileTreePair, STDIN_NAME};
+use crate::input::live::LiveClusters;
+use crate::input::revision::{Manifest, Unread};
 use crate::model::k8s::Kind;
 use crate::render::RenderContext;
 
 /// The deployments that the change reaches, with the rest of the repository at hand.
 pub struct Comparison<'a> {
-    pub reached: Reached,
+    pub reached: AffectedDeployments,
     rest: Option<RepositorySearch<'a>>,
     /// False for one Application, beside which nothing is discovered.
     is_searchable: bool,
@@ -55,7 +55,7 @@ pub struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     pub fn of_revisions(
-        snapshots: &'a SnapshotPair,
+        snapshots: &'a FileTreePair,
         context: RenderContext<'a>,
         selection: Selection<'a>,
         scope: &'a PathScope,
@@ -63,9 +63,13 @@ impl<'a> Comparison<'a> {
     ) -> Result<Self, Problem> {
         let is_discovering = !matches!(selection, Selection::Application(_));
         if is_discovering && snapshots.changed_count() == 0 {
-            return Ok(Self { reached: Reached::default(), rest: None, is_searchable: false });
+            return Ok(Self {
+                reached: AffectedDeployments::default(),
+                rest: None,
+                is_searchable: false,
+            });
         }
-        let change = Change::new(snapshots, context, scope);
+        let change = RevisionDiff::new(snapshots, context, scope);
         if is_discovering {
             change.load_for_search()?;
             snapshots.repository.infer_urls(|| {
@@ -89,14 +93,14 @@ impl<'a> Comparison<'a> {
     }
 
     /// `None` where two files are compared, or nothing changed.
-    pub fn change(&self) -> Option<&Change<'a>> {
+    pub fn change(&self) -> Option<&RevisionDiff<'a>> {
         self.rest.as_ref().map(|rest| &rest.change)
     }
 
     /// Which of `snapshots` is of which deployment's cluster.
     pub fn choose<'s>(
         &self,
-        snapshots: &'s Snapshots,
+        snapshots: &'s LiveClusters,
         pairs: &[Pair<Deployed<'_>>],
         unchecked: &UncheckedLog,
     ) -> Result<SnapshotChoice<'s>, Problem> {
@@ -122,11 +126,7 @@ impl<'a> Comparison<'a> {
 
     /// Two files that the user named, as one deployment.
     pub fn of_files(old: &Blob, new: &Blob, kinds: &[Kind], unchecked: &UncheckedLog) -> Self {
-        Self {
-            reached: streams::read(old, new, kinds, unchecked),
-            rest: None,
-            is_searchable: false,
-        }
+        Self { reached: read(old, new, kinds, unchecked), rest: None, is_searchable: false }
     }
 
     /// Frees it without making the report wait.
@@ -140,18 +140,58 @@ impl DeploymentSearch for Comparison<'_> {
         side.of(&self.reached.deployments)
     }
 
-    fn candidates(&self, side: Side, key: &SearchKey) -> Arc<[Candidate]> {
+    fn candidates(&self, side: Side, key: &SearchKey) -> Arc<[PossibleHolder]> {
         self.searchable().map(|rest| rest.candidates(side, key)).unwrap_or_default()
     }
 
-    fn remote_releases(&self, side: Side, parent: &Candidate, key: &SearchKey) -> Vec<Candidate> {
+    fn remote_releases(
+        &self,
+        side: Side,
+        parent: &PossibleHolder,
+        key: &SearchKey,
+    ) -> Vec<PossibleHolder> {
         self.searchable().map(|rest| rest.remote_releases(side, parent, key)).unwrap_or_default()
     }
 
-    fn render(&self, side: Side, candidates: Vec<Candidate>) -> Vec<Candidate> {
+    fn render(&self, side: Side, candidates: Vec<PossibleHolder>) -> Vec<PossibleHolder> {
         match self.searchable() {
             Some(rest) => rest.render(side, candidates),
             None => candidates,
         }
     }
+}
+
+/// They are manifests whatever they look like.
+pub fn read(
+    old: &Blob,
+    new: &Blob,
+    kinds: &[Kind],
+    unchecked: &UncheckedLog,
+) -> AffectedDeployments {
+    let [base, head] = [old, new].map(|blob| Manifest::read(blob, kinds));
+    for problem in base.problems.iter().chain(&head.problems) {
+        unchecked.add(Unchecked::fatal(&new.path, problem.clone()));
+    }
+    for (side, is_head) in [(&base, false), (&head, true)] {
+        if side.objects.is_empty() && side.problems.is_empty() {
+            let problem = Problem::new("it holds no Kubernetes object")
+                .help("If it is a renderer's output, check that the renderer succeeded.");
+            match yaml::documents(&side.file).is_empty() {
+                false => unchecked.add(Unchecked::fatal(&side.file.path, problem)),
+                true if is_head || old.path.as_str() == STDIN_NAME => {
+                    unchecked.add(Unchecked::unknowable(&side.file.path, problem))
+                }
+                true => {}
+            }
+        }
+    }
+    let deployments = [base, head].map(|manifest| {
+        // The two are one file, whatever their names: any object may be in the broken part.
+        let anything = || Unread::Unknown(new.path.clone());
+        let unread = Vec::from_iter((!manifest.problems.is_empty()).then(anything));
+        let objects = manifest.objects;
+        let objects = objects.into();
+        [Deployment { objects, unread, ..Deployment::folder(&new.path) }].into_iter().collect()
+    });
+    AffectedDeployments { deployments, ..AffectedDeployments::default() }
 }

@@ -9,7 +9,7 @@ use super::lifecycle::Lifecycle;
 use crate::common::yaml::{Node, Written};
 use crate::common::{RepoPath, Side, Span};
 use crate::discover::{
-    Change, ChangedFile, DeploymentId, DeploymentKind, Plan, PlanOrigin, PlannedDeployment,
+    ChangedFile, DeploymentId, DeploymentKind, Plan, PlanOrigin, PlannedDeployment, RevisionDiff,
 };
 use crate::input::revision::{CHART_FILE, has_manifest_name};
 use crate::model::outcome::{Cause, OwnerPart, Subject};
@@ -27,13 +27,13 @@ enum Sign<'a> {
 type NewPlans<'a> = HashMap<(DeploymentKind, Sign<'a>), Vec<&'a PlannedDeployment>>;
 
 pub struct Moves<'a> {
-    change: &'a Change<'a>,
+    change: &'a RevisionDiff<'a>,
     pairs: &'a DeploymentPairs,
     new: LazyCell<NewPlans<'a>, Box<dyn FnOnce() -> NewPlans<'a> + 'a>>,
 }
 
 impl<'a> Moves<'a> {
-    pub fn new(change: &'a Change<'a>, pairs: &'a DeploymentPairs) -> Self {
+    pub fn new(change: &'a RevisionDiff<'a>, pairs: &'a DeploymentPairs) -> Self {
         let index = move || {
             let mut new = NewPlans::new();
             for pair in pairs.iter() {
@@ -78,7 +78,7 @@ impl<'a> Moves<'a> {
             causes: vec![Cause { subject, old: None, new: Some(name) }],
             files: vec![],
             template: None,
-            folder: head.source_ignore(new.plan.source_ignore.as_ref()?).place_of(file),
+            folder: head.source_ignore(new.plan.references.source_ignore.as_ref()?).place_of(file),
             takes_name: false,
         })
     }
@@ -140,7 +140,7 @@ impl<'a> Moves<'a> {
             causes,
             files: changes.iter().filter(may_name_it).cloned().collect(),
             folder: self.first_line(new).filter(|_| has_moved),
-            takes_name: new.plan.displaces_namesake && !old.displaces_namesake,
+            takes_name: new.plan.ownership.displaces_namesake && !old.ownership.displaces_namesake,
         })
     }
 
@@ -157,7 +157,11 @@ impl<'a> Moves<'a> {
     }
 }
 
-fn signs<'a>(change: &'a Change<'_>, side: Side, planned: &'a PlannedDeployment) -> Vec<Sign<'a>> {
+fn signs<'a>(
+    change: &'a RevisionDiff<'_>,
+    side: Side,
+    planned: &'a PlannedDeployment,
+) -> Vec<Sign<'a>> {
     let (plan, revision) = (&planned.plan, change.revision(side));
     let charts = plan.renderers().filter_map(RenderSource::helm).filter_map(|it| match &it.chart {
         ChartSource::Remote(remote) => Some(Sign::Chart(&remote.name)),

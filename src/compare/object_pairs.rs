@@ -65,7 +65,8 @@ pub fn pair_objects([base, head]: &Sides<Deployments>) -> ObjectPairs<'_> {
             pair_in_deployment(copies, &mut pairs, &mut moved);
         }
         moved.pair_alike(&mut pairs, |base, head| {
-            let is_taken_into_use = !base.deployment.is_deployed && head.deployment.is_deployed;
+            let is_taken_into_use =
+                !base.deployment.scenario.is_deployed() && head.deployment.scenario.is_deployed();
             (is_taken_into_use || base.deployment.may_share_cluster(head.deployment))
                 && !is_deleted_by_helm(base, head)
         });

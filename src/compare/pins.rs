@@ -1,11 +1,13 @@
 //! What a pair of deployments has to do with pins.
 
-use super::deployment_pairs::DeploymentPair;
 use crate::common::Side;
 use crate::common::yaml::{Node, Written};
-use crate::discover::{Change, DeploymentId, Hold, Plan, PlannedDeployment, Plans, Promotion};
+use crate::discover::{
+    DeploymentId, DeploymentPair, PendingPromotion, PlannedDeployment, Plans, Promotion,
+    RevisionDiff,
+};
 use crate::input::git::Pin;
-use crate::model::outcome::{Assumption, Cause, OwnerPart, Subject};
+use crate::model::outcome::{Cause, OwnerPart, Subject};
 use crate::render::Source;
 
 /// The nearest edit of a pin, of its own plan or of one above it.
@@ -29,7 +31,7 @@ pub fn moved(plans: &Plans, pair: DeploymentPair<'_>) -> Option<Cause> {
 
 /// Whether it stands for the promotion of a pin that only one side has.
 pub fn is_never_promoted(plans: &Plans, pair: DeploymentPair<'_>) -> bool {
-    let Some((side, own)) = pair.present().find(|(_, it)| it.plan.id.is_held()) else {
+    let Some((side, own)) = pair.present().find(|(_, it)| it.plan.id.awaits_promotion()) else {
         return false;
     };
     let mut ids = plans.lineage(side, own).into_iter().map(|planned| &planned.plan.id);
@@ -45,25 +47,30 @@ pub fn is_never_promoted(plans: &Plans, pair: DeploymentPair<'_>) -> bool {
     })
 }
 
-pub fn assumptions(plan: &Plan) -> impl Iterator<Item = Assumption> {
-    plan.sources.iter().filter_map(|source| {
-        let tag = source.files.tree()?.found.clone()?;
-        Some(Assumption::PinIs { pin: source.pin()?.to_string(), tag })
-    })
-}
-
 /// The pin that holds it back. Beneath one that cannot be read, that is so only for its owner.
-pub fn hold(change: &Change<'_>, plans: &Plans, pair: DeploymentPair<'_>) -> Option<Hold> {
+pub fn hold(
+    change: &RevisionDiff<'_>,
+    plans: &Plans,
+    pair: DeploymentPair<'_>,
+) -> Option<PendingPromotion> {
     let (side, own) = pair.present().next_back()?;
     let is_edited = pair.present().any(|(_, planned)| planned.reads_any(change.files));
     let mut above = plans.lineage(side, own).into_iter().filter(|_| !is_edited);
-    own.plan.hold.clone().or_else(|| above.find_map(|it| it.plan.hold.clone()))
+    own.plan
+        .scenario
+        .promotion()
+        .cloned()
+        .or_else(|| above.find_map(|it| it.plan.scenario.promotion().cloned()))
 }
 
 /// The nearest pin that an edit in git has to get past.
 pub fn nearest(plans: &Plans, pair: DeploymentPair<'_>) -> Option<Pin> {
     let (side, own) = pair.present().next()?;
     plans.lineage(side, own).into_iter().find_map(|PlannedDeployment { plan, .. }| {
-        plan.sources.iter().find_map(Source::pin).or(plan.hold.as_ref().map(|it| &it.pin)).cloned()
+        plan.sources
+            .iter()
+            .find_map(Source::pin)
+            .or(plan.scenario.promotion().map(|it| &it.pin))
+            .cloned()
     })
 }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::deployment_pairs::DeploymentPairs;
-use super::index::{Candidate, CandidateState, Deployment, SearchKey};
+use super::index::{CandidateState, Deployment, PossibleHolder, SearchKey};
 use super::possible_holders::Lookup;
 use crate::common::{Memo, RepoPath, Side, shortcuts};
 use crate::discover::{
-    Change, ClusterName, DeployedPaths, DeploymentId, Expansions, Generators, Plan,
-    PlannedDeployment, RenderState, child_plans, standalone,
+    ClusterName, DeployedPaths, DeploymentId, Expansions, Plan, PlannedDeployment, RenderState,
+    RevisionDiff, ValueSources, child_plans, standalone,
 };
 use crate::model::k8s::{Kind, Object};
 use crate::render::{RenderOutput, Source};
@@ -21,10 +21,10 @@ use crate::sync::flux::HELM_RELEASE;
 const MOST_RENDERED: usize = 100;
 
 pub struct RepositorySearch<'a> {
-    pub change: Change<'a>,
+    pub change: RevisionDiff<'a>,
     pairs: DeploymentPairs,
     deployed: DeployedPaths,
-    candidates: Memo<(Side, SearchKey), Arc<[Candidate]>>,
+    candidates: Memo<(Side, SearchKey), Arc<[PossibleHolder]>>,
     /// With no side for a deployment that is the same on both.
     renders: Memo<(Option<Side>, DeploymentId), RenderState>,
     /// For each parent, the releases that discovery left out.
@@ -32,7 +32,7 @@ pub struct RepositorySearch<'a> {
 }
 
 impl<'a> RepositorySearch<'a> {
-    pub fn new(change: Change<'a>, pairs: DeploymentPairs, deployed: DeployedPaths) -> Self {
+    pub fn new(change: RevisionDiff<'a>, pairs: DeploymentPairs, deployed: DeployedPaths) -> Self {
         let (candidates, renders, releases) = Default::default();
         Self { change, pairs, deployed, candidates, renders, releases }
     }
@@ -49,7 +49,7 @@ impl<'a> RepositorySearch<'a> {
         (self.change.revisions, self.pairs)
     }
 
-    pub fn candidates(&self, side: Side, key: &SearchKey) -> Arc<[Candidate]> {
+    pub fn candidates(&self, side: Side, key: &SearchKey) -> Arc<[PossibleHolder]> {
         self.candidates.get(&(side, key.clone()), || {
             let lookup = Lookup::new(self.change.revision(side), key);
             let found = match &key.kind {
@@ -63,9 +63,9 @@ impl<'a> RepositorySearch<'a> {
     pub fn remote_releases(
         &self,
         side: Side,
-        parent: &Candidate,
+        parent: &PossibleHolder,
         key: &SearchKey,
-    ) -> Vec<Candidate> {
+    ) -> Vec<PossibleHolder> {
         let parent = &parent.deployment;
         if parent.objects.of_kind(&HELM_RELEASE).next().is_none() {
             return vec![];
@@ -92,26 +92,27 @@ impl<'a> RepositorySearch<'a> {
         let mut rendered = PlannedDeployment::new(revision, plan);
         let output = RenderOutput { objects: parent.objects.clone(), ..RenderOutput::default() };
         rendered.state = RenderState::Rendered(Arc::new(output));
-        let generators = Generators::among(plans.all(side), [].iter(), &BTreeSet::new());
+        let generators = ValueSources::among(plans.all(side), [].iter(), &BTreeSet::new());
         let lineage = plans.lineage(side, &rendered);
         let children = child_plans(revision, &lineage, &generators, &Expansions::default());
         let unplanned = children.into_iter().filter(|it| plans.get(side, &it.id).is_none());
         unplanned.map(|plan| PlannedDeployment::new(revision, plan)).collect()
     }
 
-    /// A pinned deployment reads no file of the revision. What its folder has there, it likely has.
-    fn with_pinned(&self, side: Side, found: Vec<Candidate>) -> Arc<[Candidate]> {
+    /// Adds the pinned twin of each promotion that was found. A pin's own files are not searched,
+    /// but they likely hold what the same folder holds in this revision.
+    fn with_pinned(&self, side: Side, found: Vec<PossibleHolder>) -> Arc<[PossibleHolder]> {
         let ids: BTreeSet<&DeploymentId> = found.iter().map(|it| &it.deployment.id).collect();
         let pinned = found.iter().filter_map(|held| {
             let id = Some(held.deployment.id.deployed()).filter(|id| !ids.contains(id))?;
             let PlannedDeployment { plan, state, .. } = self.pairs.plans.get(side, &id)?;
             let written = held.written.clone();
-            Some(Candidate { written, ..self.candidate(plan, state, held.is_template_only) })
+            Some(PossibleHolder { written, ..self.candidate(plan, state, held.is_template_only) })
         });
         found.iter().cloned().chain(pinned).collect()
     }
 
-    pub fn render(&self, side: Side, mut candidates: Vec<Candidate>) -> Vec<Candidate> {
+    pub fn render(&self, side: Side, mut candidates: Vec<PossibleHolder>) -> Vec<PossibleHolder> {
         let pending = candidates.iter_mut().filter(|it| it.state == CandidateState::Pending);
         pending.collect::<Vec<_>>().into_par_iter().enumerate().for_each(|(rank, candidate)| {
             let planned = self.pairs.planned(side, &candidate.deployment.id);
@@ -126,7 +127,7 @@ impl<'a> RepositorySearch<'a> {
             let key = (differs.then_some(side), id.clone());
             let state = self.renders.get(&key, || self.change.render(side, planned));
             let written = std::mem::take(&mut candidate.written);
-            *candidate = Candidate {
+            *candidate = PossibleHolder {
                 written,
                 ..self.candidate(&planned.plan, &state, candidate.is_template_only)
             };
@@ -134,7 +135,12 @@ impl<'a> RepositorySearch<'a> {
         candidates
     }
 
-    fn candidate(&self, plan: &Plan, state: &RenderState, is_template_only: bool) -> Candidate {
+    fn candidate(
+        &self,
+        plan: &Plan,
+        state: &RenderState,
+        is_template_only: bool,
+    ) -> PossibleHolder {
         let mut deployment = self.pairs.deployment(plan);
         // A source that names a folder and is not rendered could hold any of that folder's objects.
         let mut with_folder = plan.sources.iter().filter(|it| it.renderer.path().is_some());
@@ -151,7 +157,12 @@ impl<'a> RepositorySearch<'a> {
                 CandidateState::Rendered
             }
         };
-        Candidate { deployment: Arc::new(deployment), state, written: vec![], is_template_only }
+        PossibleHolder {
+            deployment: Arc::new(deployment),
+            state,
+            written: vec![],
+            is_template_only,
+        }
     }
 
     fn holding(
@@ -160,7 +171,7 @@ impl<'a> RepositorySearch<'a> {
         kind: &Kind,
         word: Option<&str>,
         lookup: &Lookup<'_>,
-    ) -> Vec<Candidate> {
+    ) -> Vec<PossibleHolder> {
         let revision = self.change.revision(side);
         let files = revision.files_with(&[&kind.name]);
         let (in_charts, others): (Vec<_>, Vec<_>) =
@@ -186,7 +197,7 @@ impl<'a> RepositorySearch<'a> {
             if has_kind && (lookup.is_spelled_by(planned) || lookup.may_be_computed_by(planned)) {
                 found.push(match planned.plan.is_plain_folder() {
                     true => self.plain(side, &planned.plan, &own),
-                    false => Candidate {
+                    false => PossibleHolder {
                         written: own.iter().flat_map(|file| revision.objects(file)).collect(),
                         ..self.candidate(&planned.plan, &planned.state, own.is_empty())
                     },
@@ -208,8 +219,8 @@ impl<'a> RepositorySearch<'a> {
             && planned.output().is_some_and(|it| it.objects.of_kind(kind).next().is_some())
     }
 
-    /// Those that spell the word come first, in case there are too many to render.
-    fn with_storage(&self, side: Side, lookup: Lookup<'_>) -> Vec<Candidate> {
+    /// Deployments that spell the word come first, in case there are too many to render.
+    fn with_storage(&self, side: Side, lookup: Lookup<'_>) -> Vec<PossibleHolder> {
         let (spelling, others): (Vec<_>, Vec<_>) =
             self.pairs.plans.all(side).partition(|it| lookup.is_spelled_by(it));
         let computing = others.into_iter().filter(|it| lookup.may_be_computed_by(it));
@@ -230,7 +241,7 @@ impl<'a> RepositorySearch<'a> {
         &self,
         side: Side,
         files: BTreeSet<RepoPath>,
-    ) -> (Vec<Candidate>, Vec<RepoPath>) {
+    ) -> (Vec<PossibleHolder>, Vec<RepoPath>) {
         let revision = self.change.revision(side);
         let (mut rest, plain): (Vec<_>, Vec<_>) =
             files.into_iter().partition(|it| revision.is_rendered(it));
@@ -249,7 +260,7 @@ impl<'a> RepositorySearch<'a> {
     }
 
     /// Plain manifests do not act on each other, so reading some of them renders those.
-    fn plain(&self, side: Side, plan: &Plan, files: &[RepoPath]) -> Candidate {
+    fn plain(&self, side: Side, plan: &Plan, files: &[RepoPath]) -> PossibleHolder {
         let revision = self.change.revision(side);
         let mut objects: Vec<Object> =
             files.iter().flat_map(|file| revision.objects(file)).collect();
@@ -258,7 +269,7 @@ impl<'a> RepositorySearch<'a> {
         }
         let deployment =
             Arc::new(Deployment { objects: objects.into(), ..self.pairs.deployment(plan) });
-        Candidate {
+        PossibleHolder {
             deployment,
             state: CandidateState::Rendered,
             written: vec![],
@@ -268,10 +279,10 @@ impl<'a> RepositorySearch<'a> {
 
     /// Manifests that no deployment was found to read. One that its kustomization does not list
     /// is known not to be deployed.
-    fn unplanned_files(&self, side: Side, files: Vec<RepoPath>) -> Vec<Candidate> {
+    fn unplanned_files(&self, side: Side, files: Vec<RepoPath>) -> Vec<PossibleHolder> {
         let revision = self.change.revision(side);
         let included = std::cell::LazyCell::new(|| standalone::included(revision));
-        let candidate = |file: RepoPath| Candidate {
+        let candidate = |file: RepoPath| PossibleHolder {
             deployment: Arc::new(Deployment::folder(&file)),
             state: CandidateState::Unavailable("no deployment that was found reads it".into()),
             written: revision.objects(&file),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::planned::{PlannedDeployment, RenderState};
 use super::promotion::Promotion;
 use crate::common::{PathScope, Problem, RepoPath, Side, Sides, TextFile};
-use crate::input::git::{MovedSubmodules, SnapshotPair};
+use crate::input::git::{FileTreePair, MovedSubmodules};
 use crate::input::revision::{ParseCache, Revision};
 use crate::model::k8s::Object;
 use crate::render::RenderContext;
@@ -15,15 +15,16 @@ use crate::render::RenderContext;
 #[derive(Clone, Copy)]
 pub enum Selection<'a> {
     All,
-    /// Those that are made from this folder.
+    /// The deployments that are made from this folder.
     Folder(&'a RepoPath),
     /// Just this Argo CD Application, as it is on each side. Nothing is discovered.
     Application(&'a Sides<Object>),
 }
 
-pub struct Change<'a> {
+/// Base and head, with the files that differ between them.
+pub struct RevisionDiff<'a> {
     pub revisions: Sides<Revision>,
-    /// Those that were added, removed or edited.
+    /// The files that were added, removed or edited.
     pub files: &'a BTreeSet<RepoPath>,
     pub submodules: &'a MovedSubmodules,
     pub context: RenderContext<'a>,
@@ -31,9 +32,9 @@ pub struct Change<'a> {
     scope: &'a PathScope,
 }
 
-impl<'a> Change<'a> {
+impl<'a> RevisionDiff<'a> {
     pub fn new(
-        snapshots: &'a SnapshotPair,
+        snapshots: &'a FileTreePair,
         context: RenderContext<'a>,
         scope: &'a PathScope,
     ) -> Self {
@@ -114,10 +115,11 @@ impl<'a> Change<'a> {
     }
 
     fn edits_held_file(&self, PlannedDeployment { plan, inputs, .. }: &PlannedDeployment) -> bool {
-        let beside = plan.consulted.iter().filter(|file| file.parent() == plan.path);
+        let beside = plan.references.value_files.iter().filter(|file| file.parent() == plan.path);
         let beside = beside.filter(|file| self.files.contains(*file));
         let mut changed = inputs.files.intersection(self.files).chain(beside);
-        changed.any(|file| plan.hold.as_ref().is_some_and(|hold| !hold.followed.contains(file)))
+        changed
+            .any(|file| plan.scenario.promotion().is_some_and(|hold| !hold.followed.contains(file)))
     }
 
     /// Whether a deployment can come out differently on the two sides.
@@ -136,6 +138,7 @@ impl<'a> Change<'a> {
     }
 }
 
+/// A file that the change adds, edits or removes, with its text on each side.
 #[derive(Clone)]
 pub struct ChangedFile {
     pub path: RepoPath,
@@ -148,7 +151,7 @@ pub struct ChangedFile {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Relation {
     Own,
-    /// That of the deployment `depth` levels up. It may hold the owner, unless it lacks its name.
+    /// An input of the ancestor `depth` levels up. If it has the owner's name, it may hold the owner.
     Parent {
         depth: usize,
         lacks_owner_name: bool,

@@ -6,6 +6,7 @@ use crate::input::revision::Revision;
 use crate::model::k8s::{Object, Objects};
 use crate::render::kustomize::Variables;
 
+/// What a deployer's object can refer to: the revision, and the objects around it.
 #[derive(Clone)]
 pub struct DeployerContext<'a> {
     pub revision: &'a Revision,
@@ -18,7 +19,7 @@ pub struct DeployerContext<'a> {
     pub in_cluster: &'a [Object],
     /// The Secrets of clusters, and the ConfigMaps of deployments whose cluster is not known.
     pub generated: &'a [Object],
-    /// Those of the nearest Flux Kustomization above it.
+    /// The variables of the nearest Flux Kustomization above it.
     pub variables: Option<&'a Variables>,
     pub promoted: Promoted<'a>,
 }
@@ -49,7 +50,7 @@ impl<'a> DeployerContext<'a> {
         self.find_after(rendered, from, [kind, name], namespace, |object| object.name == name)
     }
 
-    /// The same for an object that passes `test`. Its file holds `word`.
+    /// The nearest object of a kind that passes `test`. Its file holds `word`.
     pub fn find_where(
         &self,
         from: &Object,

@@ -7,6 +7,7 @@ use crate::common::RepoPath;
 use crate::input::revision::{InputFiles, Revision};
 use crate::render::RenderSource;
 
+/// The folders that deployers or the settings name, and that are thus not standalone.
 #[derive(Clone, Default)]
 pub struct DeployedPaths {
     folders: BTreeSet<RepoPath>,

@@ -1,20 +1,24 @@
 //! Finds the objects of Argo CD and Flux, and has the folder of each tool read them into plans.
 
+use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 
 use super::context::DeployerContext;
-use super::plan::Plan;
-use super::{argocd, flux, promotion};
+use super::identity::DeploymentId;
+use super::plan::{Plan, Scenario};
+use super::promotion::{PendingPromotion, Promoted, Promotion};
+use super::{argocd, flux};
 use crate::common::RepoPath;
 use crate::input::revision::Revision;
 use crate::model::k8s::Object;
 use crate::model::outcome::Assumption;
+use crate::render::{Source, SourceFiles};
 use crate::sync::argocd::API;
 use crate::sync::flux::{HELM_API, KUSTOMIZE_API, OPERATOR_API};
 
 /// The plans of `object`, if it is a deployer's.
 pub fn plans_of(object: &Object, context: &DeployerContext<'_>) -> Vec<Plan> {
-    let mut plans = promotion::with_promotions(context, |context| {
+    let mut plans = with_promotions(context, |context| {
         [argocd::plans, flux::plans].iter().flat_map(|plans| plans(object, context)).collect()
     });
     let inferred = context.revision.repository.inferred_urls();
@@ -42,4 +46,46 @@ pub fn files_with_deployers(
             || flux::may_read_other_files(revision, file, || &names)
     };
     files.iter().filter(reads_others).cloned().collect()
+}
+
+/// The plans that `read` gives, and for each pinned one the plan of its promotion.
+pub fn with_promotions(
+    context: &DeployerContext<'_>,
+    read: impl Fn(&DeployerContext<'_>) -> Vec<Plan>,
+) -> Vec<Plan> {
+    let mut plans = read(context);
+    let holds: BTreeMap<&DeploymentId, Option<PendingPromotion>> =
+        plans.iter().map(|plan| (&plan.id, hold(plan, context))).collect();
+    let Some(first) = holds.values().flatten().next() else { return plans };
+    let promoted = read(&DeployerContext { promoted: Promoted::All, ..context.clone() });
+    // A set whose generator is pinned may have other Applications once it is promoted.
+    let held = promoted.into_iter().filter_map(|plan| {
+        let hold = holds.get(&plan.id).map_or(Some(first), Option::as_ref)?.clone();
+        let id = DeploymentId { promotion: Promotion::OfOwnPin, ..plan.id.clone() };
+        Some(Plan { id, scenario: Scenario::Promotion(hold), ..plan })
+    });
+    let held: Vec<Plan> = held.collect();
+    plans.extend(held);
+    plans
+}
+
+fn hold(plan: &Plan, context: &DeployerContext<'_>) -> Option<PendingPromotion> {
+    let is_new = |source: &&Source| match context.promoted {
+        Promoted::Nothing => true,
+        Promoted::ByParent(pin) => source.own_pin() != Some(pin),
+        Promoted::Pin(_) | Promoted::All => false,
+    };
+    plan.sources.iter().filter(is_new).find_map(|source| {
+        Some(PendingPromotion {
+            pin: source.own_pin()?.clone(),
+            owner: plan.owner.as_ref()?.to_string(),
+            is_missing: matches!(source.files, SourceFiles::Missing(_)),
+            followed: plan
+                .inputs(context.revision)
+                .files
+                .into_iter()
+                .chain(plan.references.value_files.clone())
+                .collect(),
+        })
+    })
 }

@@ -3,16 +3,15 @@
 
 use rayon::prelude::*;
 
-use super::change::Change;
-use super::plan::DeploymentId;
+use super::change::RevisionDiff;
+use super::identity::DeploymentId;
 use super::planned::{PlannedDeployment, RenderState};
-use super::plans::Plans;
+use super::plans::{DeploymentPair, Plans};
 use crate::common::Side;
-use crate::compare::DeploymentPair;
 use crate::render::{Download, Gap, Obtained, RenderContext};
 
 /// Renders again those of `ids` that got a download which the other side lacks.
-pub fn even_out(change: &Change<'_>, plans: &mut Plans, ids: &[DeploymentId]) {
+pub fn even_out(change: &RevisionDiff<'_>, plans: &mut Plans, ids: &[DeploymentId]) {
     let sides = ids.iter().flat_map(|id| Side::BOTH.map(|side| (id, side)));
     // A deployment that is on one side only may be another one, under a new name.
     let unpaired = Side::BOTH.map(|side| {
@@ -62,7 +61,7 @@ pub fn failed_in_base_only(pair: DeploymentPair<'_>) -> impl Iterator<Item = &Ga
     old.iter().filter(move |gap| pair.sides[1].is_some() && has_failed(pair, gap) && is_alone(gap))
 }
 
-/// Those of `own` that have nothing to be compared with, each with the other side's outcome.
+/// The downloads in `own` that the other side lacks, each with the other side's outcome.
 fn withheld(own: &[Download], theirs: &[&Download]) -> Vec<Download> {
     let is_lacking = |it: &&&Download| it.outcome != Obtained::Yes && !own.contains(it);
     let lacking: Vec<&Download> = theirs.iter().filter(is_lacking).copied().collect();

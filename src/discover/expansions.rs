@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::context::DeployerContext;
-use super::plan::{DeploymentId, Plan};
+use super::identity::DeploymentId;
+use super::plan::Plan;
 use super::promotion::Promoted;
 use crate::common::shortcuts;
 use crate::model::k8s::{Object, Objects};

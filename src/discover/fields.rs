@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use super::argocd;
-use super::plan::Caveat;
+use super::plan::UnmodelledField;
 use crate::common::Memo;
 use crate::common::yaml::{Node, Value};
 use crate::model::k8s::{Kind, Object};
@@ -41,7 +40,7 @@ struct Section {
 }
 
 impl FieldTable {
-    pub fn caveats(&self, object: &Object, spec: &Node) -> Vec<Caveat> {
+    pub fn caveats(&self, object: &Object, spec: &Node) -> Vec<UnmodelledField> {
         let mut found = Vec::new();
         self.tree().visit(spec, &mut vec![], &mut |path, status, node| {
             let (what, help) = match status {
@@ -54,7 +53,7 @@ impl FieldTable {
             };
             let reason = format!("`spec.{path}` of its {} {what}", object.kind());
             let gap = Gap { subject: path.to_owned(), reason, help, kind: GapKind::Setting };
-            found.push(Caveat { gap, written: node.clone() });
+            found.push(UnmodelledField { gap, written: node.clone() });
         });
         found
     }
@@ -121,7 +120,7 @@ fn is_unset(node: &Node) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::discover::flux;
+    use crate::discover::{argocd, flux};
 
     /// One line for each field of the upstream CRDs: the kind, then the path.
     const UPSTREAM: &str = include_str!("../../tests/upstream/deployer-fields.txt");

@@ -16,9 +16,9 @@ use crate::render::kustomize::kustomization;
 const GENERATOR: &str = "configMapGenerator";
 
 /// The rendered deployments that make objects for the deployers of other deployments.
-pub struct Generators<'a> {
+pub struct ValueSources<'a> {
     of_config_maps: Vec<&'a PlannedDeployment>,
-    /// Those that hold the Secret of a cluster, which an ApplicationSet elsewhere may select.
+    /// The deployments that hold the Secret of a cluster, which any ApplicationSet may select.
     of_clusters: Vec<&'a PlannedDeployment>,
 }
 
@@ -82,7 +82,7 @@ fn generators(revision: &Revision) -> impl Iterator<Item = (RepoPath, Node)> {
     })
 }
 
-impl<'a> Generators<'a> {
+impl<'a> ValueSources<'a> {
     /// `earlier` are the plans of the last round, which may have got further. `files` holds those
     /// of `shared_config_files`.
     pub fn among(
@@ -91,7 +91,8 @@ impl<'a> Generators<'a> {
         files: &BTreeSet<RepoPath>,
     ) -> Self {
         let plans: Vec<_> = plans.collect();
-        let earlier: Vec<_> = earlier.filter(|planned| planned.plan.parent.is_some()).collect();
+        let earlier: Vec<_> =
+            earlier.filter(|planned| planned.plan.ownership.parent.is_some()).collect();
         let holds = |planned: &PlannedDeployment, is_it: fn(&Object) -> bool| {
             planned.output().is_some_and(|it| it.objects.iter().any(is_it))
         };
@@ -105,7 +106,7 @@ impl<'a> Generators<'a> {
         }
     }
 
-    /// Those of the cluster that starts at `root`, else those that no deployer names.
+    /// The cluster Secrets that are deployed beneath `root`, else those that no deployer names.
     pub fn cluster_secrets(&self, root: &str) -> Vec<Object> {
         let has_own = self.of_clusters.iter().any(|it| it.plan.id.root == root);
         let counts = |it: &&&PlannedDeployment| match has_own {
@@ -116,12 +117,14 @@ impl<'a> Generators<'a> {
         outputs.flat_map(|it| &it.objects).filter(|it| clusters::is_secret(it)).cloned().collect()
     }
 
-    /// Those that are rendered for the cluster that starts at `root`.
+    /// The ConfigMaps that are rendered for the cluster that starts at `root`.
     pub fn config_maps(&self, root: &str) -> Vec<Object> {
-        self.config_maps_of(|planned| planned.plan.id.root == root && !planned.plan.id.is_held())
+        self.config_maps_of(|planned| {
+            planned.plan.id.root == root && !planned.plan.id.awaits_promotion()
+        })
     }
 
-    /// Those of deployments that no deployer names, which may go to any cluster.
+    /// The ConfigMaps of deployments that no deployer names, which may go to any cluster.
     pub fn unplaced_config_maps(&self) -> Vec<Object> {
         self.config_maps_of(|planned| planned.plan.owner.is_none())
     }
@@ -140,16 +143,17 @@ impl<'a> Generators<'a> {
             let named = givers.filter_map(|it| it.output()).flat_map(|it| it.objects.named(name));
             let mut rendered = named.filter(|it| it.is(Kind::CONFIG_MAP)).peekable();
             rendered.peek().is_some()
-                && !rendered.any(|own| plan.referred.iter().any(|used| used.root == own.root))
+                && !rendered
+                    .any(|own| plan.references.objects.iter().any(|used| used.root == own.root))
         })
     }
 
     /// A rendered object is said to be written in its deployment's path. This adds the real files.
-    pub fn with_inputs(&self, mut consulted: Vec<RepoPath>) -> Vec<RepoPath> {
+    pub fn with_inputs(&self, mut value_files: Vec<RepoPath>) -> Vec<RepoPath> {
         let all = self.of_config_maps.iter().chain(&self.of_clusters);
-        let givers: Vec<_> = all.filter(|it| consulted.contains(&it.plan.path)).collect();
+        let givers: Vec<_> = all.filter(|it| value_files.contains(&it.plan.path)).collect();
         let inputs = givers.into_iter().flat_map(|planned| &planned.inputs.files);
-        consulted.extend(inputs.cloned());
-        consulted
+        value_files.extend(inputs.cloned());
+        value_files
     }
 }

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::change::Change;
+use super::change::RevisionDiff;
 use super::deployers::DEPLOYER_WORDS;
 use super::owned::hand_applied_plans;
 use super::plan::Plan;
@@ -25,7 +25,7 @@ struct Candidate {
 }
 
 impl HandApplied {
-    pub fn new(change: &Change<'_>, deployer_files: &Sides<BTreeSet<RepoPath>>) -> Self {
+    pub fn new(change: &RevisionDiff<'_>, deployer_files: &Sides<BTreeSet<RepoPath>>) -> Self {
         let files = Side::BOTH.map(|side| {
             let all = change.revision(side).files_with(&DEPLOYER_WORDS);
             let changed = all.iter().filter(|file| change.files.contains(*file));
@@ -40,7 +40,7 @@ impl HandApplied {
 
     /// Takes up the files that `plans` do not hold, and gives up those that they now do. Returns
     /// whether that changed anything.
-    pub fn adjust(&mut self, change: &Change<'_>, plans: &Plans) -> bool {
+    pub fn adjust(&mut self, change: &RevisionDiff<'_>, plans: &Plans) -> bool {
         let held = Side::BOTH.map(|side| self.held(plans, side));
         let mut has_changed = false;
         for side in Side::BOTH {
@@ -67,7 +67,8 @@ impl HandApplied {
         has_changed
     }
 
-    /// A loop's own start does not count as held by that loop.
+    /// The deployer files that some deployment reads. Where deployers deploy each other in a
+    /// loop, the file at which discovery entered the loop is left out, so that it stays a root.
     fn held(&self, plans: &Plans, side: Side) -> BTreeSet<RepoPath> {
         let mut held = BTreeSet::new();
         for planned in plans.all(side) {

@@ -4,10 +4,11 @@ use super::context::DeployerContext;
 use crate::common::yaml::{Node, is_placeholder};
 use crate::common::{Problem, RepoPath};
 use crate::input::git::{Address, Pin};
-use crate::input::revision::{Revision, Tree};
+use crate::input::revision::{ExternalRevision, Revision};
 use crate::render::helm::{OciSelector, RemoteChart};
 use crate::render::{RenderSource, RepositoryRef, RevisionRef, Source, SourceFiles, SourceRef};
 
+/// A folder that a deployer names, with the repository and revision that it is in.
 #[derive(Clone)]
 pub struct SourcePath {
     at: SourceRef,
@@ -93,7 +94,11 @@ impl SourcePath {
     }
 
     /// A path in an artifact that is put together from other sources.
-    pub fn in_artifact(tree: Result<Tree, Problem>, pinned: Option<&Self>, path: &str) -> Self {
+    pub fn in_artifact(
+        tree: Result<ExternalRevision, Problem>,
+        pinned: Option<&Self>,
+        path: &str,
+    ) -> Self {
         Self {
             at: pinned.map(|source| source.at.clone()).unwrap_or_default(),
             path: RepoPath::default().join(path.trim_start_matches('/')),
@@ -120,7 +125,7 @@ impl SourcePath {
         Some((revision, self.path.clone()?))
     }
 
-    pub fn tree(&self) -> Option<&Tree> {
+    pub fn tree(&self) -> Option<&ExternalRevision> {
         self.files.tree()
     }
 

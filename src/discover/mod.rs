@@ -3,7 +3,6 @@
 
 pub mod argocd;
 mod change;
-mod chart_users;
 mod context;
 mod deployed_paths;
 mod deployers;
@@ -13,6 +12,7 @@ mod fields;
 mod flux;
 mod generated;
 mod hand_applied;
+mod identity;
 mod location;
 mod namesakes;
 mod outermost;
@@ -22,7 +22,7 @@ mod planned;
 mod plans;
 mod progress;
 mod promotion;
-pub mod releases;
+mod releases;
 pub mod sets;
 pub mod standalone;
 mod trees;
@@ -30,19 +30,17 @@ mod undeployed;
 mod upstream;
 pub mod walk;
 
-pub use self::change::{Change, ChangedFile, Relation, Selection};
-pub use self::chart_users::{Audience, Trigger};
+pub use self::change::{ChangedFile, Relation, RevisionDiff, Selection};
 pub use self::context::DeployerContext;
 pub use self::deployed_paths::DeployedPaths;
 pub use self::deployers::DEPLOYER_WORDS;
 pub use self::expansions::Expansions;
-pub use self::generated::Generators;
+pub use self::generated::ValueSources;
+pub use self::identity::{ClusterName, DeploymentId, DeploymentKind, OwnerId};
 pub use self::owned::child_plans;
-pub use self::plan::{
-    Caveat, ClusterName, DeploymentId, DeploymentKind, OwnerId, Plan, PlanOrigin,
-};
+pub use self::plan::{ChartUsers, Plan, PlanOrigin, Scenario, Trigger, UnmodelledField};
 pub use self::planned::{PlannedDeployment, RenderState};
-pub use self::plans::Plans;
-pub use self::promotion::{Hold, Promotion};
+pub use self::plans::{DeploymentPair, Plans};
+pub use self::promotion::{PendingPromotion, Promotion};
 pub use self::upstream::{upstream_urls, written_sources};
 pub use self::walk::Discovered;

@@ -3,7 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::plan::{DeploymentId, Plan, PlanOrigin};
+use super::identity::DeploymentId;
+use super::plan::{Ownership, Plan, PlanOrigin};
 use super::plans::Plans;
 use crate::common::{RepoPath, Side, Sides};
 
@@ -29,14 +30,15 @@ pub fn settle_takeovers(known: &mut Plans, [base, head]: &mut Sides<Vec<Plan>>) 
 
 fn winner(known: &Plans, [base, head]: &Sides<Vec<&Plan>>) -> Option<Plan> {
     let (&[live], &[one, other]) = (&base[..], &head[..]) else { return None };
-    let stays = |plan: &Plan| plan.parent == live.parent && plan.has_owner_of(live);
+    let stays =
+        |plan: &Plan| plan.ownership.parent == live.ownership.parent && plan.has_owner_of(live);
     let (old, new) = match (stays(one), stays(other)) {
         (true, false) => (one, other),
         (false, true) => (other, one),
         _ => return None,
     };
     let parent = |plan: &Plan| {
-        let parent = &known.get(Side::Head, plan.parent.as_ref()?)?.plan;
+        let parent = &known.get(Side::Head, plan.ownership.parent.as_ref()?)?.plan;
         Some(parent).filter(|it| it.owner.is_some())
     };
     let (holder, rival) = parent(old).zip(parent(new))?;
@@ -52,7 +54,10 @@ fn winner(known: &Plans, [base, head]: &Sides<Vec<&Plan>>) -> Option<Plan> {
     Some(match (is_generated(old), is_generated(new)) {
         (true, true) => old.clone(),
         (false, false) if refuses(rival) => old.clone(),
-        _ => Plan { displaces_namesake: true, ..new.clone() },
+        _ => Plan {
+            ownership: Ownership { displaces_namesake: true, ..new.ownership.clone() },
+            ..new.clone()
+        },
     })
 }
 
@@ -116,7 +121,7 @@ impl Mark {
 
 /// A deployer that deploys itself comes up again among its descendants.
 fn is_own_ancestor(known: &Plans, side: Side, plan: &Plan) -> bool {
-    let parent = plan.parent.as_ref().and_then(|id| known.get(side, id));
+    let parent = plan.ownership.parent.as_ref().and_then(|id| known.get(side, id));
     parent.is_some_and(|parent| {
         let plain = |id: &DeploymentId| DeploymentId { variant: None, ..id.clone() };
         known.lineage(side, parent).iter().any(|ancestor| plain(&ancestor.plan.id) == plan.id)

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::argocd::clusters;
-use super::change::Change;
+use super::change::RevisionDiff;
 use super::deployed_paths::DeployedPaths;
 use super::deployers::files_with_deployers;
 use super::generated::{generated_names, shared_config_files};
@@ -20,7 +20,7 @@ use crate::render::helm::{ChartSource, DEFAULT_RELEASE, HelmSource, Values, Valu
 
 /// On each side, the files that may hold a deployer which the change can reach without touching
 /// that file, and the kustomizations that generate values for a deployer elsewhere.
-pub fn deployer_files(change: &Change<'_>) -> Sides<BTreeSet<RepoPath>> {
+pub fn deployer_files(change: &RevisionDiff<'_>) -> Sides<BTreeSet<RepoPath>> {
     let changed_names = || {
         let names =
             |revision| change.files.iter().flat_map(move |it| flux::referable_names(revision, it));
@@ -42,7 +42,7 @@ pub fn deployer_files(change: &Change<'_>) -> Sides<BTreeSet<RepoPath>> {
 
 /// The declared deployments, and the deployers that deploy their own file.
 pub fn roots(
-    change: &Change<'_>,
+    change: &RevisionDiff<'_>,
     side: Side,
     deployer_files: &BTreeSet<RepoPath>,
     deployed: &mut DeployedPaths,
@@ -72,7 +72,7 @@ pub fn roots(
 
 /// Of the plain folders, only those with a changed file or a deployer are planned.
 pub fn standalone_plans(
-    change: &Change<'_>,
+    change: &RevisionDiff<'_>,
     deployer_files: &Sides<BTreeSet<RepoPath>>,
 ) -> Sides<Vec<Plan>> {
     let [base, head] = &change.revisions;
@@ -110,13 +110,15 @@ fn stays(base: &Revision, head: &Revision, folder: &RepoPath) -> bool {
 }
 
 /// A command that may not run has no plan. The accounting speaks for it.
-fn planned_declarations<'a>(change: &Change<'a>) -> impl Iterator<Item = &'a DeclaredDeployment> {
+fn planned_declarations<'a>(
+    change: &RevisionDiff<'a>,
+) -> impl Iterator<Item = &'a DeclaredDeployment> {
     let may_run = change.context.programs.may_run_commands;
     change.context.settings.deployments.iter().filter(move |it| it.command.is_none() || may_run)
 }
 
 /// A chart's test values stand for users who have them now, so base's count on both sides.
-pub fn share_test_values(change: &Change<'_>, [base, head]: &mut Sides<Vec<Plan>>) {
+pub fn share_test_values(change: &RevisionDiff<'_>, [base, head]: &mut Sides<Vec<Plan>>) {
     let is_test = |plan: &Plan| plan.origin == PlanOrigin::ValuesFile(ValuesFile::Test);
     let is_kept = |plan: &Plan| change.revisions.iter().all(|it| it.charts.contains(&plan.path));
     head.retain(|plan| !is_test(plan) || !is_kept(plan));

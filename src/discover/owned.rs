@@ -8,8 +8,9 @@ use super::context::DeployerContext;
 use super::deployed_paths::DeployedPaths;
 use super::deployers::plans_of;
 use super::expansions::Expansions;
-use super::generated::Generators;
-use super::plan::{ClusterName, Plan};
+use super::generated::ValueSources;
+use super::identity::ClusterName;
+use super::plan::{Ownership, Plan, Scenario};
 use super::planned::{PlannedDeployment, RenderState};
 use super::promotion::{Promoted, Promotion};
 use super::standalone::is_component;
@@ -71,8 +72,9 @@ pub fn hand_applied_plans(revision: &Revision, file: &RepoPath) -> Vec<Plan> {
     };
     let plans = last_of_each_name(&objects, &context, Applied::FileByFile).into_iter();
     let adopt = |mut plan: Plan| {
-        plan.consulted.push(file.clone());
-        Plan { is_hand_applied: true, ..plan }
+        plan.references.value_files.push(file.clone());
+        plan.ownership.is_hand_applied = true;
+        plan
     };
     plans.filter(|plan| !revision.is_excluded(&plan.path)).map(adopt).collect()
 }
@@ -82,7 +84,7 @@ pub fn hand_applied_plans(revision: &Revision, file: &RepoPath) -> Vec<Plan> {
 pub fn child_plans(
     revision: &Revision,
     lineage: &[&PlannedDeployment],
-    generators: &Generators<'_>,
+    generators: &ValueSources<'_>,
     expansions: &Expansions,
 ) -> Vec<Plan> {
     let Some(PlannedDeployment { plan: parent, inputs, state, .. }) = lineage.first() else {
@@ -115,7 +117,7 @@ pub fn child_plans(
         variables: lineage.iter().find_map(|it| it.plan.variables()),
         promoted: promoted(lineage),
     };
-    let hold = parent.hold.as_ref().filter(|hold| !hold.is_missing);
+    let hold = parent.scenario.promotion().filter(|hold| !hold.is_missing);
     let is_whole = parent.owner.is_some() && matches!(state, RenderState::Rendered(_));
     let applied = if is_whole { Applied::Together } else { Applied::FileByFile };
     let plans = expansions.get(&parent.id, &context, || last_of_each_name(own, &context, applied));
@@ -126,22 +128,27 @@ pub fn child_plans(
         named.or(parent.cluster.clone().filter(|_| own.is_none() || parent.owner.is_some())).or(own)
     };
     let ancestors = parent.lineage();
-    let inherit = |plan: Plan| Plan {
-        replacement: plan.owner.as_ref().and_then(|it| Replacement::of(&parent.deployer, it, own)),
-        consulted: generators.with_inputs(plan.consulted),
-        is_hand_applied: parent.is_hand_applied,
-        assumptions: [&parent.assumptions[..], &plan.assumptions].concat(),
-        parent: Some(parent.id.clone()),
-        ancestors: ancestors.clone(),
-        cluster: cluster(plan.cluster),
-        ..plan
+    let inherit = |mut plan: Plan| {
+        plan.ownership = Ownership {
+            parent: Some(parent.id.clone()),
+            ancestors: ancestors.clone(),
+            replacement: plan
+                .owner
+                .as_ref()
+                .and_then(|it| Replacement::of(&parent.deployer, it, own)),
+            is_hand_applied: parent.ownership.is_hand_applied,
+            ..plan.ownership
+        };
+        plan.references.value_files = generators.with_inputs(plan.references.value_files);
+        plan.assumptions.splice(..0, parent.assumptions.iter().cloned());
+        Plan { cluster: cluster(plan.cluster), ..plan }
     };
     let held = |mut plan: Plan| {
         if let Some(hold) = hold {
             // One that deploys itself comes up again.
             let above = lineage.iter().find(|it| it.plan.id.deployed() == plan.id);
             plan.id.promotion = above.map_or(Promotion::OfParent, |it| it.plan.id.promotion);
-            plan.hold = Some(hold.clone());
+            plan.scenario = Scenario::Promotion(hold.clone());
         }
         plan
     };
@@ -150,7 +157,7 @@ pub fn child_plans(
 
 /// If what a pin deploys now cannot be read, its children in git are taken to be deployed.
 fn promoted<'a>(lineage: &[&'a PlannedDeployment]) -> Promoted<'a> {
-    let hold = lineage.first().and_then(|parent| parent.plan.hold.as_ref());
+    let hold = lineage.first().and_then(|parent| parent.plan.scenario.promotion());
     let mut sources = lineage.iter().flat_map(|it| &it.plan.sources);
     match hold {
         Some(hold) if hold.is_missing => Promoted::Nothing,
@@ -183,7 +190,8 @@ fn last_of_each_name(
         let displaced =
             earlier.and_then(|at| all.get_mut(at)).map(std::mem::take).unwrap_or_default();
         for plan in &mut plans {
-            plan.displaces_namesake = displaced.iter().any(|other| !other.renders_like(plan));
+            plan.ownership.displaces_namesake =
+                displaced.iter().any(|other| !other.renders_like(plan));
         }
         all.push(plans);
     }

@@ -4,50 +4,17 @@
 use std::sync::Arc;
 
 use super::argocd::Generation;
-use super::chart_users::Audience;
-use super::promotion::{Hold, Promotion};
+use super::identity::{ClusterName, DeploymentId, DeploymentKind, OwnerId};
+use super::promotion::PendingPromotion;
 use crate::common::RepoPath;
 use crate::common::yaml::Node;
 use crate::input::revision::{InputFiles, Revision};
 use crate::model::k8s::Object;
 use crate::model::outcome::{Assumption, ReleasePart};
-use crate::render::helm::ValuesFile;
+use crate::render::helm::{ValueSet, ValuesFile};
 use crate::render::kustomize::Variables;
 use crate::render::{Gap, RenderSource, Source, SourceFiles};
 use crate::sync::{Deployer, Replacement};
-
-/// What makes two plans one deployment, in any revision. Reports have names of their own.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct DeploymentId {
-    /// The outermost deployment that this one descends from.
-    pub root: String,
-    pub kind: DeploymentKind,
-    pub namespace: Option<String>,
-    /// That of the owner. With none, the path or the name from the settings.
-    pub name: String,
-    /// What tells it from an earlier one of the same name.
-    pub variant: Option<RepoPath>,
-    pub promotion: Promotion,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum DeploymentKind {
-    Standalone,
-    Application,
-    /// Those Applications of a set that could not be generated.
-    ApplicationSet,
-    Kustomization,
-    HelmRelease,
-    ResourceSet,
-}
-
-/// What makes two manifests one owner in a cluster.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct OwnerId {
-    kind: String,
-    namespace: Option<String>,
-    name: String,
-}
 
 /// An owner above a deployment. When it becomes another, what is beneath it may be deleted.
 #[derive(Clone, PartialEq)]
@@ -57,14 +24,8 @@ pub struct Ancestor {
     replacement: Option<Replacement>,
 }
 
-/// A cluster, as the repository calls it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum ClusterName {
-    Name(String),
-    Address(String),
-}
-
-#[derive(Clone)]
+/// How one deployment is made in one revision, such as an Application's sources and sync policy.
+#[derive(Clone, Default)]
 pub struct Plan {
     pub id: DeploymentId,
     /// Its main source, or else where its owner is written.
@@ -79,44 +40,82 @@ pub struct Plan {
     pub origin: PlanOrigin,
     /// For an Application of a set.
     pub generation: Option<Arc<Generation>>,
-    /// The deployment that holds its owner.
+    pub ownership: Ownership,
+    pub references: References,
+    pub scenario: Scenario,
+    /// What each of its findings rests on.
+    pub assumptions: Vec<Assumption>,
+}
+
+/// How a plan's owner gets into the cluster, as when an app of apps deploys an Application.
+#[derive(Clone, Default)]
+pub struct Ownership {
+    /// The deployment that holds the owner.
     pub parent: Option<DeploymentId>,
     /// From the outermost in.
     pub ancestors: Vec<Ancestor>,
+    /// Why each sync of the parent deletes the owner.
+    pub replacement: Option<Replacement>,
     /// Whether another owner of its name, which would deploy something else, gives way to it.
     pub displaces_namesake: bool,
-    /// Why each sync of its parent deletes its owner.
-    pub replacement: Option<Replacement>,
+    /// Whether no deployment holds the owner, or that of the outermost ancestor.
+    pub is_hand_applied: bool,
+}
+
+/// What goes into a plan besides its sources, such as the ConfigMap that a HelmRelease names.
+#[derive(Clone, Default)]
+pub struct References {
+    /// The files that gave it variables or values.
+    pub value_files: Vec<RepoPath>,
+    /// The files that may go into it, in a way that is not evaluated.
+    pub possible_inputs: Vec<RepoPath>,
+    /// The sources, ConfigMaps and Secrets that its owner names. What a Secret holds is not read.
+    pub objects: Vec<Object>,
     /// For a GitRepository's artifact, that source's `spec.ignore`, which may be empty.
     pub source_ignore: Option<String>,
-    /// Files that gave it variables or values.
-    pub consulted: Vec<RepoPath>,
-    /// Files that may go into it, in a way that is not evaluated.
-    pub watched: Vec<RepoPath>,
-    /// The sources, ConfigMaps and Secrets that its owner refers to. What a Secret holds is not
-    /// read.
-    pub referred: Vec<Object>,
-    pub caveats: Vec<Caveat>,
-    /// What each of its findings rests on.
-    pub assumptions: Vec<Assumption>,
-    /// The pin whose promotion it stands for.
-    pub hold: Option<Hold>,
-    /// Whether no deployment holds its owner, or that of its outermost ancestor.
-    pub is_hand_applied: bool,
-    /// For a release of a published chart, whose it is.
-    pub audience: Option<Arc<Audience>>,
+    pub unmodelled_fields: Vec<UnmodelledField>,
+}
+
+/// When, and for whom, a change to a deployment takes effect.
+#[derive(Clone, Default)]
+pub enum Scenario {
+    /// At the next sync.
+    #[default]
+    Live,
+    /// Once a pin moves.
+    Promotion(PendingPromotion),
+    /// When the users of a published chart upgrade.
+    ChartUsers(Arc<ChartUsers>),
+    /// Never, as none of the repository's deployers reaches it.
+    NotDeployed,
+}
+
+impl Scenario {
+    pub fn promotion(&self) -> Option<&PendingPromotion> {
+        if let Self::Promotion(pending) = self { Some(pending) } else { None }
+    }
+
+    pub fn chart_users(&self) -> Option<&ChartUsers> {
+        if let Self::ChartUsers(users) = self { Some(users) } else { None }
+    }
+
+    pub fn is_deployed(&self) -> bool {
+        !matches!(self, Self::NotDeployed)
+    }
 }
 
 /// A field or input of the owner that is not understood.
 #[derive(Clone, PartialEq)]
-pub struct Caveat {
+pub struct UnmodelledField {
     pub gap: Gap,
     pub written: Node,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// Why there is a plan.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum PlanOrigin {
     /// Its owner or folder is written in git.
+    #[default]
     Written,
     /// The settings declare it.
     Declared,
@@ -130,70 +129,18 @@ pub enum PlanOrigin {
     Searched,
 }
 
-impl ClusterName {
-    /// The cluster that Argo CD itself runs in.
-    pub fn in_cluster() -> Self {
-        Self::Name("in-cluster".to_owned())
-    }
-
-    pub fn of(text: &str) -> Self {
-        if text.contains("://") {
-            Self::Address(text.to_owned())
-        } else {
-            Self::Name(text.to_owned())
-        }
-    }
-
-    pub fn text(&self) -> &str {
-        let (Self::Name(text) | Self::Address(text)) = self;
-        text
-    }
-
-    /// Git does not show which address a name stands for, so the two may be one cluster.
-    pub fn may_respell(&self, other: &Self) -> bool {
-        match (self, other) {
-            (name @ Self::Name(_), Self::Address(_)) | (Self::Address(_), name @ Self::Name(_)) => {
-                *name != Self::in_cluster()
-            }
-            _ => false,
-        }
-    }
-}
-
-impl OwnerId {
-    pub fn of(owner: &Object) -> Self {
-        let (kind, name) = (owner.kind().to_owned(), owner.name.clone());
-        Self { kind, namespace: owner.namespace.clone(), name }
-    }
-}
-
-impl DeploymentId {
-    /// That of what is deployed now, where this one stands for a promotion.
-    pub fn deployed(&self) -> Self {
-        Self { promotion: Promotion::NotNeeded, ..self.clone() }
-    }
-
-    pub fn is_held(&self) -> bool {
-        self.promotion != Promotion::NotNeeded
-    }
-    pub fn standalone(name: String) -> Self {
-        Self {
-            root: name.clone(),
-            kind: DeploymentKind::Standalone,
-            namespace: None,
-            name,
-            variant: None,
-            promotion: Promotion::NotNeeded,
-        }
-    }
-}
-
 impl Plan {
     /// A deployment that no deployer in the repository names.
     pub fn standalone(name: String, source: RenderSource) -> Self {
         let path = source.path().cloned().unwrap_or_default();
         let deployer = if source.helm().is_some() { Deployer::Helm } else { Deployer::default() };
-        Self { deployer, ..Self::new(DeploymentId::standalone(name), path, vec![source.into()]) }
+        Self {
+            id: DeploymentId::standalone(name),
+            path,
+            sources: vec![source.into()],
+            deployer,
+            ..Self::default()
+        }
     }
 
     pub fn owned(
@@ -208,44 +155,14 @@ impl Plan {
             DeploymentId { kind, namespace, name, ..DeploymentId::standalone(root.to_owned()) };
         let path = sources.iter().find_map(Source::folder);
         let path = path.unwrap_or_else(|| owner.span().path().clone());
-        Self { deployer, owner: Some(owner.clone()), ..Self::new(id, path, sources) }
-    }
-
-    fn new(id: DeploymentId, path: RepoPath, sources: Vec<Source>) -> Self {
-        let (namespace, cluster, deployer, owner, parent, consulted, watched, referred) =
-            Default::default();
-        let origin = PlanOrigin::Written;
-        Self {
-            id,
-            path,
-            sources,
-            namespace,
-            cluster,
-            deployer,
-            owner,
-            origin,
-            generation: None,
-            parent,
-            consulted,
-            watched,
-            referred,
-            ancestors: vec![],
-            displaces_namesake: false,
-            replacement: None,
-            source_ignore: None,
-            caveats: vec![],
-            assumptions: vec![],
-            hold: None,
-            is_hand_applied: false,
-            audience: None,
-        }
+        Self { id, path, sources, deployer, owner: Some(owner.clone()), ..Self::default() }
     }
 
     pub fn renderers(&self) -> impl Iterator<Item = &RenderSource> {
         self.sources.iter().map(|source| &source.renderer)
     }
 
-    /// Those that read the revision's own files, where they lie.
+    /// The renderers that read the revision's own files, where they lie.
     pub fn followed_renderers(&self) -> impl Iterator<Item = &RenderSource> {
         let followed = self.sources.iter().filter(|source| source.files == SourceFiles::Followed);
         followed.map(|source| &source.renderer)
@@ -271,7 +188,7 @@ impl Plan {
     pub fn inputs(&self, revision: &Revision) -> InputFiles {
         let mut inputs = InputFiles::default();
         self.sources.iter().for_each(|source| source.add_inputs(revision, &mut inputs));
-        inputs.add_unread(self.watched.iter().cloned());
+        inputs.add_unread(self.references.possible_inputs.iter().cloned());
         inputs
     }
 
@@ -305,26 +222,50 @@ impl Plan {
     /// Whether its owner and all above it are the same objects as those of `other`.
     pub fn is_owned_like(&self, other: &Self) -> bool {
         self.has_owner_of(other)
-            && self.replacement == other.replacement
-            && self.ancestors == other.ancestors
+            && self.ownership.replacement == other.ownership.replacement
+            && self.ownership.ancestors == other.ownership.ancestors
     }
 
     /// The ancestors of the deployments whose owners it holds.
     pub fn lineage(&self) -> Vec<Ancestor> {
         let release =
             self.deployer.helm_release().map(|it| it.identity.clone()).unwrap_or_default();
-        let replacement = self.replacement.clone();
+        let replacement = self.ownership.replacement.clone();
         let own =
             self.owner.as_ref().map(|it| Ancestor { owner: OwnerId::of(it), release, replacement });
-        self.ancestors.iter().cloned().chain(own).collect()
+        self.ownership.ancestors.iter().cloned().chain(own).collect()
     }
 
     /// Whether nothing that is known of the two tells them apart.
     pub fn is_like(&self, other: &Self) -> bool {
-        self.syncs_like(other) && self.is_owned_like(other) && self.caveats == other.caveats
+        self.syncs_like(other)
+            && self.is_owned_like(other)
+            && self.references.unmodelled_fields == other.references.unmodelled_fields
     }
 
     pub fn syncs_like(&self, other: &Self) -> bool {
         self.renders_like(other) && self.cluster == other.cluster && self.deployer == other.deployer
     }
+}
+
+/// The users of a published chart that a finding is about, told by their values.
+#[derive(Clone, PartialEq)]
+pub struct ChartUsers {
+    /// The fewest that trigger it. None for the defaults, or for a values file of the chart.
+    pub values: ValueSet,
+    pub trigger: Trigger,
+    /// Whether the change takes the chart to a version that SemVer allows to break.
+    pub is_major: bool,
+}
+
+/// What a user of a chart must have set to be affected.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Trigger {
+    /// The defaults, or a values file of the chart.
+    Written,
+    /// What it takes to have storage on.
+    Switches,
+    OptionalKeys,
+    /// A frozen field held the chart's version before, and nothing else differs.
+    Version,
 }

@@ -15,6 +15,7 @@ use crate::render::{
 };
 use crate::sync::Deployer;
 
+/// A plan in one revision, with the files that it reads and the result of its render.
 pub struct PlannedDeployment {
     pub plan: Plan,
     pub inputs: InputFiles,
@@ -25,6 +26,7 @@ pub struct PlannedDeployment {
     artifact: Option<Arc<Revision>>,
 }
 
+/// Whether a deployment was rendered, and what came of it.
 #[derive(Clone)]
 pub enum RenderState {
     /// Nothing has needed its objects.
@@ -38,7 +40,7 @@ pub enum RenderState {
 impl PlannedDeployment {
     pub fn new(revision: &Revision, mut plan: Plan) -> Self {
         let (mut inputs, mut artifact) = (plan.inputs(revision), None);
-        if let Some(patterns) = plan.source_ignore.clone().filter(|_| !plan.has_tree()) {
+        if let Some(patterns) = plan.references.source_ignore.clone().filter(|_| !plan.has_tree()) {
             let ignore = revision.source_ignore(&patterns);
             let is_ignored =
                 |file: &&RepoPath| ignore.leaves_out(file) && revision.snapshot.get(file).is_some();
@@ -49,7 +51,7 @@ impl PlannedDeployment {
                     ignored,
                     ..plan.inputs(artifact.insert(revision.artifact(&patterns)))
                 };
-                plan.consulted.extend_from_slice(&ignore.files);
+                plan.references.value_files.extend_from_slice(&ignore.files);
             }
         }
         let has_deployers_in_tree = plan.sources.iter().any(|source| {
@@ -119,7 +121,7 @@ impl PlannedDeployment {
         !self.inputs.files.is_disjoint(files)
     }
 
-    /// Those of `files` that went into its render, if that succeeded. Of a plain manifest, that is
+    /// Which of `files` went into its render, if that succeeded. Of a plain manifest, that is
     /// so only if it gave objects.
     pub fn files_read<'a>(
         &'a self,
@@ -136,8 +138,9 @@ impl PlannedDeployment {
                 self.inputs.is_read(file)
                     && (!self.inputs.manifests.contains(*file) || has_objects(file))
             };
-            let consulted = self.plan.consulted.iter().filter(|file| files.contains(*file));
-            self.inputs.files.intersection(files).filter(is_read).chain(consulted)
+            let value_files =
+                self.plan.references.value_files.iter().filter(|file| files.contains(*file));
+            self.inputs.files.intersection(files).filter(is_read).chain(value_files)
         })
     }
 
@@ -170,7 +173,7 @@ impl PlannedDeployment {
                     || has_storage(file, blob)
             })
         };
-        self.inputs.is_open
+        self.inputs.has_external_inputs
             || !is_loaded
             || self.plan.renderers().any(may_add_storage)
             || self.inputs.files.iter().any(matters)

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::plan::DeploymentId;
+use super::identity::DeploymentId;
 use super::planned::PlannedDeployment;
 use crate::common::{Side, Sides};
 
 /// The deepest that deployers are followed into each other.
 pub const MAX_NESTING: usize = 16;
 
+/// The planned deployments of base and head, by id.
 #[derive(Default)]
 pub struct Plans(pub BTreeMap<DeploymentId, Sides<Option<PlannedDeployment>>>);
 
@@ -32,7 +33,21 @@ impl Plans {
         side: Side,
         start: &'a PlannedDeployment,
     ) -> Vec<&'a PlannedDeployment> {
-        let parent = |child: &&PlannedDeployment| self.get(side, child.plan.parent.as_ref()?);
+        let parent =
+            |child: &&PlannedDeployment| self.get(side, child.plan.ownership.parent.as_ref()?);
         std::iter::successors(Some(start), parent).take(MAX_NESTING).collect()
+    }
+}
+
+/// One deployment, on the sides that have it.
+#[derive(Clone, Copy)]
+pub struct DeploymentPair<'a> {
+    pub name: &'a str,
+    pub sides: Sides<Option<&'a PlannedDeployment>>,
+}
+
+impl<'a> DeploymentPair<'a> {
+    pub fn present(self) -> impl DoubleEndedIterator<Item = (Side, &'a PlannedDeployment)> {
+        Side::BOTH.into_iter().filter_map(move |side| Some((side, (*side.of(&self.sides))?)))
     }
 }

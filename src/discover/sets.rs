@@ -2,20 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::argocd::{clusters, generation};
-use super::change::Change;
-use super::plan::{ClusterName, DeploymentId, DeploymentKind, OwnerId, Plan, PlanOrigin};
+use super::argocd::{clusters, other_revision};
+use super::change::RevisionDiff;
+use super::identity::{ClusterName, DeploymentId, DeploymentKind, OwnerId};
+use super::plan::{Plan, PlanOrigin};
 use super::plans::Plans;
 use crate::common::{Side, Sides, shortcuts};
 
-pub fn settle(change: &Change<'_>, level: &mut Sides<Vec<Plan>>) {
+pub fn settle(change: &RevisionDiff<'_>, level: &mut Sides<Vec<Plan>>) {
     share_cases(change, level);
     let [base, head] = level;
     let generated = base.iter().filter(|plan| plan.generation.is_some());
     let earlier: BTreeMap<_, _> = generated.map(|plan| ((&plan.id, set_of(plan)), plan)).collect();
     for next in head.iter_mut().filter(|plan| plan.generation.is_some()) {
         if let Some(live) = earlier.get(&(&next.id, set_of(next))).copied() {
-            generation::apply_policy(live, next, change.revision(Side::Head));
+            other_revision::apply_policy(live, next, change.revision(Side::Head));
         }
     }
 }
@@ -26,25 +27,28 @@ fn set_of(plan: &Plan) -> Option<(String, OwnerId)> {
 
 /// A cluster that one revision supposes is there in the other too. So a new override changes a
 /// cluster that ran with the defaults, and one that is removed deletes nothing.
-fn share_cases(change: &Change<'_>, level: &mut Sides<Vec<Plan>>) {
+fn share_cases(change: &RevisionDiff<'_>, level: &mut Sides<Vec<Plan>>) {
     let [base, head] = &*level;
     let added = [(Side::Base, base, head), (Side::Head, head, base)].map(|(side, own, others)| {
         let supposed = others
             .iter()
-            .filter(|plan| !plan.id.is_held())
+            .filter(|plan| !plan.id.awaits_promotion())
             .filter_map(|it| Some((it, it.generation.as_ref()?.case.as_ref()?)));
         let supposed: Vec<_> = supposed.collect();
         if supposed.is_empty() {
             return vec![];
         }
         let mut ids: BTreeSet<_> = own.iter().map(|plan| plan.id.clone()).collect();
-        let siblings: BTreeMap<_, _> =
-            own.iter().filter(|plan| !plan.id.is_held()).map(|plan| (set_of(plan), plan)).collect();
+        let siblings: BTreeMap<_, _> = own
+            .iter()
+            .filter(|plan| !plan.id.awaits_promotion())
+            .map(|plan| (set_of(plan), plan))
+            .collect();
         let lacking = supposed.into_iter().filter(|(plan, _)| !ids.contains(&plan.id));
         let cases: BTreeSet<_> = lacking.map(|(plan, case)| (set_of(plan), case)).collect();
         let wanted: BTreeSet<_> = others.iter().map(|plan| &plan.id).collect();
         let plans = cases.into_iter().filter_map(|(set, case)| {
-            Some(generation::plans_in_case(siblings.get(&set)?, case, change.revision(side)))
+            Some(other_revision::plans_in_case(siblings.get(&set)?, case, change.revision(side)))
         });
         // Head may call it otherwise, but base gains no Application that head would delete.
         let counts = |plan: &Plan| side == Side::Head || wanted.contains(&plan.id);

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use super::plan::{ClusterName, Plan, PlanOrigin};
+use super::identity::ClusterName;
+use super::plan::{Plan, PlanOrigin};
 use crate::common::yaml::Node;
 use crate::common::{RepoPath, Side};
 use crate::input::config::{DeclaredDeployer, DeclaredDeployment};
@@ -45,7 +46,7 @@ pub fn named_by(revision: &Revision, folder: &RepoPath) -> Vec<RepoPath> {
     paths.chain(inflations.iter().filter_map(|it| it.local_chart(revision, folder))).collect()
 }
 
-/// Those of `files` that go into a Component which no kustomization includes.
+/// Which of `files` go into a Component which no kustomization includes.
 pub fn files_of_unused_components(
     revision: &Revision,
     files: &BTreeSet<RepoPath>,

@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::change::Change;
-use super::plan::{DeploymentId, DeploymentKind};
+use super::change::RevisionDiff;
+use super::identity::{DeploymentId, DeploymentKind};
 use super::planned::PlannedDeployment;
 use super::plans::Plans;
 use super::promotion::Promotion;
 use crate::common::{Problem, RepoPath, Side, Sides};
-use crate::input::git::{Pin, PinReader, Pinned, Snapshot};
-use crate::input::revision::{CHART_FILE, Revision, Tree, TreeRef};
+use crate::input::git::{FileTree, Pin, PinReader, Pinned};
+use crate::input::revision::{CHART_FILE, ExternalRevision, Revision, TreeRef};
 use crate::render::helm::chart;
 use crate::render::{Origin, RemoteFiles, RemoteRevision, RenderSource, Source};
 
@@ -19,7 +19,7 @@ type Remotes = BTreeMap<TreeRef, RemoteFiles>;
 
 /// Opens trees, and has `discover` make the plans again, until those need no more.
 pub fn open_needed<T>(
-    change: &Change<'_>,
+    change: &RevisionDiff<'_>,
     deployer_files: &Sides<BTreeSet<RepoPath>>,
     mut found: (Plans, T),
     discover: impl Fn(Plans) -> (Plans, T),
@@ -38,7 +38,7 @@ pub fn open_needed<T>(
 }
 
 /// Returns whether any was opened.
-fn open(change: &Change<'_>, needed: BTreeSet<TreeRef>, remotes: &mut Remotes) -> bool {
+fn open(change: &RevisionDiff<'_>, needed: BTreeSet<TreeRef>, remotes: &mut Remotes) -> bool {
     let (programs, head) = (change.context.programs, change.revision(Side::Head));
     let reader = std::cell::LazyCell::new(|| head.repository.git().map(PinReader::new));
     let mut has_opened = false;
@@ -60,7 +60,7 @@ fn open(change: &Change<'_>, needed: BTreeSet<TreeRef>, remotes: &mut Remotes) -
 
 /// Fetches the repositories of which the plans read more than the cache has kept. Returns whether
 /// there were any.
-fn replace_short(change: &Change<'_>, plans: &Plans, remotes: &mut Remotes) -> bool {
+fn replace_short(change: &RevisionDiff<'_>, plans: &Plans, remotes: &mut Remotes) -> bool {
     if remotes.is_empty() {
         return false;
     }
@@ -97,7 +97,7 @@ fn remote_tree(
     at: &TreeRef,
     files: RemoteFiles,
     remotes: &mut Remotes,
-) -> Result<Tree, Problem> {
+) -> Result<ExternalRevision, Problem> {
     // What was rendered from the cache's part is no render of the whole.
     let part = if matches!(files.origin, Origin::Cache { .. }) { "cached" } else { "whole" };
     let id = format!("{} {} {part}", at.url.as_deref().unwrap_or_default(), at.pin);
@@ -108,7 +108,7 @@ fn remote_tree(
 
 /// A pin that the change does not reach may still hold deployers, whose own sources it does.
 fn needed(
-    change: &Change<'_>,
+    change: &RevisionDiff<'_>,
     plans: &Plans,
     deployer_files: &Sides<BTreeSet<RepoPath>>,
 ) -> BTreeSet<TreeRef> {
@@ -134,10 +134,10 @@ fn needed(
 }
 
 fn own_tree(
-    change: &Change<'_>,
+    change: &RevisionDiff<'_>,
     reader: Option<&PinReader<'_>>,
     pin: &Pin,
-) -> Result<Tree, Problem> {
+) -> Result<ExternalRevision, Problem> {
     let no_git = || {
         Problem::new(format!("its source is pinned to `{pin}`, and two folders have no history"))
             .help("Run vctlint in the repository.")
@@ -162,7 +162,7 @@ fn own_tree(
             let has_it = |side: &Side| has_chart(change.revision(*side), pin);
             let side = Side::BOTH.into_iter().find(has_it).ok_or(problem)?;
             let revision = change.revision(side);
-            tree(revision, Snapshot::clone(&revision.snapshot), format!("{side:?}"), None)
+            tree(revision, FileTree::clone(&revision.snapshot), format!("{side:?}"), None)
         }
     }
 }
@@ -179,11 +179,11 @@ fn has_chart(revision: &Revision, pin: &Pin) -> bool {
 
 fn tree(
     like: &Revision,
-    files: Snapshot,
+    files: FileTree,
     id: String,
     found: Option<String>,
-) -> Result<Tree, Problem> {
+) -> Result<ExternalRevision, Problem> {
     let revision = like.with_files(files);
     revision.snapshot.load(revision.searched_blobs())?;
-    Ok(Tree { revision: Arc::new(revision), id, found, merged: vec![] })
+    Ok(ExternalRevision { revision: Arc::new(revision), id, found, merged: vec![] })
 }

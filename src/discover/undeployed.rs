@@ -4,7 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::deployed_paths::DeployedPaths;
-use super::plan::{DeploymentId, DeploymentKind, Plan, PlanOrigin};
+use super::identity::{DeploymentId, DeploymentKind};
+use super::plan::{Plan, PlanOrigin};
 use super::planned::PlannedDeployment;
 use super::plans::Plans;
 use crate::common::yaml::{self, is_placeholder};
@@ -36,7 +37,10 @@ pub fn find(
     let mut by_root: BTreeMap<&str, Family<'_>> = BTreeMap::new();
     for planned in plans.all(side) {
         let members = &mut by_root.entry(&planned.plan.id.root).or_insert(Family(vec![])).0;
-        members.insert(if planned.plan.parent.is_none() { 0 } else { members.len() }, planned);
+        members.insert(
+            if planned.plan.ownership.parent.is_none() { 0 } else { members.len() },
+            planned,
+        );
     }
     let mut scanners: BTreeMap<&RepoPath, BTreeSet<&str>> = BTreeMap::new();
     for (root, family) in &by_root {

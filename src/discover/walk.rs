@@ -6,15 +6,16 @@ use std::iter::repeat;
 
 use rayon::prelude::*;
 
-use super::change::{Change, Selection};
+use super::change::{RevisionDiff, Selection};
 use super::context::DeployerContext;
 use super::deployed_paths::DeployedPaths;
 use super::deployers::plans_of;
 use super::expansions::Expansions;
-use super::generated::Generators;
+use super::generated::ValueSources;
 use super::hand_applied::HandApplied;
+use super::identity::{DeploymentId, DeploymentKind};
 use super::owned::child_plans;
-use super::plan::{DeploymentId, DeploymentKind, Plan, PlanOrigin};
+use super::plan::{Ownership, Plan, PlanOrigin};
 use super::planned::{PlannedDeployment, RenderState};
 use super::plans::{MAX_NESTING, Plans};
 use super::progress::Progress;
@@ -43,7 +44,7 @@ enum Need {
 }
 
 struct Walk<'a> {
-    change: &'a Change<'a>,
+    change: &'a RevisionDiff<'a>,
     selection: Selection<'a>,
     deployer_files: Sides<BTreeSet<RepoPath>>,
     progress: Progress,
@@ -73,7 +74,7 @@ enum NextRound {
     FolderIsGivenBack(DeployedPaths),
 }
 
-pub fn plan_and_render(change: &Change<'_>, selection: Selection<'_>) -> Discovered {
+pub fn plan_and_render(change: &RevisionDiff<'_>, selection: Selection<'_>) -> Discovered {
     let mut walk =
         Walk { change, selection, deployer_files: Default::default(), progress: Progress::new() };
     if let Selection::Application(application) = selection {
@@ -185,12 +186,12 @@ impl Walk<'_> {
     fn has_late_config_maps(&self, plans: &Plans) -> bool {
         Side::BOTH.into_iter().any(|side| {
             let generators =
-                Generators::among(plans.all(side), [].iter(), side.of(&self.deployer_files));
+                ValueSources::among(plans.all(side), [].iter(), side.of(&self.deployer_files));
             plans.all(side).any(|planned| generators.came_late_for(planned))
         })
     }
 
-    /// Those of the standalone `plans` whose files may hold a deployer.
+    /// The standalone `plans` whose files may hold a deployer.
     fn holding_deployers(&self, plans: &Sides<Vec<Plan>>) -> BTreeSet<DeploymentId> {
         let on = |side: Side| {
             let (revision, files) = (self.change.revision(side), side.of(&self.deployer_files));
@@ -229,7 +230,7 @@ impl Walk<'_> {
             level = Side::BOTH.map(|side| {
                 let parents = rendered.par_iter().filter_map(|id| plans.get(side, id));
                 let revision = self.change.revision(side);
-                let generators = Generators::among(
+                let generators = ValueSources::among(
                     plans.all(side),
                     earlier.all(side),
                     side.of(&self.deployer_files),
@@ -342,14 +343,16 @@ impl Walk<'_> {
     }
 
     fn may_matter(&self, sides: &PlanSides) -> bool {
-        let Change { files: changed, context, revisions: [base, _], .. } = self.change;
+        let RevisionDiff { files: changed, context, revisions: [base, _], .. } = self.change;
 
         let has_same_plan = matches!(sides, [Some(old), Some(new)] if old.plan.is_like(&new.plan));
         present(sides).any(|(side, planned)| {
             let (revision, inputs) = (self.change.revision(side), &planned.inputs);
             // Plain manifests do not act on each other, so only the changed ones count.
-            let is_plain =
-                has_same_plan && inputs.is_plain() && !inputs.is_open && !context.sees_drift;
+            let is_plain = has_same_plan
+                && inputs.is_plain()
+                && !inputs.has_external_inputs
+                && !context.sees_drift;
             let counts = |file: &RepoPath, blob: &Blob| {
                 (!is_plain || changed.contains(file)) && context.keywords.may_hold_storage(blob)
             };
@@ -395,15 +398,17 @@ fn add_roots(roots: &mut Sides<Vec<Plan>>, plans: &Plans, claimed: &[&Plan]) {
     for side in Side::BOTH {
         let new =
             plans.all(side).filter(|it| claimed.iter().any(|root| deploys_its_root(it, root)));
-        let as_root =
-            |it: &PlannedDeployment| Plan { parent: None, ancestors: vec![], ..it.plan.clone() };
+        let as_root = |PlannedDeployment { plan, .. }: &PlannedDeployment| Plan {
+            ownership: Ownership { parent: None, ancestors: vec![], ..plan.ownership.clone() },
+            ..plan.clone()
+        };
         side.of_mut(roots).extend(new.map(as_root));
     }
 }
 
 /// Whether `child` deploys the very folder that it descends from.
 fn deploys_its_root(child: &PlannedDeployment, root: &Plan) -> bool {
-    child.plan.parent.is_some()
+    child.plan.ownership.parent.is_some()
         && child.plan.id.root == root.id.root
         && (child.inputs.kustomizations.contains(&root.path)
             || child.plan.folders().any(|folder| *folder == root.path))

@@ -1,7 +1,8 @@
-//! One object on the sides that have it, as the passes see it.
+//! One object as the passes see it: its two sides, its update, and its predictions.
 
-use super::controllers::ModelledObject;
-use crate::compare::index::{Pair, Proximity};
+use super::controllers::{ModelledObject, Registry};
+use crate::compare::index::{Deployed, Pair, Proximity};
+use crate::model::outcome::Prediction;
 
 /// An object in base and in head, each with its PVCs and pods.
 pub type Entry<'a> = Pair<ModelledObject<'a>>;
@@ -21,4 +22,21 @@ pub fn meet(a: &Entry<'_>, b: &Entry<'_>) -> bool {
             Proximity::Undetermined => is_handover,
             Proximity::OtherCluster => false,
         }
+}
+
+/// An object that is in both revisions.
+#[derive(Clone, Copy)]
+pub struct Update<'a> {
+    pub registry: &'a Registry<'a>,
+    pub base: &'a ModelledObject<'a>,
+    pub head: &'a ModelledObject<'a>,
+}
+
+/// All that is predicted for one object.
+pub struct ObjectPredictions<'a> {
+    pub pair: Pair<Deployed<'a>>,
+    /// At most one for each rule.
+    pub predictions: Vec<Prediction>,
+    /// Whether the object has anything to do with storage, and got a verdict.
+    pub is_checked: bool,
 }

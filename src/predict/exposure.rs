@@ -3,31 +3,32 @@
 use super::controllers::{ModelledObject, Registry};
 use crate::model::storage::{OwnedPvcs, Retention, RetentionPolicy};
 use crate::sync::argocd::Tracked;
-use crate::sync::{DeletedBy, Deployer, Guard};
+use crate::sync::{DeletedBy, DeletionGuard, Deployer};
 
+/// What would become of PVCs if their object were removed, lost its owner or were scaled down.
 pub struct Exposure {
     /// The object leaves git.
-    pub on_removal: Fate,
+    pub on_removal: PvcFate,
     /// Its Application, Kustomization or release is deleted. `None` if none is known.
-    pub on_owner_removal: Option<Fate>,
+    pub on_owner_removal: Option<PvcFate>,
     /// `None` where there is no count to lower.
-    pub on_scale_down: Option<Fate>,
+    pub on_scale_down: Option<PvcFate>,
 }
 
 /// What becomes of PVCs, by what decides it.
 #[derive(Clone)]
-pub enum Fate {
+pub enum PvcFate {
     /// The object goes, and this keeps or deletes its PVCs.
     Retention(Retention),
     /// The deployer leaves the object.
-    Guarded(Guard),
+    Guarded(DeletionGuard),
     /// A webhook refuses the deletion.
     Refused,
     /// Argo CD takes the PVCs for its own, whatever their retention.
     PrunedByLabel,
 }
 
-impl Fate {
+impl PvcFate {
     pub fn policy(&self) -> RetentionPolicy {
         match self {
             Self::Retention(retention) => retention.policy,
@@ -53,24 +54,24 @@ impl Exposure {
                 it.tracks_pvcs(object, volume, by, &modelled.config) == Tracked::Yes
             });
             let orphans = deployer.orphans_pvcs_of(object).filter(|_| by == DeletedBy::Cascade);
-            let guard = deployer.guard(object, by).or(orphans.map(Guard::Setting));
+            let guard = deployer.guard(object, by).or(orphans.map(DeletionGuard::Setting));
             match (retention.policy, guard) {
-                (RetentionPolicy::Kept, _) if !is_labelled => Fate::Retention(retention.clone()),
-                (_, Some(guard)) => Fate::Guarded(guard),
-                _ if registry.deletion_refusal(modelled).is_some() => Fate::Refused,
-                (RetentionPolicy::Kept, None) => Fate::PrunedByLabel,
-                (RetentionPolicy::Deleted, None) => Fate::Retention(retention.clone()),
+                (RetentionPolicy::Kept, _) if !is_labelled => PvcFate::Retention(retention.clone()),
+                (_, Some(guard)) => PvcFate::Guarded(guard),
+                _ if registry.deletion_refusal(modelled).is_some() => PvcFate::Refused,
+                (RetentionPolicy::Kept, None) => PvcFate::PrunedByLabel,
+                (RetentionPolicy::Deleted, None) => PvcFate::Retention(retention.clone()),
             }
         };
         Self {
             on_removal: fate(DeletedBy::Prune),
             on_owner_removal: (!matches!(deployer, Deployer::Unknown { .. }))
                 .then(|| fate(DeletedBy::Cascade)),
-            on_scale_down: volume.and_then(|it| it.on_scale_down.clone()).map(Fate::Retention),
+            on_scale_down: volume.and_then(|it| it.on_scale_down.clone()).map(PvcFate::Retention),
         }
     }
 
-    pub fn on(&self, by: DeletedBy) -> Option<&Fate> {
+    pub fn on(&self, by: DeletedBy) -> Option<&PvcFate> {
         match by {
             DeletedBy::Prune => Some(&self.on_removal),
             DeletedBy::Cascade => self.on_owner_removal.as_ref(),

@@ -1,10 +1,10 @@
 //! An object that is a hook. It is not updated: it is deleted and made again, or not sent at all.
 
 use super::controllers::{KnownKinds, ModelledObject, Removal, cascade};
+use super::entry::Update;
 use super::pruning;
 use super::replace::Replace;
 use super::syncs::Syncs;
-use super::update::Update;
 use crate::compare::Lifecycle;
 use crate::model::k8s::Kind;
 use crate::model::outcome::{Cause, Outcome, Prediction, Withholding};

@@ -23,8 +23,8 @@ mod tracker;
 mod unjudged;
 mod update;
 mod users;
-mod validity;
 mod whole_updates;
 
-pub use self::exposure::{Exposure, Fate};
-pub use self::passes::{ObjectPredictions, Predictor};
+pub use self::entry::ObjectPredictions;
+pub use self::exposure::{Exposure, PvcFate};
+pub use self::passes::Predictor;

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::controllers::{KnownKinds, ModelledObject, ObjectContext, Registry, Removal};
+use super::entry::{ObjectPredictions, Update};
 use super::live::{self, Admission, Overlay};
 use super::successors::Successors;
 use super::syncs::Syncs;
 use super::tracker::PvcTracker;
-use super::update::Update;
 use super::{
     cleanup_jobs, data, hazards, hooks, label_tracking, pruning, remedies, unjudged, whole_updates,
 };
@@ -20,15 +20,7 @@ use crate::input::live::ClusterSnapshot;
 use crate::model::outcome::{Cause, Outcome, Prediction};
 use crate::model::rules::Rule;
 
-/// All that is predicted for one object.
-pub struct ObjectPredictions<'a> {
-    pub pair: Pair<Deployed<'a>>,
-    /// At most one for each rule.
-    pub predictions: Vec<Prediction>,
-    /// Whether the object has anything to do with storage, and got a verdict.
-    pub is_checked: bool,
-}
-
+/// Runs the passes that turn pairs of objects into predictions.
 pub struct Predictor<'a> {
     pub registry: &'a Registry<'a>,
     pub settings: &'a Settings,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::passes::ObjectPredictions;
+use super::entry::ObjectPredictions;
 use crate::common::listed;
 use crate::compare::Lifecycle;
 use crate::compare::index::{Deployed, Deployment};
@@ -96,7 +96,8 @@ fn has_unusable_name(object: Deployed<'_>, prediction: &Prediction) -> bool {
 
 /// What waits for a promotion is not set off by this merge.
 fn wait_for_each_other(all: &mut [ObjectPredictions<'_>]) {
-    let due = all.iter_mut().filter(|it| it.pair.latest().deployment.hold.is_none());
+    let due =
+        all.iter_mut().filter(|it| it.pair.latest().deployment.scenario.promotion().is_none());
     let mut remedies: Vec<_> =
         due.flat_map(|it| &mut it.predictions).map(|it| &mut it.remedy).collect();
     let prepared = remedies.iter().filter(|remedy| remedy.has_preparation()).count();

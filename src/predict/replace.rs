@@ -20,7 +20,7 @@ pub struct Replace {
     clause: String,
     causes: Vec<Cause>,
     remedy: Remedy,
-    /// Those of the remedy.
+    /// What the remedy takes to be true.
     assumptions: Vec<Assumption>,
     /// Why the new object is refused, so that the old one is deleted for nothing.
     refusal: Option<Refusal>,

@@ -68,7 +68,7 @@ impl<'a> Successors<'a> {
         })
     }
 
-    /// Those with an image whose name starts `image`, or starts with it.
+    /// The new workloads with an image of which `image` is the start, or the other way round.
     fn with_image_like(&self, scope: Scope<'a>, image: &'a str) -> Vec<&Vec<usize>> {
         let starts = (0..image.len()).filter_map(|length| image.get(..length));
         let shorter = starts.filter_map(|start| self.by_sign.get(&(scope, Sign::Image(start))));

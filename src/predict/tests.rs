@@ -6,7 +6,7 @@ use super::controllers::Registry;
 use super::passes::Predictor;
 use crate::common::{RepoPath, Side, Sides, TextFile, UncheckedLog};
 use crate::compare::index::{
-    Candidate, CandidateState, Deployment, DeploymentSearch, Deployments, SearchKey,
+    CandidateState, Deployment, DeploymentSearch, Deployments, PossibleHolder, SearchKey,
 };
 use crate::compare::{Lifecycle, pair_objects};
 use crate::discover::ClusterName;
@@ -24,7 +24,7 @@ const UNJUDGED: &str = "storage-change-unchecked [Hazard] ";
 #[derive(Default)]
 struct Repository {
     reached: Sides<Deployments>,
-    unreached: Vec<Candidate>,
+    unreached: Vec<PossibleHolder>,
 }
 
 fn deployment(name: &str, deployer: &Deployer, manifests: &[String]) -> Deployment {
@@ -48,7 +48,7 @@ impl Repository {
 
     fn beside(mut self, manifests: &[String], state: CandidateState) -> Self {
         let deployment = Arc::new(deployment("other", &Deployer::default(), manifests));
-        self.unreached.push(Candidate {
+        self.unreached.push(PossibleHolder {
             deployment,
             state,
             written: vec![],
@@ -62,7 +62,7 @@ impl Repository {
         let (registry, settings) = (&Registry::new(&[]), &Settings::default());
         let (pairs, unchecked) = (pair_objects(&self.reached).pairs, UncheckedLog::default());
         let snapshots = &crate::compare::index::SnapshotChoice::new(
-            &crate::input::live::Snapshots::None,
+            &crate::input::live::LiveClusters::None,
             &Default::default(),
             &[],
             self,
@@ -86,15 +86,15 @@ impl DeploymentSearch for Repository {
         side.of(&self.reached)
     }
 
-    fn remote_releases(&self, _: Side, _: &Candidate, _: &SearchKey) -> Vec<Candidate> {
+    fn remote_releases(&self, _: Side, _: &PossibleHolder, _: &SearchKey) -> Vec<PossibleHolder> {
         vec![]
     }
 
-    fn candidates(&self, _: Side, _: &SearchKey) -> Arc<[Candidate]> {
+    fn candidates(&self, _: Side, _: &SearchKey) -> Arc<[PossibleHolder]> {
         self.unreached.clone().into()
     }
 
-    fn render(&self, _: Side, candidates: Vec<Candidate>) -> Vec<Candidate> {
+    fn render(&self, _: Side, candidates: Vec<PossibleHolder>) -> Vec<PossibleHolder> {
         candidates
     }
 }

@@ -1,7 +1,9 @@
 //! Wherever a controller gives no verdict, an edit that looks like storage gets a warning.
 
+use super::entry::ObjectPredictions;
 use crate::common::{Unchecked, UncheckedKind, UncheckedLog};
 use crate::compare::Lifecycle;
+use crate::compare::accounting::{EditedPlace, Unjudged};
 use crate::compare::index::{Deployed, Pair};
 use crate::model::heuristics::StorageFields;
 use crate::model::outcome::{Cause, Prediction};
@@ -47,4 +49,14 @@ fn covers(judged: &Cause, edit: &Cause) -> bool {
     let is_beneath =
         edit.field().zip(judged.field()).is_some_and(|(own, other)| own.starts_with(other));
     is_beneath || (judged.old == edit.old && judged.new == edit.new)
+}
+
+impl Unjudged {
+    /// `None` for an edit of a file, which is no object's.
+    pub fn object_predictions(&self) -> Option<ObjectPredictions<'_>> {
+        let EditedPlace::Object(deployment, object) = &self.place else { return None };
+        let deployed = Deployed { deployment, object };
+        let pair = Pair::Kept { base: deployed, head: deployed };
+        Some(ObjectPredictions { pair, predictions: vec![self.prediction()], is_checked: false })
+    }
 }

@@ -1,25 +1,19 @@
 //! How the deployer changes a controller's verdict on an update: it may force, skip or reinstall.
 
-use super::controllers::{ModelledObject, Registry};
+use super::entry::Update;
 use super::replace::Replace;
 use super::syncs::Syncs;
-use super::{hooks, ignore_differences, validity, whole_updates};
+use super::{hooks, ignore_differences, whole_updates};
+use crate::common::Problem;
 use crate::common::yaml::{Difference, Edit, edits};
 use crate::compare::Lifecycle;
 use crate::compare::index::{Deployed, Pair};
-use crate::model::k8s::{Kind, Object};
+use crate::model::k8s::{Kind, Object, is_label_value};
 use crate::model::outcome::{Cause, Outcome, Refusal, Subject, Withholding};
 use crate::model::remedy::Step;
+use crate::model::storage::RetentionPolicy;
 use crate::render::helm::VersionSuffix;
-use crate::sync::{ApplyMode, DeletedBy, Deployer, SyncOption, Tool, hands_storage_on};
-
-/// An object that is in both revisions.
-#[derive(Clone, Copy)]
-pub struct Update<'a> {
-    pub registry: &'a Registry<'a>,
-    pub base: &'a ModelledObject<'a>,
-    pub head: &'a ModelledObject<'a>,
-}
+use crate::sync::{ApplyMode, DeletedBy, Deployer, SyncOption, Tool, configures_other_objects};
 
 impl Update<'_> {
     /// `outcome` is what a plain apply would do.
@@ -72,7 +66,7 @@ impl Update<'_> {
                 self.replaced(forced(&option, outcome.causes(), &outcome), outcome)
             }
             ApplyMode::ForceWhenRefused(option) if outcome.is_applied() => {
-                validity::note_unvalidated(self, &option);
+                note_unvalidated(self, &option);
                 outcome
             }
             ApplyMode::AlwaysReplace(option) if self.is_changed() || !self.skips_unchanged() => {
@@ -133,7 +127,7 @@ impl Update<'_> {
         }
         if let Lifecycle::Deleted { reason, cause, protection } = &base.deployment.lifecycle {
             // What a deployer's own object deploys has a lifecycle, and is judged by that.
-            if hands_storage_on(object) {
+            if configures_other_objects(object) {
                 return None;
             }
             let mark = || deployer.protection(base.object, DeletedBy::Cascade);
@@ -198,5 +192,36 @@ pub fn edits_of(trigger: Pair<Deployed<'_>>) -> Vec<Edit> {
             edits(Difference::between("", &base.object.root, &head.object.root))
         }
         _ => vec![],
+    }
+}
+
+/// Fields of a pod that take nearly any value.
+const FREE_FORM: [&str; 6] = ["image", "env", "envFrom", "args", "command", "resources"];
+
+pub fn note_unvalidated(Update { base, head, .. }: Update<'_>, option: &SyncOption) {
+    let volumes = base.model.volumes.iter().filter(|volume| volume.pvcs().is_some());
+    if volumes.clone().all(|volume| volume.on_removal.policy == RetentionPolicy::Kept) {
+        return;
+    }
+    let differences = Difference::between("", &base.object.root, &head.object.root);
+    let Some(Difference { edit, .. }) = differences.into_iter().find(may_be_invalid) else {
+        return;
+    };
+    let message = format!(
+        "if the API server finds `{}` invalid, {} deletes {} with its data",
+        edit.subject, option.title, head.object
+    );
+    head.not_checked(
+        Problem::new(message)
+            .help("Try it with `kubectl apply --dry-run=server` before the merge."),
+    );
+}
+
+fn may_be_invalid(Difference { path, edit: edit @ Edit { new, .. } }: &Difference) -> bool {
+    let has_key = |wanted: &[&str]| path.keys().any(|key| wanted.contains(&key));
+    match new {
+        None => false,
+        Some(new) if has_key(&["labels"]) => new.has_text(|text| !is_label_value(text)),
+        Some(_) => edit.subject.is_under("spec.template.spec") && !has_key(&FREE_FORM),
     }
 }

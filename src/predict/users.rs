@@ -9,12 +9,12 @@ use crate::common::yaml::Node;
 use crate::compare::index::{Answers, Neighbour};
 use crate::model::k8s::{Form, Kind, Object};
 use crate::model::storage::{Model, PvcNames};
-use crate::sync::hands_storage_on;
+use crate::sync::configures_other_objects;
 
 /// What head does with some PVCs.
 #[derive(Default)]
 pub struct Usage {
-    /// Those that are known to stay in use.
+    /// The PVCs that are known to stay in use.
     pub used: Vec<PvcNames>,
     /// What may use the others, as a message names it.
     pub possible_user: Option<String>,
@@ -96,7 +96,7 @@ fn may_use(release: &Object, names: &PvcNames) -> bool {
 /// The PVCs that an object with no pods of its own names as ones to mount.
 fn named_claims(object: &Object, model: &Model) -> Vec<PvcNames> {
     // What a deployer's object hands on is seen in what it deploys.
-    if model.pods.is_some() || hands_storage_on(object) || object.is(Kind::VOLUME) {
+    if model.pods.is_some() || configures_other_objects(object) || object.is(Kind::VOLUME) {
         return vec![];
     }
     let body = object.unfetched_values().or(object.root.get("spec"));

@@ -1,8 +1,8 @@
 //! An object that is sent whole, with no merge. That would clear a bound PVC's `volumeName`.
 
 use super::controllers::refused;
+use super::entry::Update;
 use super::syncs::Syncs;
-use super::update::Update;
 use crate::common::Problem;
 use crate::model::outcome::{Cause, Outcome, Refusal};
 use crate::model::remedy::Step;

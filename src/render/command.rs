@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, io};
 
-use super::failure::Failure;
-use super::job::{Gap, GapKind, Job};
+use super::failure::{Failure, Gap, GapKind};
+use super::job::Render;
 use super::process::{Workspace, find_program};
 use super::volatile::Variation;
 use crate::common::yaml::{self, Node, Value};
@@ -21,6 +21,7 @@ const EXECUTABLE_STARTS: [&[u8]; 3] = [b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe"];
 const HELP: &str = "Run the `command` of vctlint.toml in its `path`, in a fresh clone. It has to \
                     succeed, and print nothing but manifests.";
 
+/// A program from the settings that prints manifests.
 #[derive(Clone, PartialEq)]
 pub struct CommandSource {
     /// The folder that it runs in.
@@ -31,11 +32,11 @@ pub struct CommandSource {
 
 impl CommandSource {
     pub fn add_inputs(&self, inputs: &mut InputFiles) {
-        inputs.is_open = true;
+        inputs.has_external_inputs = true;
         inputs.may_read_any_file = true;
     }
 
-    pub fn render(&self, job: &mut Job<'_>) -> Result<String, Failure> {
+    pub fn render(&self, job: &mut Render<'_>) -> Result<String, Failure> {
         let programs = job.context.programs;
         if !programs.may_run_commands {
             return Err(Failure::environment(self.problem("needs `--allow-commands`")));
@@ -63,7 +64,7 @@ impl CommandSource {
         workspace.path("repo").join(self.path.as_str())
     }
 
-    fn command(&self, job: &Job<'_>, workspace: &Workspace) -> Result<Command, Failure> {
+    fn command(&self, job: &Render<'_>, workspace: &Workspace) -> Result<Command, Failure> {
         let mut command = workspace.command(&self.locate(job, workspace)?);
         command.args(&self.arguments).current_dir(self.folder(workspace));
         for name in NETWORK_VARIABLES.iter().flat_map(|it| [it.to_string(), it.to_lowercase()]) {
@@ -78,7 +79,7 @@ impl CommandSource {
     }
 
     /// A name is looked up on PATH, and a relative path in the copy.
-    fn locate(&self, job: &Job<'_>, workspace: &Workspace) -> Result<PathBuf, Failure> {
+    fn locate(&self, job: &Render<'_>, workspace: &Workspace) -> Result<PathBuf, Failure> {
         let program = Path::new(&self.program);
         if program.is_absolute() || !self.program.contains('/') {
             let help = "Install it, or name a script of the repository as `./NAME`.";
@@ -127,7 +128,7 @@ impl CommandSource {
     }
 }
 
-fn copy_revision(job: &mut Job<'_>, workspace: &Workspace) -> Result<(), Failure> {
+fn copy_revision(job: &mut Render<'_>, workspace: &Workspace) -> Result<(), Failure> {
     let snapshot = &job.revision.snapshot;
     let files = || snapshot.beneath(&RepoPath::default());
     snapshot.load(files().map(|(_, blob)| blob)).map_err(Failure::environment)?;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use globset::{Glob, GlobMatcher};
 
 use super::failure::Failure;
-use super::job::Job;
+use super::job::Render;
 use crate::common::yaml::{self, Node};
 use crate::common::{Problem, RepoPath, encoding, shortcuts};
 use crate::input::git::Blob;
@@ -17,6 +17,7 @@ const SKIP_FILE: &str = "+argocd:skip-file-rendering";
 /// Argo CD takes these only in lower case.
 const EXACT_EXTENSIONS: [&str; 3] = [".yaml", ".yml", ".json"];
 
+/// A folder of plain manifests.
 #[derive(Clone, Default, PartialEq)]
 pub struct DirectorySource {
     pub path: RepoPath,
@@ -79,7 +80,7 @@ impl DirectorySource {
     /// take a database along, and a ConfigMap may tell of a new mount.
     pub fn render(
         &self,
-        job: &mut Job<'_>,
+        job: &mut Render<'_>,
         has_deployer: bool,
         changed: &BTreeSet<RepoPath>,
     ) -> Result<(), Failure> {

@@ -1,14 +1,13 @@
 //! What a render needs from the network, and what came of each need.
 
-use super::failure::{Failure, FailureKind};
-use super::job::{Gap, GapKind, Job};
-use super::process::Files;
-use crate::common::{Problem, extend_unique};
+use super::failure::{Failure, GapKind};
+use crate::common::Problem;
 
-const FETCH_HELP: &str = "Run with `--fetch` to check it.";
-const FAILED_HELP: &str = "Check the address, the version and the login. If it has moved, name \
+pub const FETCH_HELP: &str = "Run with `--fetch` to check it.";
+pub const FAILED_HELP: &str = "Check the address, the version and the login. If it has moved, name \
                            its new place with `--mirror FROM=TO`.";
 
+/// A remote chart or base that a render asked for, and what came of it.
 #[derive(Clone, PartialEq)]
 pub struct Download {
     /// What it is, whatever its version.
@@ -18,6 +17,7 @@ pub struct Download {
     pub outcome: Obtained,
 }
 
+/// Whether a download is at hand.
 #[derive(Clone, PartialEq)]
 pub enum Obtained {
     Yes,
@@ -43,40 +43,5 @@ impl Download {
     pub fn failure(&self) -> Option<Failure> {
         let Obtained::Failed(cause) = &self.outcome else { return None };
         Some(Failure::environment(Problem::new(cause).help(FAILED_HELP)))
-    }
-}
-
-impl Job<'_> {
-    /// What `fetch` gives, or `None` if it is left out.
-    pub fn download(
-        &mut self,
-        remote: Remote,
-        fetch: impl FnOnce() -> Result<Option<Files>, Failure>,
-    ) -> Result<Option<Files>, Failure> {
-        let Remote { subject, key, name, kind, obstacle } = remote;
-        let (files, outcome) = match self.context.withheld.iter().find(|it| it.key == key) {
-            Some(withheld) => (None, withheld.outcome.clone()),
-            None if obstacle.is_some() => (None, Obtained::No),
-            None => match fetch() {
-                Ok(None) => (None, Obtained::No),
-                Ok(files) => (files, Obtained::Yes),
-                Err(Failure { kind: FailureKind::Broken | FailureKind::Incomplete, problem }) => {
-                    (None, Obtained::Failed(format!("cannot fetch {name}: {}", problem.message)))
-                }
-                Err(failure) => return Err(failure),
-            },
-        };
-        let gap = |reason, help| Gap { subject: subject.clone(), reason, help, kind };
-        match &outcome {
-            Obtained::Yes => {}
-            Obtained::No => {
-                let what = if kind == GapKind::Chart { "the chart " } else { "" };
-                let reason = format!("{what}{name} is not in the repository");
-                self.leave_out(gap(reason, obstacle.unwrap_or(FETCH_HELP)));
-            }
-            Obtained::Failed(cause) => self.leave_out(gap(cause.clone(), FAILED_HELP)),
-        }
-        extend_unique(&mut self.output.downloads, [Download { subject, key, outcome }]);
-        Ok(files)
     }
 }

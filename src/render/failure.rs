@@ -1,13 +1,15 @@
-//! Why a render failed, and whose fault that is.
+//! What a render does not give: it fails, or it leaves a part out.
 
 use crate::common::{Problem, RepoPath};
 
+/// Why a deployment did not render.
 #[derive(Clone)]
 pub struct Failure {
     pub kind: FailureKind,
     pub problem: Problem,
 }
 
+/// Whose fault a failed render is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum FailureKind {
     /// The manifests are at fault.
@@ -51,5 +53,41 @@ impl From<std::io::Error> for Failure {
     fn from(error: std::io::Error) -> Self {
         let problem = Problem::new(format!("cannot use a temporary folder: {error}"));
         Self::environment(problem.help("Free some space, or set TMPDIR."))
+    }
+}
+
+/// A part that is left out of a render.
+#[derive(Clone, PartialEq)]
+pub struct Gap {
+    /// What is missing, without its version.
+    pub subject: String,
+    pub reason: String,
+    pub help: &'static str,
+    pub kind: GapKind,
+}
+
+/// What a part that is left out of a render may hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum GapKind {
+    /// A base, a plugin or a whole source, which may hold or change any object.
+    Objects,
+    /// A chart. A stand-in holds its values.
+    Chart,
+    /// A generator of nothing but Secrets.
+    Secrets,
+    /// Values, variables or answers that only the cluster has.
+    Input,
+    /// A field of the deployer that is not followed.
+    Setting,
+}
+
+impl GapKind {
+    pub fn may_hold_objects(self) -> bool {
+        matches!(self, Self::Objects | Self::Chart)
+    }
+
+    /// Whether an edit that the render does not show may still take effect.
+    pub fn may_hide_edits(self) -> bool {
+        self.may_hold_objects() || self == Self::Input
     }
 }

@@ -1,10 +1,13 @@
 //! One render in the making, and what comes of it.
 
-use super::download::Download;
-use super::failure::{Failure, FailureKind};
+use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+
+use super::cache::Files;
+use super::download::{Download, FAILED_HELP, FETCH_HELP, Obtained, Remote};
+use super::failure::{Failure, FailureKind, Gap, GapKind};
 use super::helm::{RemoteChart, may_read_beside};
-use super::process::{Invocation, Programs};
-use super::questions::ClusterQuestions;
+use super::process::{Invocation, Toolchain};
 use super::volatile::{Variation, Volatile};
 use crate::common::{Problem, RepoPath, extend_unique, shortcuts};
 use crate::input::config::Settings;
@@ -15,7 +18,7 @@ use crate::model::k8s::{Object, Objects};
 #[derive(Clone, Copy)]
 pub struct RenderContext<'a> {
     pub settings: &'a Settings,
-    pub programs: &'a Programs,
+    pub programs: &'a Toolchain,
     pub keywords: &'a KeywordFilter,
     /// The downloads to leave out, each with the outcome to report.
     pub withheld: &'a [Download],
@@ -23,6 +26,7 @@ pub struct RenderContext<'a> {
     pub sees_drift: bool,
 }
 
+/// The objects of one render, and all that it could not show.
 #[derive(Default)]
 pub struct RenderOutput {
     pub objects: Objects,
@@ -45,49 +49,15 @@ pub struct StandIn {
     pub version: String,
 }
 
-/// A part that is left out of a render.
-#[derive(Clone, PartialEq)]
-pub struct Gap {
-    /// What is missing, without its version.
-    pub subject: String,
-    pub reason: String,
-    pub help: &'static str,
-    pub kind: GapKind,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum GapKind {
-    /// A base, a plugin or a whole source, which may hold or change any object.
-    Objects,
-    /// A chart. A stand-in holds its values.
-    Chart,
-    /// A generator of nothing but Secrets.
-    Secrets,
-    /// Values, variables or answers that only the cluster has.
-    Input,
-    /// A field of the deployer that is not followed.
-    Setting,
-}
-
-impl GapKind {
-    pub fn may_hold_objects(self) -> bool {
-        matches!(self, Self::Objects | Self::Chart)
-    }
-
-    /// Whether an edit that the render does not show may still take effect.
-    pub fn may_hide_edits(self) -> bool {
-        self.may_hold_objects() || self == Self::Input
-    }
-}
-
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pass {
     First,
-    /// The same again, to see which values vary.
+    /// A second render of the same input, to see which values vary.
     Repeat,
 }
 
-pub struct Job<'a> {
+/// A render in progress, which each of the deployment's sources adds to.
+pub struct Render<'a> {
     pub context: RenderContext<'a>,
     pub revision: &'a Revision,
     /// The deployment's own.
@@ -99,7 +69,7 @@ pub struct Job<'a> {
     pub questions: ClusterQuestions,
 }
 
-impl<'a> Job<'a> {
+impl<'a> Render<'a> {
     pub fn new(
         context: RenderContext<'a>,
         revision: &'a Revision,
@@ -124,7 +94,7 @@ impl<'a> Job<'a> {
         self.questions.reads_files |= may_read_beside(text);
     }
 
-    /// The same for a file beside the chart, which counts only if a template may read it.
+    /// Takes note of a file beside the chart, which counts only if a template may read it.
     pub fn note_file_beside(&mut self, text: &[u8]) {
         self.variation_beside = self.variation_beside.max(Variation::of(text));
     }
@@ -141,7 +111,7 @@ impl<'a> Job<'a> {
 
     /// What a renderer prints.
     pub fn run(&self, invocation: &Invocation<'_>) -> Result<String, Failure> {
-        let Programs { cache, time_limit, .. } = self.context.programs;
+        let Toolchain { cache, time_limit, .. } = self.context.programs;
         match self.variation() {
             _ if !shortcuts::are_on() => invocation.run(*time_limit),
             Variation::None => cache.load_or_run(invocation, *time_limit),
@@ -167,4 +137,69 @@ impl<'a> Job<'a> {
             _ => failure,
         }
     }
+}
+
+impl Render<'_> {
+    /// What `fetch` gives, or `None` if it is left out.
+    pub fn download(
+        &mut self,
+        remote: Remote,
+        fetch: impl FnOnce() -> Result<Option<Files>, Failure>,
+    ) -> Result<Option<Files>, Failure> {
+        let Remote { subject, key, name, kind, obstacle } = remote;
+        let (files, outcome) = match self.context.withheld.iter().find(|it| it.key == key) {
+            Some(withheld) => (None, withheld.outcome.clone()),
+            None if obstacle.is_some() => (None, Obtained::No),
+            None => match fetch() {
+                Ok(None) => (None, Obtained::No),
+                Ok(files) => (files, Obtained::Yes),
+                Err(Failure { kind: FailureKind::Broken | FailureKind::Incomplete, problem }) => {
+                    (None, Obtained::Failed(format!("cannot fetch {name}: {}", problem.message)))
+                }
+                Err(failure) => return Err(failure),
+            },
+        };
+        let gap = |reason, help| Gap { subject: subject.clone(), reason, help, kind };
+        match &outcome {
+            Obtained::Yes => {}
+            Obtained::No => {
+                let what = if kind == GapKind::Chart { "the chart " } else { "" };
+                let reason = format!("{what}{name} is not in the repository");
+                self.leave_out(gap(reason, obstacle.unwrap_or(FETCH_HELP)));
+            }
+            Obtained::Failed(cause) => self.leave_out(gap(cause.clone(), FAILED_HELP)),
+        }
+        extend_unique(&mut self.output.downloads, [Download { subject, key, outcome }]);
+        Ok(files)
+    }
+}
+
+/// What a deployer tells charts about the cluster.
+#[derive(Clone, Default, PartialEq)]
+pub struct Capabilities {
+    pub kube_version: Option<String>,
+    pub api_versions: Vec<String>,
+}
+
+impl Capabilities {
+    /// For each entry of `helmCharts` that does not have its own.
+    pub fn kustomize_arguments(&self) -> Vec<String> {
+        let version = self.kube_version.iter().map(|it| format!("--helm-kube-version={it}"));
+        let apis = self.api_versions.iter().map(|it| format!("--helm-api-versions={it}"));
+        version.chain(apis).collect()
+    }
+}
+
+/// What a chart's templates ask about the cluster, by `lookup` or `.Capabilities`.
+#[derive(Default)]
+pub struct ClusterQuestions {
+    /// Whether a template may read the files beside the chart.
+    pub reads_files: bool,
+    pub asks_for_apis: bool,
+    /// Whether the deployer names the APIs, so that none has to be guessed.
+    pub are_apis_given: bool,
+    /// Each API that is not built in, and whether a template with storage asks for it.
+    pub custom_apis: BTreeMap<String, bool>,
+    /// The templates in which a `lookup` may feed storage.
+    pub storage_lookups: BTreeSet<String>,
 }

@@ -11,7 +11,6 @@ pub mod helm;
 mod job;
 pub mod kustomize;
 mod process;
-mod questions;
 mod repository;
 mod source;
 mod volatile;
@@ -20,12 +19,11 @@ pub use self::cache::RenderCache;
 pub use self::command::CommandSource;
 pub use self::directory::DirectorySource;
 pub use self::download::{Download, Obtained};
-pub use self::failure::{Failure, FailureKind};
-pub use self::job::{Gap, GapKind, RenderContext, RenderOutput, StandIn};
-use self::job::{Job, Pass};
+pub use self::failure::{Failure, FailureKind, Gap, GapKind};
+pub use self::job::{Capabilities, RenderContext, RenderOutput, StandIn};
+use self::job::{Pass, Render};
 use self::kustomize::post_render;
-pub use self::process::{Certificates, Checkout, Mirrors, Programs};
-pub use self::questions::Capabilities;
+pub use self::process::{Certificates, Checkout, Mirrors, Toolchain};
 pub use self::repository::{Origin, RemoteFiles, RemoteRevision};
 pub use self::source::{
     RenderRequest, RenderSource, Renderer, RepositoryRef, RevisionRef, Source, SourceFiles,
@@ -49,7 +47,7 @@ pub fn render(
 ) -> Result<RenderOutput, Failure> {
     let blobs = inputs.files.iter().filter_map(|file| revision.snapshot.get(file));
     revision.snapshot.load(blobs).map_err(Failure::environment)?;
-    let run = |pass| render_once(Job::new(context, revision, request.path, pass), request);
+    let run = |pass| render_once(Render::new(context, revision, request.path, pass), request);
     let first = run(Pass::First)?;
     let (variation, mut output) = (first.variation(), first.output);
     let is_judged = |object: &Object| context.keywords.kinds.iter().any(|kind| object.is(kind));
@@ -63,7 +61,10 @@ pub fn render(
     Ok(output)
 }
 
-fn render_once<'a>(mut job: Job<'a>, request: &RenderRequest<'a>) -> Result<Job<'a>, Failure> {
+fn render_once<'a>(
+    mut job: Render<'a>,
+    request: &RenderRequest<'a>,
+) -> Result<Render<'a>, Failure> {
     let followed = job.revision;
     for source in request.sources {
         job.revision = files_of(source)?.unwrap_or(followed);
@@ -109,7 +110,7 @@ fn files_of(source: &Source) -> Result<Option<&Revision>, Failure> {
 }
 
 fn add_source(
-    job: &mut Job<'_>,
+    job: &mut Render<'_>,
     source: &Source,
     request: &RenderRequest<'_>,
 ) -> Result<(), Failure> {

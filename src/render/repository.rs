@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::cache::{Downloaded, Fetchable};
+use super::cache::{Downloaded, Files};
 use super::failure::Failure;
-use super::process::{Fetcher, Files, Programs};
+use super::process::{Fetchable, Fetcher, Toolchain};
 use crate::common::{Problem, RepoPath};
-use crate::input::git::{self, Blob, Git, Pin, Refs, Snapshot};
+use crate::input::git::{self, Blob, FileTree, Git, Pin, Refs};
 
 /// In an entry of the cache, the names of the files that were not read are beneath the second.
 const KEPT: &str = "kept/";
@@ -21,7 +21,7 @@ pub struct RemoteRevision<'a> {
 
 /// The files of a `RemoteRevision`. The cache has the content of only those that a check has read.
 pub struct RemoteFiles {
-    pub snapshot: Snapshot,
+    pub snapshot: FileTree,
     pub origin: Origin,
 }
 
@@ -35,31 +35,36 @@ pub enum Origin {
 }
 
 impl RemoteRevision<'_> {
-    pub fn cached(&self, programs: &Programs) -> Option<RemoteFiles> {
+    pub fn cached(&self, programs: &Toolchain) -> Option<RemoteFiles> {
         let (mut files, mut left_out) = (Files::new(), BTreeSet::new());
         for (name, bytes) in programs.kept(&self.key())?.files {
             left_out.extend(name.strip_prefix(LEFT_OUT).map(RepoPath::new));
             files.push((name.split_once('/')?.1.to_owned(), bytes));
         }
-        let snapshot = Snapshot::of_files(files);
+        let snapshot = FileTree::of_files(files);
         Some(RemoteFiles { snapshot, origin: Origin::Cache { left_out } })
     }
 
     /// `None` if it may not be fetched.
-    pub fn fetch(&self, programs: &Programs) -> Result<Option<RemoteFiles>, Problem> {
+    pub fn fetch(&self, programs: &Toolchain) -> Result<Option<RemoteFiles>, Problem> {
         let Self { url, pin } = self;
         let downloaded = programs.fetch_anew(self).map_err(|Failure { problem, .. }| {
             Problem::new(format!("cannot fetch `{pin}` of {url}: {}", problem.message))
                 .help("Check the address, the revision and git's login for that host.")
         })?;
         Ok(downloaded.map(|it| RemoteFiles {
-            snapshot: Snapshot::of_files(it.files.clone()),
+            snapshot: FileTree::of_files(it.files.clone()),
             origin: Origin::Server(it),
         }))
     }
 
     /// Puts the files that were read into the cache, with the names of the others.
-    pub fn keep(&self, programs: &Programs, files: &RemoteFiles, was_read: impl Fn(&Blob) -> bool) {
+    pub fn keep(
+        &self,
+        programs: &Toolchain,
+        files: &RemoteFiles,
+        was_read: impl Fn(&Blob) -> bool,
+    ) {
         let Origin::Server(whole) = &files.origin else { return };
         let entry = |(path, blob): (&RepoPath, &Arc<Blob>)| match blob.bytes() {
             Ok(bytes) if was_read(blob) => (format!("{KEPT}{path}"), bytes.to_vec()),

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use super::command::CommandSource;
 use super::directory::DirectorySource;
+use super::failure::{Gap, GapKind};
 use super::helm::{ChartSource, HelmSource};
-use super::job::{Gap, GapKind};
 use super::kustomize::{KustomizeSource, add_kustomization};
 use crate::common::yaml::Node;
 use crate::common::{Problem, RepoPath};
 use crate::input::git::Pin;
-use crate::input::revision::{CHART_FILE, InputFiles, Revision, Tree, TreeRef};
+use crate::input::revision::{CHART_FILE, ExternalRevision, InputFiles, Revision, TreeRef};
 
 /// One deployment, as far as the renderers need to know it.
 pub struct RenderRequest<'a> {
@@ -28,6 +28,7 @@ pub struct RenderRequest<'a> {
     pub changed_files: &'a BTreeSet<RepoPath>,
 }
 
+/// One source of a deployment: whose files it reads, and what renders them.
 #[derive(Clone, PartialEq)]
 pub struct Source {
     pub at: SourceRef,
@@ -35,11 +36,12 @@ pub struct Source {
     pub renderer: RenderSource,
 }
 
+/// The files of a source, if they are at hand.
 #[derive(Clone)]
 pub enum SourceFiles {
-    /// Those of the revision that the plan was found in.
+    /// The files of the revision that the plan was found in.
     Followed,
-    Tree(Tree),
+    Tree(ExternalRevision),
     /// Nothing has needed them, or they are out of reach.
     Unopened,
     Missing(Box<Problem>),
@@ -52,6 +54,7 @@ pub struct SourceRef {
     pub revision: RevisionRef,
 }
 
+/// The repository that a source names.
 #[derive(Clone, Default, PartialEq)]
 pub enum RepositoryRef {
     #[default]
@@ -61,6 +64,7 @@ pub enum RepositoryRef {
     Other(Option<String>),
 }
 
+/// The revision that a source names.
 #[derive(Clone, Default, PartialEq)]
 pub enum RevisionRef {
     /// The revision that the plan was found in.
@@ -70,6 +74,7 @@ pub enum RevisionRef {
     Pinned(Pin),
 }
 
+/// What turns a source's files into objects, with the settings for that.
 #[derive(Clone, PartialEq)]
 pub enum RenderSource {
     Directory(DirectorySource),
@@ -94,6 +99,7 @@ pub enum RenderSource {
     },
 }
 
+/// How a folder is rendered, as told by the files in it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Renderer {
     Directory,
@@ -148,7 +154,7 @@ impl RenderSource {
             Self::Objects(_) | Self::ValuesOnly => {}
             Self::Command(command) => command.add_inputs(inputs),
             Self::Unsupported { path, .. } | Self::Undetected { path, .. } => {
-                inputs.is_open = true;
+                inputs.has_external_inputs = true;
                 if let Some(path) = path {
                     let mut possible = InputFiles::default();
                     add_kustomization(revision, path, &mut possible);
@@ -176,7 +182,7 @@ impl PartialEq for SourceFiles {
 }
 
 impl SourceFiles {
-    pub fn tree(&self) -> Option<&Tree> {
+    pub fn tree(&self) -> Option<&ExternalRevision> {
         if let Self::Tree(tree) = self { Some(tree) } else { None }
     }
 }
@@ -223,7 +229,7 @@ impl Source {
         let SourceFiles::Tree(tree) = &self.files else {
             return match self.files {
                 SourceFiles::Followed => self.renderer.add_inputs(revision, inputs),
-                _ => inputs.is_open = true,
+                _ => inputs.has_external_inputs = true,
             };
         };
         let own = self.inputs_in(tree);
@@ -236,10 +242,11 @@ impl Source {
         inputs.secrets.extend(own.secrets.iter().filter_map(origin));
         inputs.add_unread(own.unread.iter().filter_map(origin));
         inputs.files.extend(own.files.iter().filter_map(origin));
-        inputs.is_open |= own.is_open || self.at != SourceRef::default() || !tree.merged.is_empty();
+        inputs.has_external_inputs |=
+            own.has_external_inputs || self.at != SourceRef::default() || !tree.merged.is_empty();
     }
 
-    pub fn inputs_in(&self, tree: &Tree) -> InputFiles {
+    pub fn inputs_in(&self, tree: &ExternalRevision) -> InputFiles {
         let mut inputs = InputFiles::default();
         self.renderer.add_inputs(&tree.revision, &mut inputs);
         inputs

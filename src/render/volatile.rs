@@ -11,7 +11,7 @@ use crate::model::k8s::{Kind, Object, ObjectName};
 
 /// What stands for a value that differs between renders. Fingerprints hold it, so it never changes.
 pub const RANDOM: &str = "(random)";
-/// The same in base, where head's is sure to be another.
+/// Stands for a random value in base, where head's is sure to be another.
 pub const EARLIER_RANDOM: &str = "(an earlier random value)";
 
 /// Helm's functions whose result is not the same twice: those that draw at random, read the clock,
@@ -69,6 +69,7 @@ fn only_sorts(action: TemplateAction<'_>) -> bool {
     varying.count() == words.windows(3).filter(|three| is_sorted(three)).count()
 }
 
+/// A field whose value differs between two renders of the same input.
 #[derive(Clone)]
 pub struct Volatile {
     kind: String,

@@ -3,6 +3,7 @@
 use crate::common::yaml::Node;
 use crate::model::outcome::{Cause, OptionKey, Subject};
 
+/// How a deployer writes an object that exists, with the option that decides it.
 pub enum ApplyMode {
     Apply,
     /// The whole object is sent, with no merge.

@@ -4,11 +4,8 @@ use super::apply_mode::ApplyMode;
 use super::argocd::{ARGO_MARKS, ApplicationSync, Automation, KINDS};
 use super::flux::{
     ApplyMethod, FLUX_MARKS, KustomizationSync, ReleaseSync, ResourceSetSync, Suspension, kinds,
-    reconcilers, resource_set,
+    resource_set,
 };
-use super::guard::Guard;
-use super::helm;
-use super::hook::Hook;
 use super::tool::{Owner, Tool};
 use crate::common::yaml::Node;
 use crate::model::k8s::{Kind, Object};
@@ -151,28 +148,6 @@ impl Deployer {
         }
     }
 
-    /// Why a live object that leaves git is not pruned.
-    pub fn spares_from_prune(&self, live: &Object) -> Option<Guard> {
-        if let Some(hook) = Hook::of(self, live) {
-            return Some(Guard::Exempt(format!("{} does not prune a hook", hook.tool)));
-        }
-        match self {
-            Self::Application(application) => application.spares_from_prune(live),
-            Self::Kustomization(kustomization) => kustomization.spares_from_prune(live),
-            Self::ResourceSet(_) => resource_set::keep_option(live).map(Guard::Mark),
-            Self::HelmRelease(_) => helm::keep_option(live).map(Guard::Mark),
-            // Argo CD and Flux's Kustomizations prune in spite of Helm's annotation.
-            Self::Unknown { .. } | Self::Helm => ApplicationSync::default()
-                .prune_refusal(live)
-                .or_else(|| reconcilers::keep_option(live))
-                .or_else(|| {
-                    helm::keep_option(live)
-                        .filter(|_| matches!(self.tool(live), None | Some(Tool::Helm)))
-                })
-                .map(Guard::Mark),
-        }
-    }
-
     /// Whether deleting the deployer's own object deletes what it deployed.
     pub fn cascades(&self) -> bool {
         let is_set = match self {
@@ -182,27 +157,6 @@ impl Deployer {
             Self::Unknown { .. } | Self::Helm => false,
         };
         is_set && self.suspension().is_none()
-    }
-
-    /// Why a live object outlasts such a deletion.
-    pub fn spares_from_cascade(&self, live: &Object) -> Option<Guard> {
-        if self.application().is_some() && live.is(Kind::DEFINITION) {
-            return Some(Guard::Exempt("Argo CD deletes no CRD with its Application".to_owned()));
-        }
-        if Hook::of(self, live).is_some_and(|hook| hook.tool == Tool::Helm) {
-            return Some(Guard::Exempt("Helm does not uninstall a hook".to_owned()));
-        }
-        let option = match self {
-            Self::Application(own) => own.delete_refusal(live).or_else(|| helm::keep_option(live)),
-            Self::Kustomization(_) => reconcilers::keep_option(live),
-            Self::ResourceSet(_) => resource_set::keep_option(live),
-            Self::HelmRelease(_) => helm::keep_option(live),
-            Self::Unknown { .. } | Self::Helm => ApplicationSync::default()
-                .delete_refusal(live)
-                .or_else(|| reconcilers::keep_option(live))
-                .or_else(|| helm::keep_option(live)),
-        };
-        option.map(Guard::Mark)
     }
 
     pub fn pause_steps(&self, owner: Option<&Owner>) -> PauseSteps {
@@ -234,7 +188,7 @@ fn has_mark(object: &Object, prefix: &str) -> bool {
 }
 
 /// Whether the storage that it holds is for other objects: it is a deployer's, or a ConfigMap.
-pub fn hands_storage_on(object: &Object) -> bool {
+pub fn configures_other_objects(object: &Object) -> bool {
     KINDS.iter().chain(&kinds::KINDS).chain([&Kind::CONFIG_MAP]).any(|kind| object.is(kind))
 }
 

@@ -3,9 +3,12 @@
 use std::fmt;
 
 use super::apply_mode::SyncOption;
+use crate::model::k8s::Object;
+use crate::model::outcome::OptionKey;
 
+/// What keeps a deployer from deleting an object, such as `Prune=false`.
 #[derive(Clone)]
-pub enum Guard {
+pub enum DeletionGuard {
     /// On the object, or among its Application's sync options.
     Mark(SyncOption),
     /// A setting of the owner, as a clause.
@@ -14,7 +17,7 @@ pub enum Guard {
     Exempt(String),
 }
 
-impl fmt::Display for Guard {
+impl fmt::Display for DeletionGuard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Mark(option) => write!(f, "{} keeps it", option.title),
@@ -24,10 +27,20 @@ impl fmt::Display for Guard {
     }
 }
 
+/// The two ways in which a deployer deletes an object.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum DeletedBy {
     /// It leaves git.
     Prune,
     /// Its Application, Kustomization or release is deleted.
     Cascade,
+}
+
+pub const RESOURCE_POLICY: &str = "helm.sh/resource-policy";
+
+pub fn keep_option(live: &Object) -> Option<SyncOption> {
+    let node = live.annotation(RESOURCE_POLICY)?;
+    let (title, key) = (format!("`{RESOURCE_POLICY}: keep`"), RESOURCE_POLICY.to_owned());
+    (node.text()?.trim() == "keep")
+        .then(|| SyncOption::new(title, OptionKey::Annotation(key), node))
 }

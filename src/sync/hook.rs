@@ -1,6 +1,7 @@
 //! Hooks of Helm and Argo CD. By default, a hook that exists is deleted before it is made again.
 
 use super::apply_mode::SyncOption;
+use super::argocd::{skip_option, values};
 use super::deployer::Deployer;
 use super::tool::Tool;
 use crate::common::listed;
@@ -18,6 +19,7 @@ const BEFORE_CREATION: [&str; 2] = ["before-hook-creation", "BeforeHookCreation"
 const ON_SUCCESS: [&str; 2] = ["hook-succeeded", "HookSucceeded"];
 const ON_FAILURE: [&str; 2] = ["hook-failed", "HookFailed"];
 
+/// An object that Helm or Argo CD runs as a hook, and when it runs and is deleted.
 pub struct Hook {
     pub tool: Tool,
     /// The annotation that makes it one.
@@ -87,15 +89,4 @@ impl Hook {
     pub fn lasts(&self) -> bool {
         (self.runs_at_install || self.runs_at_update) && !self.deletes_after
     }
-}
-
-/// Argo CD's `hook: Skip`, under which it never applies the object.
-pub fn skip_option(object: &Object) -> Option<SyncOption> {
-    let node = object.annotation(ARGO_HOOK).filter(|_| values(object, ARGO_HOOK).eq(["Skip"]))?;
-    let key = OptionKey::Annotation(ARGO_HOOK.to_owned());
-    Some(SyncOption::new("Argo CD's `hook: Skip`", key, node))
-}
-
-fn values<'a>(object: &'a Object, key: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-    object.annotation(key).and_then(|it| it.text()).unwrap_or_default().split(',').map(str::trim)
 }

@@ -90,7 +90,7 @@ impl Deployer {
         self.mark_against_pruning(object, &pvcs, worst)
     }
 
-    /// The same where an operator chooses the labels of `pvcs`. Many copy those of the resource.
+    /// For a step that leaves an operator's `pvcs` with no owner. Many have the resource's labels.
     pub fn spares_operators_pvcs(
         &self,
         object: &Object,

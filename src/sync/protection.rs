@@ -4,15 +4,14 @@
 use std::borrow::Cow;
 
 use super::apply_mode::ApplyMode;
-use super::argocd::{APPLICATION_SET, SYNC_OPTIONS};
+use super::argocd::{APPLICATION_SET, ApplicationSync, SYNC_OPTIONS};
 use super::deployer::Deployer;
-use super::flux::{FLUX_MARKS, OPERATOR_MARKS};
-use super::guard::{DeletedBy, Guard};
-use super::helm::RESOURCE_POLICY;
+use super::flux::{FLUX_MARKS, OPERATOR_MARKS, reconcilers, resource_set};
+use super::guard::{self, DeletedBy, DeletionGuard, RESOURCE_POLICY};
 use super::hook::Hook;
 use super::tool::Tool;
 use crate::common::shell_word;
-use crate::model::k8s::Object;
+use crate::model::k8s::{Kind, Object};
 use crate::model::remedy::{Step, kubectl};
 
 impl Deployer {
@@ -84,14 +83,14 @@ fn mark(tool: Tool, live: &Object, by: DeletedBy) -> [String; 2] {
 
 impl Deployer {
     /// What stops a deletion, once any suspension is over.
-    pub fn guard(&self, live: &Object, by: DeletedBy) -> Option<Guard> {
+    pub fn guard(&self, live: &Object, by: DeletedBy) -> Option<DeletionGuard> {
         match (by, self) {
             (DeletedBy::Prune, _) => self.spares_from_prune(live),
             (DeletedBy::Cascade, Self::Application(own)) if !own.cascades => {
-                Some(Guard::Setting("deleting its Application leaves its objects"))
+                Some(DeletionGuard::Setting("deleting its Application leaves its objects"))
             }
             (DeletedBy::Cascade, Self::Kustomization(own)) if !own.cascades => {
-                Some(Guard::Setting("deleting its Kustomization leaves its objects"))
+                Some(DeletionGuard::Setting("deleting its Kustomization leaves its objects"))
             }
             (DeletedBy::Cascade, _) => self.spares_from_cascade(live),
         }
@@ -130,5 +129,52 @@ impl Deployer {
             }
             _ => Cow::Borrowed(self),
         }
+    }
+}
+
+impl Deployer {
+    /// Why a live object that leaves git is not pruned.
+    pub fn spares_from_prune(&self, live: &Object) -> Option<DeletionGuard> {
+        if let Some(hook) = Hook::of(self, live) {
+            return Some(DeletionGuard::Exempt(format!("{} does not prune a hook", hook.tool)));
+        }
+        match self {
+            Self::Application(application) => application.spares_from_prune(live),
+            Self::Kustomization(kustomization) => kustomization.spares_from_prune(live),
+            Self::ResourceSet(_) => resource_set::keep_option(live).map(DeletionGuard::Mark),
+            Self::HelmRelease(_) => guard::keep_option(live).map(DeletionGuard::Mark),
+            // Argo CD and Flux's Kustomizations prune in spite of Helm's annotation.
+            Self::Unknown { .. } | Self::Helm => ApplicationSync::default()
+                .prune_refusal(live)
+                .or_else(|| reconcilers::keep_option(live))
+                .or_else(|| {
+                    guard::keep_option(live)
+                        .filter(|_| matches!(self.tool(live), None | Some(Tool::Helm)))
+                })
+                .map(DeletionGuard::Mark),
+        }
+    }
+
+    /// Why a live object outlasts the deletion of its deployer.
+    pub fn spares_from_cascade(&self, live: &Object) -> Option<DeletionGuard> {
+        if self.application().is_some() && live.is(Kind::DEFINITION) {
+            return Some(DeletionGuard::Exempt(
+                "Argo CD deletes no CRD with its Application".to_owned(),
+            ));
+        }
+        if Hook::of(self, live).is_some_and(|hook| hook.tool == Tool::Helm) {
+            return Some(DeletionGuard::Exempt("Helm does not uninstall a hook".to_owned()));
+        }
+        let option = match self {
+            Self::Application(own) => own.delete_refusal(live).or_else(|| guard::keep_option(live)),
+            Self::Kustomization(_) => reconcilers::keep_option(live),
+            Self::ResourceSet(_) => resource_set::keep_option(live),
+            Self::HelmRelease(_) => guard::keep_option(live),
+            Self::Unknown { .. } | Self::Helm => ApplicationSync::default()
+                .delete_refusal(live)
+                .or_else(|| reconcilers::keep_option(live))
+                .or_else(|| guard::keep_option(live)),
+        };
+        option.map(DeletionGuard::Mark)
     }
 }

@@ -7,6 +7,7 @@ use super::tool::Tool;
 use crate::common::yaml::Node;
 use crate::model::k8s::Object;
 
+/// Why each sync of a parent deletes an owner and makes it again.
 #[derive(Clone, PartialEq)]
 pub struct Replacement {
     pub option: SyncOption,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
-use super::generate::Generation;
+use super::repo_server::PluginRender;
 use crate::common::Problem;
 use crate::common::yaml::Node;
 use crate::discover::argocd::ValueFile;
@@ -16,7 +16,7 @@ const MISSING_DEPENDENCY: &str = "but missing in charts";
 const LISTINGS: [&str; 4] = ["Chart.yaml", "Chart.lock", "requirements.yaml", "requirements.lock"];
 
 /// The dependencies are built only if Helm misses one.
-pub fn template(generation: &Generation<'_>) -> Result<String, Failure> {
+pub fn template(generation: &PluginRender<'_>) -> Result<String, Failure> {
     let arguments = template_arguments(generation)?;
     let run = || {
         let mut command = helm(generation)?;
@@ -32,12 +32,12 @@ pub fn template(generation: &Generation<'_>) -> Result<String, Failure> {
     }
 }
 
-fn helm(generation: &Generation<'_>) -> Result<Command, Failure> {
+fn helm(generation: &PluginRender<'_>) -> Result<Command, Failure> {
     Ok(generation.checkout.command(&generation.server.programs.helm()?, generation.folder))
 }
 
-fn template_arguments(generation: &Generation<'_>) -> Result<Vec<String>, Failure> {
-    let Generation { application, source, folder, checkout, .. } = generation;
+fn template_arguments(generation: &PluginRender<'_>) -> Result<Vec<String>, Failure> {
+    let PluginRender { application, source, folder, checkout, .. } = generation;
     let HelmSource { chart, release, namespace, kube_version, api_versions, values, .. } =
         application.release(source, ChartSource::Local((*folder).clone()));
     // As a template, the name could read the sidecar's environment.
@@ -75,7 +75,7 @@ fn template_arguments(generation: &Generation<'_>) -> Result<Vec<String>, Failur
 
 /// The path or the address that Helm is to read.
 fn location(
-    generation: &Generation<'_>,
+    generation: &PluginRender<'_>,
     file: ValueFile,
     written: &Node,
 ) -> Result<String, Failure> {
@@ -102,8 +102,8 @@ fn location(
     }
 }
 
-fn build_dependencies(generation: &Generation<'_>) -> Result<(), Failure> {
-    let Generation { application, folder, checkout, server, .. } = generation;
+fn build_dependencies(generation: &PluginRender<'_>) -> Result<(), Failure> {
+    let PluginRender { application, folder, checkout, server, .. } = generation;
     let revision = application.context.revision;
     let leads_out = |text: &str| {
         text.strip_prefix("file://").is_some_and(|path| !checkout.contains(folder, path))

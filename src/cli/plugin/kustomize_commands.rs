@@ -2,14 +2,14 @@
 
 use std::fs;
 
-use super::generate::Generation;
+use super::repo_server::PluginRender;
 use crate::common::yaml::{self, Node};
 use crate::common::{Problem, RepoPath, encoding};
 use crate::render::Failure;
 use crate::render::kustomize::{list, with};
 
-pub fn build(generation: &Generation<'_>) -> Result<String, Failure> {
-    let Generation { server, application, source, folder, checkout } = generation;
+pub fn build(generation: &PluginRender<'_>) -> Result<String, Failure> {
+    let PluginRender { server, application, source, folder, checkout } = generation;
     let block = application.kustomize_block(source, folder);
     apply_edits(generation, &block)?;
     let (program, verb) = server.programs.kustomize()?;
@@ -27,8 +27,8 @@ pub fn build(generation: &Generation<'_>) -> Result<String, Failure> {
 }
 
 /// In Argo CD's order.
-fn apply_edits(generation: &Generation<'_>, block: &Node) -> Result<(), Failure> {
-    let Generation { server, folder, checkout, .. } = generation;
+fn apply_edits(generation: &PluginRender<'_>, block: &Node) -> Result<(), Failure> {
+    let PluginRender { server, folder, checkout, .. } = generation;
     let edit = |words: &[&str], flags: &[(&str, &str)], operands: Vec<String>| {
         if operands.is_empty() {
             return Ok(());
@@ -70,11 +70,11 @@ fn apply_edits(generation: &Generation<'_>, block: &Node) -> Result<(), Failure>
 }
 
 /// Argo CD has no command for these either, and rewrites the file.
-fn add_patches(generation: &Generation<'_>, patches: &[Node]) -> Result<(), Failure> {
+fn add_patches(generation: &PluginRender<'_>, patches: &[Node]) -> Result<(), Failure> {
     if patches.is_empty() {
         return Ok(());
     }
-    let Generation { application, folder, checkout, .. } = generation;
+    let PluginRender { application, folder, checkout, .. } = generation;
     let missing = || Problem::new(format!("`{folder}` has no kustomization to add patches to"));
     let file = application.context.revision.kustomization_file(folder).ok_or_else(missing)?;
     let text = encoding::decode(&file, &fs::read(checkout.path(&file))?)?;

@@ -1,13 +1,14 @@
 //! The Argo CD plugin. A plugin is the renderer, so this prints the manifests or refuses.
 
 mod bump;
-mod generate;
 mod helm_commands;
 mod kustomize_commands;
 mod last_sync;
+mod manifests;
 mod parameters;
 mod progress;
 mod replay;
+mod repo_server;
 mod request;
 mod sync_check;
 
@@ -15,8 +16,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use self::generate::{Generated, RepoServer, generate_manifests};
+use self::manifests::{Generated, generate_manifests};
 use self::parameters::Mode;
+use self::repo_server::RepoServer;
 use self::request::Request;
 use self::sync_check::{Decision, SyncCheck};
 use super::args::GenerateArgs;

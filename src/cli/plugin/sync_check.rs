@@ -9,12 +9,12 @@ use crate::cli::checking::report_of;
 use crate::common::{PathScope, Problem, RepoPath, Sides, UncheckedKind};
 use crate::discover::{DeploymentId, Selection};
 use crate::input::config::{SETTINGS_FILE, Settings};
-use crate::input::git::{Base, Git, Head, Repository, Snapshot, SnapshotPair, history};
-use crate::input::live::Snapshots;
+use crate::input::git::{Base, FileTree, FileTreePair, Git, Head, Repository, history};
+use crate::input::live::LiveClusters;
 use crate::model::k8s::Object;
 use crate::model::rules::Severity;
 use crate::predict::controllers::built_in;
-use crate::render::Programs;
+use crate::render::Toolchain;
 use crate::render::helm::DEFAULT_RELEASE;
 use crate::report::findings::{Accepted, Finding, Findings};
 use crate::report::formats::Report;
@@ -36,7 +36,7 @@ pub struct SyncCheck<'a> {
     pub head: String,
     /// The folders and files that head is rendered from.
     pub inputs: &'a BTreeSet<RepoPath>,
-    programs: &'a mut Programs,
+    programs: &'a mut Toolchain,
     settings: Settings,
 }
 
@@ -44,7 +44,7 @@ impl<'a> SyncCheck<'a> {
     /// Fails with the decision, if there can be no other.
     pub fn new(
         request: &'a Request,
-        programs: &'a mut Programs,
+        programs: &'a mut Toolchain,
         inputs: &'a BTreeSet<RepoPath>,
     ) -> Result<Self, Decision> {
         let git = Git::at(&request.root);
@@ -112,7 +112,7 @@ impl<'a> SyncCheck<'a> {
 
     fn run(
         &self,
-        snapshots: &SnapshotPair,
+        snapshots: &FileTreePair,
         selection: Selection<'_>,
         settings: &Settings,
     ) -> Result<Checked, Problem> {
@@ -124,12 +124,12 @@ impl<'a> SyncCheck<'a> {
             Input::Revisions { snapshots, selection, scope },
             settings,
             self.programs,
-            &Snapshots::None,
+            &LiveClusters::None,
         )
     }
 
     /// The decision when a side does not render, or the change broke a manifest.
-    fn without_verdict(&self, snapshots: &SnapshotPair, checked: &Checked) -> Option<Decision> {
+    fn without_verdict(&self, snapshots: &FileTreePair, checked: &Checked) -> Option<Decision> {
         let fatal = checked.unchecked.iter().find(|item| item.kind == UncheckedKind::Fatal);
         let first = checked.unchecked.first().filter(|_| checked.has_failed.contains(&true));
         Some(match (checked.has_failed, fatal.or(first)) {
@@ -151,7 +151,7 @@ impl<'a> SyncCheck<'a> {
     fn excuse(
         &self,
         findings: &mut Findings,
-        snapshots: &SnapshotPair,
+        snapshots: &FileTreePair,
         commit: &str,
         application: &Sides<Object>,
     ) -> Result<(), Problem> {
@@ -209,7 +209,7 @@ fn has_error(checked: &Checked, finding: &Finding) -> bool {
         .any(|it| it.severity == Severity::Error && it.fingerprint == finding.fingerprint)
 }
 
-/// The same edit with the same result. A release's name is in its objects' names, so those count
+/// Whether both have one edit and result. A release's name is in its objects' names, so those count
 /// only by their ends.
 fn is_like(reviewed: &Finding, own: &Finding) -> bool {
     let name = reviewed.object.name.strip_prefix(DEFAULT_RELEASE).unwrap_or(&reviewed.object.name);
@@ -228,6 +228,6 @@ fn is_like(reviewed: &Finding, own: &Finding) -> bool {
         })
 }
 
-fn read_settings(snapshot: &Snapshot) -> Result<Settings, Problem> {
+fn read_settings(snapshot: &FileTree) -> Result<Settings, Problem> {
     Settings::in_snapshot(snapshot, &RepoPath::new(SETTINGS_FILE), &built_in())
 }

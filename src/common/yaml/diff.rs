@@ -11,6 +11,7 @@ use super::node::{Node, Value};
 const OPEN_MAPS: [&str; 7] =
     ["metadata", "labels", "annotations", "spec", "resources", "requests", "limits"];
 
+/// A field whose value differs between two documents.
 #[derive(Clone, Debug)]
 pub struct Difference {
     /// From the compared nodes, with list items by their position.

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::fmt;
 
 use super::field_path::FieldPath;
-use super::node::{Node, Value};
-use super::scalar::is_placeholder;
+use super::node::{Node, Value, is_placeholder};
 use crate::common::redact::redacted;
 use crate::common::span::Span;
 
+/// One value before and after the change, as in `storage: 10Gi → 20Gi`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Edit<Subject = FieldPath> {
     pub subject: Subject,
@@ -23,6 +23,7 @@ pub struct Written {
     pub span: Span,
 }
 
+/// One side of an edit: a value, the name of a thing, or the order of a list.
 #[derive(Clone, Debug, PartialEq)]
 pub enum WrittenValue {
     Value(Value),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::node::{Node, Value};
 
+/// One step of a field path: a key, or an item by its position or its name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Segment {
     Key(Arc<str>),
@@ -17,6 +18,7 @@ pub enum Segment {
     Nested(Arc<str>),
 }
 
+/// The way to a field, such as `spec.volumeClaimTemplates[data].spec`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FieldPath(pub Vec<Segment>);
 

@@ -14,6 +14,6 @@ mod tree;
 pub use self::diff::{Difference, differing_paths, edits};
 pub use self::edit::{Edit, Written, WrittenValue};
 pub use self::field_path::{FieldPath, Segment};
-pub use self::node::{Entry, Node, Value};
-pub use self::scalar::{is_placeholder, resolve};
+pub use self::node::{Entry, Node, Value, is_placeholder};
+pub use self::scalar::resolve;
 pub use self::stream::{documents, embedded};

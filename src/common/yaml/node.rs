@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use super::scalar::is_placeholder;
 use crate::common::path::RepoPath;
 use crate::common::span::{Span, TextFile};
 
+/// A YAML value, with the place at which it is written.
 #[derive(Clone, Debug)]
 pub struct Node {
     pub value: Value,
@@ -15,6 +15,7 @@ pub struct Node {
     pub span: Span,
 }
 
+/// A YAML scalar, list or map, typed as kubectl types it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
     Null,
@@ -27,6 +28,7 @@ pub enum Value {
     Map(Arc<[Entry]>),
 }
 
+/// One key of a YAML map, with its value.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub key: Arc<str>,
@@ -245,7 +247,7 @@ impl Node {
         self.value.scalar()
     }
 
-    /// The same at a dotted path. The empty string counts as absent, as it does in Go.
+    /// The text of the scalar at a dotted path. The empty string counts as absent, as it does in Go.
     pub fn filled_at(&self, path: &str) -> Option<String> {
         Some(self.at(path)?.scalar()?.into_owned()).filter(|text| !text.is_empty())
     }
@@ -307,4 +309,19 @@ impl PartialEq for Entry {
     fn eq(&self, other: &Self) -> bool {
         self.key == other.key && self.node == other.node
     }
+}
+
+/// Whether `text` is for another tool to fill in: `${SIZE}`, `{{ size }}`, `<size>`, SOPS.
+pub fn is_placeholder(text: &str) -> bool {
+    let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    // `${pvc.name}` is no variable: CSI drivers take it literally.
+    let has_variable = text.split('$').skip(1).any(|rest| {
+        let name = rest.trim_start_matches(['{', '(']);
+        name.starts_with(|c: char| is_word(c) && !c.is_ascii_digit())
+            && !name.trim_start_matches(is_word).starts_with('.')
+    });
+    let is_wrapped = |(open, close)| text.starts_with(open) && text.ends_with(close);
+    has_variable
+        || text.contains("{{")
+        || [("<", ">"), ("__", "__"), ("#{", "}"), ("ENC[", "]")].into_iter().any(is_wrapped)
 }

@@ -15,21 +15,6 @@ pub fn resolve(text: &str) -> Value {
     }
 }
 
-/// Whether `text` is for another tool to fill in: `${SIZE}`, `{{ size }}`, `<size>`, SOPS.
-pub fn is_placeholder(text: &str) -> bool {
-    let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    // `${pvc.name}` is no variable: CSI drivers take it literally.
-    let has_variable = text.split('$').skip(1).any(|rest| {
-        let name = rest.trim_start_matches(['{', '(']);
-        name.starts_with(|c: char| is_word(c) && !c.is_ascii_digit())
-            && !name.trim_start_matches(is_word).starts_with('.')
-    });
-    let is_wrapped = |(open, close)| text.starts_with(open) && text.ends_with(close);
-    has_variable
-        || text.contains("{{")
-        || [("<", ">"), ("__", "__"), ("#{", "}"), ("ENC[", "]")].into_iter().any(is_wrapped)
-}
-
 fn number(text: &str) -> Option<Value> {
     if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) {
         return None;

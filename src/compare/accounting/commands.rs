@@ -4,10 +4,10 @@
 use std::cell::Cell;
 
 use crate::common::{Problem, RepoPath, Side, Unchecked, UncheckedKind, UncheckedLog};
-use crate::compare::assemble::Reached;
+use crate::compare::assemble::AffectedDeployments;
 use crate::compare::index::Deployment;
 use crate::discover::{
-    Change, ChangedFile, DeploymentId, PlannedDeployment, RenderState, standalone,
+    ChangedFile, DeploymentId, PlannedDeployment, RenderState, RevisionDiff, standalone,
 };
 use crate::input::config::{DeclaredDeployment, SETTINGS_FILE};
 use crate::model::heuristics::StorageFields;
@@ -18,14 +18,14 @@ use crate::render::FailureKind;
 const MOST_TRIALS: usize = 32;
 
 pub struct Commands<'a> {
-    change: &'a Change<'a>,
-    reached: &'a Reached,
+    change: &'a RevisionDiff<'a>,
+    reached: &'a AffectedDeployments,
     declared: Vec<&'a DeclaredDeployment>,
     trials: Cell<usize>,
 }
 
 impl<'a> Commands<'a> {
-    pub fn of(change: &'a Change<'a>, reached: &'a Reached) -> Self {
+    pub fn of(change: &'a RevisionDiff<'a>, reached: &'a AffectedDeployments) -> Self {
         let all = change.context.settings.deployments.iter();
         let declared =
             all.filter(|it| it.command.is_some() && reached.coverage.is_whole_repository);

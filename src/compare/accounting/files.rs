@@ -14,10 +14,10 @@ use super::unjudged::Unjudged;
 use super::{helmfile, references, unread};
 use crate::common::yaml::Edit;
 use crate::common::{RepoPath, Side, Unchecked, UncheckedKind, UncheckedLog};
-use crate::compare::assemble::Reached;
+use crate::compare::assemble::AffectedDeployments;
 use crate::compare::coverage::PartialRender;
 use crate::compare::index::Deployment;
-use crate::discover::{Change, ChangedFile, Relation};
+use crate::discover::{ChangedFile, Relation, RevisionDiff};
 use crate::input::git::Blob;
 use crate::input::revision::{KUSTOMIZATION_FILES, PATCH_LISTS};
 use crate::model::k8s::Object;
@@ -32,15 +32,19 @@ const NO_SETTINGS: &str = "md mdx rst adoc txt html css svg png jpg jpeg gif ico
 const RENAMING_KEYS: [&str; 3] = ["namespace", "namePrefix", "nameSuffix"];
 
 struct Accounts<'a> {
-    change: &'a Change<'a>,
-    reached: &'a Reached,
+    change: &'a RevisionDiff<'a>,
+    reached: &'a AffectedDeployments,
     unchecked: &'a UncheckedLog,
     commands: Commands<'a>,
     /// The changed files that may bear on storage, and that no complete render vouches for.
     files: Vec<FileDocuments>,
 }
 
-pub fn account(change: &Change<'_>, reached: &Reached, unchecked: &UncheckedLog) -> Vec<Unjudged> {
+pub fn account(
+    change: &RevisionDiff<'_>,
+    reached: &AffectedDeployments,
+    unchecked: &UncheckedLog,
+) -> Vec<Unjudged> {
     let coverage = &reached.coverage;
     let no_settings: Vec<&str> = NO_SETTINGS.split(' ').collect();
     let may_be_input = |path: &&RepoPath| {
@@ -67,7 +71,7 @@ pub fn account(change: &Change<'_>, reached: &Reached, unchecked: &UncheckedLog)
 }
 
 /// A Compose file, or a chart's unit test or test values.
-fn is_for_development(change: &Change<'_>, path: &RepoPath) -> bool {
+fn is_for_development(change: &RevisionDiff<'_>, path: &RepoPath) -> bool {
     let is_test_values =
         |chart: &RepoPath| path.below(chart).and_then(ValuesFile::of) == Some(ValuesFile::Test);
     let is_chart_test = |folder: RepoPath| {
@@ -79,7 +83,7 @@ fn is_for_development(change: &Change<'_>, path: &RepoPath) -> bool {
 }
 
 /// The file must be loaded.
-fn may_bear_on_storage(change: &Change<'_>, path: &RepoPath) -> bool {
+fn may_bear_on_storage(change: &RevisionDiff<'_>, path: &RepoPath) -> bool {
     let matters = |blob: &Arc<Blob>| {
         blob.bytes().is_ok_and(|bytes| {
             change.context.keywords.may_hold_storage(blob)

@@ -7,7 +7,7 @@ use super::documents::FileDocuments;
 use super::references;
 use crate::common::yaml::{Edit, FieldPath, Node, Value};
 use crate::common::{RepoPath, TextFile};
-use crate::discover::Change;
+use crate::discover::RevisionDiff;
 use crate::model::heuristics::{Setting, edits_between, is_major_step, settings_by_line};
 
 const RELEASE_KEYS: [&str; 5] = ["name", "namespace", "chart", "installed", "version"];
@@ -22,7 +22,7 @@ pub fn is_one(path: &RepoPath, text: &[u8]) -> bool {
 }
 
 /// A release that is gone from this file may have moved to one of `all`.
-pub fn edits(change: &Change<'_>, file: &FileDocuments, all: &[FileDocuments]) -> Vec<Edit> {
+pub fn edits(change: &RevisionDiff<'_>, file: &FileDocuments, all: &[FileDocuments]) -> Vec<Edit> {
     let [old, new] = file.roots();
     let before = settings(&old, file.file.old.as_ref());
     let mut edits = edits_between(before.iter(), settings(&new, file.file.new.as_ref()).iter());

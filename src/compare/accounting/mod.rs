@@ -2,7 +2,6 @@
 //! fault in discovery costs a warning, and never gives a pass.
 
 mod commands;
-mod copies;
 mod documents;
 mod files;
 mod helmfile;
@@ -14,10 +13,10 @@ mod templates;
 mod unjudged;
 mod unread;
 
-pub use self::unjudged::Unjudged;
+pub use self::unjudged::{EditedPlace, Unjudged};
 use super::Comparison;
 use super::index::{Deployed, Pair};
-use crate::common::UncheckedLog;
+use crate::common::{Unchecked, UncheckedKind, UncheckedLog};
 
 /// The edits that look like storage, and that no controller gets to see. They and every other
 /// change that is not accounted for are added to `unchecked`.
@@ -30,9 +29,11 @@ pub fn unjudged_edits(
     if let Some(change) = comparison.change() {
         all.extend(files::account(change, &comparison.reached, unchecked));
         all.extend(templates::unrendered(change, &comparison.reached, unchecked));
-        all.extend(copies::deleted_deployers(change, &comparison.reached));
+        all.extend(objects::deleted_deployers(change, &comparison.reached));
         all.extend(pointers::submodules(change, &comparison.reached, unchecked));
     }
-    all.iter().for_each(|edit| unchecked.add(edit.unchecked()));
+    all.iter().for_each(|edit| {
+        unchecked.add(Unchecked { kind: UncheckedKind::Warned, ..edit.why.clone() })
+    });
     all
 }

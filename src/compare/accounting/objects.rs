@@ -5,20 +5,24 @@ use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use super::output::RenderedEdits;
-use super::unjudged::Unjudged;
-use crate::common::{Problem, Side, Sides, Unchecked};
-use crate::compare::assemble::Reached;
+use super::unjudged::{EditedPlace, Unjudged};
+use crate::common::{Problem, RepoPath, Side, Sides, Unchecked};
+use crate::compare::assemble::AffectedDeployments;
 use crate::compare::index::{Deployed, Deployment, Pair};
 use crate::compare::lifecycle::Lifecycle;
+use crate::discover::{RevisionDiff, written_sources};
 use crate::model::heuristics::StorageFields;
 use crate::model::k8s::{Kind, Object};
 use crate::model::outcome::Cause;
-use crate::sync::hands_storage_on;
+use crate::sync::configures_other_objects;
 
-pub fn unread_by_deployers(pairs: &[Pair<Deployed<'_>>], reached: &Reached) -> Vec<Unjudged> {
+pub fn unread_by_deployers(
+    pairs: &[Pair<Deployed<'_>>],
+    reached: &AffectedDeployments,
+) -> Vec<Unjudged> {
     let is_unread = |pair: &&Pair<Deployed<'_>>| {
         let object = pair.latest().object;
-        hands_storage_on(object)
+        configures_other_objects(object)
             && pair.is_changed()
             && !pair.sides().any(|side| reached.coverage.is_planned_from(side.object))
     };
@@ -35,7 +39,11 @@ pub fn unread_by_deployers(pairs: &[Pair<Deployed<'_>>], reached: &Reached) -> V
     by_name.into_values().filter_map(|[base, head]| unjudged(base?, head, reached)).collect()
 }
 
-fn unjudged(base: Deployed<'_>, head: Option<Deployed<'_>>, reached: &Reached) -> Option<Unjudged> {
+fn unjudged(
+    base: Deployed<'_>,
+    head: Option<Deployed<'_>>,
+    reached: &AffectedDeployments,
+) -> Option<Unjudged> {
     let before = StorageFields::of_object(base.object);
     let causes: Vec<Cause> = match head {
         Some(head) => {
@@ -43,7 +51,7 @@ fn unjudged(base: Deployed<'_>, head: Option<Deployed<'_>>, reached: &Reached) -
             // Kustomize can copy a value from a ConfigMap into a claim, which is then judged.
             let rendered = LazyCell::new(|| {
                 RenderedEdits::of(reached, |own, object| {
-                    own.id == head.deployment.id && !hands_storage_on(object)
+                    own.id == head.deployment.id && !configures_other_objects(object)
                 })
             });
             edits.into_iter().filter(|edit| !rendered.shows(edit)).map(Cause::from).collect()
@@ -53,8 +61,7 @@ fn unjudged(base: Deployed<'_>, head: Option<Deployed<'_>>, reached: &Reached) -
     };
     let Deployed { deployment, object } = head.unwrap_or(base);
     (!causes.is_empty()).then(|| Unjudged {
-        deployment: Deployment { objects: Default::default(), ..deployment.clone() },
-        object: object.clone(),
+        place: EditedPlace::Object(deployment.clone().into(), object.clone()),
         causes,
         why: Unchecked::unknowable(object.span().path(), why(object).at(object.span())),
     })
@@ -77,4 +84,40 @@ fn unhashed(name: &str) -> &str {
         suffix.len() == 10 && suffix.chars().all(|letter| "2456789bcdfghkmt".contains(letter))
     };
     name.rsplit_once('-').filter(|(_, suffix)| is_hash(suffix)).map_or(name, |(stem, _)| stem)
+}
+
+pub fn deleted_deployers(
+    change: &RevisionDiff<'_>,
+    reached: &AffectedDeployments,
+) -> Vec<Unjudged> {
+    let base = change.revision(Side::Base);
+    let may_be_deployed = |folder: &RepoPath| {
+        !folder.is_root()
+            && !reached.coverage.is_deployed(folder)
+            && base.snapshot.beneath(folder).any(|(file, _)| change.shows_storage(Side::Base, file))
+    };
+    let unjudged = |deployment: &Deployment| {
+        let (Lifecycle::Deleted { .. }, Some(owner)) = (&deployment.lifecycle, &deployment.owner)
+        else {
+            return None;
+        };
+        if !deployment.objects.is_empty() {
+            return None;
+        }
+        let (object, file) = (&owner.object, owner.object.span().path());
+        let beside = base.objects(file);
+        let mut folders = written_sources(object, &beside).into_iter().map(|(_, folder)| folder);
+        let folder = folders.find(may_be_deployed)?;
+        let why = Problem::new(format!(
+            "{object} is deleted with all that it deploys, and its source may be a copy of \
+             `{folder}`, which holds storage"
+        ))
+        .help("If its address names this repository, add it as a `[[source]]` in vctlint.toml.");
+        Some(Unjudged {
+            place: EditedPlace::Object(deployment.clone().into(), object.clone()),
+            causes: vec![Cause::removal(object)],
+            why: Unchecked::unknowable(file, why.at(object.span())),
+        })
+    };
+    Side::Base.of(&reached.deployments).iter().filter_map(|it| unjudged(it)).collect()
 }

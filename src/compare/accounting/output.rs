@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::common::yaml::{Edit, Node, Written, WrittenValue};
 use crate::common::{Side, Sides};
-use crate::compare::assemble::Reached;
+use crate::compare::assemble::AffectedDeployments;
 use crate::compare::index::Deployment;
 use crate::model::heuristics::StorageFields;
 use crate::model::k8s::{Object, schema};
@@ -18,7 +18,10 @@ pub struct RenderedEdits {
 }
 
 impl RenderedEdits {
-    pub fn of(reached: &Reached, is_wanted: impl Fn(&Deployment, &Object) -> bool) -> Self {
+    pub fn of(
+        reached: &AffectedDeployments,
+        is_wanted: impl Fn(&Deployment, &Object) -> bool,
+    ) -> Self {
         let mut objects: BTreeMap<_, Sides<Option<&Object>>> = BTreeMap::new();
         for side in Side::BOTH {
             for deployment in side.of(&reached.deployments).iter() {

@@ -4,8 +4,8 @@ use super::documents::FileDocuments;
 use super::unjudged::Unjudged;
 use crate::common::yaml::Written;
 use crate::common::{Problem, RepoPath, Span, TextFile, Unchecked, UncheckedLog};
-use crate::compare::assemble::Reached;
-use crate::discover::{Change, ChangedFile, Relation};
+use crate::compare::assemble::AffectedDeployments;
+use crate::discover::{ChangedFile, Relation, RevisionDiff};
 use crate::input::revision::has_manifest_name;
 use crate::model::outcome::{Cause, Subject};
 
@@ -13,8 +13,8 @@ pub const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/";
 
 /// Their files are in neither revision, so any of them may be storage.
 pub fn submodules(
-    change: &Change<'_>,
-    reached: &Reached,
+    change: &RevisionDiff<'_>,
+    reached: &AffectedDeployments,
     unchecked: &UncheckedLog,
 ) -> Vec<Unjudged> {
     let mut found = Vec::new();

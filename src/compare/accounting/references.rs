@@ -3,13 +3,13 @@
 use super::documents::Document;
 use crate::common::yaml::{Edit, Node};
 use crate::common::{RepoPath, Side, Sides};
-use crate::discover::Change;
+use crate::discover::RevisionDiff;
 use crate::input::revision::has_manifest_name;
 
 /// The entries of the lists `keys` that only one side has, and whose file has a document that
 /// `counts`. `roots` are the two sides of what holds those lists, in `folder`.
 pub fn edits(
-    change: &Change<'_>,
+    change: &RevisionDiff<'_>,
     folder: &RepoPath,
     roots: Sides<&Node>,
     keys: &[&str],

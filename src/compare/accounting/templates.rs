@@ -3,13 +3,13 @@
 use super::unjudged::Unjudged;
 use crate::common::yaml::{Edit, Written};
 use crate::common::{Span, UncheckedLog};
-use crate::compare::assemble::Reached;
-use crate::discover::{Change, ChangedFile, Relation};
+use crate::compare::assemble::AffectedDeployments;
+use crate::discover::{ChangedFile, Relation, RevisionDiff};
 use crate::model::outcome::Cause;
 
 pub fn unrendered(
-    change: &Change<'_>,
-    reached: &Reached,
+    change: &RevisionDiff<'_>,
+    reached: &AffectedDeployments,
     unchecked: &UncheckedLog,
 ) -> Vec<Unjudged> {
     let mut found = Vec::new();

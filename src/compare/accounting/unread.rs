@@ -3,15 +3,15 @@
 use super::commands::Commands;
 use super::documents::FileDocuments;
 use crate::common::{Problem, Side};
-use crate::compare::assemble::Reached;
-use crate::discover::Change;
+use crate::compare::assemble::AffectedDeployments;
+use crate::discover::RevisionDiff;
 use crate::input::revision::has_manifest_name;
 
 const JSONNET: [&str; 2] = ["jsonnet", "libsonnet"];
 /// Besides YAML and JSON, what manifests are made from. Any other text counts only by its edits.
 const TEMPLATES: [&str; 8] = ["jsonnet", "libsonnet", "gotmpl", "tpl", "tmpl", "j2", "cue", "k"];
 
-pub fn is_worth_listing(change: &Change<'_>, documents: &FileDocuments) -> bool {
+pub fn is_worth_listing(change: &RevisionDiff<'_>, documents: &FileDocuments) -> bool {
     let path = &documents.file.path;
     let is_config = has_manifest_name(path) || path.has_extension(&TEMPLATES);
     let has_kinds = || {
@@ -24,8 +24,8 @@ pub fn is_worth_listing(change: &Change<'_>, documents: &FileDocuments) -> bool 
 }
 
 pub fn why(
-    change: &Change<'_>,
-    reached: &Reached,
+    change: &RevisionDiff<'_>,
+    reached: &AffectedDeployments,
     documents: &FileDocuments,
     commands: &Commands<'_>,
 ) -> Problem {

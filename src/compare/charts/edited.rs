@@ -14,7 +14,7 @@ type Conditions = Vec<(TermId, bool)>;
 /// A document of one version, beside those of the other.
 pub struct EditedDocument<'a> {
     pub document: &'a Document,
-    /// Those that the other version does not have.
+    /// The lines that the other version does not have.
     pub lines: Vec<&'a Line>,
     pub terms: &'a Terms,
     pub solver: Solver<'a>,

@@ -16,7 +16,7 @@ pub struct Document {
     pub kind: Kind,
     /// The conditions under which it is printed with that kind. One is enough.
     pub exists: Vec<TermId>,
-    /// The same for its claim templates.
+    /// The conditions under which it has claim templates.
     pub has_claims: Vec<TermId>,
     pub lines: Vec<Line>,
 }

@@ -29,11 +29,12 @@ pub struct Proposal {
     pub parts: Vec<ValueSet>,
 }
 
+/// The sets of values to render a published chart with, to see whether a change breaks it.
 #[derive(Default)]
 pub struct Proposals {
     /// None if the change leaves the text of the frozen fields alone.
     pub sets: Vec<Proposal>,
-    /// Those that go beyond the most that a pass renders.
+    /// The sets that go beyond the most that a pass renders.
     pub cut: Vec<ValueSet>,
     /// The old version's templates whose frozen text changes, with the kinds that they print.
     pub changed: Vec<(RepoPath, Kind)>,
@@ -41,7 +42,7 @@ pub struct Proposals {
     pub unread: BTreeSet<RepoPath>,
     /// Made-up values for the keys that the old version may refuse to go without.
     pub required: ValueSet,
-    /// Those of the old version.
+    /// The default values of the old version.
     pub defaults: Value,
 }
 

@@ -21,13 +21,13 @@ use crate::render::helm::{
 pub struct Slice {
     pub terms: Terms,
     pub defaults: Value,
-    /// Those that its storage templates read.
+    /// The values that its storage templates read.
     pub keys: BTreeSet<Key>,
     /// By template.
     pub documents: BTreeMap<RepoPath, Vec<Document>>,
     /// The templates that could not be followed.
     pub unread: BTreeSet<RepoPath>,
-    /// Those that name a claim, and in which none was found.
+    /// The templates that name a claim, and in which none was found.
     pub unplaced: BTreeSet<RepoPath>,
     /// Made-up values for the keys that `required` asks for, and that have no default.
     pub required: ValueSet,

@@ -44,7 +44,7 @@ pub enum Term {
         width: usize,
         term: TermId,
     },
-    /// The same content in another form, as `quote` or `toYaml` give it.
+    /// A term's content in another form, as `quote` or `toYaml` give it.
     Converted {
         function: String,
         term: TermId,

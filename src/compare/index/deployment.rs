@@ -1,18 +1,21 @@
 //! A set of objects that are synced together.
 
+use std::collections::HashMap;
+use std::ops::Deref;
 use std::sync::Arc;
+use std::sync::OnceLock;
 
 use crate::common::{PathScope, RepoPath, Span};
 use crate::compare::lifecycle::Lifecycle;
-use crate::discover::{Audience, ChangedFile, ClusterName, DeploymentId, Hold};
+use crate::discover::{ChangedFile, ClusterName, DeploymentId, Scenario};
 use crate::input::git::Pin;
 use crate::input::revision::Unread;
-use crate::model::k8s::{Object, Objects};
+use crate::model::k8s::{Kind, Object, Objects};
 use crate::model::outcome::{Assumption, Cause};
 use crate::sync::{Deployer, Owner};
 
 /// Objects that one sync applies: a folder, an overlay, a release, or what a deployer names.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Deployment {
     pub id: DeploymentId,
     /// For reports and fingerprints, so its form never changes.
@@ -22,13 +25,10 @@ pub struct Deployment {
     pub cluster: Option<ClusterName>,
     pub deployer: Deployer,
     pub owner: Option<Owner>,
-    /// False for a folder that none of the repository's deployers reaches, and for what is in it.
-    pub is_deployed: bool,
+    pub scenario: Scenario,
     pub lifecycle: Lifecycle,
-    /// Those of its plan and of the plans above it.
+    /// What its plan, and the plans above it, take to be true.
     pub assumptions: Vec<Assumption>,
-    /// The pin that keeps the change from it for now.
-    pub hold: Option<Hold>,
     /// What base has it or a parent pinned to.
     pub pin: Option<Pin>,
     /// The edit of a pin, its own or a parent's, that gives it other files.
@@ -46,10 +46,9 @@ pub struct Deployment {
     pub has_known_templates: bool,
     /// Whether it is a chart with values that are only for its tests, or descends from one.
     pub is_test: bool,
-    /// For a release of a published chart, whose it is.
-    pub audience: Option<Arc<Audience>>,
 }
 
+/// The edit that renames or moves a deployment, such as a new `path` in its Application.
 #[derive(Clone)]
 pub struct Move {
     /// The edit of a set's template that renames an Application. Its line holds neither name.
@@ -76,37 +75,20 @@ pub enum Proximity {
 
 impl Deployment {
     pub fn folder(path: &RepoPath) -> Self {
-        let (cluster, deployer, lifecycle, objects, unread, changes) = Default::default();
-        Self {
-            id: DeploymentId::standalone(path.to_string()),
-            name: path.to_string(),
-            path: path.clone(),
-            cluster,
-            deployer,
-            lifecycle,
-            objects,
-            unread,
-            changes,
-            hook_jobs: vec![],
-            owner: None,
-            is_deployed: true,
-            moved: None,
-            audience: None,
-            assumptions: vec![],
-            hold: None,
-            pin: None,
-            moved_pin: None,
-            has_known_templates: false,
-            is_test: false,
-        }
+        let (id, name) = (DeploymentId::standalone(path.to_string()), path.to_string());
+        Self { id, name, path: path.clone(), ..Self::default() }
     }
 
     pub fn proximity(&self, other: &Self) -> Proximity {
         match self.cluster.as_ref().zip(other.cluster.as_ref()) {
             Some((own, theirs)) if own != theirs => Proximity::OtherCluster,
             // What waits for a promotion is not in the cluster beside what it will replace.
-            _ if self.id.is_held() != other.id.is_held() => Proximity::OtherCluster,
-            _ if self.is_deployed != other.is_deployed => Proximity::OtherCluster,
+            _ if self.id.awaits_promotion() != other.id.awaits_promotion() => {
+                Proximity::OtherCluster
+            }
+            _ if self.scenario.is_deployed() != other.scenario.is_deployed() => {
+                Proximity::OtherCluster
+            }
             _ if self.id == other.id => Proximity::Same,
             Some(_) => Proximity::SameCluster,
             None => Proximity::Undetermined,
@@ -154,5 +136,57 @@ impl Deployed<'_> {
         let is_rendered = self.object.root.span.file.is_rendered;
         let mut edited = self.deployment.changes.iter().filter(|it| it.relation.is_direct());
         scope.overlaps(self.path()) || (is_rendered && edited.any(|it| scope.overlaps(&it.path)))
+    }
+}
+
+/// The deployments of one side, indexed by id and by the kinds that they hold.
+#[derive(Default)]
+pub struct Deployments {
+    all: Vec<Arc<Deployment>>,
+    by_id: OnceLock<HashMap<DeploymentId, Vec<Arc<Deployment>>>>,
+    by_kind: OnceLock<HashMap<String, Vec<Arc<Deployment>>>>,
+}
+
+impl Deployments {
+    pub fn with_id(&self, id: &DeploymentId) -> &[Arc<Deployment>] {
+        let index = || {
+            let mut by_id: HashMap<_, Vec<_>> = HashMap::new();
+            for deployment in &self.all {
+                by_id.entry(deployment.id.clone()).or_default().push(Arc::clone(deployment));
+            }
+            by_id
+        };
+        self.by_id.get_or_init(index).get(id).map_or(&[], Vec::as_slice)
+    }
+
+    /// At least those that have an object of this kind.
+    pub fn with_kind(&self, kind: &Kind) -> &[Arc<Deployment>] {
+        let index = || {
+            let mut by_kind: HashMap<_, Vec<_>> = HashMap::new();
+            for deployment in &self.all {
+                for object in &deployment.objects {
+                    let holders = by_kind.entry(object.kind().to_owned()).or_default();
+                    if !holders.last().is_some_and(|last| Arc::ptr_eq(last, deployment)) {
+                        holders.push(Arc::clone(deployment));
+                    }
+                }
+            }
+            by_kind
+        };
+        self.by_kind.get_or_init(index).get(&*kind.name).map_or(&[], Vec::as_slice)
+    }
+}
+
+impl FromIterator<Deployment> for Deployments {
+    fn from_iter<I: IntoIterator<Item = Deployment>>(all: I) -> Self {
+        Self { all: all.into_iter().map(Arc::new).collect(), ..Self::default() }
+    }
+}
+
+impl Deref for Deployments {
+    type Target = [Arc<Deployment>];
+
+    fn deref(&self) -> &Self::Target {
+        &self.all
     }
 }

@@ -2,6 +2,7 @@
 
 use super::deployment::Deployed;
 
+/// One object or deployment, on the sides that have it.
 #[derive(Clone, Copy)]
 pub enum Pair<T> {
     Added(T),

@@ -3,8 +3,7 @@
 
 use std::sync::Arc;
 
-use super::deployment::Deployment;
-use super::deployments::Deployments;
+use super::deployment::{Deployment, Deployments};
 use crate::common::Side;
 use crate::model::k8s::{Kind, Object};
 
@@ -14,14 +13,19 @@ pub trait DeploymentSearch {
     fn reached(&self, side: Side) -> &Deployments;
 
     /// At least the deployments that may hold what `key` describes. Nothing is rendered for this.
-    fn candidates(&self, side: Side, key: &SearchKey) -> Arc<[Candidate]>;
+    fn candidates(&self, side: Side, key: &SearchKey) -> Arc<[PossibleHolder]>;
 
-    /// The same candidates, none of them pending.
-    fn render(&self, side: Side, candidates: Vec<Candidate>) -> Vec<Candidate>;
+    /// Renders the candidates that are pending, and returns all.
+    fn render(&self, side: Side, candidates: Vec<PossibleHolder>) -> Vec<PossibleHolder>;
 
     /// The releases of remote charts that a rendered candidate has, and that may hold what `key`
     /// describes. Discovery leaves these out unless the change reaches them.
-    fn remote_releases(&self, side: Side, parent: &Candidate, key: &SearchKey) -> Vec<Candidate>;
+    fn remote_releases(
+        &self,
+        side: Side,
+        parent: &PossibleHolder,
+        key: &SearchKey,
+    ) -> Vec<PossibleHolder>;
 }
 
 /// What is known of the objects that are looked for, such as a PVC with `data` in its name.
@@ -42,7 +46,7 @@ impl SearchKey {
 
 /// A deployment that may hold what is looked for.
 #[derive(Clone)]
-pub struct Candidate {
+pub struct PossibleHolder {
     /// It has its objects only once it is rendered.
     pub deployment: Arc<Deployment>,
     pub state: CandidateState,
@@ -52,6 +56,7 @@ pub struct Candidate {
     pub is_template_only: bool,
 }
 
+/// Whether the objects of a possible holder are known yet.
 #[derive(Clone, PartialEq)]
 pub enum CandidateState {
     Pending,

@@ -3,28 +3,29 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use super::cluster::ClusterIndex;
 use super::deployment::{Deployed, Deployment};
-use super::index::ClusterIndex;
 use super::pair::Pair;
 use super::search::DeploymentSearch;
 use crate::common::{Problem, RepoPath, Side, Unchecked, UncheckedLog, listed};
 use crate::discover::{ClusterName, DeploymentId};
-use crate::input::live::{ClusterSnapshot, Snapshots};
+use crate::input::live::{ClusterSnapshot, LiveClusters};
 use crate::model::k8s::Kind;
 
 const NAME_IT: &str = "Say what it is of, with `--live CLUSTER=FILE`. For a deployment with no \
                        known cluster, CLUSTER is its folder.";
 
+/// Which snapshot shows the cluster of each deployment.
 pub struct SnapshotChoice<'a> {
-    snapshots: &'a Snapshots,
-    /// Those that a snapshot with no name may not be of.
+    snapshots: &'a LiveClusters,
+    /// The deployments whose cluster may be another than that of a snapshot with no name.
     in_doubt: HashSet<DeploymentId>,
 }
 
 impl<'a> SnapshotChoice<'a> {
     /// `clusters` are all that the repository names.
     pub fn new(
-        snapshots: &'a Snapshots,
+        snapshots: &'a LiveClusters,
         clusters: &BTreeSet<ClusterName>,
         pairs: &[Pair<Deployed<'_>>],
         search: &dyn DeploymentSearch,
@@ -35,7 +36,7 @@ impl<'a> SnapshotChoice<'a> {
             [Kind::PVC, Kind::STATEFUL_SET].iter().any(|kind| it.latest().object.is(kind))
         };
         note_unused(snapshots, pairs, unchecked);
-        for pair in pairs.iter().filter(|_| matches!(snapshots, Snapshots::Only(_))) {
+        for pair in pairs.iter().filter(|_| matches!(snapshots, LiveClusters::Only(_))) {
             let seen_from @ Deployed { deployment, object } = *pair.latest();
             let side = if pair.head().is_some() { Side::Head } else { Side::Base };
             let reason = if in_doubt.contains(&deployment.id) {
@@ -62,16 +63,18 @@ impl<'a> SnapshotChoice<'a> {
 
     pub fn of(&self, deployment: &Deployment) -> Option<&'a ClusterSnapshot> {
         // A promotion is not synced now, and a published chart runs in other people's clusters.
-        if deployment.id.is_held()
+        if deployment.id.awaits_promotion()
             || deployment.is_test
-            || deployment.audience.as_ref().is_some_and(|it| !it.values.is_empty())
+            || deployment.scenario.chart_users().is_some_and(|it| !it.values.is_empty())
         {
             return None;
         }
         match self.snapshots {
-            Snapshots::None => None,
-            Snapshots::Only(only) => (!self.in_doubt.contains(&deployment.id)).then_some(&**only),
-            Snapshots::Named(all) => {
+            LiveClusters::None => None,
+            LiveClusters::Only(only) => {
+                (!self.in_doubt.contains(&deployment.id)).then_some(&**only)
+            }
+            LiveClusters::Named(all) => {
                 // Of two folders, the inner one comes later.
                 all.iter().rfind(|(name, _)| is_named(name, deployment)).map(|it| it.1)
             }
@@ -80,7 +83,7 @@ impl<'a> SnapshotChoice<'a> {
 }
 
 /// A snapshot that can change no verdict must not look as if it had been used.
-fn note_unused(snapshots: &Snapshots, pairs: &[Pair<Deployed<'_>>], unchecked: &UncheckedLog) {
+fn note_unused(snapshots: &LiveClusters, pairs: &[Pair<Deployed<'_>>], unchecked: &UncheckedLog) {
     let deployments = || pairs.iter().map(|it| it.latest().deployment);
     for (name, snapshot) in snapshots.all() {
         let is_of = |it: &&Deployment| name.is_none_or(|name| is_named(name, it));
@@ -127,11 +130,11 @@ fn is_named(name: &str, deployment: &Deployment) -> bool {
 
 /// Fails for a snapshot whose name is neither a cluster, nor passes `is_deployment`.
 pub fn check_names(
-    snapshots: &Snapshots,
+    snapshots: &LiveClusters,
     clusters: &BTreeSet<ClusterName>,
     is_deployment: impl Fn(&str) -> bool,
 ) -> Result<(), Problem> {
-    let Snapshots::Named(all) = snapshots else { return Ok(()) };
+    let LiveClusters::Named(all) = snapshots else { return Ok(()) };
     let known = || clusters.iter().map(ClusterName::text);
     match all.keys().find(|name| !known().any(|it| it == *name) && !is_deployment(name)) {
         Some(name) if clusters.is_empty() => {

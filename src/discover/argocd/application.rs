@@ -1,100 +1,27 @@
 //! An Argo CD Application.
 
-use super::overrides::renderer_of;
-use super::{fields, plugin};
+use super::plugin::{self, renderer_of};
 use crate::common::RepoPath;
-use crate::common::yaml::{self, Node, Value};
+use crate::common::yaml::Node;
 use crate::discover::context::DeployerContext;
 use crate::discover::location::SourcePath;
-use crate::discover::plan::{ClusterName, DeploymentKind, Plan};
 use crate::input::revision::Revision;
 use crate::model::k8s::Object;
 use crate::render::helm::{ChartSource, RemoteChart};
 use crate::render::{DirectorySource, RenderSource, Renderer, Source};
-use crate::sync::Deployer;
-use crate::sync::argocd::{ApplicationSync, Automation, FINALIZER, TRACKING_METHOD, Tracking};
 
-const IGNORE_KEY: &str = "resource.customizations.ignoreDifferences.";
-
-pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
-    let spec = object.root.get("spec")?;
-    let application = Application::new(object, context)?;
-    let (written, namespace) = (application.written, destination_namespace(spec));
-    let (mut consulted, mut watched) = (Vec::new(), Vec::new());
-    let sources =
-        written.iter().flat_map(|source| application.sources(source, &mut consulted, &mut watched));
-    let sources = sources.collect();
-    let cluster = match spec.filled_at("destination.server").or(spec.filled_at("destination.name"))
-    {
-        Some(server) if !server.contains("://kubernetes.default.svc") => {
-            ClusterName::of(server.trim_end_matches('/'))
-        }
-        _ => ClusterName::in_cluster(),
-    };
-    let deployer = Deployer::Application(sync_settings(object, spec, context));
-    Some(Plan {
-        namespace: namespace.cloned(),
-        cluster: Some(cluster),
-        consulted,
-        watched,
-        caveats: fields::caveats(object),
-        ..Plan::owned(object, context.root, DeploymentKind::Application, sources, deployer)
-    })
-}
-
-fn destination_namespace(spec: &Node) -> Option<&Node> {
+pub fn destination_namespace(spec: &Node) -> Option<&Node> {
     spec.at("destination.namespace").filter(|name| name.text() != Some(""))
 }
 
-fn sync_settings(object: &Object, spec: &Node, context: &DeployerContext<'_>) -> ApplicationSync {
-    let is_enabled = |automated: &&Node| {
-        automated.get("enabled").is_none_or(|flag| flag.value != Value::Bool(false))
-    };
-    let automation =
-        spec.at("syncPolicy.automated").filter(is_enabled).map(|automated| Automation {
-            prunes: automated.is_true_at("prune"),
-            heals: automated.is_true_at("selfHeal"),
-            allows_empty: automated.is_true_at("allowEmpty"),
-        });
-    let settings = context.find(object, "ConfigMap", None, "argocd-cm");
-    let data = settings.as_ref().and_then(|settings| settings.root.get("data"));
-    let shared_rules = data.map_or(&[][..], Node::entries).iter().filter_map(|entry| {
-        let (group, kind) = match entry.key.strip_prefix(IGNORE_KEY)? {
-            "all" => ("*", "*"),
-            target => target.split_once('_').unwrap_or(("", target)),
-        };
-        let rule = yaml::embedded(&entry.node).into_iter().next()?.ok()?;
-        Some(
-            rule.with("group", Some(rule.with_text(group)))
-                .with("kind", Some(rule.with_text(kind))),
-        )
-    });
-    let mut finalizers = object.root.items_at("metadata.finalizers").iter().filter_map(Node::text);
-    let setting = |key| data?.get(key)?.text().filter(|it| !it.is_empty());
-    ApplicationSync {
-        name: object.name.clone(),
-        automation,
-        cascades: finalizers.any(|name| name.starts_with(FINALIZER)),
-        options: spec.items_at("syncPolicy.syncOptions").to_vec(),
-        ignore_rules: spec
-            .items_at("ignoreDifferences")
-            .iter()
-            .cloned()
-            .chain(shared_rules)
-            .collect(),
-        tracking: setting(TRACKING_METHOD)
-            .map(|method| if method == "label" { Tracking::Label } else { Tracking::Annotation }),
-        instance_label: setting("application.instanceLabelKey").map(str::to_owned),
-    }
-}
-
+/// An Argo CD Application that is being read into sources.
 pub struct Application<'a> {
     pub object: &'a Object,
     pub context: &'a DeployerContext<'a>,
     /// Its sources.
     pub written: &'a [Node],
     pub namespace: Option<&'a str>,
-    /// Those that the paths of the source at hand name.
+    /// The revision in which the paths of the source at hand are looked up.
     pub files: &'a Revision,
 }
 
@@ -116,11 +43,11 @@ impl<'a> Application<'a> {
         self.context.locate(source.text_at("repoURL"), source.filled_at("targetRevision"), path)
     }
 
-    fn sources(
+    pub fn sources(
         &self,
         written: &Node,
-        consulted: &mut Vec<RepoPath>,
-        watched: &mut Vec<RepoPath>,
+        value_files: &mut Vec<RepoPath>,
+        possible_inputs: &mut Vec<RepoPath>,
     ) -> Vec<Source> {
         let source = match plugin::native_source(written) {
             Ok(source) => source,
@@ -152,16 +79,16 @@ impl<'a> Application<'a> {
             return renderers.into_iter().flatten().map(Source::from).collect();
         };
         let Some((files, folder)) = location.open(self.context) else {
-            watched.extend(self.followed_value_files(&source));
+            possible_inputs.extend(self.followed_value_files(&source));
             return vec![location.undetected(source)];
         };
         let application = Application { files, ..*self };
         let overrides = application.override_files(&folder);
         let renderers = application.local(written, folder, &overrides);
         if location.is_followed() {
-            consulted.extend(overrides);
+            value_files.extend(overrides);
         } else {
-            consulted.extend(self.followed_value_files(&source));
+            value_files.extend(self.followed_value_files(&source));
         }
         renderers.into_iter().map(|it| location.source(it)).collect()
     }

@@ -3,16 +3,16 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use super::generation::Generation;
 use super::generators::{self, Generators, MAX_APPLICATIONS, NO_VALUE, Parameters};
-use super::open_sources::{sources, with_sources};
+use super::open_sources::{Obstacle, Unplanned, sources, with_sources};
 use super::templating::{self, Syntax};
-use super::unseen::{self, Case, Unseen};
-use super::{application, clusters, fields, git_generator};
+use super::unseen::{self, AssumedInputs, Case, Generation};
+use super::{application_plan, clusters, fields, git_generator};
 use crate::common::RepoPath;
 use crate::common::yaml::{self, Node};
 use crate::discover::context::DeployerContext;
-use crate::discover::plan::{Caveat, DeploymentKind, Plan, PlanOrigin};
+use crate::discover::identity::DeploymentKind;
+use crate::discover::plan::{Plan, PlanOrigin, References, UnmodelledField};
 use crate::input::revision::has_manifest_name;
 use crate::model::heuristics;
 use crate::model::k8s::Object;
@@ -29,14 +29,6 @@ const HELP: &str = "The folders that it deploys are checked on their own. To che
 
 const FAILED_HELP: &str = "If Argo CD fails on it too, correct it. Otherwise its folders are \
                            checked on their own, or as a `[[deployment]]` in vctlint.toml.";
-
-/// Why there is no plan for some Applications.
-pub enum Obstacle {
-    /// Argo CD then creates, updates and deletes none.
-    Failure(String),
-    /// Git does not show enough of the clusters.
-    Unknown(&'static str),
-}
 
 pub fn plans(set: &Object, context: &DeployerContext<'_>) -> Vec<Plan> {
     let Some(spec) = set.root.get("spec") else { return vec![] };
@@ -55,8 +47,11 @@ pub fn plans(set: &Object, context: &DeployerContext<'_>) -> Vec<Plan> {
             Plan::owned(set, context.root, DeploymentKind::ApplicationSet, sources, deployer);
         Plan {
             origin,
-            watched: possible_inputs(spec, context),
-            caveats: fields::caveats(set),
+            references: References {
+                possible_inputs: possible_inputs(spec, context),
+                unmodelled_fields: fields::caveats(set),
+                ..References::default()
+            },
             ..plan
         }
     }));
@@ -87,7 +82,7 @@ pub fn generate(
                 syntax: Syntax::of(spec),
                 clusters: &clusters,
                 assumes_cluster,
-                unseen: Unseen::new(&case, &words),
+                unseen: AssumedInputs::new(&case, &words),
             };
             let all =
                 generators.all(generator).map_err(|it| obstacle = Some(Obstacle::Failure(it)));
@@ -136,12 +131,6 @@ pub fn generate(
 
 fn selects_clusters(generator: &Node) -> bool {
     generator.get("clusters").is_some() || generator.children().any(selects_clusters)
-}
-
-pub enum Unplanned {
-    /// Its case is only supposed, and the repository has nothing for it.
-    NoSuchPath,
-    Obstacle(Obstacle),
 }
 
 /// Without the fields that do not bear on storage, so that nothing in them is an obstacle.
@@ -208,7 +197,7 @@ fn filled(
 
 fn plan(
     set: &Object,
-    caveats_of_set: &[Caveat],
+    caveats_of_set: &[UnmodelledField],
     template: &Node,
     parameters: &Parameters,
     generators: &Generators<'_>,
@@ -254,8 +243,8 @@ fn plan(
     if plan.renderers().filter_map(RenderSource::helm).any(|it| it.values.iter().any(is_template)) {
         return Err(lacks_value);
     }
-    plan.consulted.extend_from_slice(&parameters.files);
-    plan.caveats.extend(caveats_of_set.iter().cloned().chain(caveat));
+    plan.references.value_files.extend_from_slice(&parameters.files);
+    plan.references.unmodelled_fields.extend(caveats_of_set.iter().cloned().chain(caveat));
     plan.assumptions.extend(parameters.unseen.map(|generator| Assumption::Generates {
         set: set.to_string(),
         source: generator,
@@ -276,7 +265,7 @@ pub fn plan_of(
         namespace: set.namespace.clone(),
         ..Object::new(&set.gvk.api_version(), &APPLICATION.name, name, filled.clone())
     };
-    let mut plan = application::plan(&object, context)?;
+    let mut plan = application_plan::plan(&object, context)?;
     let has_own_finalizers = !filled.items_at("metadata.finalizers").is_empty();
     if let Deployer::Application(sync) = &mut plan.deployer {
         sync.cascades |= !has_own_finalizers
@@ -289,10 +278,10 @@ pub fn plan_of(
 }
 
 fn has_open_settings(plan: &Plan) -> bool {
-    plan.caveats.iter().any(|caveat| caveat.gap.kind == GapKind::Input)
+    plan.references.unmodelled_fields.iter().any(|caveat| caveat.gap.kind == GapKind::Input)
 }
 
-fn unknown_settings(set: &Object) -> Caveat {
+fn unknown_settings(set: &Object) -> UnmodelledField {
     let gap = Gap {
         subject: "parameters".to_owned(),
         reason: format!("{set} gives it values that are not in git"),
@@ -300,5 +289,5 @@ fn unknown_settings(set: &Object) -> Caveat {
                vctlint.toml.",
         kind: GapKind::Input,
     };
-    Caveat { gap, written: set.root.only(&[]) }
+    UnmodelledField { gap, written: set.root.only(&[]) }
 }

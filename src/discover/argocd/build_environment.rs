@@ -68,7 +68,7 @@ impl Application<'_> {
         })
     }
 
-    /// Those of a `helm` or `kustomize` block, and the cluster's where it leaves them empty.
+    /// The capabilities that a `helm` or `kustomize` block sets, or else the cluster's.
     pub fn capabilities(&self, block: &Node) -> Capabilities {
         let of_cluster = |name| self.environment()?.filled_at(name);
         let version = block.filled_at("kubeVersion").or_else(|| of_cluster(KUBE_VERSION));

@@ -8,7 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use crate::common::RepoPath;
 use crate::common::yaml::{Entry, Node, Value};
 use crate::discover::context::DeployerContext;
-use crate::discover::plan::ClusterName;
+use crate::discover::identity::ClusterName;
 use crate::input::revision::Revision;
 use crate::model::k8s::{Kind, Object};
 use crate::render::gotemplate::{UNKNOWN, normalized};
@@ -53,7 +53,7 @@ pub fn registers(object: &Object, destination: &ClusterName) -> bool {
     }
 }
 
-/// Those in git and in the settings, one for each name.
+/// The clusters in git and in the settings, one for each name.
 pub fn in_view(set: &Object, context: &DeployerContext<'_>) -> Vec<Cluster> {
     let revision = context.revision;
     let nearby = context.nearby.iter().flatten().flat_map(|it| it.of_kind_name(&Kind::SECRET.name));

@@ -2,7 +2,7 @@
 
 use crate::common::yaml::Node;
 use crate::discover::fields::FieldTable;
-use crate::discover::plan::Caveat;
+use crate::discover::plan::UnmodelledField;
 use crate::model::k8s::Object;
 use crate::render::{Gap, GapKind};
 use crate::sync::argocd::{APPLICATION, APPLICATION_SET, exempt_paths, is_sync_policy};
@@ -77,7 +77,7 @@ const SYNC_OPTIONS: [&str; 15] = [
     "Validate",
 ];
 
-pub fn caveats(object: &Object) -> Vec<Caveat> {
+pub fn caveats(object: &Object) -> Vec<UnmodelledField> {
     let table = TABLES.iter().find(|table| object.is(&table.kind));
     let Some((table, spec)) = table.zip(object.root.get("spec")) else { return vec![] };
     let options = spec.items_at("syncPolicy.syncOptions").iter().filter_map(unknown_option);
@@ -88,7 +88,7 @@ pub fn caveats(object: &Object) -> Vec<Caveat> {
 }
 
 /// Only the cluster knows which fields a manager has. That matters only if they are not sent.
-fn ignored_managers(spec: &Node) -> Option<Caveat> {
+fn ignored_managers(spec: &Node) -> Option<UnmodelledField> {
     let mut options = spec.items_at("syncPolicy.syncOptions").iter().filter_map(Node::text);
     options.find(|option| *option == "RespectIgnoreDifferences=true")?;
     let managers = spec
@@ -101,12 +101,12 @@ fn ignored_managers(spec: &Node) -> Option<Caveat> {
         help: "`kubectl get --show-managed-fields` shows whether a storage field is among them.",
         kind: GapKind::Setting,
     };
-    Some(Caveat { gap, written: managers.clone() })
+    Some(UnmodelledField { gap, written: managers.clone() })
 }
 
 /// A field that a set does not update may be another in the cluster. Its sync policy is exempt
 /// only so that an Application can be paused.
-fn exempt_fields(spec: &Node) -> Option<Caveat> {
+fn exempt_fields(spec: &Node) -> Option<UnmodelledField> {
     let rules = spec.items_at("ignoreApplicationDifferences").iter();
     let mut paths = rules.flat_map(exempt_paths);
     let gap = Gap {
@@ -116,10 +116,10 @@ fn exempt_fields(spec: &Node) -> Option<Caveat> {
         help: "`argocd app get` shows what they are in the cluster.",
         kind: GapKind::Setting,
     };
-    Some(Caveat { gap, written: paths.find(|path| !is_sync_policy(path))?.clone() })
+    Some(UnmodelledField { gap, written: paths.find(|path| !is_sync_policy(path))?.clone() })
 }
 
-fn unknown_option(option: &Node) -> Option<Caveat> {
+fn unknown_option(option: &Node) -> Option<UnmodelledField> {
     let text = option.text()?;
     let name = text.split('=').next().unwrap_or_default();
     // Orphaning leaves the PVCs that a deleted workload owns.
@@ -130,5 +130,5 @@ fn unknown_option(option: &Node) -> Option<Caveat> {
         help: "Look up whether it changes what this sync does to PVCs.",
         kind: GapKind::Setting,
     };
-    (!is_understood).then(|| Caveat { gap, written: option.clone() })
+    (!is_understood).then(|| UnmodelledField { gap, written: option.clone() })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::clusters::Cluster;
 use super::templating::{Syntax, flattened};
-use super::unseen::{Role, Unseen, wanted_labels};
+use super::unseen::{AssumedInputs, Role, wanted_labels};
 use crate::common::RepoPath;
 use crate::common::yaml::{self, Node};
 use crate::discover::context::DeployerContext;
@@ -39,7 +39,7 @@ pub struct Generators<'a> {
     pub clusters: &'a [Cluster],
     /// Whether there may be a cluster besides those.
     pub assumes_cluster: bool,
-    pub unseen: Unseen<'a>,
+    pub unseen: AssumedInputs<'a>,
 }
 
 type Generated = Result<Vec<Parameters>, String>;

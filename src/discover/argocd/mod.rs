@@ -1,16 +1,17 @@
 //! Argo CD: what its objects deploy, and how it syncs.
 
-pub mod application;
+mod application;
+pub mod application_plan;
 mod application_set;
 pub mod build_environment;
 pub mod clusters;
 pub mod fields;
-pub mod generation;
 mod generators;
 mod git_generator;
 mod helm_source;
 mod kustomize_source;
 mod open_sources;
+pub mod other_revision;
 mod overrides;
 pub mod plugin;
 mod templating;
@@ -19,9 +20,9 @@ mod value_files;
 
 pub use self::application::Application;
 pub use self::build_environment::{KUBE_API_VERSIONS, KUBE_VERSION, VARIABLES};
-pub use self::fields::TABLES;
-pub use self::generation::Generation;
-pub use self::overrides::{check_one_type, renderer_of};
+pub use self::overrides::check_one_type;
+pub use self::plugin::renderer_of;
+pub use self::unseen::Generation;
 pub use self::value_files::ValueFile;
 use super::context::DeployerContext;
 use super::plan::Plan;
@@ -32,7 +33,7 @@ use crate::sync::argocd::{API, APPLICATION, APPLICATION_SET};
 
 pub fn plans(object: &Object, context: &DeployerContext<'_>) -> Vec<Plan> {
     match object {
-        _ if object.is(APPLICATION) => Vec::from_iter(application::plan(object, context)),
+        _ if object.is(APPLICATION) => Vec::from_iter(application_plan::plan(object, context)),
         _ if object.is(APPLICATION_SET) => application_set::plans(object, context),
         _ => vec![],
     }

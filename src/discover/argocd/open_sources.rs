@@ -1,6 +1,5 @@
 //! The sources of a generated Application, where they hold values that git does not show.
 
-use super::application_set::{Obstacle, Unplanned};
 use super::generators::Generators;
 use super::value_files::is_glob;
 use crate::common::RepoPath;
@@ -97,4 +96,18 @@ impl Generators<'_> {
             None => changed,
         })
     }
+}
+
+/// Why there is no plan for some Applications.
+pub enum Obstacle {
+    /// Argo CD then creates, updates and deletes none.
+    Failure(String),
+    /// Git does not show enough of the clusters.
+    Unknown(&'static str),
+}
+
+pub enum Unplanned {
+    /// Its case is only supposed, and the repository has nothing for it.
+    NoSuchPath,
+    Obstacle(Obstacle),
 }

@@ -2,26 +2,11 @@
 //! defaults, merges the `.argocd-source` files of its folder, and only then chooses its type.
 
 use super::application::Application;
-use super::plugin;
-use crate::common::yaml::{Entry, Node, Value};
+use super::plugin::{self, without_default_blocks};
+use crate::common::yaml::Node;
 use crate::common::{Problem, RepoPath};
-use crate::input::revision::Revision;
-use crate::render::Renderer;
 
-const BLOCKS: [(&str, Renderer); 3] = [
-    ("kustomize", Renderer::Kustomize),
-    ("helm", Renderer::Helm),
-    ("directory", Renderer::Directory),
-];
 const TYPES: [&str; 4] = ["kustomize", "helm", "directory", "plugin"];
-/// These only qualify other fields, and do not keep a block by themselves.
-const QUALIFIERS: [&str; 5] = [
-    "commonAnnotationsEnvsubst",
-    "forceCommonAnnotations",
-    "forceCommonLabels",
-    "labelIncludeTemplates",
-    "labelWithoutSelector",
-];
 
 impl Application<'_> {
     /// In the order of their merging. They need not exist.
@@ -67,28 +52,4 @@ pub fn check_one_type(source: &Node) -> Result<(), Problem> {
     let Some((first, second)) = types.next().zip(types.next()) else { return Ok(()) };
     Err(Problem::new(format!("Argo CD refuses a source with both `{first}` and `{second}`"))
         .help("Keep one of them, in the Application and its `.argocd-source` files."))
-}
-
-/// A block that the source has decides, and otherwise what is in its folder.
-pub fn renderer_of(source: &Node, revision: &Revision, folder: &RepoPath) -> Renderer {
-    let named = BLOCKS.into_iter().find(|(key, _)| source.get(key).is_some());
-    named.map_or_else(|| Renderer::detect(revision, folder), |(_, renderer)| renderer)
-}
-
-pub fn without_default_blocks(source: &Node) -> Node {
-    BLOCKS.iter().fold(source.clone(), |source, (key, _)| {
-        source.with(key, source.get(key).filter(|it| it.entries().iter().any(is_set)).cloned())
-    })
-}
-
-fn is_set(Entry { key, node, .. }: &Entry) -> bool {
-    match (&**key, &node.value) {
-        (key, _) if QUALIFIERS.contains(&key) => false,
-        (_, Value::Null | Value::Bool(false)) => false,
-        ("valuesObject", _) => true,
-        ("jsonnet", _) => node.entries().iter().any(is_set),
-        (_, Value::Text(text)) => !text.is_empty(),
-        (_, Value::List(_) | Value::Map(_)) => node.children().next().is_some(),
-        _ => true,
-    }
 }

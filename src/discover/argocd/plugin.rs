@@ -1,9 +1,10 @@
 //! The parameters of vctlint's own Argo CD plugin. Three of them hold the blocks that a source
 //! with no plugin would have.
 
-use super::overrides::without_default_blocks;
-use crate::common::Problem;
 use crate::common::yaml::{self, Entry, Node, Value};
+use crate::common::{Problem, RepoPath};
+use crate::input::revision::Revision;
+use crate::render::Renderer;
 
 pub const NAME: &str = "vctlint";
 
@@ -145,4 +146,43 @@ fn check_keys(name: &str, map: &Node, keys: &[&str]) -> Result<(), Problem> {
         }
     }
     Ok(())
+}
+
+const RENDERERS: [(&str, Renderer); 3] = [
+    ("kustomize", Renderer::Kustomize),
+    ("helm", Renderer::Helm),
+    ("directory", Renderer::Directory),
+];
+
+/// These only qualify other fields, and do not keep a block by themselves.
+const QUALIFIERS: [&str; 5] = [
+    "commonAnnotationsEnvsubst",
+    "forceCommonAnnotations",
+    "forceCommonLabels",
+    "labelIncludeTemplates",
+    "labelWithoutSelector",
+];
+
+/// A block that the source has decides, and otherwise what is in its folder.
+pub fn renderer_of(source: &Node, revision: &Revision, folder: &RepoPath) -> Renderer {
+    let named = RENDERERS.into_iter().find(|(key, _)| source.get(key).is_some());
+    named.map_or_else(|| Renderer::detect(revision, folder), |(_, renderer)| renderer)
+}
+
+pub fn without_default_blocks(source: &Node) -> Node {
+    RENDERERS.iter().fold(source.clone(), |source, (key, _)| {
+        source.with(key, source.get(key).filter(|it| it.entries().iter().any(is_set)).cloned())
+    })
+}
+
+fn is_set(Entry { key, node, .. }: &Entry) -> bool {
+    match (&**key, &node.value) {
+        (key, _) if QUALIFIERS.contains(&key) => false,
+        (_, Value::Null | Value::Bool(false)) => false,
+        ("valuesObject", _) => true,
+        ("jsonnet", _) => node.entries().iter().any(is_set),
+        (_, Value::Text(text)) => !text.is_empty(),
+        (_, Value::List(_) | Value::Map(_)) => node.children().next().is_some(),
+        _ => true,
+    }
 }

@@ -15,6 +15,7 @@ use crate::input::revision::Revision;
 use crate::model::k8s::selects;
 use crate::render::gotemplate::{UNKNOWN, normalized};
 use crate::render::kustomize::KustomizeSource;
+use crate::sync::argocd::Policy;
 
 /// The parameters that are taken as given, by their flattened keys.
 pub type Case = BTreeMap<String, String>;
@@ -30,7 +31,7 @@ pub enum Role {
     Setting,
 }
 
-pub struct Unseen<'a> {
+pub struct AssumedInputs<'a> {
     pub case: &'a Case,
     /// The words in the set's template actions, any of which may be a parameter.
     pub words: &'a BTreeSet<String>,
@@ -57,7 +58,7 @@ pub fn words(spec: &Node) -> BTreeSet<String> {
     found.map(|it| String::from_utf8_lossy(it.as_bytes()).into_owned()).collect()
 }
 
-impl<'a> Unseen<'a> {
+impl<'a> AssumedInputs<'a> {
     pub fn new(case: &'a Case, words: &'a BTreeSet<String>) -> Self {
         Self { case, words, stand_ins: RefCell::default(), narrower: RefCell::default() }
     }
@@ -219,4 +220,16 @@ pub fn wanted_labels(selector: &Node) -> Vec<(String, Vec<String>)> {
         Some((it.filled_at("key")?, values))
     });
     pairs.map(|pair| (pair.key.to_string(), vec![text(&pair.node)])).chain(expressions).collect()
+}
+
+/// How an ApplicationSet came to one of its Applications.
+#[derive(Clone)]
+pub struct Generation {
+    /// The filled template.
+    pub application: Node,
+    pub policy: Policy,
+    /// What was supposed of a cluster or a service that git does not show.
+    pub case: Option<Case>,
+    /// Whether it is for a cluster that git or the settings show.
+    pub has_secret: bool,
 }

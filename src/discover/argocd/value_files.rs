@@ -8,9 +8,10 @@ use super::application::Application;
 use super::build_environment::VARIABLES;
 use crate::common::RepoPath;
 use crate::common::yaml::Node;
-use crate::input::git::Snapshot;
+use crate::input::git::FileTree;
 use crate::render::helm::{ChartSource, Values};
 
+/// Where an entry of an Application's `valueFiles` points.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ValueFile {
     /// It may be missing. A glob with no match stands for itself, and so is missing too.
@@ -79,7 +80,7 @@ impl Application<'_> {
         found.iter().map(read).collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())
     }
 
-    /// Those of the revision itself, for a chart that is elsewhere.
+    /// The values files in the revision itself, for a chart that is elsewhere.
     pub fn followed_value_files(&self, source: &Node) -> Vec<RepoPath> {
         let chart = ChartSource::Local(RepoPath::default());
         let entries = source.items_at("helm.valueFiles").iter().filter_map(Node::text);
@@ -127,7 +128,7 @@ pub fn is_glob(path: &str) -> bool {
 }
 
 /// Folder by folder, each in order of name. So `**` gives a folder's files before its subfolders'.
-fn matches(snapshot: &Snapshot, pattern: &RepoPath) -> Vec<RepoPath> {
+fn matches(snapshot: &FileTree, pattern: &RepoPath) -> Vec<RepoPath> {
     let mut reached = vec![RepoPath::default()];
     for part in pattern.parts() {
         let folders = reached.iter();
@@ -153,12 +154,12 @@ fn matcher(pattern: &str) -> Option<GlobMatcher> {
     Some(glob.ok()?.compile_matcher())
 }
 
-fn children(snapshot: &Snapshot, folder: &RepoPath) -> BTreeSet<RepoPath> {
+fn children(snapshot: &FileTree, folder: &RepoPath) -> BTreeSet<RepoPath> {
     let below = snapshot.beneath(folder).filter_map(|(path, _)| path.below(folder));
     below.filter_map(|it| folder.join(it.split('/').next().filter(|it| !it.is_empty())?)).collect()
 }
 
-fn with_subfolders(snapshot: &Snapshot, folder: &RepoPath) -> Vec<RepoPath> {
+fn with_subfolders(snapshot: &FileTree, folder: &RepoPath) -> Vec<RepoPath> {
     let parents = snapshot.beneath(folder).flat_map(|(path, _)| path.parent().ancestors());
     let folders: BTreeSet<_> = parents.filter(|it| it.is_within(folder)).collect();
     let mut folders = Vec::from_iter(folders);

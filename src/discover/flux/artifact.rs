@@ -5,14 +5,18 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-use super::artifact_copy::{self, Files};
-use super::references::{ignore_patterns, locate_source};
-use crate::common::yaml::Node;
+use super::artifact_copy::{self, Files, split_alias};
+use super::fields;
+use super::references::referred;
+use crate::common::yaml::{Node, is_placeholder};
 use crate::common::{Problem, RepoPath, hex};
 use crate::discover::context::DeployerContext;
 use crate::discover::location::SourcePath;
-use crate::input::revision::{Revision, Tree};
+use crate::discover::plan::Plan;
+use crate::input::git::Pin;
+use crate::input::revision::{ExternalRevision, Revision};
 use crate::model::k8s::Object;
+use crate::render::SourceFiles;
 
 pub const GENERATOR: &str = "ArtifactGenerator";
 
@@ -36,11 +40,11 @@ pub fn generator_of(
     let namespace = reference.text_at("namespace");
     // One in the folder beside this cluster's is that of another cluster.
     let root = RepoPath::new(context.root);
-    let is_beside = |file: &RepoPath| {
+    let is_at_same_place = |file: &RepoPath| {
         let mut folders = file.parent().ancestors();
         !root.parent().is_root() && folders.any(|it| it != root && it.parent() == root.parent())
     };
-    let makes_it = |it: &Object| !is_beside(it.span().path()) && entry(it).is_some();
+    let makes_it = |it: &Object| !is_at_same_place(it.span().path()) && entry(it).is_some();
     let generator = context.find_where(object, [GENERATOR, "artifacts"], namespace, makes_it)?;
     entry(&generator).map(|entry| (generator, entry))
 }
@@ -84,12 +88,6 @@ fn captures<'a>(pattern: &'a str, folder: &'a str) -> Option<Vec<(&'a str, &'a s
         }
     }
     Some(found)
-}
-
-/// `@alias/path` as its two parts.
-pub fn split_alias(text: &str) -> Option<(&str, &str)> {
-    let text = text.strip_prefix('@')?;
-    Some(text.split_once('/').unwrap_or((text, "")))
 }
 
 /// The top of the source with this alias, and the reference to it.
@@ -141,7 +139,7 @@ fn compose(
     sources: &BTreeMap<&str, Opened>,
     id: &str,
     followed: &Revision,
-) -> Result<Tree, Problem> {
+) -> Result<ExternalRevision, Problem> {
     let mut files = Files::default();
     for copy in entry.items_at("copy") {
         let (alias, from) = copy.text_at("from").and_then(split_alias).unwrap_or_default();
@@ -153,10 +151,119 @@ fn compose(
     // A merged file is no file of the revision, so its content has to tell two trees apart.
     let merged = files.blobs.values().filter(|blob| files.merged.contains_key(&blob.path));
     let digest = merged.fold(Sha256::new(), |all, it| all.chain_update(it.bytes().unwrap_or(b"")));
-    Ok(Tree {
+    Ok(ExternalRevision {
         id: format!("{id} {}", hex(&digest.finalize())),
         merged: files.merged.into_values().flatten().collect(),
         revision: Arc::new(followed.with_files(followed.snapshot.with_only(files.blobs))),
         found: None,
     })
+}
+
+/// Adds to `plan` what `references` name, and what is not understood of that and of its owner.
+pub fn account_for<'a>(
+    mut plan: Plan,
+    object: &Object,
+    references: impl Iterator<Item = &'a Node>,
+    context: &DeployerContext<'_>,
+) -> Plan {
+    for reference in references {
+        plan.references.objects.extend(referred(object, reference, context));
+        if let Some((generator, _)) = generator_of(object, reference, context) {
+            let sources = generator.root.items_at("spec.sources").iter();
+            plan.references
+                .objects
+                .extend(sources.filter_map(|it| referred(&generator, it, context)));
+            plan.references.objects.push(generator);
+        }
+    }
+    // An edit of one of these can change which files the plan gets.
+    if plan.sources.iter().any(|source| source.files != SourceFiles::Followed) {
+        let sources = plan.references.objects.iter().filter(|it| it.root.get("spec").is_some());
+        plan.references.value_files.extend(sources.map(|source| source.span().path().clone()));
+    }
+    let trees = plan.sources.iter().filter_map(|source| source.files.tree());
+    plan.references.value_files.extend(trees.flat_map(|tree| tree.merged.clone()));
+    plan.references
+        .unmodelled_fields
+        .extend(plan.references.objects.iter().chain([object]).flat_map(fields::caveats));
+    plan
+}
+
+/// The `spec.ignore` of the source that `reference` names.
+pub fn ignore_patterns(
+    object: &Object,
+    reference: &Node,
+    context: &DeployerContext<'_>,
+) -> Option<Node> {
+    referred(object, reference, context)?.root.at("spec.ignore").cloned()
+}
+
+/// Has `plan` read from the artifact of the GitRepository that `reference` names, if it is one.
+pub fn read_from_artifact(
+    plan: &mut Plan,
+    object: &Object,
+    reference: &Node,
+    context: &DeployerContext<'_>,
+) {
+    if reference.text_at("kind") != Some("GitRepository") {
+        return;
+    }
+    let written = ignore_patterns(object, reference, context);
+    let patterns = written.as_ref().and_then(Node::text).unwrap_or_default().to_owned();
+    plan.references.value_files.extend(written.map(|node| node.span.path().clone()));
+    for source in &mut plan.sources {
+        if let SourceFiles::Tree(tree) = &mut source.files {
+            (tree.revision, tree.id) =
+                (tree.revision.artifact(&patterns), tree.id.clone() + &patterns);
+        }
+    }
+    plan.references.source_ignore = Some(patterns);
+}
+
+/// Where a path in a source is, and what identifies that source.
+pub fn locate_source(
+    object: &Object,
+    reference: &Node,
+    path: &str,
+    context: &DeployerContext<'_>,
+) -> (SourcePath, Node) {
+    if let Some((generator, entry)) = generator_of(object, reference, context) {
+        return (locate_in(&generator, &entry, path, context), entry);
+    }
+    let source = referred(object, reference, context);
+    let spec = source.as_ref().and_then(|source| source.root.get("spec"));
+    let identity = spec.map_or_else(|| reference.clone(), |spec| spec.only(&["url", "ref"]));
+    let url = spec.and_then(|spec| spec.text_at("url"));
+    let known = |pin: &Pin| !is_placeholder(pin.text());
+    let location = match (reference.text_at("kind"), spec) {
+        (Some("GitRepository"), Some(spec)) => {
+            let url = url.filter(|url| !is_placeholder(url));
+            context.locate_at(url, Some(git_pin(spec)).filter(known), path)
+        }
+        (Some("ExternalArtifact"), _) => SourcePath::elsewhere(None),
+        // The source that bootstraps a cluster is often made outside git. The path then decides.
+        (_, None) => context.locate_at(None, None, path),
+        (_, Some(spec)) if url.and_then(|url| context.built_from(url)).is_some() => {
+            context.locate_at(url, artifact_pin(spec).filter(known), path)
+        }
+        _ => SourcePath::elsewhere(url),
+    };
+    (location, identity)
+}
+
+/// In the order of Flux's code. Its docs put `semver` above `tag`.
+fn git_pin(spec: &Node) -> Pin {
+    let at = |key| spec.get("ref")?.filled_at(key);
+    (at("commit").or(at("name")).map(Pin::Name))
+        .or(at("tag").map(Pin::Tag))
+        .or(at("semver").map(Pin::Range))
+        .unwrap_or_else(|| Pin::Branch(at("branch").unwrap_or_else(|| "master".to_owned())))
+}
+
+/// An artifact's tag is taken to be that of the commit it was built from.
+fn artifact_pin(spec: &Node) -> Option<Pin> {
+    let at = |key| spec.get("ref")?.filled_at(key);
+    (at("digest").map(Pin::Tag))
+        .or(at("semver").map(Pin::Range))
+        .or(at("tag").filter(|tag| tag != "latest").map(Pin::Name))
 }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use super::artifact::split_alias;
 use crate::common::yaml::{self, Node};
 use crate::common::{Problem, RepoPath, Star, encoding, go_glob};
 use crate::input::git::{self, Blob};
@@ -131,4 +130,10 @@ impl Files {
 fn document(blob: &Blob) -> Result<Node, Problem> {
     let first = yaml::documents(&encoding::decode(&blob.path, blob.bytes()?)?).into_iter().next();
     first.unwrap_or_else(|| Ok(Node::synthetic(&blob.path)))
+}
+
+/// `@alias/path` as its two parts.
+pub fn split_alias(text: &str) -> Option<(&str, &str)> {
+    let text = text.strip_prefix('@')?;
+    Some(text.split_once('/').unwrap_or((text, "")))
 }

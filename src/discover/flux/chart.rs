@@ -1,6 +1,7 @@
 //! Where a HelmRelease gets its chart, and what Flux makes of that chart's version.
 
-use super::references::{locate_source, referred};
+use super::artifact::locate_source;
+use super::references::referred;
 use crate::common::RepoPath;
 use crate::common::yaml::Node;
 use crate::discover::context::DeployerContext;
@@ -33,9 +34,9 @@ pub fn find_chart(
     object: &Object,
     spec: &Node,
     context: &DeployerContext<'_>,
-    consulted: &mut Vec<RepoPath>,
+    value_files: &mut Vec<RepoPath>,
 ) -> Option<FoundChart> {
-    let found = named_chart(object, spec, context, consulted)?;
+    let found = named_chart(object, spec, context, value_files)?;
     let FoundChart::Chart(chart) = &found else { return Some(found) };
     let ChartSource::Remote(remote) = &chart.source else { return Some(found) };
 
@@ -52,11 +53,11 @@ fn named_chart(
     object: &Object,
     spec: &Node,
     context: &DeployerContext<'_>,
-    consulted: &mut Vec<RepoPath>,
+    value_files: &mut Vec<RepoPath>,
 ) -> Option<FoundChart> {
     let mut find = |reference: &Node| {
         let source = referred(object, reference, context)?;
-        consulted.push(source.span().path().clone());
+        value_files.push(source.span().path().clone());
         source.root.get("spec").cloned()
     };
     let template = match spec.get("chartRef").map(|it| (it, find(it))) {

@@ -1,7 +1,7 @@
 //! What is understood of each field of Flux's objects.
 
 use crate::discover::fields::FieldTable;
-use crate::discover::plan::Caveat;
+use crate::discover::plan::UnmodelledField;
 use crate::model::k8s::{Kind, Object};
 use crate::sync::flux::{HELM_RELEASE, INPUT_PROVIDER, KUSTOMIZATION, RESOURCE_SET};
 
@@ -111,7 +111,7 @@ pub static TABLES: [FieldTable; 11] = [
     },
 ];
 
-pub fn caveats(object: &Object) -> Vec<Caveat> {
+pub fn caveats(object: &Object) -> Vec<UnmodelledField> {
     let table = TABLES.iter().find(|table| object.is(&table.kind));
     let caveats =
         table.zip(object.root.get("spec")).map(|(table, spec)| table.caveats(object, spec));

@@ -4,18 +4,19 @@ use std::borrow::Cow;
 
 use sha2::{Digest, Sha256};
 
+use super::artifact::{account_for, read_from_artifact};
 use super::chart::{Chart, FoundChart, find_chart};
-use super::references::{account_for, is_unread, read_from_artifact, remote_cluster};
-use super::values::values;
-use crate::common::hex;
+use super::references::{is_readable, is_unread, referred, remote_cluster, stand_in};
 use crate::common::yaml::{Node, Value};
+use crate::common::{RepoPath, hex};
 use crate::discover::context::DeployerContext;
-use crate::discover::plan::{Caveat, DeploymentKind, Plan};
+use crate::discover::identity::DeploymentKind;
+use crate::discover::plan::{Plan, References, UnmodelledField};
 use crate::input::revision::{CHART_FILE, Revision};
 use crate::model::heuristics;
 use crate::model::k8s::Object;
 use crate::model::outcome::{OptionKey, ReleasePart};
-use crate::render::helm::{ChartSource, HelmSource, chart};
+use crate::render::helm::{ChartSource, HelmSource, Values, chart};
 use crate::render::{Gap, GapKind, RenderSource};
 use crate::sync::flux::{ApplyMethod, ReleaseSync, Suspension};
 use crate::sync::{Deployer, SyncOption};
@@ -57,8 +58,8 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
         ],
         awaited_chart_version: None,
     };
-    let (mut consulted, mut git_source) = (Vec::new(), None);
-    let source = match find_chart(object, spec, context, &mut consulted)? {
+    let (mut value_files, mut git_source) = (Vec::new(), None);
+    let source = match find_chart(object, spec, context, &mut value_files)? {
         FoundChart::Elsewhere(source) => *source,
         FoundChart::Chart(found) => {
             let Chart { source: chart, values_files: files, version, location, .. } = *found;
@@ -77,7 +78,7 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
                 namespace: namespace.scalar().map(Cow::into_owned),
                 replaces_defaults: !files.is_empty(),
                 version_suffix,
-                values: [files, values(object, spec, context, &mut consulted)].concat(),
+                values: [files, values(object, spec, context, &mut value_files)].concat(),
                 post_renderers: post_renderers
                     .filter_map(|it| it.get("kustomize"))
                     .cloned()
@@ -96,8 +97,14 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
     let mut plan = Plan {
         namespace: Some(namespace),
         cluster: remote_cluster(spec),
-        consulted,
-        caveats: unread.filter_map(unread_values).chain(preserved_values(spec)).collect(),
+        references: References {
+            value_files,
+            unmodelled_fields: unread
+                .filter_map(unread_values)
+                .chain(preserved_values(spec))
+                .collect(),
+            ..References::default()
+        },
         ..Plan::owned(object, context.root, DeploymentKind::HelmRelease, vec![source], deployer)
     };
     git_source.inspect(|reference| read_from_artifact(&mut plan, object, reference, context));
@@ -106,7 +113,7 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
 }
 
 /// `None` for a single value that is no storage, such as a password.
-fn unread_values(reference: &Node) -> Option<Caveat> {
+fn unread_values(reference: &Node) -> Option<UnmodelledField> {
     let (kind, name) = (reference.text_at("kind")?, reference.text_at("name")?);
     let gap = Gap {
         subject: name.to_owned(),
@@ -118,7 +125,7 @@ fn unread_values(reference: &Node) -> Option<Caveat> {
     };
     let may_be_storage =
         reference.text_at("targetPath").is_none_or(|key| heuristics::may_be_in(key.as_bytes()));
-    may_be_storage.then(|| Caveat { gap, written: reference.clone() })
+    may_be_storage.then(|| UnmodelledField { gap, written: reference.clone() })
 }
 
 /// `None` if it is not known, or if Flux keeps the release through a change of it.
@@ -136,7 +143,7 @@ fn chart_name(spec: &Node, chart: &ChartSource, revision: &Revision) -> Option<N
 }
 
 /// Base's values are carried over, but not what base itself had carried over.
-fn preserved_values(spec: &Node) -> Option<Caveat> {
+fn preserved_values(spec: &Node) -> Option<UnmodelledField> {
     let written = spec.at("upgrade.preserveValues").filter(|it| it.value == Value::Bool(true))?;
     let gap = Gap {
         subject: "upgrade.preserveValues".to_owned(),
@@ -146,7 +153,7 @@ fn preserved_values(spec: &Node) -> Option<Caveat> {
         help: "`helm get values --all` shows whether any of them is about storage.",
         kind: GapKind::Setting,
     };
-    Some(Caveat { gap, written: written.clone() })
+    Some(UnmodelledField { gap, written: written.clone() })
 }
 
 fn apply_method(spec: &Node) -> ApplyMethod {
@@ -200,4 +207,42 @@ fn uninstall_remediation(spec: &Node) -> Option<SyncOption> {
             strategy,
         )
     })
+}
+
+const QUOTES: [char; 2] = ['"', '\''];
+
+/// `valuesFrom` in order, then the inline values, then the entries with a `targetPath`.
+pub fn values(
+    object: &Object,
+    spec: &Node,
+    context: &DeployerContext<'_>,
+    value_files: &mut Vec<RepoPath>,
+) -> Vec<Values> {
+    let (mut layers, mut targeted) = (Vec::new(), Vec::new());
+    for reference in spec.items_at("valuesFrom") {
+        let source = referred(object, reference, context).filter(is_readable);
+        value_files.extend(source.as_ref().map(|it| it.span().path().clone()));
+        let data = source.and_then(|it| it.root.get("data").cloned());
+        let data = data.or_else(|| stand_in(object, reference, context));
+        let key = reference.text_at("valuesKey").unwrap_or("values.yaml");
+        let Some(value) = data.as_ref().and_then(|it| it.get(key)) else { continue };
+        match reference.filled_at("targetPath") {
+            Some(key) => targeted.push(single(key, value, reference.is_true_at("literal"))),
+            None => layers.extend(Values::embedded(value)),
+        }
+    }
+    layers.extend(spec.get("values").cloned().map(Values::Inline));
+    [layers, targeted].concat()
+}
+
+/// Flux reads it as `helm --set` does, but for a value in quotes or a literal one.
+fn single(key: String, value: &Node, is_literal: bool) -> Values {
+    let text = value.text().unwrap_or_default();
+    let is_quoted = QUOTES.iter().any(|quote| text.starts_with(*quote) && text.ends_with(*quote));
+    let value = match (is_literal, is_quoted) {
+        (true, _) => value.with_text(&text.replace('\\', "\\\\").replace('{', "\\{")),
+        (false, true) => value.with_text(text.trim_matches(QUOTES)),
+        (false, false) => value.clone(),
+    };
+    Values::Set { key, value, is_text: is_literal || is_quoted }
 }

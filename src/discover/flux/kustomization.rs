@@ -1,13 +1,14 @@
 //! A Flux Kustomization.
 
+use super::artifact::{account_for, locate_source, read_from_artifact};
 use super::references::{
-    account_for, add_variables_of_settings, is_readable, locate_source, read_from_artifact,
-    referred, remote_cluster, stand_in,
+    add_variables_of_settings, is_readable, referred, remote_cluster, stand_in,
 };
 use crate::common::RepoPath;
 use crate::common::yaml::{Entry, Node};
 use crate::discover::context::DeployerContext;
-use crate::discover::plan::{DeploymentKind, Plan};
+use crate::discover::identity::DeploymentKind;
+use crate::discover::plan::{Plan, References};
 use crate::input::revision::Revision;
 use crate::model::k8s::Object;
 use crate::model::outcome::OptionKey;
@@ -28,8 +29,8 @@ const KUSTOMIZE_FIELDS: [(&str, &str); 6] = [
 
 pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
     let spec = object.root.get("spec")?;
-    let mut consulted = Vec::new();
-    let variables = variables(object, spec, context, &mut consulted);
+    let mut value_files = Vec::new();
+    let variables = variables(object, spec, context, &mut value_files);
     let written = spec.text_at("path").unwrap_or_default();
     let path = variables.as_ref().and_then(|it| own_path(object, written, it));
     let (location, identity) =
@@ -77,7 +78,7 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
     let deployer = Deployer::Kustomization(sync.into());
     let mut plan = Plan {
         cluster: remote_cluster(spec),
-        consulted,
+        references: References { value_files, ..References::default() },
         ..Plan::owned(object, context.root, DeploymentKind::Kustomization, vec![source], deployer)
     };
     read_from_artifact(&mut plan, object, spec.get("sourceRef")?, context);
@@ -106,7 +107,7 @@ fn variables(
     object: &Object,
     spec: &Node,
     context: &DeployerContext<'_>,
-    consulted: &mut Vec<RepoPath>,
+    value_files: &mut Vec<RepoPath>,
 ) -> Option<Variables> {
     let post_build = spec.get("postBuild")?;
     let text = |node: &Node| node.scalar().unwrap_or_default().replace('\n', "");
@@ -123,7 +124,8 @@ fn variables(
         let written = maps.flatten().flat_map(known);
         variables.values.extend(written.map(|(name, it)| (name, it.filter(|_| is_in_git))));
         variables.values.extend(given.iter().flat_map(known));
-        consulted.extend(source.as_ref().filter(|_| is_in_git).map(|it| it.span().path().clone()));
+        value_files
+            .extend(source.as_ref().filter(|_| is_in_git).map(|it| it.span().path().clone()));
         is_whole &= is_in_git;
         variables.has_unread |=
             source.is_none() && given.is_none() && !reference.is_true_at("optional");

@@ -9,7 +9,6 @@ mod kustomization;
 mod references;
 mod resource_inputs;
 mod resource_set;
-mod values;
 
 use std::collections::BTreeSet;
 

@@ -7,7 +7,8 @@ use super::resource_inputs::Inputs;
 use crate::common::TextFile;
 use crate::common::yaml::{self, Entry, Node, Value};
 use crate::discover::context::DeployerContext;
-use crate::discover::plan::{DeploymentKind, Plan};
+use crate::discover::identity::DeploymentKind;
+use crate::discover::plan::{Plan, References};
 use crate::model::k8s::Object;
 use crate::model::outcome::OptionKey;
 use crate::render::RenderSource;
@@ -41,11 +42,19 @@ pub fn plan(set: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
     }));
     let kind = DeploymentKind::ResourceSet;
     Some(Plan {
-        caveats: inputs.providers.iter().chain([set]).flat_map(fields::caveats).collect(),
-        consulted: inputs.providers.iter().map(|it| it.span().path().clone()).collect(),
         assumptions: inputs.assumptions,
-        // An edit of a provider is accounted for only if something was made from it.
-        referred: if is_made { inputs.providers } else { vec![] },
+        references: References {
+            unmodelled_fields: inputs
+                .providers
+                .iter()
+                .chain([set])
+                .flat_map(fields::caveats)
+                .collect(),
+            value_files: inputs.providers.iter().map(|it| it.span().path().clone()).collect(),
+            // An edit of a provider is accounted for only if something was made from it.
+            objects: if is_made { inputs.providers } else { vec![] },
+            ..References::default()
+        },
         ..Plan::owned(set, context.root, kind, vec![source.into()], deployer)
     })
 }

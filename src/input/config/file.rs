@@ -5,14 +5,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::fingerprint::Fingerprint;
-use super::outside::{self, Outside};
+use super::outside::{self, DeclaredExternals};
 use super::patterns::Patterns;
 use super::profile::{Profile, read_profile};
 use super::settings::{DeclaredDeployer, DeclaredDeployment, Layer, Settings};
 use super::targets::{BuiltIn, KnownTargets};
 use super::toml_file::{self, Item};
 use crate::common::{Problem, RepoPath, TextFile, encoding};
-use crate::input::git::{self, Blob, Snapshot};
+use crate::input::git::{self, Blob, FileTree};
 use crate::model::k8s::{ClusterConfig, OutsideClass};
 use crate::model::rules::{Level, Rule};
 
@@ -34,7 +34,7 @@ type Loader<'a> = &'a dyn Fn(&RepoPath) -> Result<Option<Arc<Blob>>, Problem>;
 impl Settings {
     /// The settings at `path`; the defaults if there is no such file.
     pub fn in_snapshot(
-        snapshot: &Snapshot,
+        snapshot: &FileTree,
         path: &RepoPath,
         built_in: &BuiltIn,
     ) -> Result<Self, Problem> {
@@ -95,7 +95,7 @@ impl Settings {
             accepted: root.accepted()?,
             exclude: root.get("exclude").map(|it| it.patterns()).transpose()?.unwrap_or_default(),
             layers,
-            outside: Arc::new(Outside::read(root)?),
+            outside: Arc::new(DeclaredExternals::read(root)?),
             flags: ClusterConfig::default(),
         })
     }

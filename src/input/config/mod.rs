@@ -12,7 +12,7 @@ mod toml_file;
 
 pub use self::accept::record_acceptance;
 pub use self::fingerprint::Fingerprint;
-pub use self::outside::Outside;
+pub use self::outside::DeclaredExternals;
 pub use self::patterns::Patterns;
 pub use self::profile::{
     BlockScope, ChangeKind, ClaimShape, Condition, CopyKind, Joint, Measure, Operand, PathMatch,

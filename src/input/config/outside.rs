@@ -10,8 +10,9 @@ pub type Texts = BTreeMap<String, String>;
 
 pub const KEYS: [&str; 3] = ["cluster", "source", "stand-in"];
 
+/// What the settings say about things that are not in git, such as clusters and variables.
 #[derive(Clone, Default)]
-pub struct Outside {
+pub struct DeclaredExternals {
     pub clusters: Vec<DeclaredCluster>,
     pub sources: Vec<BuiltSource>,
     pub stand_ins: Vec<StandIn>,
@@ -48,7 +49,7 @@ pub struct StandIn {
     paths: Option<Patterns>,
 }
 
-impl Outside {
+impl DeclaredExternals {
     pub(super) fn read(root: &Item<'_>) -> Result<Self, Problem> {
         let mut outside = Self::default();
         for table in root.tables("cluster")? {
@@ -93,7 +94,7 @@ impl Outside {
         both
     }
 
-    /// Those for a deployer that has any of `paths`.
+    /// The variables for a deployer that has any of `paths`.
     pub fn variables(&self, paths: &[&RepoPath]) -> Texts {
         let tables = self.variables.iter().filter(|(own, _)| applies(own.as_ref(), paths));
         tables.flat_map(|(_, table)| table.clone()).collect()

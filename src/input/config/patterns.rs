@@ -4,6 +4,7 @@ use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 
 use crate::common::{Problem, RepoPath};
 
+/// A list of globs from the settings, such as `exclude`.
 #[derive(Clone, Default)]
 pub struct Patterns(GlobSet);
 

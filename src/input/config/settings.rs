@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::fingerprint::Fingerprint;
-use super::outside::Outside;
+use super::outside::DeclaredExternals;
 use super::patterns::Patterns;
 use super::profile::Profile;
 use super::targets::{BuiltIn, KnownTargets};
@@ -15,6 +15,7 @@ use crate::model::rules::{Level, Rule};
 
 pub const SETTINGS_FILE: &str = "vctlint.toml";
 
+/// The contents of `vctlint.toml`, with the flags of the command line on top.
 #[derive(Default)]
 pub struct Settings {
     pub default_branch: Option<String>,
@@ -25,7 +26,7 @@ pub struct Settings {
     /// The files that they are read from, named from the settings file's folder.
     pub profile_files: Vec<RepoPath>,
     pub exclude: Patterns,
-    pub outside: Arc<Outside>,
+    pub outside: Arc<DeclaredExternals>,
     /// The whole repository's first, then each `[[override]]`. Later ones win.
     pub(super) layers: Vec<Layer>,
     pub(super) flags: ClusterConfig,

@@ -10,11 +10,13 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 /// A key of git's configuration, and its value.
 pub(super) type Setting = (String, String);
 
+/// The settings and the login that git is run with in a CI job.
 pub struct Access {
     pub(super) settings: Vec<Setting>,
     pub(super) login: Option<Login>,
 }
 
+/// A token for one git server.
 pub struct Login {
     pub server: String,
     pub token: String,

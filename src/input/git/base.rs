@@ -1,16 +1,18 @@
 //! Which commit the change is compared with.
 
 use super::default_branch::{BranchSetting, Branches, Named, missing};
-use super::git::Git;
 use super::identity::DeployedBranches;
+use super::program::Git;
 use crate::common::Problem;
 
+/// What the command line and the settings say about the base.
 pub struct BaseChoice<'a> {
     pub revision: Option<&'a str>,
     pub default_branch: &'a BranchSetting<'a>,
     pub merge_base: bool,
 }
 
+/// The commit that head is compared with, and how it was chosen.
 pub struct Base {
     /// `None` before the first commit.
     pub commit: Option<String>,

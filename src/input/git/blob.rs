@@ -2,17 +2,15 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::git::{Git, GitObjectId};
+use super::program::{Git, GitObjectId, MAX_FILE_BYTES, Unreadable};
 use crate::common::{Problem, RepoPath, encoding};
-
-pub const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// Equal for two blobs only if what git stores of them is. A smudge filter may still differ.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -26,6 +24,7 @@ pub enum BlobId {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct ContentKey(BlobId, Option<RepoPath>);
 
+/// The content of one file, loaded when it is first needed.
 pub struct Blob {
     pub id: BlobId,
     /// Where the content is written: for a symbolic link, its target.
@@ -35,13 +34,6 @@ pub struct Blob {
     content: OnceLock<Result<Vec<u8>, Unreadable>>,
     /// `None` where that is the content itself.
     searchable: OnceLock<Option<Vec<u8>>>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Unreadable {
-    TooLarge,
-    LinkLeadsOut(String),
-    Io(String),
 }
 
 impl Blob {
@@ -83,7 +75,7 @@ impl Blob {
         }
     }
 
-    /// The same, in the form in which words are looked for.
+    /// The content, in the form in which words are looked for.
     pub fn searchable(&self) -> Option<&[u8]> {
         let bytes = self.content.get()?.as_deref().ok()?;
         let respelled = self.searchable.get_or_init(|| match encoding::searchable(bytes) {
@@ -116,23 +108,6 @@ impl BlobId {
     fn unstored() -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         Self::Unstored(COUNT.fetch_add(1, Ordering::Relaxed))
-    }
-}
-
-impl Unreadable {
-    fn problem(&self) -> Problem {
-        match self {
-            Self::TooLarge => {
-                Problem::new(format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20))
-                    .help("Split it, or list it under `exclude` in vctlint.toml.")
-            }
-            Self::LinkLeadsOut(target) => Problem::new(format!(
-                "the link to `{target}` leads to no file inside the repository"
-            ))
-            .help("Commit the file itself, or link to a file in the repository."),
-            Self::Io(error) => Problem::new(format!("the file cannot be read: {error}"))
-                .help("Check its permissions."),
-        }
     }
 }
 
@@ -182,10 +157,4 @@ pub(super) fn read_limited(reader: impl Read) -> Result<Vec<u8>, Unreadable> {
     let mut bytes = Vec::new();
     let read = reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
     if read as u64 > MAX_FILE_BYTES { Err(Unreadable::TooLarge) } else { Ok(bytes) }
-}
-
-impl From<io::Error> for Unreadable {
-    fn from(error: io::Error) -> Self {
-        Self::Io(error.to_string())
-    }
 }

@@ -1,11 +1,12 @@
 //! A checkout in CI, which may hold just one commit: fetches no more than a base needs.
 
-use super::git::Git;
+use super::program::Git;
 use crate::common::Problem;
 
 /// How far back to look for a merge base before the whole history is fetched.
 const DEPTHS: [&str; 3] = ["--deepen=50", "--deepen=1000", "--unshallow"];
 
+/// A clone in a CI job, into which missing commits can be fetched.
 pub struct Checkout<'a> {
     pub git: &'a Git,
 }

@@ -1,7 +1,7 @@
 //! Which branch is the default one, and where its remote has it.
 
-use super::git::Git;
 use super::identity::ci_branch;
+use super::program::Git;
 use crate::common::{Problem, shell_word};
 
 /// The setting `default-branch`. A change's own edit of it does not count.

@@ -1,23 +1,27 @@
 //! Sources with no git: two folders, or single files and standard input.
 
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io;
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+use flate2::read::GzDecoder;
 use walkdir::WalkDir;
 
-use super::archive;
 use super::blob::{self, Blob};
+use super::file_tree::FileTree;
 use super::identity::DeployedBranches;
-use super::pair::SnapshotPair;
-use super::snapshot::Snapshot;
+use super::pair::FileTreePair;
 use crate::common::{Problem, RepoPath};
 
 pub const STDIN_NAME: &str = "<stdin>";
 
 /// Either may be a packaged chart.
-pub fn compare_folders(old: &Path, new: &Path) -> Result<SnapshotPair, Problem> {
-    let read = |path| if is_archive(path) { archive::read_chart(path) } else { read_folder(path) };
-    SnapshotPair::compare(read(old)?, read(new)?, DeployedBranches::default())
+pub fn compare_folders(old: &Path, new: &Path) -> Result<FileTreePair, Problem> {
+    let read = |path| if is_archive(path) { read_chart(path) } else { read_folder(path) };
+    FileTreePair::compare(read(old)?, read(new)?, DeployedBranches::default())
 }
 
 pub fn is_archive(path: &Path) -> bool {
@@ -49,8 +53,8 @@ pub fn in_memory(path: &Path, content: Vec<u8>) -> Arc<Blob> {
     Blob::holding(RepoPath::new(&path.to_string_lossy()), Ok(content))
 }
 
-pub fn read_folder(root: &Path) -> Result<Snapshot, Problem> {
-    let mut snapshot = Snapshot::default();
+pub fn read_folder(root: &Path) -> Result<FileTree, Problem> {
+    let mut snapshot = FileTree::default();
     let entries = WalkDir::new(root).min_depth(1).into_iter();
     for entry in entries.filter_entry(|entry| entry.file_name() != ".git") {
         let entry =
@@ -66,4 +70,34 @@ pub(super) fn relative(path: &Path, root: &Path) -> Option<RepoPath> {
     let parts: Vec<_> =
         path.strip_prefix(root).ok()?.iter().map(|it| it.to_string_lossy()).collect();
     RepoPath::default().join(&parts.join("/"))
+}
+
+const MOST_BYTES: u64 = 256 << 20;
+
+/// The files beneath the archive's one folder.
+pub fn read_chart(path: &Path) -> Result<FileTree, Problem> {
+    let read = || {
+        let mut files = BTreeMap::new();
+        let mut archive = tar::Archive::new(GzDecoder::new(File::open(path)?).take(MOST_BYTES));
+        for entry in archive.entries()? {
+            let entry = entry?;
+            let name = entry.path()?.to_string_lossy().into_owned();
+            let inner = name.trim_start_matches("./").split_once('/');
+            let file = inner.and_then(|(_, inner)| RepoPath::default().join(inner));
+            if let Some(file) = file.filter(|_| entry.header().entry_type().is_file()) {
+                files.insert(file.clone(), Blob::holding(file, blob::read_limited(entry)));
+            }
+        }
+        // The checksum comes last.
+        let mut rest = archive.into_inner();
+        io::copy(&mut rest, &mut io::sink())?;
+        match rest.limit() {
+            0 => Err(io::Error::other("it holds more than 256 MiB")),
+            _ => Ok(FileTree::default().with_only(files)),
+        }
+    };
+    read().map_err(|error: io::Error| {
+        Problem::new(format!("cannot read the chart `{}`: {error}", path.display()))
+            .help("Name what `helm package` or `helm pull` wrote, or the chart's folder.")
+    })
 }

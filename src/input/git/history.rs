@@ -1,6 +1,6 @@
 //! Questions about the first-parent history of HEAD.
 
-use super::git::Git;
+use super::program::Git;
 use super::repository::work_tree_root;
 use crate::common::{Problem, RepoPath};
 

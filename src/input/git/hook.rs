@@ -4,10 +4,11 @@ use std::env;
 
 use super::base::{self, Base, BaseChoice};
 use super::default_branch::{BranchSetting, Branches, Named};
-use super::git::Git;
+use super::program::Git;
 use super::repository::{Head, Repository};
 use crate::common::Problem;
 
+/// The git hook that vctlint runs in, which decides what is compared.
 pub enum Hook {
     Commit,
     /// `from` is `None` when the remote has nothing of this history.

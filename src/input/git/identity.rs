@@ -5,7 +5,7 @@ use std::env;
 use std::sync::{Arc, OnceLock};
 
 use super::address::Address;
-use super::git::Git;
+use super::program::Git;
 use crate::common::{Problem, RepoPath};
 
 /// Where CI systems name the branch that a change is headed for, most specific first.
@@ -44,7 +44,7 @@ pub struct RepositoryIdentity {
 struct Names {
     remotes: Vec<Address>,
     branches: Vec<String>,
-    /// Those of `USUAL_BRANCHES` that exist beside another default branch.
+    /// The `USUAL_BRANCHES` that exist beside another default branch.
     unusual: Vec<&'static str>,
 }
 

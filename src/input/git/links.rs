@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::blob::{Blob, Unreadable};
-use super::snapshot::Snapshot;
+use super::blob::Blob;
+use super::file_tree::FileTree;
+use super::program::Unreadable;
 use crate::common::{Problem, RepoPath};
 
 /// The kernel's own limit on links in one path.
@@ -13,7 +14,7 @@ const MAX_LINKED_FILES: usize = 1_000_000;
 
 type Targets = BTreeMap<RepoPath, String>;
 
-impl Snapshot {
+impl FileTree {
     /// Replaces each link by the file, or the files of the folder, that it leads to.
     pub(super) fn follow_links(mut self) -> Result<Self, Problem> {
         let links = std::mem::take(&mut self.links);

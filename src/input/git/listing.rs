@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::thread;
 
 use super::blob::Blob;
-use super::git::{Git, GitObjectId};
-use super::snapshot::Snapshot;
+use super::file_tree::FileTree;
+use super::program::{Git, GitObjectId};
 use crate::common::{Problem, RepoPath};
 
 const LIST_INDEX: [&str; 6] = ["ls-files", "-z", "--full-name", "--stage", "-v", ":/"];
@@ -24,11 +24,11 @@ struct Listed<'a> {
     is_on_disk: bool,
 }
 
-pub fn empty(git: &Git) -> Snapshot {
-    Snapshot { git: Some(git.clone()), ..Snapshot::default() }
+pub fn empty(git: &Git) -> FileTree {
+    FileTree { git: Some(git.clone()), ..FileTree::default() }
 }
 
-pub fn commit(git: &Git, commit: &str) -> Result<Snapshot, Problem> {
+pub fn commit(git: &Git, commit: &str) -> Result<FileTree, Problem> {
     let output = git.output(&["ls-tree", "-r", "-z", "--full-tree", commit])?;
     let listed = records::<3>(&output).map(|([mode, _, name], path)| Listed {
         path,
@@ -44,9 +44,9 @@ pub fn commit(git: &Git, commit: &str) -> Result<Snapshot, Problem> {
 pub fn commit_from(
     git: &Git,
     wanted: &str,
-    mut stored: Snapshot,
+    mut stored: FileTree,
     own: Option<&str>,
-) -> Result<Snapshot, Problem> {
+) -> Result<FileTree, Problem> {
     let compare = own.map_or(["diff-index", "--cached"], |_| ["diff-tree", "-r"]);
     let options = [
         "--raw",
@@ -72,7 +72,7 @@ pub fn commit_from(
 }
 
 /// With a `root`, files that are checked out are read from there, which is faster.
-pub fn index(git: &Git, root: Option<&Path>) -> Result<Snapshot, Problem> {
+pub fn index(git: &Git, root: Option<&Path>) -> Result<FileTree, Problem> {
     let output = git.output(&LIST_INDEX)?;
     let entries: Vec<([&str; 4], &[u8])> = records(&output).collect();
     if let Some((_, path)) = entries.iter().find(|([.., stage], _)| *stage != "0" && root.is_none())
@@ -91,7 +91,7 @@ pub fn index(git: &Git, root: Option<&Path>) -> Result<Snapshot, Problem> {
 }
 
 /// The index, and the work tree.
-pub fn work_tree(git: &Git, root: &Path) -> Result<(Snapshot, Snapshot), Problem> {
+pub fn work_tree(git: &Git, root: &Path) -> Result<(FileTree, FileTree), Problem> {
     let (stored, modified, untracked) = thread::scope(|scope| {
         let modified = scope.spawn(|| git.output(&LIST_MODIFIED));
         let untracked = scope.spawn(|| git.output(&LIST_UNTRACKED));
@@ -127,10 +127,10 @@ pub fn work_tree(git: &Git, root: &Path) -> Result<(Snapshot, Snapshot), Problem
 }
 
 fn with<'a>(
-    mut snapshot: Snapshot,
+    mut snapshot: FileTree,
     listed: impl Iterator<Item = Listed<'a>>,
     root: Option<&Path>,
-) -> Snapshot {
+) -> FileTree {
     let mut files: Vec<(RepoPath, Arc<Blob>)> = Vec::new();
     for Listed { path: bytes, mode, name, is_on_disk } in listed {
         let (path, name) = (repo_path(bytes), GitObjectId(name.into()));

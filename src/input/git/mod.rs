@@ -2,13 +2,12 @@
 
 mod access;
 mod address;
-mod archive;
 mod base;
 mod blob;
 mod checkout;
 mod default_branch;
+mod file_tree;
 mod folder;
-mod git;
 pub mod history;
 mod hook;
 mod identity;
@@ -17,8 +16,8 @@ mod listing;
 mod pair;
 mod pin;
 mod pinned;
+mod program;
 mod repository;
-mod snapshot;
 
 pub use self::access::{Access, Login};
 pub use self::address::Address;
@@ -26,14 +25,14 @@ pub use self::base::{Base, BaseChoice};
 pub use self::blob::{Blob, BlobId, ContentKey};
 pub use self::checkout::Checkout;
 pub use self::default_branch::BranchSetting;
+pub use self::file_tree::FileTree;
 pub use self::folder::{
     STDIN_NAME, compare_folders, in_memory, is_archive, read_folder, read_stream,
 };
-pub use self::git::Git;
 pub use self::hook::Hook;
 pub use self::identity::RepositoryIdentity;
-pub use self::pair::{Compared, MovedSubmodules, SnapshotPair};
+pub use self::pair::{Compared, FileTreePair, MovedSubmodules};
 pub use self::pin::{Pin, Refs};
 pub use self::pinned::{PinReader, Pinned, read_commit};
+pub use self::program::Git;
 pub use self::repository::{Head, Repository, work_tree_root};
-pub use self::snapshot::Snapshot;

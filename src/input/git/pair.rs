@@ -3,18 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::git::GitObjectId;
+use super::file_tree::FileTree;
 use super::identity::{DeployedBranches, RepositoryIdentity};
-use super::snapshot::Snapshot;
+use super::program::GitObjectId;
 use crate::common::{Problem, RepoPath, Side, Sides};
 
 /// Each with its commit on the sides that have it.
 pub type MovedSubmodules = BTreeMap<RepoPath, Sides<Option<GitObjectId>>>;
 
+/// The files of base and head, and the paths at which they differ.
 #[derive(Clone)]
-pub struct SnapshotPair {
-    pub base: Arc<Snapshot>,
-    pub head: Arc<Snapshot>,
+pub struct FileTreePair {
+    pub base: Arc<FileTree>,
+    pub head: Arc<FileTree>,
     /// Files that were added, removed or edited.
     pub changed: Arc<BTreeSet<RepoPath>>,
     /// Submodules that point to another commit. Their files are in neither snapshot.
@@ -30,10 +31,10 @@ pub struct Compared {
     pub head: String,
 }
 
-impl SnapshotPair {
+impl FileTreePair {
     pub(super) fn compare(
-        mut base: Snapshot,
-        head: Snapshot,
+        mut base: FileTree,
+        head: FileTree,
         branches: DeployedBranches,
     ) -> Result<Self, Problem> {
         let changed = Arc::new(base.share_unchanged_with(&head)?);

@@ -9,6 +9,7 @@ const TAGS: &str = "refs/tags/";
 const BRANCHES: &str = "refs/heads/";
 const ORIGIN: &str = "refs/remotes/origin/";
 
+/// A revision that a source names, such as a tag or a range of versions.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Pin {
     /// A commit, a branch, a tag or a full ref.

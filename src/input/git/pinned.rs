@@ -1,21 +1,23 @@
 //! The files of this repository at a pin. In the action, what the clone lacks is fetched.
 
-use super::git::Git;
+use super::file_tree::FileTree;
 use super::listing;
 use super::pin::{Pin, Refs, short_name};
-use super::snapshot::Snapshot;
+use super::program::Git;
 use crate::common::{Problem, shell_word};
 
 const LIST_LOCAL: [&str; 2] =
     ["for-each-ref", "--format=%(objectname)%09%(refname)%0a%(*objectname)%09%(refname)^{}"];
 
+/// The commit that a pin stands for, with its files.
 pub struct Pinned {
-    pub snapshot: Snapshot,
+    pub snapshot: FileTree,
     pub commit: String,
     /// The tag or branch that the pin was found to mean.
     pub name: Option<String>,
 }
 
+/// Resolves pins among the refs of a clone.
 pub struct PinReader<'a> {
     git: &'a Git,
     refs: Result<Refs, Problem>,
@@ -85,6 +87,6 @@ impl<'a> PinReader<'a> {
     }
 }
 
-pub fn read_commit(git: &Git, commit: &str) -> Result<Snapshot, Problem> {
+pub fn read_commit(git: &Git, commit: &str) -> Result<FileTree, Problem> {
     listing::commit(git, commit)?.follow_links()
 }

@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 
 use super::base::{self, Base, BaseChoice};
 use super::default_branch::missing;
+use super::file_tree::FileTree;
 use super::folder;
-use super::git::Git;
 use super::listing::{self, disk_path};
-use super::pair::{Compared, SnapshotPair};
-use super::snapshot::Snapshot;
+use super::pair::{Compared, FileTreePair};
+use super::program::Git;
 use crate::common::{Problem, RepoPath, shortcuts};
 
+/// Which files are checked.
 pub enum Head<'a> {
     WorkTree,
     Index,
@@ -27,15 +28,15 @@ pub struct Repository {
     pub(super) head_commit: Option<String>,
     head_description: String,
     /// What git holds for head: the commit, or else the index.
-    stored: Snapshot,
+    stored: FileTree,
     is_commit: bool,
-    pub head: Snapshot,
+    pub head: FileTree,
 }
 
 impl Repository {
     pub fn open(git: &Git, head: &Head<'_>) -> Result<Self, Problem> {
         let (root, prefix) = locate(git, head)?;
-        let twice = |stored: Snapshot| (stored.clone(), stored);
+        let twice = |stored: FileTree| (stored.clone(), stored);
         let (head_commit, head_description, (stored, snapshot)) = match (head, &root) {
             (Head::Revision(revision), _) => {
                 let commit = git.commit(revision)?.ok_or_else(|| missing(git, "head", revision))?;
@@ -83,10 +84,10 @@ impl Repository {
         &self,
         commit: &str,
         file: &RepoPath,
-    ) -> Result<Option<Snapshot>, Problem> {
+    ) -> Result<Option<FileTree>, Problem> {
         let name = format!("{commit}:{file}");
         let Some(stored) = self.git.answer(&["rev-parse", "--verify", "--quiet", &name])? else {
-            return Ok(Some(Snapshot::default()));
+            return Ok(Some(FileTree::default()));
         };
         if self.head.get(file).and_then(|blob| blob.name()).is_some_and(|it| *it.0 == stored) {
             return Ok(None);
@@ -94,7 +95,7 @@ impl Repository {
         listing::commit(&self.git, commit)?.follow_links().map(Some)
     }
 
-    pub fn compare_with(self, base: Base) -> Result<(SnapshotPair, Compared), Problem> {
+    pub fn compare_with(self, base: Base) -> Result<(FileTreePair, Compared), Problem> {
         let git = &self.git;
         let own = self.head_commit.as_deref().filter(|_| self.is_commit);
         let listed = match &base.commit {
@@ -113,7 +114,7 @@ impl Repository {
             base: base.description,
             head: self.head_description,
         };
-        Ok((SnapshotPair::compare(snapshot, self.head, base.branches)?, compared))
+        Ok((FileTreePair::compare(snapshot, self.head, base.branches)?, compared))
     }
 }
 

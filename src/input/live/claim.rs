@@ -6,6 +6,7 @@ use super::meta::{Manager, Meta, amount, managers};
 use crate::model::k8s::Quantity;
 use crate::model::storage::{CLASS_ANNOTATION, PvcGroup, PvcNames};
 
+/// A PVC as a snapshot shows it.
 pub struct LiveClaim {
     pub name: String,
     pub meta: Meta,
@@ -20,6 +21,7 @@ pub struct LiveClaim {
     pub size_managers: Option<Vec<Manager>>,
 }
 
+/// The `status.phase` of a PVC.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ClaimPhase {
     Pending,

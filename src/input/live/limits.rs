@@ -7,6 +7,7 @@ use k8s_openapi::api::core::v1::{LimitRange, ResourceQuota};
 use super::meta::amount;
 use crate::model::k8s::{Kind, Quantity};
 
+/// The storage limits of a ResourceQuota, and what is used of them.
 pub struct Quota {
     pub name: String,
     /// By resource: what is used, and the most that may be.

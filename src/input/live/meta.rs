@@ -19,6 +19,7 @@ pub const MARKS: [&str; 8] = [
     "policy.kruise.io/delete-protection",
 ];
 
+/// The metadata of a live object that verdicts need.
 pub struct Meta {
     pub uid: String,
     pub labels: BTreeMap<String, String>,
@@ -55,7 +56,7 @@ impl Meta {
     }
 }
 
-/// Those of the field at `pointer`. `None` without `--show-managed-fields`.
+/// The managers of the field at `pointer`. `None` without `--show-managed-fields`.
 pub fn managers(metadata: &ObjectMeta, pointer: &str) -> Option<Vec<Manager>> {
     let has_field = |entry: &&ManagedFieldsEntry| {
         entry.fields_v1.as_ref().is_some_and(|fields| fields.0.pointer(pointer).is_some())

@@ -12,6 +12,6 @@ mod workload;
 pub use self::claim::{ClaimPhase, LiveClaim};
 pub use self::limits::Quota;
 pub use self::meta::{MARKS, Meta};
-pub use self::snapshot::{ClusterSnapshot, Contents, Presence, Snapshots};
+pub use self::snapshot::{ClusterSnapshot, Contents, LiveClusters, Presence};
 pub use self::volume::{LiveVolume, VolumePhase};
 pub use self::workload::{LivePod, LiveSet};

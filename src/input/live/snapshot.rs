@@ -11,6 +11,7 @@ use super::workload::{LiveDeployment, LivePod, LiveSet};
 use crate::model::k8s::{Kind, Object};
 use crate::model::storage::PvcNames;
 
+/// What a file given to `--live` shows of one cluster.
 #[derive(Default)]
 pub struct ClusterSnapshot {
     pub namespaces: BTreeMap<String, Meta>,
@@ -22,12 +23,13 @@ pub struct ClusterSnapshot {
     pub(super) kinds: BTreeSet<String>,
 }
 
+/// The live objects of one namespace.
 #[derive(Default)]
 pub struct Contents {
     pub claims: BTreeMap<String, LiveClaim>,
     pub sets: BTreeMap<String, LiveSet>,
     pub deployments: BTreeMap<String, LiveDeployment>,
-    /// Those that mount a PVC.
+    /// The pods that mount a PVC.
     pub pods: Vec<LivePod>,
     pub quotas: Vec<Quota>,
     pub size_limits: Vec<SizeLimit>,
@@ -35,6 +37,7 @@ pub struct Contents {
     pub autoscalers: BTreeMap<(String, String), String>,
 }
 
+/// Whether a snapshot has an object, lacks it, or does not cover it.
 pub enum Presence<T> {
     Found(T),
     Absent,
@@ -44,7 +47,7 @@ pub enum Presence<T> {
 
 /// What the user gave with `--live`.
 #[derive(Default)]
-pub enum Snapshots {
+pub enum LiveClusters {
     #[default]
     None,
     /// For a repository with one cluster.
@@ -52,7 +55,7 @@ pub enum Snapshots {
     Named(BTreeMap<String, ClusterSnapshot>),
 }
 
-impl Snapshots {
+impl LiveClusters {
     /// Each with its name.
     pub fn all(&self) -> Vec<(Option<&str>, &ClusterSnapshot)> {
         match self {

@@ -9,6 +9,7 @@ use crate::common::RepoPath;
 use crate::common::yaml::Node;
 use crate::model::k8s::{DEFAULT_CLASS_MARKS, Kind, Object, PROVISIONED_BY, Quantity};
 
+/// A PersistentVolume as a snapshot shows it.
 pub struct LiveVolume {
     pub name: String,
     pub meta: Meta,
@@ -30,6 +31,7 @@ pub struct ClaimReference {
     pub uid: Option<String>,
 }
 
+/// The phases of a PersistentVolume that matter once its PVC is gone.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum VolumePhase {
     Released,

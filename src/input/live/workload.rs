@@ -18,6 +18,7 @@ const MUTABLE_FIELDS: [&str; 4] = [
 /// Server-side apply takes their fields over.
 const EARLIER_APPLIERS: [&str; 2] = ["kubectl-client-side-apply", "before-first-apply"];
 
+/// A StatefulSet as a snapshot shows it.
 pub struct LiveSet {
     pub meta: Meta,
     /// The fields that decide about PVCs or cannot change. Each annotation of a claim template
@@ -36,6 +37,7 @@ pub struct LiveDeployment {
     pub mounted: Vec<String>,
 }
 
+/// A pod as a snapshot shows it, with the PVCs that it mounts.
 pub struct LivePod {
     pub name: String,
     pub mounted: Vec<String>,

@@ -13,6 +13,7 @@ use crate::model::k8s::Kind;
 /// Every node knows its file, so the same content at another path is parsed again.
 type Key = (BlobId, RepoPath);
 
+/// The parsed files and the searches that base and head share.
 #[derive(Default)]
 pub struct ParseCache {
     /// The kinds that a misspelling must not hide.

@@ -11,22 +11,23 @@ pub enum SharedFolder {
     Chart { folder: RepoPath, is_rebuilt: bool, values_read_files: bool },
 }
 
+/// The files that go into a render, as far as that is known before it runs.
 #[derive(Default)]
 pub struct InputFiles {
     /// Every file that is read, and every path that is named but missing.
     pub files: BTreeSet<RepoPath>,
-    /// Those that may go into it, but that its render is not known to read.
+    /// The files that may go into it, but that its render is not known to read.
     pub unread: BTreeSet<RepoPath>,
-    /// Those that it would read, but that Flux leaves out of its source's artifact.
+    /// The files that it would read, but that Flux leaves out of its source's artifact.
     pub ignored: BTreeSet<RepoPath>,
-    /// Those that become Secrets.
+    /// The files that become Secrets.
     pub secrets: BTreeSet<RepoPath>,
-    /// Those that are applied as they are.
+    /// The files that are applied as they are.
     pub manifests: BTreeSet<RepoPath>,
     pub kustomizations: BTreeSet<RepoPath>,
     pub charts: BTreeSet<RepoPath>,
     /// Whether part of it is in another place, so that its files do not show what it holds.
-    pub is_open: bool,
+    pub has_external_inputs: bool,
     /// Whether it is made by a command, which gets the whole revision.
     pub may_read_any_file: bool,
 }
@@ -59,7 +60,7 @@ impl InputFiles {
                 false => own.extend(more.iter().cloned()),
             }
         }
-        self.is_open |= other.is_open;
+        self.has_external_inputs |= other.has_external_inputs;
         self.may_read_any_file |= other.may_read_any_file;
     }
 

@@ -36,6 +36,7 @@ impl Unread {
     }
 }
 
+/// The objects of one file, and what is wrong with it.
 pub struct Manifest {
     pub file: Arc<TextFile>,
     pub objects: Vec<Object>,

@@ -25,11 +25,11 @@ pub use self::patches::PATCH_LISTS;
 pub use self::source_ignore::SOURCE_IGNORE_FILE;
 use self::source_ignore::SourceIgnore;
 use self::tree::OpenTrees;
-pub use self::tree::{Tree, TreeRef};
+pub use self::tree::{ExternalRevision, TreeRef};
 use self::vocabulary::Vocabulary;
 use self::word_search::Files;
-use super::config::{Outside, Patterns};
-use super::git::{Blob, RepositoryIdentity, Snapshot, read_folder};
+use super::config::{DeclaredExternals, Patterns};
+use super::git::{Blob, FileTree, RepositoryIdentity, read_folder};
 use crate::common::yaml::Node;
 use crate::common::{Memo, Problem, RepoPath, TextFile, encoding, shortcuts};
 use crate::model::k8s::{Kind, Object};
@@ -38,10 +38,11 @@ pub const CHART_FILE: &str = "Chart.yaml";
 pub const KUSTOMIZATION_FILES: [&str; 3] =
     ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
+/// One version of the repository, whose files are parsed and searched on demand.
 pub struct Revision {
-    pub snapshot: Arc<Snapshot>,
+    pub snapshot: Arc<FileTree>,
     pub repository: Arc<RepositoryIdentity>,
-    pub outside: Arc<Outside>,
+    pub outside: Arc<DeclaredExternals>,
     /// The folders that hold one.
     pub kustomizations: BTreeSet<RepoPath>,
     pub charts: BTreeSet<RepoPath>,
@@ -53,10 +54,10 @@ pub struct Revision {
     names_searched: AtomicUsize,
     vocabulary: OnceLock<Vocabulary>,
     object_searches: Memo<[String; 2], Arc<[Object]>>,
-    /// Both by a GitRepository's `spec.ignore`.
+    /// This and `artifacts` have a GitRepository's `spec.ignore` as their key.
     source_ignores: Memo<String, Arc<SourceIgnore>>,
     artifacts: Memo<String, Arc<Revision>>,
-    composed: Memo<String, Result<Tree, Problem>>,
+    composed: Memo<String, Result<ExternalRevision, Problem>>,
     inputs: Memo<SharedFolder, Arc<InputFiles>>,
     texts: Memo<RepoPath, Option<Arc<TextFile>>>,
     patches: OnceLock<BTreeSet<RepoPath>>,
@@ -65,9 +66,9 @@ pub struct Revision {
 impl Revision {
     /// Revisions that share a `cache` parse a file that they have in common only once.
     pub fn new(
-        snapshot: Arc<Snapshot>,
+        snapshot: Arc<FileTree>,
         repository: Arc<RepositoryIdentity>,
-        outside: Arc<Outside>,
+        outside: Arc<DeclaredExternals>,
         excluded: Patterns,
         cache: Arc<ParseCache>,
     ) -> Self {
@@ -110,7 +111,7 @@ impl Revision {
     }
 
     /// Other files, under the same settings.
-    pub fn with_files(&self, snapshot: Snapshot) -> Self {
+    pub fn with_files(&self, snapshot: FileTree) -> Self {
         let (repository, outside) = (Arc::clone(&self.repository), Arc::clone(&self.outside));
         let (excluded, cache) = (self.excluded.clone(), Arc::clone(&self.cache));
         Self::new(Arc::new(snapshot), repository, outside, excluded, cache)
@@ -137,8 +138,8 @@ impl Revision {
     pub fn composed(
         &self,
         id: &String,
-        compose: impl FnOnce() -> Result<Tree, Problem>,
-    ) -> Result<Tree, Problem> {
+        compose: impl FnOnce() -> Result<ExternalRevision, Problem>,
+    ) -> Result<ExternalRevision, Problem> {
         self.composed.get(id, compose)
     }
 
@@ -232,7 +233,7 @@ impl Revision {
         })
     }
 
-    /// The same for the name of an object, which may be one of very many.
+    /// The files that hold the name of an object. A change may ask for very many names.
     pub fn files_naming(&self, name: &str) -> BTreeSet<RepoPath> {
         // About as many passes as it takes to collect the words.
         const MOST_PASSES: usize = 100;

@@ -16,10 +16,11 @@ pub struct TreeRef {
     pub pin: Pin,
 }
 
+/// The files of a pin, of another repository or of an artifact.
 #[derive(Clone)]
-pub struct Tree {
+pub struct ExternalRevision {
     pub revision: Arc<Revision>,
-    /// The same for two trees that differ at most in the files which they share with a revision.
+    /// Equal for two trees that differ at most in the files which they share with a revision.
     pub id: String,
     /// What a pin that can move stood for.
     pub found: Option<String>,
@@ -27,21 +28,21 @@ pub struct Tree {
     pub merged: Vec<RepoPath>,
 }
 
-/// Those that a change needs are opened, between two rounds of discovery.
+/// The external revisions that a change needs. They are opened between two rounds of discovery.
 #[derive(Default)]
 pub struct OpenTrees {
-    trees: RwLock<HashMap<TreeRef, Result<Tree, Problem>>>,
+    trees: RwLock<HashMap<TreeRef, Result<ExternalRevision, Problem>>>,
     /// The files that were read, of those that this repository's git does not hold.
     read: RwLock<HashSet<BlobId>>,
 }
 
-impl PartialEq for Tree {
+impl PartialEq for ExternalRevision {
     fn eq(&self, other: &Self) -> bool {
         self.id == other.id
     }
 }
 
-impl Tree {
+impl ExternalRevision {
     /// The file of `followed` that lies at `path` here, if it is one.
     pub fn origin<'a>(&'a self, followed: &Revision, path: &RepoPath) -> Option<&'a RepoPath> {
         let blob = self.revision.snapshot.get(path)?;
@@ -50,11 +51,11 @@ impl Tree {
 }
 
 impl OpenTrees {
-    pub fn get(&self, at: &TreeRef) -> Option<Result<Tree, Problem>> {
+    pub fn get(&self, at: &TreeRef) -> Option<Result<ExternalRevision, Problem>> {
         self.trees.read().unwrap_or_else(PoisonError::into_inner).get(at).cloned()
     }
 
-    pub fn insert(&self, at: TreeRef, tree: Result<Tree, Problem>) {
+    pub fn insert(&self, at: TreeRef, tree: Result<ExternalRevision, Problem>) {
         self.trees.write().unwrap_or_else(PoisonError::into_inner).insert(at, tree);
     }
 

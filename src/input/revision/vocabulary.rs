@@ -64,7 +64,7 @@ mod tests {
 
     use super::*;
     use crate::common::RepoPath;
-    use crate::input::git::Snapshot;
+    use crate::input::git::FileTree;
     use crate::testing::seeded;
 
     proptest! {
@@ -76,7 +76,7 @@ mod tests {
             name in "[ab.:-]{1,3}",
         ) {
             let named = texts.iter().enumerate().map(|(at, it)| (at.to_string(), it.clone().into()));
-            let snapshot = Snapshot::of_files(named.collect());
+            let snapshot = FileTree::of_files(named.collect());
             let all = snapshot.beneath(&RepoPath::default());
             let files: Files = all.map(|(path, blob)| (path.clone(), Arc::clone(blob))).collect();
             let searched = (0..texts.len()).filter(|at| texts[*at].contains(&name)).collect();

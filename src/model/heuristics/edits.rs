@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::fields::{Setting, StorageFields};
+use super::fields::StorageFields;
+use super::lines::Setting;
 use super::names::Role;
 use crate::common::yaml::{Edit, FieldPath, Node, Value};
 use crate::model::k8s::schema;

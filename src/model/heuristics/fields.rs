@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::lines::{claim_arguments, settings_by_line};
+use super::lines::{Setting, claim_arguments, settings_by_line};
 use super::names::{self, Role};
-use crate::common::TextFile;
 use crate::common::yaml::{self, FieldPath, Node, Segment};
+use crate::common::{RepoPath, TextFile};
 use crate::model::k8s::{Kind, Object};
 
 /// Groups whose claims are scratch space or copies, or are only described.
@@ -46,13 +46,7 @@ const SKIPPED_KEYS: [&str; 5] =
 /// YAML in a string in YAML, and so on.
 const MOST_EMBEDDED: usize = 3;
 
-/// One value and where it stands. List items go by their name, or else by no position.
-#[derive(Clone)]
-pub struct Setting {
-    pub path: FieldPath,
-    pub node: Node,
-}
-
+/// The values of one document that look like storage, such as `persistence.size`.
 #[derive(Default)]
 pub struct StorageFields {
     pub(super) fields: Vec<(Role, Setting)>,
@@ -219,4 +213,12 @@ fn has_no_lasting_claims(node: &Node) -> bool {
     };
     node.text_at("apiVersion").zip(node.text_at("kind")).is_some_and(is_exempt)
         || (node.get("$schema").is_some() && node.get("properties").is_some())
+}
+
+/// Whether a text of any format has a setting that looks like storage, or the key of a claim whose
+/// value a template computes.
+pub fn is_in_text(text: &[u8]) -> bool {
+    let file = || TextFile::new(RepoPath::default(), String::from_utf8_lossy(text).into_owned());
+    names::has_claim_key(text)
+        || (names::may_be_in(text) && !StorageFields::of_lines(&file()).is_empty())
 }

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use super::fields::{Setting, StorageFields};
 use super::names;
 use crate::common::yaml::{self, FieldPath, Node, Segment};
-use crate::common::{RepoPath, Span, TextFile};
+use crate::common::{Span, TextFile};
 
 /// Longer lines are data, not settings.
 const LONGEST_LINE: usize = 500;
@@ -14,14 +13,6 @@ const ACCESS_MODES: [&str; 4] =
     ["ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany", "ReadOnlyMany"];
 /// Where a Secret has its values, which are never shown.
 const SECRET_KEYS: [&str; 2] = ["data", "stringData"];
-
-/// Whether a text of any format has a setting that looks like storage, or the key of a claim whose
-/// value a template computes.
-pub fn is_in_text(text: &[u8]) -> bool {
-    let file = || TextFile::new(RepoPath::default(), String::from_utf8_lossy(text).into_owned());
-    names::has_claim_key(text)
-        || (names::may_be_in(text) && !StorageFields::of_lines(&file()).is_empty())
-}
 
 /// The access modes and classes that stand within a line, as in `claim('5Gi', 'fast')`.
 pub fn claim_arguments(file: &Arc<TextFile>) -> Vec<Setting> {
@@ -123,4 +114,11 @@ fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     text.split(move |letter| !is_in_word(letter))
         .map(|word| word.trim_matches('-'))
         .filter(|word| !word.is_empty())
+}
+
+/// One value and where it stands. List items go by their name, or else by no position.
+#[derive(Clone)]
+pub struct Setting {
+    pub path: FieldPath,
+    pub node: Node,
 }

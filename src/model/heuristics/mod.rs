@@ -5,12 +5,10 @@ mod edits;
 mod fields;
 mod lines;
 mod names;
-mod templates;
 #[cfg(test)]
 mod tests;
 
 pub use self::edits::{edits_between, is_major_step};
-pub use self::fields::{Setting, StorageFields};
-pub use self::lines::{is_in_text, settings_by_line};
-pub use self::names::may_be_in;
-pub use self::templates::{declares_claim, may_print_claim};
+pub use self::fields::{StorageFields, is_in_text};
+pub use self::lines::{Setting, settings_by_line};
+pub use self::names::{declares_claim, may_be_in, may_print_claim};

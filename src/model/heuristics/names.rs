@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use memchr::memmem;
 use regex::bytes::Regex;
 
 use crate::common::yaml::{Node, Value, is_placeholder};
@@ -11,7 +12,7 @@ const VOLUME_WORDS: &str = "storage disk disks volume volumes pvc pvcs pv persis
 /// Other things that are measured in bytes. In one key, they win over a word for a volume.
 const OTHER_WORDS: &str = "memory mem ram heap jvm xmx xms gomemlimit maxmemory ephemeral shm swap \
                            tmpfs empty hugepages cpu quota hard retention eviction reserved";
-/// The same, unless a word for a volume says otherwise.
+/// Words for a limit, which is no volume's size unless another word says so.
 const LIMIT_WORDS: &str = "buffer buffers window limit limits resources max min threshold body \
                            upload message chunk segment batch";
 /// Keys that rename all that a release makes.
@@ -234,4 +235,18 @@ fn words(name: &str) -> Vec<String> {
         previous = letter;
     }
     spaced.split_whitespace().map(str::to_owned).collect()
+}
+
+/// Whether it spells out a PVC or a claim template.
+pub fn declares_claim(template: &[u8]) -> bool {
+    holds_any(template, &["kind: PersistentVolumeClaim", "volumeClaimTemplates:"])
+}
+
+/// Whether it may print a claim, also with the help of other templates.
+pub fn may_print_claim(template: &[u8]) -> bool {
+    holds_any(template, &["StatefulSet", "PersistentVolumeClaim", "olumeClaimTemplate"])
+}
+
+fn holds_any(template: &[u8], words: &[&str]) -> bool {
+    words.iter().any(|word| memmem::find(template, word.as_bytes()).is_some())
 }

@@ -13,6 +13,7 @@ pub struct OutsideClass {
     pub is_default: bool,
 }
 
+/// What the settings say that a cluster runs: versions, feature gates, classes and APIs.
 #[derive(Clone, Debug, Default)]
 pub struct ClusterConfig {
     /// By the target's name.

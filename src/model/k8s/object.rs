@@ -9,8 +9,9 @@ use serde::Serialize;
 
 use super::kind::Kind;
 use crate::common::yaml::Node;
-use crate::common::{RepoPath, Span, shell_word};
+use crate::common::{Span, shell_word};
 
+/// A Kubernetes object, as it is written or rendered.
 #[derive(Clone, Debug)]
 pub struct Object {
     pub gvk: GroupVersionKind,
@@ -21,6 +22,7 @@ pub struct Object {
     pub form: Form,
 }
 
+/// Whether an object is a real manifest, or stands for a chart that was not fetched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
     Manifest,
@@ -70,11 +72,6 @@ impl Object {
     pub fn unfetched_release(name: &str, release: &Node) -> Self {
         let root = release.with_at("metadata.name", release.with_text(name));
         Self { form: Form::UnfetchedRelease, ..Self::new("helm.sh/v3", "Release", name, root) }
-    }
-
-    /// Stands for a file that holds no object, in a finding about that file.
-    pub fn file(path: &RepoPath) -> Self {
-        Self::new("", "File", path.as_str(), Node::synthetic(path))
     }
 
     pub fn unfetched_values(&self) -> Option<&Node> {

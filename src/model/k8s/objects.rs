@@ -10,6 +10,7 @@ use super::object::Object;
 
 type Positions = BTreeMap<String, Vec<usize>>;
 
+/// A shared list of objects, indexed by name and kind.
 #[derive(Clone, Default)]
 pub struct Objects(Arc<Indexed>);
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
+/// A version of Kubernetes or of an operator, such as 1.34.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version {
     major: u32,
@@ -60,12 +61,14 @@ pub struct Target {
     pub gates: &'static [&'static FeatureGate],
 }
 
+/// A feature gate, with its stage in each version.
 pub struct FeatureGate {
     pub name: &'static str,
     /// Each stage with its first release, oldest first. Empty if no release has the gate.
     pub stages: &'static [(Version, Stage)],
 }
 
+/// Whether a feature gate is on by default, and whether it can be switched off.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stage {
     Off,

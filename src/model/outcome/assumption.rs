@@ -6,6 +6,7 @@ use super::fact::Fact;
 use crate::common::{RepoPath, listed};
 use crate::model::k8s::{ObjectName, TargetState};
 
+/// Something that a prediction takes to be true, such as that a class can expand volumes.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Assumption {
     BaseIsLive,

@@ -49,6 +49,7 @@ pub enum ReleasePart {
     Chart,
 }
 
+/// The part of an Application or a Kustomization whose edit is a cause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OwnerPart {
     Name,

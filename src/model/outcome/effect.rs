@@ -1,6 +1,7 @@
 //! What a sync can do. Each effect carries the circumstance that its severity depends on, and the
 //! circumstances are declared worst first.
 
+/// One thing that a sync does, in enough detail to decide its severity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     Rejected(Refusal),
@@ -30,6 +31,7 @@ impl Effect {
     }
 }
 
+/// Why the cluster refuses an update or a deletion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
     /// Fine as a new object but not as an update: a forcing deployer deletes and creates it.
@@ -46,6 +48,7 @@ pub enum Refusal {
     Unserved,
 }
 
+/// How likely it is that the user meant a change not to take effect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
 pub enum Intent {
     Unintended,
@@ -55,6 +58,7 @@ pub enum Intent {
     Negligible,
 }
 
+/// What it costs that pods are made again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
 pub enum Restart {
     Disruptive,
@@ -62,6 +66,7 @@ pub enum Restart {
     Ephemeral,
 }
 
+/// How PVCs come to be left behind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
 pub enum Orphaning {
     /// A replacement starts on empty volumes.
@@ -72,6 +77,7 @@ pub enum Orphaning {
     Chosen,
 }
 
+/// How likely it is that the user expects PVCs to be deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
 pub enum Deletion {
     Loss,

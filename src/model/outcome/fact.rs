@@ -5,6 +5,7 @@ use std::fmt;
 use crate::common::listed;
 use crate::model::k8s::ObjectName;
 
+/// Something that a snapshot shows, in the place of an assumption.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fact {
     /// The live object, with each field in which it differs from base.

@@ -8,6 +8,7 @@ use super::prediction::{Prediction, ReleasedPvcs};
 use crate::model::remedy::Step;
 use crate::model::rules::Rule;
 
+/// What a sync does to one object: its predictions, and the PVCs that it lets go.
 #[derive(Default)]
 pub struct Outcome {
     pub predictions: Vec<Prediction>,

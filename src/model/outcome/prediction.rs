@@ -10,6 +10,7 @@ use crate::model::remedy::{Remedy, Step};
 use crate::model::rules::Rule;
 use crate::model::storage::{PvcGroup, Retention, RetentionPolicy};
 
+/// What a sync will do to one object under one rule, with the causes and the remedy.
 #[derive(Clone, Debug)]
 pub struct Prediction<Reason = Vec<Statement>> {
     pub rule: Rule,

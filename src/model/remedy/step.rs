@@ -25,6 +25,7 @@ pub struct Step {
     pub needs_sync_paused: bool,
 }
 
+/// How a step is taken: by a command, an edit in git, a sync, or by hand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {

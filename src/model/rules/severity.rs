@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::common::Problem;
 
+/// The weight of a finding, the lightest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {

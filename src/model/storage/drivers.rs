@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+/// What is known of one storage driver.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Driver {

@@ -5,6 +5,7 @@ use super::pvc_names::{PvcGroup, PvcNames};
 use super::pvc_spec::PvcSpec;
 use super::retention::Retention;
 
+/// The PVCs and pods of an object, in the same terms for every kind.
 #[derive(Clone, Default)]
 pub struct Model {
     /// The PVCs that exist because of this object.
@@ -49,7 +50,7 @@ pub struct OwnedPvcs {
     pub origin: Origin,
     /// What happens to them when the object is deleted.
     pub on_removal: Retention,
-    /// The same when its count is lowered. `None` where no policy says.
+    /// What becomes of the PVCs when the count is lowered. `None` where no policy says.
     pub on_scale_down: Option<Retention>,
     pub ties: Ties,
 }
@@ -71,6 +72,7 @@ impl OwnedPvcs {
     }
 }
 
+/// Whether a PVC has a manifest of its own, or is made from a claim template.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
     /// A PersistentVolumeClaim manifest.

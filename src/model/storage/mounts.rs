@@ -5,6 +5,7 @@ use super::pod::{Mount, name_of};
 use super::pvc_names::{PvcGroup, PvcNames};
 use crate::common::yaml::Node;
 
+/// What a pod's volume refers to: a PVC by name, or a claim template.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Claim<'a> {
     Named(&'a str),

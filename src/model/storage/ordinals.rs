@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+/// A set of pod ordinals, such as 0 to 2 and 5.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Ordinals(
     /// Sorted, not empty, and not touching each other.

@@ -5,6 +5,7 @@ use super::templates::Templates;
 use crate::common::Problem;
 use crate::common::yaml::{FieldPath, Node};
 
+/// A workload's pod template, and the volumes in it.
 #[derive(Clone)]
 pub struct Pods {
     /// How messages refer to the pod spec.

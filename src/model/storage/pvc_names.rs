@@ -3,6 +3,7 @@
 use super::ordinals::Ordinals;
 use crate::model::k8s::Quantity;
 
+/// The names of a group of PVCs, such as `data-db-0` to `data-db-2`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PvcNames {
     stem: String,

@@ -59,6 +59,7 @@ const CLAIM: Shape = Shape::Struct(&[
     ("sops", Shape::Skipped),
 ]);
 
+/// What a PVC or a claim template asks for.
 #[derive(Clone, Debug)]
 pub struct PvcSpec {
     pub name: String,
@@ -87,6 +88,7 @@ pub enum PvcField {
     Other,
 }
 
+/// An edit of one field of a claim.
 #[derive(Clone, Debug)]
 pub struct PvcEdit {
     pub field: PvcField,

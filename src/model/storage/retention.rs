@@ -4,12 +4,14 @@ use std::borrow::Cow;
 
 use crate::common::yaml::{FieldPath, Node, Segment};
 
+/// Whether PVCs or volumes outlast their owner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RetentionPolicy {
     Kept,
     Deleted,
 }
 
+/// What becomes of PVCs at a removal or a scale-down, and what decides that.
 #[derive(Clone)]
 pub struct Retention {
     pub policy: RetentionPolicy,
@@ -18,6 +20,7 @@ pub struct Retention {
     pub decided_by: DecidedBy,
 }
 
+/// Where a retention policy comes from.
 #[derive(Clone)]
 pub enum DecidedBy {
     Default,

@@ -5,6 +5,7 @@ use crate::common::yaml::{Edit, FieldPath, Node, Value, Written};
 use crate::common::{Problem, Span};
 use crate::model::k8s::ValidationError;
 
+/// The claim templates of a workload.
 #[derive(Clone, Debug)]
 pub struct Templates {
     pub list: Vec<PvcSpec>,
@@ -12,6 +13,7 @@ pub struct Templates {
     span: Span,
 }
 
+/// One difference between two lists of claim templates.
 pub enum TemplateChange<'a> {
     Edited { old: &'a PvcSpec, new: &'a PvcSpec, edits: Vec<PvcEdit> },
     Added(&'a PvcSpec),

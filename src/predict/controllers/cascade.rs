@@ -3,7 +3,7 @@
 use super::context::ObjectContext;
 use crate::compare::index::{Answers, Neighbour};
 use crate::model::k8s::{Kind, Object};
-use crate::sync::hands_storage_on;
+use crate::sync::configures_other_objects;
 
 pub fn takes_others(object: &Object) -> bool {
     object.is(Kind::NAMESPACE) || object.is(Kind::DEFINITION)
@@ -15,15 +15,16 @@ pub fn defined_kind(definition: &Object) -> Option<Kind> {
     Some(Kind { group: group?.into(), name: name?.into() })
 }
 
-/// Those that can have to do with storage, in the object's own revision.
+/// The objects that go with it and can have to do with storage, in its own revision.
 pub fn contents(context: &ObjectContext<'_>) -> Answers<Neighbour> {
     let cluster = context.cluster(context.side);
     if context.object.is(Kind::NAMESPACE) {
         return cluster.objects_in_namespace();
     }
-    let matters = |it: &Object| hands_storage_on(it) || context.kinds.holds_unmodelled_storage(it);
+    let matters =
+        |it: &Object| configures_other_objects(it) || context.kinds.holds_unmodelled_storage(it);
     match defined_kind(context.object).filter(|_| context.object.is(Kind::DEFINITION)) {
-        Some(kind) if context.kinds.is_modelled(&kind) => cluster.beside(&kind, None),
+        Some(kind) if context.kinds.is_modelled(&kind) => cluster.neighbours(&kind, None),
         Some(kind) => cluster.beside_if(&kind, matters),
         None => Answers::default(),
     }

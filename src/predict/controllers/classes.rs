@@ -9,6 +9,7 @@ use crate::model::k8s::Kind;
 use crate::model::outcome::{Assumption, Fact, class_title};
 use crate::model::storage::PvcSpec;
 
+/// What is known of a claim's StorageClass.
 pub struct Class {
     /// `None` for a default class that is not known.
     pub name: Option<String>,
@@ -16,6 +17,7 @@ pub struct Class {
     assumption: Option<Assumption>,
 }
 
+/// Whether a StorageClass lets its volumes grow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Expansion {
     Allowed,

@@ -2,13 +2,14 @@
 
 use crate::common::{Problem, Side, Unchecked, UncheckedLog};
 use crate::compare::index::{
-    Answer, Answers, ClusterIndex, Deployed, Deployment, DeploymentSearch, Unseen,
+    Answer, Answers, ClusterIndex, Deployed, Deployment, DeploymentSearch, Unrendered,
 };
 use crate::input::live::ClusterSnapshot;
 use crate::model::k8s::{ClusterConfig, Kind, Object};
 use crate::model::outcome::Outcome;
 use crate::model::storage::Model;
 
+/// An object on one side, with its deployment and a way to look into its cluster.
 #[derive(Clone)]
 pub struct ObjectContext<'a> {
     /// With a snapshot, base is what is live and head what the sync makes of that.
@@ -108,7 +109,7 @@ impl<'a> ObjectContext<'a> {
         known
     }
 
-    pub fn not_seen(&self, what: &str, Unseen { deployment, reason }: &Unseen) {
+    pub fn not_seen(&self, what: &str, Unrendered { deployment, reason }: &Unrendered) {
         let message = format!(
             "the verdict on {} may depend on {what} in {deployment}, but {reason}",
             self.object

@@ -89,7 +89,7 @@ fn sync_creates_it(head: &ModelledObject<'_>) -> Precondition {
         return name
             .fails(format!("Delete nothing yet: {suspension}, so no sync creates {object}."));
     }
-    match &head.deployment.hold {
+    match head.deployment.scenario.promotion() {
         Some(hold) => name.prepared(Step::manual(format!(
             "Wait until {} is about to get this change, which `{}` holds back. Before that, a sync \
              brings the old objects back.",

@@ -8,6 +8,7 @@ use crate::model::remedy::{Precondition, Step, kubectl};
 use crate::model::rules::Rule;
 use crate::model::storage::{PvcEdit, PvcField, PvcGroup, PvcSpec, pvc_spec};
 
+/// What the API server does when a controller passes an edit on to a PVC.
 #[derive(Clone, PartialEq)]
 pub struct PvcResponse {
     effect: Effect,
@@ -108,7 +109,7 @@ impl ExistingPvcs<'_> {
             .help(help)
     }
 
-    /// Those of one shard, whose PVCs have one stem.
+    /// The replicas of one shard, whose PVCs have one stem.
     fn replicas(&self) -> u64 {
         let stem = self.pvcs.first().map(|it| it.names.stem());
         let shard = self.pvcs.iter().filter(|it| Some(it.names.stem()) == stem);

@@ -1,8 +1,8 @@
 //! Refusals that many kinds share: a malformed manifest, and a field that cannot change.
 
 use crate::common::listed;
-use crate::common::yaml::{Edit, FieldPath};
-use crate::model::k8s::{Object, ValidationError};
+use crate::common::yaml::{Edit, FieldPath, diff};
+use crate::model::k8s::{Decoded, LABEL_SELECTOR, Object, ValidationError};
 use crate::model::outcome::{Assumption, Prediction, Refusal};
 
 /// `The API server will refuse StatefulSet db: <reason>`.
@@ -44,4 +44,22 @@ pub fn field_names(edits: &[Edit]) -> String {
     listed(edits.iter().filter_map(|edit| {
         edit.subject.keys().find(|key| *key != "spec").or(edit.subject.last_key())
     }))
+}
+
+pub fn selector_edits(old: &Object, new: &Object) -> Vec<Edit> {
+    let selector = |object: &Object| {
+        Decoded::new("spec.selector", object.root.at("spec.selector")?, LABEL_SELECTOR).ok()
+    };
+    match (selector(old), selector(new)) {
+        (Some(old), Some(new)) => diff::edits(old.differences(&new)),
+        (Some(_), None) => Vec::from_iter(Edit::at("spec.selector", &old.root, &new.root)),
+        // The beta APIs filled in a missing selector from the pod labels.
+        (None, Some(_))
+            if old.root.at("spec.template.metadata.labels")
+                != new.root.at("spec.selector.matchLabels") =>
+        {
+            Vec::from_iter(Edit::at("spec.selector", &old.root, &new.root))
+        }
+        (None, _) => vec![],
+    }
 }

@@ -5,9 +5,7 @@ use std::sync::Arc;
 use super::clickhouse::{Installations, OPERATOR, SharedTemplates};
 use super::context::{KnownKinds, ModelledObject, ObjectContext};
 use super::controller::Controller;
-use super::kruise::{
-    AdvancedStatefulSets, CloneSets, KRUISE, SidecarSets, UnitedDeployments, protection,
-};
+use super::kruise::{AdvancedStatefulSets, CloneSets, KRUISE, SidecarSets, UnitedDeployments, api};
 use super::kubernetes::{
     Definitions, FixedObjects, KUBERNETES, Namespaces, Pvcs, StatefulSets, Workloads,
 };
@@ -77,7 +75,7 @@ impl<'a> Registry<'a> {
 
     /// A webhook may protect an object of any kind.
     pub fn deletion_refusal(&self, base: &ModelledObject<'_>) -> Option<Prediction> {
-        protection::deletion_refusal(base)
+        api::deletion_refusal(base)
     }
 
     /// What deleting an object does, unless a webhook protects it.

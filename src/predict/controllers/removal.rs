@@ -4,6 +4,7 @@ use super::context::ModelledObject;
 use crate::common::yaml::Edit;
 use crate::model::outcome::{Assumption, Cause};
 
+/// An object that leaves git, with the new one that takes its place, if any.
 pub struct Removal<'a> {
     pub base: &'a ModelledObject<'a>,
     /// The new object that looks like this one renamed, moved or of another kind.

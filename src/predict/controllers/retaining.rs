@@ -107,7 +107,7 @@ pub fn rebind_steps(
 
 /// A sync would undo the patches of a volume that is in git.
 fn patches_last(base: &ModelledObject<'_>, claim: &PvcSpec, names: &PvcNames) -> Precondition {
-    let volumes = base.cluster(Side::Base).beside(&Kind::VOLUME, Some("claimRef")).known;
+    let volumes = base.cluster(Side::Base).neighbours(&Kind::VOLUME, Some("claimRef")).known;
     let is_reserved = |volume: &&Object| {
         let reserved = volume.root.text_at("spec.claimRef.name").map(PvcNames::one);
         reserved.is_some_and(|it| it.shared_with(names).is_some())
@@ -337,7 +337,7 @@ pub fn cleanup(owner: &Object, pvcs: &[PvcGroup]) -> Option<Step> {
     Some(deleting_leftovers(Step::run("Then delete the PVCs that are left.", [command])))
 }
 
-/// The same for PVCs that no command can name, or that have a manifest.
+/// The step that deletes leftover PVCs which no command can name, or that have a manifest.
 pub fn cleanup_by_hand(text: &str) -> Step {
     deleting_leftovers(Step::manual(text))
 }

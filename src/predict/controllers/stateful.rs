@@ -2,7 +2,7 @@
 
 use super::context::{ModelledObject, ObjectContext};
 use super::deletion::{leftover_help, orphaning};
-use super::selector::selector_edits;
+use super::refusal::selector_edits;
 use crate::common::Problem;
 use crate::common::yaml::{Edit, FieldPath, Node};
 use crate::model::k8s::{
@@ -30,6 +30,7 @@ pub struct Support {
     pub start_ordinal: bool,
 }
 
+/// The fields that decide the PVCs of a StatefulSet, be it Kubernetes' or OpenKruise's.
 pub struct StatefulSpec<'a> {
     pub object: &'a Object,
     pub templates: Templates,

@@ -11,7 +11,7 @@ use crate::model::heuristics::StorageFields;
 use crate::model::k8s::{Kind, Object};
 use crate::model::outcome::Outcome;
 use crate::model::storage::{Model, Pods};
-use crate::sync::hands_storage_on;
+use crate::sync::configures_other_objects;
 
 pub struct UnknownKinds;
 
@@ -68,7 +68,7 @@ pub fn has_storage(object: &Object) -> bool {
 
 /// A ConfigMap or a deployer only hands its storage on, and is accounted for with what gets it.
 fn storage(object: &Object) -> StorageFields {
-    if hands_storage_on(object) {
+    if configures_other_objects(object) {
         StorageFields::default()
     } else {
         StorageFields::of_object(object)

@@ -84,7 +84,7 @@ impl Reclaim {
             let policy = if is_kept { RetentionPolicy::Kept } else { RetentionPolicy::Deleted };
             return Some(Self { policy, decided_by: class, edit: None });
         };
-        let volumes = context.cluster(Side::Head).beside(&Kind::VOLUME, Some(&old.name)).known;
+        let volumes = context.cluster(Side::Head).neighbours(&Kind::VOLUME, Some(&old.name)).known;
         let new = volumes.iter().map(|it| it.deployed()).find(|it| it.object.name == old.name);
         // A Retain that another deployer brings may come after the PVC has gone.
         let is_late = |it: &Deployed<'_>| {
@@ -147,7 +147,7 @@ pub fn volume_of(
                 && reserved("spec.claimRef.namespace") == Some(context.object.effective_namespace())
         }
     };
-    let volumes = context.cluster(side).beside(&Kind::VOLUME, Some(word)).known;
+    let volumes = context.cluster(side).neighbours(&Kind::VOLUME, Some(word)).known;
     volumes.iter().map(|it| it.deployed().object).find(is_bound).cloned()
 }
 
@@ -196,7 +196,7 @@ pub fn reach(context: &ObjectContext<'_>, claim: &PvcSpec) -> Reach {
     let Some(driver) = driver else {
         return claim.class().and_then(Driver::of_class).map_or(Reach::Attached, |it| it.reach);
     };
-    let declared = || context.cluster(context.side).beside(&CSI_DRIVER, Some(&driver)).known;
+    let declared = || context.cluster(context.side).neighbours(&CSI_DRIVER, Some(&driver)).known;
     let needs_no_attach = |it: &Object| {
         it.name == driver
             && it.root.at("spec.attachRequired").is_some()

@@ -37,7 +37,7 @@ pub fn introduced(
 fn by_autoscaler(base: Option<&Object>, head: &ModelledObject<'_>) -> Option<Prediction> {
     let (kind, name) = target(head.object)?;
     let workload = |side| {
-        let found = head.cluster(side).beside(&kind, Some(name)).known;
+        let found = head.cluster(side).neighbours(&kind, Some(name)).known;
         let own = found.iter().map(|it| it.deployed()).find(|it| scales(head.object, it.object))?;
         Some((own.object.clone(), head.model_of(own, side).ok()?))
     };
@@ -111,7 +111,7 @@ fn scales(autoscaler: &Object, workload: &Object) -> bool {
 }
 
 fn autoscalers_of(context: &ModelledObject<'_>, side: Side, workload: &Object) -> Vec<Object> {
-    let of_kind = |kind| context.cluster(side).beside(&kind, Some(workload.kind())).known;
+    let of_kind = |kind| context.cluster(side).neighbours(&kind, Some(workload.kind())).known;
     let all = [AUTOSCALER, SCALED_OBJECT].into_iter().flat_map(of_kind);
     all.map(|it| it.deployed().object.clone()).filter(|it| scales(it, workload)).collect()
 }

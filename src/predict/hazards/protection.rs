@@ -11,9 +11,9 @@ use crate::model::outcome::{Cause, Effect, OptionKey, Outcome, Prediction, pvc_a
 use crate::model::rules::Rule;
 use crate::model::storage::{OwnedPvcs, PvcGroup, RetentionPolicy};
 use crate::predict::controllers::{ModelledObject, Registry, Removal, cascade};
-use crate::predict::exposure::{Exposure, Fate};
+use crate::predict::exposure::{Exposure, PvcFate};
 use crate::predict::pruning;
-use crate::sync::{ApplyMode, DeletedBy, Deployer, Guard, SyncOption};
+use crate::sync::{ApplyMode, DeletedBy, DeletionGuard, Deployer, SyncOption};
 
 /// Turning these on is how most repositories are set up. The others were written to protect.
 const ORDINARY_KEYS: [&str; 3] = ["prune", "automated", "finalizers"];
@@ -88,11 +88,12 @@ impl Loss {
                     && matches!(
                         (was.on(by), is.on(by)),
                         (
-                            Some(Fate::Guarded(Guard::Mark(_))),
-                            Some(Fate::Guarded(Guard::Setting(_)))
+                            Some(PvcFate::Guarded(DeletionGuard::Mark(_))),
+                            Some(PvcFate::Guarded(DeletionGuard::Setting(_)))
                         )
                     );
-                if let Some(Fate::Guarded(guard)) = was.on(by).filter(|_| deletes || is_on_request)
+                if let Some(PvcFate::Guarded(guard)) =
+                    was.on(by).filter(|_| deletes || is_on_request)
                 {
                     loss.add(base, head, new, guard, by);
                     PvcGroup::add(&mut loss.pvcs, after.and_then(OwnedPvcs::pvcs));
@@ -120,18 +121,18 @@ impl Loss {
         base: &ModelledObject<'_>,
         head: &ModelledObject<'_>,
         deployer: &Deployer,
-        guard: &Guard,
+        guard: &DeletionGuard,
         by: DeletedBy,
     ) {
         let [old, new] = [base, head].map(|it| it.deployment.owner.as_ref().map(|it| &it.object));
         let cause = match guard {
-            Guard::Mark(option) => {
+            DeletionGuard::Mark(option) => {
                 self.is_ordinary = false;
                 self.is_of_owner &= matches!(option.key, OptionKey::Field(_));
                 extend_unique(&mut self.guards, [option.title.clone()]);
                 Some(dropped_mark(option, head.object))
             }
-            Guard::Setting(_) | Guard::Exempt(_) => {
+            DeletionGuard::Setting(_) | DeletionGuard::Exempt(_) => {
                 let edit = old.zip(new).and_then(|(old, new)| {
                     let fields = deployer.deleting_fields(new, by).iter();
                     fields.filter_map(|field| Edit::at(field, &old.root, &new.root)).next()

@@ -25,6 +25,7 @@ const SET_FIELDS: [(&str, &str); 6] = [
     ("spec.persistentVolumeClaimRetentionPolicy.whenScaled", "Retain"),
 ];
 
+/// A pair of objects in which base is replaced by what a snapshot shows.
 pub struct Overlay<'a> {
     pub written: Pair<Deployed<'a>>,
     /// What is live. `None` if nothing is.

@@ -44,7 +44,7 @@ pub fn released_by_rollout(
     })
 }
 
-/// The same for a pod that ends for good: by a scale-down, or with its workload.
+/// Adds the PVCs of live pods that end for good: by a scale-down, or with its workload.
 pub fn released_with_pods(pair: &Entry<'_>, outcome: &mut Outcome) {
     let is_running =
         |it: &&ModelledObject<'_>| it.model.pods.as_ref().is_some_and(|it| it.are_running);

@@ -4,28 +4,30 @@
 mod downloads;
 pub mod secrets;
 mod store;
-mod version;
 
 use std::env;
+use std::fs;
+use std::path::Path;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
-pub use self::downloads::{DownloadCache, Downloaded, Fetchable};
-use self::store::Store;
+pub use self::downloads::{DownloadCache, Downloaded, Files, Logins, Obtained, unpack};
+pub use self::store::digest;
+use self::store::{Key, Store, cache_folder};
 use super::failure::{Failure, FailureKind};
-use super::process::Invocation;
+use super::process::{Invocation, Workspace};
 use crate::common::Memo;
 
 const FOLDER: &str = "renders";
 const MOST_BYTES: u64 = 256_000_000;
 
-type Key = [u8; 32];
 /// Whoever asks second waits for the first.
 type Shared<T> = Arc<OnceLock<T>>;
 
+/// What renderers have printed, in this run and in earlier ones.
 #[derive(Default)]
 pub struct RenderCache {
     outputs: Memo<Key, Shared<Result<Arc<str>, Failure>>>,
@@ -92,27 +94,32 @@ impl RenderCache {
     fn versions(&self, invocation: &Invocation<'_>, time_limit: Duration) -> Option<Vec<String>> {
         let version = |program: &PathBuf| {
             let shared = self.versions.get_or_default(program);
-            shared.get_or_init(|| version::of(program, time_limit)).clone()
+            shared.get_or_init(|| of(program, time_limit)).clone()
         };
         [&invocation.program].into_iter().chain(&invocation.helm).map(version).collect()
     }
 }
 
-fn cache_folder() -> Option<PathBuf> {
-    let variable = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
-    let user = || {
-        variable("XDG_CACHE_HOME")
-            .or_else(|| variable("LOCALAPPDATA"))
-            .or_else(|| Some(variable("HOME")?.join(".cache")))
-    };
-    variable("VCTLINT_CACHE_DIR").or_else(|| Some(user()?.join("vctlint")))
-}
-
-fn digest(input: &[u8]) -> Key {
-    Sha256::digest(input).into()
-}
-
 fn key(digest: &Key, versions: &[String]) -> Key {
     let rest = serde_json::json!([env!("CARGO_PKG_VERSION"), versions]).to_string();
     Sha256::new().chain_update(digest).chain_update(rest).finalize().into()
+}
+
+/// Helm, Kustomize and kubectl are all larger. A script or a shim that picks a version is not.
+const SMALLEST_RENDERER_BYTES: u64 = 8 << 20;
+
+/// `None` if the program does not say.
+pub fn of(program: &Path, time_limit: Duration) -> Option<String> {
+    let real = program.canonicalize().ok()?;
+    let file = fs::metadata(&real).ok()?;
+    let identity = format!("{} {} {:?}", real.display(), file.len(), file.modified().ok()?);
+    // Asking takes nearly as long as a render. A version manager is linked under another name.
+    if real.file_name() == program.file_name() && file.len() >= SMALLEST_RENDERER_BYTES {
+        return Some(identity);
+    }
+    let workspace = Workspace::new().ok()?;
+    let mut command = workspace.command(program);
+    let is_kubectl = program.file_stem().is_some_and(|it| it == "kubectl");
+    command.arg("version").args(is_kubectl.then_some("--client"));
+    Some(format!("{identity} {}", workspace.run(command, time_limit).ok()?))
 }

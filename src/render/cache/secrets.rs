@@ -76,7 +76,7 @@ impl Origin {
         place(word.as_bytes(), input).map(Self::Input).or_else(encoded)
     }
 
-    /// That of each line of one text in base64.
+    /// The place in the input of each line of one text in base64.
     fn of_lines(lines: &[&str], input: &[u8]) -> Option<Vec<Self>> {
         let bytes = place(&BASE64_STANDARD.decode(lines.concat()).ok()?, input)?;
         let origins = lines.iter().scan(0, |end, line| {

@@ -3,6 +3,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::env;
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -12,7 +13,6 @@ use std::time::SystemTime;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
-use super::Key;
 use crate::common::hex;
 
 /// Each has its share of the size, so that a run lists only the folders that it adds to.
@@ -94,6 +94,22 @@ fn remove_least_used(folder: &Path, most_bytes: u64) {
             let _ = fs::remove_file(path);
         }
     }
+}
+
+pub type Key = [u8; 32];
+
+pub fn cache_folder() -> Option<PathBuf> {
+    let variable = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+    let user = || {
+        variable("XDG_CACHE_HOME")
+            .or_else(|| variable("LOCALAPPDATA"))
+            .or_else(|| Some(variable("HOME")?.join(".cache")))
+    };
+    variable("VCTLINT_CACHE_DIR").or_else(|| Some(user()?.join("vctlint")))
+}
+
+pub fn digest(input: &[u8]) -> Key {
+    Sha256::digest(input).into()
 }
 
 #[cfg(test)]

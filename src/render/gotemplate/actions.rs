@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use memchr::memmem;
 use regex::Regex;
 
+/// The text of one `{{ … }}` in a template.
 #[derive(Clone, Copy)]
 pub struct TemplateAction<'a>(pub &'a str);
 

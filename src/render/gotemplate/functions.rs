@@ -9,8 +9,8 @@ use gotmpl::Value;
 use regex::bytes::RegexBuilder;
 use sha2::{Digest, Sha256};
 
+use super::dialect::{Dialect, Error, MOST_BYTES};
 use super::values::{from_node, to_json, to_yaml};
-use super::{Dialect, Error, MOST_BYTES};
 use crate::common::{RepoPath, TextFile, yaml};
 
 /// The engine has these. They pass through here so that their work is counted.

@@ -2,6 +2,7 @@
 //! an error, so that the caller can flag it.
 
 pub mod actions;
+mod dialect;
 mod functions;
 #[cfg(test)]
 mod tests;
@@ -15,45 +16,23 @@ use gotmpl::parse::{ListNode, Node as Action};
 use gotmpl::{MissingKey, Template, TemplateError, Value};
 
 pub use self::actions::TemplateAction;
+use self::dialect::MOST_BYTES;
+pub use self::dialect::{Dialect, Error};
 pub use self::functions::normalized;
 use crate::common::yaml::Node;
 
 /// How each text starts that stands in for one which only a cluster or a service knows.
 pub const UNKNOWN: &str = "unknown-";
 
-const MOST_BYTES: usize = 4 << 20;
 /// Work is counted, not timed, so that every run has the same result.
 const MOST_WORK: usize = 64 << 20;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Dialect {
-    /// `is_strict` makes a missing key an error.
-    ApplicationSet {
-        is_strict: bool,
-    },
-    ResourceSet,
-}
-
+/// Whether all of a template's data is known.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Data {
     Known,
     /// Texts with [`UNKNOWN`] in them may be printed, but may decide nothing.
     WithStandIns,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-pub enum Error {
-    Function(String),
-    MissingKey(String),
-    Syntax {
-        line: usize,
-    },
-    DependsOnUnknown,
-    TooLarge,
-    NestedTemplates,
-    LargeNumber,
-    /// The engine's own words are left out, as they may quote a value.
-    Failed,
 }
 
 pub fn evaluate(text: &str, dialect: Dialect, values: &Node, data: Data) -> Result<String, Error> {
@@ -158,44 +137,5 @@ impl fmt::Write for Bounded {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         self.0.push_str(text);
         if self.0.len() > MOST_BYTES { Err(fmt::Error) } else { Ok(()) }
-    }
-}
-
-impl Dialect {
-    fn delimiters(self) -> (&'static str, &'static str) {
-        match self {
-            Self::ApplicationSet { .. } => ("{{", "}}"),
-            Self::ResourceSet => ("<<", ">>"),
-        }
-    }
-}
-
-impl From<TemplateError> for Error {
-    fn from(error: TemplateError) -> Self {
-        match error {
-            TemplateError::UndefinedFunction(name) => Self::Function(name),
-            TemplateError::MissingKey { key } => Self::MissingKey(key),
-            TemplateError::Parse { line, .. } | TemplateError::Lex { line, .. } => {
-                Self::Syntax { line }
-            }
-            TemplateError::RangeIterLimit | TemplateError::Write => Self::TooLarge,
-            _ => Self::Failed,
-        }
-    }
-}
-
-/// As a clause to follow "its template".
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Function(name) => write!(f, "has a call of `{name}` that is not evaluated"),
-            Self::MissingKey(key) => write!(f, "uses the key `{key}`, which has no value"),
-            Self::Syntax { line } => write!(f, "has a text whose line {line} is no Go template"),
-            Self::DependsOnUnknown => f.write_str("depends on a value that is not in git"),
-            Self::TooLarge => f.write_str("takes more work or output than is allowed"),
-            Self::NestedTemplates => f.write_str("defines a template that calls another"),
-            Self::LargeNumber => f.write_str("prints a large number, which Go gives an exponent"),
-            Self::Failed => f.write_str("fails with these values"),
-        }
     }
 }

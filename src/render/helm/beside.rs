@@ -3,7 +3,6 @@
 
 use memchr::memmem;
 
-use super::source::ValuesFile;
 use crate::render::gotemplate::TemplateAction;
 use crate::render::gotemplate::actions::actions;
 
@@ -71,6 +70,29 @@ fn is_variable_elsewhere(expression: &str, text: &[u8]) -> bool {
         !value.contains('|') && is_elsewhere(glob.or(formatted(value)).unwrap_or(value))
     };
     name.starts_with('$') && !values.is_empty() && values.iter().all(is_fixed)
+}
+
+/// A file in a chart's folder that holds the values of one more release.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ValuesFile {
+    /// `values-*.yaml`.
+    Environment,
+    /// `ci/*-values.yaml`, which only tests the chart.
+    Test,
+}
+
+impl ValuesFile {
+    /// `relative` names the file from the chart's folder.
+    pub fn of(relative: &str) -> Option<Self> {
+        let stem = relative.strip_suffix(".yaml").or(relative.strip_suffix(".yml"))?;
+        match stem.split_once('/') {
+            None => stem.starts_with("values-").then_some(Self::Environment),
+            Some(("ci", name)) if name.ends_with("-values") && !name.contains('/') => {
+                Some(Self::Test)
+            }
+            Some(_) => None,
+        }
+    }
 }
 
 #[cfg(test)]

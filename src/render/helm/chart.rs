@@ -4,12 +4,14 @@ use crate::common::RepoPath;
 use crate::common::yaml::Node;
 use crate::input::revision::{CHART_FILE, Revision};
 
+/// One entry of a chart's `dependencies`.
 pub struct Dependency {
     pub entry: Node,
     pub name: String,
     pub source: DependencySource,
 }
 
+/// Where a chart's dependency comes from.
 pub enum DependencySource {
     /// Already in `charts/`.
     Vendored,
@@ -152,6 +154,7 @@ fn is_unpacked(revision: &Revision, chart: &RepoPath, name: &str) -> bool {
     })
 }
 
+/// A chart in a Helm repository or an OCI registry.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RemoteChart {
     pub repository: String,

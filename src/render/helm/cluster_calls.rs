@@ -7,9 +7,9 @@ use memchr::memmem;
 use crate::common::yaml::Node;
 use crate::model::heuristics;
 use crate::model::k8s::{Object, built_in_apis, is_built_in_group};
+use crate::render::failure::{Gap, GapKind};
 use crate::render::gotemplate::actions::actions;
-use crate::render::job::{Gap, GapKind, Job};
-use crate::render::questions::ClusterQuestions;
+use crate::render::job::{ClusterQuestions, Render};
 
 const STORAGE_KINDS: [&str; 4] =
     ["PersistentVolumeClaim", "PersistentVolume", "StatefulSet", "StorageClass"];
@@ -47,7 +47,7 @@ impl ClusterQuestions {
     }
 }
 
-impl Job<'_> {
+impl Render<'_> {
     /// The APIs of the target, the settings and the repository's CRDs, if the staged charts ask.
     pub fn api_versions(&mut self) -> Vec<String> {
         if !self.questions.asks_for_apis || self.questions.are_apis_given {

@@ -12,9 +12,9 @@ use super::arguments::is_on_loopback;
 use super::chart::{OciSelector, RemoteChart, is_pinned};
 use crate::common::{Problem, RepoPath, TextFile, yaml};
 use crate::input::revision::CHART_FILE;
-use crate::render::cache::Fetchable;
+use crate::render::cache::Files;
 use crate::render::failure::Failure;
-use crate::render::process::{Fetcher, Files};
+use crate::render::process::{Fetchable, Fetcher};
 
 const OCI: &str = "oci://";
 

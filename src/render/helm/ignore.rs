@@ -9,6 +9,7 @@ use crate::input::revision::Revision;
 
 pub const IGNORE_FILE: &str = ".helmignore";
 
+/// The patterns of a chart's `.helmignore`.
 pub struct IgnoreRules {
     chart: RepoPath,
     rules: Vec<Rule>,

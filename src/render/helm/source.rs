@@ -13,6 +13,7 @@ use crate::input::revision::{CHART_FILE, InputFiles, Revision, SharedFolder};
 /// The release name of a chart that nothing in the repository installs.
 pub const DEFAULT_RELEASE: &str = "release";
 
+/// A Helm release: its chart, name and values.
 #[derive(Clone, PartialEq)]
 pub struct HelmSource {
     pub chart: ChartSource,
@@ -45,12 +46,14 @@ pub struct Release<'a> {
     pub values: &'a dyn Fn() -> Node,
 }
 
+/// Where a release's chart is.
 #[derive(Clone, PartialEq)]
 pub enum ChartSource {
     Local(RepoPath),
     Remote(RemoteChart),
 }
 
+/// One layer of a release's values, such as a file or a `--set`.
 #[derive(Clone, PartialEq)]
 pub enum Values {
     File(RepoPath),
@@ -59,7 +62,7 @@ pub enum Values {
     Inline(Node),
     /// A string of YAML, which goes to Helm as it is written.
     Written(Node),
-    /// The same, if it does not parse here. Helm has the last word.
+    /// A string of YAML that does not parse here. Helm has the last word.
     Broken(Node),
     Set {
         key: String,
@@ -137,7 +140,7 @@ impl HelmSource {
                 let values_read_files = self.values.iter().any(|it| it.may_read_files(revision));
                 add_release(revision, folder, is_rebuilt, values_read_files, inputs);
             }
-            ChartSource::Remote(_) => inputs.is_open = true,
+            ChartSource::Remote(_) => inputs.has_external_inputs = true,
         }
         for values in &self.values {
             if let Values::File(file) | Values::SetFile { file, .. } = values {
@@ -166,7 +169,7 @@ fn add_release(
         for dependency in rebuilt.unwrap_or_default().0 {
             match dependency.source {
                 DependencySource::Local(other) => charts.push(other),
-                DependencySource::Remote(_) => inputs.is_open = true,
+                DependencySource::Remote(_) => inputs.has_external_inputs = true,
                 DependencySource::Vendored => {}
             }
         }
@@ -193,7 +196,7 @@ fn add_charts(
             if is_beside_the_chart(relative) && !*reads_any_file {
                 continue;
             }
-            inputs.is_open |= path.has_extension(&["tgz"]);
+            inputs.has_external_inputs |= path.has_extension(&["tgz"]);
             pending.extend((path.file_name() == CHART_FILE).then(|| path.parent()));
             if inputs.files.insert(path.clone()) && !is_always_read(relative) {
                 inputs.unread.insert(path.clone());
@@ -202,7 +205,7 @@ fn add_charts(
         for dependency in chart::dependencies(revision, &folder) {
             match dependency.source {
                 DependencySource::Local(other) => pending.push(other),
-                DependencySource::Remote(_) => inputs.is_open = true,
+                DependencySource::Remote(_) => inputs.has_external_inputs = true,
                 DependencySource::Vendored => {}
             }
         }
@@ -241,27 +244,4 @@ fn may_read_any_file(revision: &Revision, charts: &[RepoPath]) -> bool {
         }
     }
     false
-}
-
-/// A file in a chart's folder that holds the values of one more release.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum ValuesFile {
-    /// `values-*.yaml`.
-    Environment,
-    /// `ci/*-values.yaml`, which only tests the chart.
-    Test,
-}
-
-impl ValuesFile {
-    /// `relative` names the file from the chart's folder.
-    pub fn of(relative: &str) -> Option<Self> {
-        let stem = relative.strip_suffix(".yaml").or(relative.strip_suffix(".yml"))?;
-        match stem.split_once('/') {
-            None => stem.starts_with("values-").then_some(Self::Environment),
-            Some(("ci", name)) if name.ends_with("-values") && !name.contains('/') => {
-                Some(Self::Test)
-            }
-            Some(_) => None,
-        }
-    }
 }

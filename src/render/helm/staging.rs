@@ -8,7 +8,7 @@ use crate::common::yaml::Node;
 use crate::common::{Problem, RepoPath};
 use crate::input::revision::CHART_FILE;
 use crate::render::failure::Failure;
-use crate::render::job::{Job, StandIn};
+use crate::render::job::{Render, StandIn};
 use crate::render::process::StagedFiles;
 use crate::render::volatile::Variation;
 
@@ -16,7 +16,7 @@ const MAX_DEPENDENCY_DEPTH: usize = 16;
 
 /// Puts a chart into the folder `to`. False if it is left out.
 pub fn stage_chart(
-    job: &mut Job<'_>,
+    job: &mut Render<'_>,
     staged: &StagedFiles,
     chart: &ChartSource,
     to: &str,
@@ -29,7 +29,7 @@ pub fn stage_chart(
 /// Dependencies are staged unpacked, so that their templates can be seen and their schemas left
 /// out. They hold what their archives would.
 pub struct Staging<'a, 'j> {
-    pub job: &'a mut Job<'j>,
+    pub job: &'a mut Render<'j>,
     pub staged: &'a StagedFiles,
     /// The staged files that only `.Files` reads, such as the values of other releases.
     pub beside: Vec<String>,

@@ -5,13 +5,13 @@ use super::staging::Staging;
 use super::{arguments, unfetched};
 use crate::common::yaml::{self, Node};
 use crate::common::{Problem, RepoPath, shortcuts};
-use crate::render::failure::{Failure, FailureKind};
-use crate::render::job::{GapKind, Job};
+use crate::render::failure::{Failure, FailureKind, GapKind};
+use crate::render::job::Render;
 use crate::render::process::{Invocation, StagedFiles, Workspace};
 
 impl HelmSource {
     /// The chart's output. It is empty if the chart was not fetched.
-    pub fn render(&self, job: &mut Job<'_>) -> Result<String, Failure> {
+    pub fn render(&self, job: &mut Render<'_>) -> Result<String, Failure> {
         let output = template(job, self, &StagedFiles::default());
         // Helm does not say where inline values come from, and may not get to see them.
         let is_vouched_for = match &output {
@@ -39,7 +39,7 @@ fn syntax_error(values: &Values) -> Option<Problem> {
 }
 
 fn template(
-    job: &mut Job<'_>,
+    job: &mut Render<'_>,
     source: &HelmSource,
     staged: &StagedFiles,
 ) -> Result<String, Failure> {
@@ -137,7 +137,7 @@ fn template(
 }
 
 /// Refuses the values files that Helm would, where Helm may not get to see them.
-fn check_files(job: &Job<'_>, source: &HelmSource) -> Result<(), Failure> {
+fn check_files(job: &Render<'_>, source: &HelmSource) -> Result<(), Failure> {
     for layer in source.values.iter().filter(|_| matches!(source.chart, ChartSource::Remote(_))) {
         if let Values::File(file) = layer {
             job.revision.document(file).ok_or_else(|| Failure::missing_path(file))??;
@@ -146,7 +146,7 @@ fn check_files(job: &Job<'_>, source: &HelmSource) -> Result<(), Failure> {
     Ok(())
 }
 
-fn skips_schemas(job: &Job<'_>) -> Result<bool, Failure> {
+fn skips_schemas(job: &Render<'_>) -> Result<bool, Failure> {
     let (programs, workspace) = (job.context.programs, Workspace::new()?);
     let mut command = workspace.command(&programs.helm()?);
     command.args(["template", "--help"]);

@@ -8,16 +8,16 @@ use crate::common::Problem;
 use crate::common::yaml::{self, Node, Value};
 use crate::input::revision::Revision;
 use crate::model::k8s::Object;
-use crate::render::cache::Fetchable;
+use crate::render::cache::Files;
 use crate::render::download::Remote;
-use crate::render::failure::Failure;
-use crate::render::job::{GapKind, Job};
-use crate::render::process::Files;
+use crate::render::failure::{Failure, GapKind};
+use crate::render::job::Render;
+use crate::render::process::Fetchable;
 
 const FILTER_HELP: &str = "Helm gets only the highest version of a range, and that fails the \
                            `semverFilter`. Narrow the range, or pin a tag.";
 
-impl Job<'_> {
+impl Render<'_> {
     /// The chart's files, or `None` if it is left out.
     pub fn fetch_chart(
         &mut self,

@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
+/// One step of the path to a chart's value.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Step {
     Field(String),
@@ -15,6 +16,7 @@ pub enum Step {
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key(pub Vec<Step>);
 
+/// What one of a chart's values is set to.
 #[derive(Clone, PartialEq)]
 pub struct Setting {
     pub value: Value,
@@ -22,6 +24,7 @@ pub struct Setting {
     pub is_switch: bool,
 }
 
+/// The values that a user of a chart sets, such as `persistence.enabled=true`.
 #[derive(Clone, Default, PartialEq)]
 pub struct ValueSet(pub BTreeMap<Key, Setting>);
 

@@ -5,11 +5,12 @@ use crate::input::revision::CHART_FILE;
 use crate::render::failure::Failure;
 use crate::render::process::StagedFiles;
 
+/// What Flux makes the suffix of a chart's version from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum VersionSuffix {
     /// Under `reconcileStrategy: Revision`.
     Commit,
-    /// That of the HelmChart, with `valuesFiles`.
+    /// The generation of the HelmChart, with `valuesFiles`.
     Generation,
     /// From an OCIRepository.
     Digest,

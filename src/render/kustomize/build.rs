@@ -2,18 +2,17 @@
 
 use std::ffi::OsString;
 
-use super::salvage::build_without_needy;
+use super::salvage::build_without_unresolved;
 use super::source::{KustomizeSource, edited_kustomization};
 use super::staging::{Staging, write_kustomization};
 use crate::common::RepoPath;
 use crate::common::yaml::Node;
-use crate::render::failure::{Failure, FailureKind};
-use crate::render::job::{Gap, GapKind, Job};
+use crate::render::failure::{Failure, FailureKind, Gap, GapKind};
+use crate::render::job::{Capabilities, Render};
 use crate::render::process::{Invocation, StagedFiles};
-use crate::render::questions::Capabilities;
 
 impl KustomizeSource {
-    pub fn render(&self, job: &mut Job<'_>) -> Result<String, Failure> {
+    pub fn render(&self, job: &mut Render<'_>) -> Result<String, Failure> {
         let text = build(job, self, &StagedFiles::default())?;
         let Some(variables) = &self.variables else { return Ok(text) };
         for name in variables.unread_in_storage(&text) {
@@ -31,7 +30,7 @@ impl KustomizeSource {
 }
 
 fn build(
-    job: &mut Job<'_>,
+    job: &mut Render<'_>,
     source: &KustomizeSource,
     files: &StagedFiles,
 ) -> Result<String, Failure> {
@@ -57,21 +56,21 @@ fn build(
     let mut staging = Staging::new(job, files, &inputs);
     let staged = staging.stage_all(&source.path, outermost)?;
     let for_charts = (staging.charts > 0).then_some(&source.capabilities);
-    let build = |job: &Job<'_>| run(job, files, &format!("./repo/{}", source.path), for_charts);
+    let build = |job: &Render<'_>| run(job, files, &format!("./repo/{}", source.path), for_charts);
     match build(job) {
         Err(failure)
             if failure.kind == FailureKind::Broken && staged.iter().any(|it| it.has_gap) =>
         {
             let write =
                 |folder: &RepoPath, root: &Node| write_kustomization(revision, files, folder, root);
-            build_without_needy(job, &staged, write, build)?.ok_or(failure)
+            build_without_unresolved(job, &staged, write, build)?.ok_or(failure)
         }
         built => built,
     }
 }
 
 /// Applies one of Flux's post-renderers to a chart's output.
-pub fn post_render(job: &Job<'_>, objects: &str, edits: &Node) -> Result<String, Failure> {
+pub fn post_render(job: &Render<'_>, objects: &str, edits: &Node) -> Result<String, Failure> {
     let inline = edits.items_at("patches").iter().map(|it| it.with("path", None));
     let kustomization = Node::synthetic(job.path)
         .with("resources", Some(edits.with_items([edits.with_text("objects.yaml")])))
@@ -84,7 +83,7 @@ pub fn post_render(job: &Job<'_>, objects: &str, edits: &Node) -> Result<String,
 }
 
 fn run(
-    job: &Job<'_>,
+    job: &Render<'_>,
     files: &StagedFiles,
     folder: &str,
     for_charts: Option<&Capabilities>,

@@ -4,17 +4,17 @@ use std::env;
 use std::process::Command;
 
 use crate::input::git::Pin;
-use crate::render::cache::Fetchable;
+use crate::render::cache::{Files, Logins};
 use crate::render::download::Remote;
-use crate::render::failure::Failure;
+use crate::render::failure::{Failure, GapKind};
 use crate::render::helm::is_pinned;
-use crate::render::job::{GapKind, Job};
-use crate::render::process::{Fetcher, Files, Logins, Mirrors};
+use crate::render::job::Render;
+use crate::render::process::{Fetchable, Fetcher, Mirrors};
 
 /// The address of a remote base or manifest, as a kustomization has it.
 struct Base<'a>(&'a str);
 
-impl Job<'_> {
+impl Render<'_> {
     /// The objects of a remote base or manifest, as Kustomize builds them, or `None` if it is left
     /// out. A Component cannot be built by itself.
     pub fn fetch_base(

@@ -3,7 +3,7 @@
 
 use super::charts::Inflation;
 use super::kustomization::{field, list, text};
-use super::staging::Staging;
+use super::staging::{CHART_HOME, Staging};
 use crate::common::yaml::Node;
 use crate::common::{RepoPath, problem};
 use crate::render::failure::Failure;
@@ -11,7 +11,6 @@ use crate::render::helm::{
     ChartSource, DEFAULT_RELEASE, Release, RemoteChart, Values, stage_chart, unfetched,
 };
 
-pub const CHART_HOME: &str = "vctlint-charts";
 /// The fields of a `helmCharts` entry that bear on the output and name no program or address.
 const CHART_FIELDS: [&str; 11] = [
     "releaseName",

@@ -6,8 +6,8 @@ use super::source::KustomizeSource;
 use super::staging::Staged;
 use crate::common::RepoPath;
 use crate::common::yaml::Node;
-use crate::render::failure::{Failure, FailureKind};
-use crate::render::job::{Gap, GapKind, Job};
+use crate::render::failure::{Failure, FailureKind, Gap, GapKind};
+use crate::render::job::Render;
 
 /// The lists whose entries Kustomize refuses when they find no object.
 const NEEDY_LISTS: [&str; 3] = ["replacements", "replicas", "vars"];
@@ -21,11 +21,11 @@ struct Entry<'a> {
 }
 
 /// `None` if that does not help. `write` puts a kustomization in place, and `build` builds it all.
-pub fn build_without_needy(
-    job: &mut Job<'_>,
+pub fn build_without_unresolved(
+    job: &mut Render<'_>,
     staged: &[Staged],
     write: impl Fn(&RepoPath, &Node),
-    build: impl Fn(&Job<'_>) -> Result<String, Failure>,
+    build: impl Fn(&Render<'_>) -> Result<String, Failure>,
 ) -> Result<Option<String>, Failure> {
     let is_incomplete = |file: &&Staged| {
         let inner = KustomizeSource::at(file.folder.clone()).inputs(job.revision).kustomizations;

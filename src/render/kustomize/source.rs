@@ -11,8 +11,9 @@ use crate::common::yaml::{Node, Value};
 use crate::common::{RepoPath, problem};
 use crate::input::revision::{InputFiles, KUSTOMIZATION_FILES, Revision, SharedFolder};
 use crate::render::helm::add_chart;
-use crate::render::questions::Capabilities;
+use crate::render::job::Capabilities;
 
+/// A kustomization, with what its deployer adds to it.
 #[derive(Clone, Default, PartialEq)]
 pub struct KustomizeSource {
     pub path: RepoPath,
@@ -90,12 +91,12 @@ fn add_own_references(
                 _ if is_inline(reference) => {
                     configurations.extend(kustomization::inline_documents(item))
                 }
-                None => inputs.is_open = true,
+                None => inputs.has_external_inputs = true,
                 Some(path) if revision.kustomizations.contains(&path) => included.push(path),
                 Some(path) => {
                     if PLUGIN_LISTS.contains(&key) {
                         let objects = revision.objects(&path);
-                        inputs.is_open |= objects
+                        inputs.has_external_inputs |= objects
                             .iter()
                             .any(|it| it.version() != "builtin" && !is_secret_generator(&it.root));
                         configurations.extend(objects.iter().map(|it| it.root.clone()));
@@ -123,7 +124,7 @@ fn add_own_references(
     for inflation in Inflation::all(revision, folder, root) {
         match inflation.local_chart(revision, folder) {
             Some(chart) => add_chart(revision, &chart, inputs),
-            None => inputs.is_open = true,
+            None => inputs.has_external_inputs = true,
         }
     }
     included

@@ -4,7 +4,6 @@
 use std::collections::BTreeSet;
 
 use super::charts::{Inflation, modernised};
-use super::inflation::CHART_HOME;
 use super::kustomization::{
     self, PLUGIN_LISTS, RESOURCE_LISTS, field, is_inline, is_remote, is_secret_generator, list,
     text, with,
@@ -13,8 +12,8 @@ use super::source::KustomizeSource;
 use crate::common::yaml::{self, Node};
 use crate::common::{RepoPath, encoding, problem};
 use crate::input::revision::{InputFiles, KUSTOMIZATION_FILES, Revision};
-use crate::render::failure::{Failure, FailureKind};
-use crate::render::job::{Gap, GapKind, Job};
+use crate::render::failure::{Failure, FailureKind, Gap, GapKind};
+use crate::render::job::Render;
 use crate::render::process::StagedFiles;
 
 /// A kustomization as it lies in the copy.
@@ -26,17 +25,17 @@ pub struct Staged {
 }
 
 pub struct Staging<'a, 'j> {
-    pub job: &'a mut Job<'j>,
+    pub job: &'a mut Render<'j>,
     pub files: &'a StagedFiles,
     inputs: &'a InputFiles,
-    /// That of the outermost kustomization, which wins.
+    /// The namespace of the outermost kustomization, which wins.
     pub namespace: Option<String>,
     /// How many charts have been staged.
     pub charts: usize,
 }
 
 impl<'a, 'j> Staging<'a, 'j> {
-    pub fn new(job: &'a mut Job<'j>, files: &'a StagedFiles, inputs: &'a InputFiles) -> Self {
+    pub fn new(job: &'a mut Render<'j>, files: &'a StagedFiles, inputs: &'a InputFiles) -> Self {
         Self { job, files, inputs, namespace: None, charts: 0 }
     }
 
@@ -297,3 +296,5 @@ fn check_references(folder: &RepoPath, configuration: &Node) -> Result<(), Failu
         None => Ok(()),
     }
 }
+
+pub const CHART_HOME: &str = "vctlint-charts";

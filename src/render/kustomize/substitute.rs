@@ -10,6 +10,7 @@ use crate::model::heuristics::{self, StorageFields};
 
 const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
 
+/// The `postBuild` variables of a Flux Kustomization.
 #[derive(Clone, Default, PartialEq)]
 pub struct Variables {
     /// `None` marks a value that only the cluster knows.

@@ -15,6 +15,7 @@ use crate::render::failure::Failure;
 /// The kernel's own limit on links in one path.
 const MAX_HOPS: usize = 40;
 
+/// A copy of the whole repository, in which the plugin runs Argo CD's commands.
 pub struct Checkout {
     workspace: Workspace,
     time_limit: Duration,

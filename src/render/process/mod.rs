@@ -11,8 +11,8 @@ mod workspace;
 
 pub use self::certificates::Certificates;
 pub use self::checkout::Checkout;
-pub use self::fetch::{Fetcher, Logins};
+pub use self::fetch::{Fetchable, Fetcher};
 pub use self::mirrors::Mirrors;
-pub use self::programs::{Files, Programs, find_program};
+pub use self::programs::{Toolchain, find_program};
 pub use self::staged::{Invocation, StagedFiles};
 pub use self::workspace::Workspace;

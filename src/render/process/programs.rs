@@ -12,7 +12,7 @@ use crate::render::cache::{DownloadCache, RenderCache};
 use crate::render::failure::{Failure, FailureKind};
 
 /// Which programs to run, and how. Never set by a file of the repository.
-pub struct Programs {
+pub struct Toolchain {
     pub helm: Option<PathBuf>,
     pub kustomize: Option<PathBuf>,
     pub time_limit: Duration,
@@ -28,7 +28,7 @@ pub struct Programs {
     pub downloads: DownloadCache,
 }
 
-impl Programs {
+impl Toolchain {
     pub fn new(
         helm: Option<PathBuf>,
         kustomize: Option<PathBuf>,
@@ -90,6 +90,3 @@ fn missing(flag: &str, what: &str) -> Failure {
         problem: Problem::new(format!("`{flag}` was not found")).help(help),
     }
 }
-
-/// Files by their path from the chart's folder.
-pub type Files = Vec<(String, Vec<u8>)>;

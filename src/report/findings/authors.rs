@@ -1,6 +1,6 @@
 //! A finding in a published chart speaks to its author, about its users.
 
-use crate::discover::{Audience, Trigger};
+use crate::discover::{ChartUsers, Trigger};
 use crate::model::outcome::Effect;
 use crate::model::remedy::{Remedy, Step};
 use crate::model::rules::Severity;
@@ -9,7 +9,7 @@ const DECLARE: &str = "If this chart has only one user, declare a `[[deployment]
                        user's values in vctlint.toml, and only those are checked.";
 
 /// What only the search shows may be certain for its users, and still not block a release.
-pub fn most_severe(audience: &Audience, effects: &[Effect]) -> Severity {
+pub fn most_severe(audience: &ChartUsers, effects: &[Effect]) -> Severity {
     let is_only_refused = effects.iter().all(|it| matches!(it, Effect::Rejected(_)));
     match audience.trigger {
         Trigger::OptionalKeys | Trigger::Version => Severity::Warning,
@@ -19,14 +19,14 @@ pub fn most_severe(audience: &Audience, effects: &[Effect]) -> Severity {
 }
 
 /// What follows the headline.
-pub fn users(audience: &Audience) -> String {
+pub fn users(audience: &ChartUsers) -> String {
     match audience.values.is_empty() {
         true => String::new(),
         false => format!(". That is so for users with {}", audience.values),
     }
 }
 
-pub fn advise(audience: &Audience, remedy: &mut Remedy) {
+pub fn advise(audience: &ChartUsers, remedy: &mut Remedy) {
     let keep = match audience.trigger {
         Trigger::Version => {
             "The chart's version is in this field, so every release breaks these users. Keep the \

@@ -10,7 +10,6 @@ use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
-use super::location::Location;
 use crate::common::{RepoPath, Side, Span, TextFile};
 use crate::compare::index::Deployment;
 use crate::discover::{ChangedFile, Relation};
@@ -316,5 +315,20 @@ impl Line<'_> {
             || self.file.path.file_name() == SOURCE_IGNORE_FILE
             || self.file.path.parts().any(|it| it == "templates")
             || (TELLING_WORDS.iter().any(|word| key.contains(word)) && !key.contains("user"))
+    }
+}
+
+/// The line that a finding points at, in base or in head.
+#[derive(Clone)]
+pub struct Location {
+    pub side: Side,
+    pub span: Span,
+}
+
+impl Location {
+    /// The line that an edit wrote, or in base the one that it removed.
+    pub fn of(edit: &Cause) -> Option<Self> {
+        let head = edit.new.as_ref().map(|it| Self { side: Side::Head, span: it.span.clone() });
+        head.or_else(|| Some(Self { side: Side::Base, span: edit.old.as_ref()?.span.clone() }))
     }
 }

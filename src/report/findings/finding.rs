@@ -3,16 +3,16 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::blame::{Blame, Blamed};
+use super::blame::{Blame, Blamed, Location};
 use super::effects::EffectName;
-use super::location::Location;
 use super::{authors, fingerprint};
+use crate::common::yaml::Node;
 use crate::common::{RepoPath, Side, extend_unique};
 use crate::compare::Lifecycle;
 use crate::compare::index::{Deployed, Move, Pair};
-use crate::discover::{DeploymentId, Hold};
+use crate::discover::{ChangedFile, DeploymentId, PendingPromotion, Scenario};
 use crate::input::config::Fingerprint;
-use crate::model::k8s::ObjectName;
+use crate::model::k8s::{Object, ObjectId, ObjectName};
 use crate::model::outcome::{Assumption, Cause, Fact, Prediction, headline};
 use crate::model::remedy::Remedy;
 use crate::model::rules::{Rule, Severity};
@@ -49,69 +49,109 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub(super) fn new<'a>(
+    pub(super) fn of_object<'a>(
         pair: &Pair<Deployed<'a>>,
         prediction: Prediction,
         severity: Severity,
         blame: &mut Blame<'a>,
     ) -> Self {
         let Deployed { deployment, object } = *pair.latest();
-        let fingerprint = fingerprint::of_finding(&deployment.name, object.identity(), &prediction);
         let change = fingerprint::change(object.identity(), &prediction, pair.head().is_none());
-        let Prediction {
-            rule, effects, reason, mut causes, mut pvcs, assumptions, mut remedy, ..
-        } = prediction;
-        causes.extend(prediction.further_causes);
         let moved = move_behind(pair);
-        let blamed = moved.and_then(|it| locate_move(it, blame));
-        let blamed = blamed.unwrap_or_else(|| locate(pair, &causes, blame));
-        let pin = deployment.moved_pin.as_ref().filter(|_| !blamed.is_match);
-        let at_pin =
-            pin.and_then(|pin| blame.among(&deployment.changes).blame(std::slice::from_ref(pin)));
-        let at_pin = at_pin.filter(|it| it.is_match);
-        let Blamed { location, is_certain, .. } = at_pin.unwrap_or(blamed);
-        causes.extend(deployment.moved_pin.clone());
-        let waiting = deployment.hold.as_ref().map(|Hold { pin, owner, .. }| match pin.is_range() {
-            true => format!(
-                ". That waits only for the next release in `{pin}`, which {owner} takes by itself"
-            ),
-            false => format!(". That waits for a promotion, as {owner} is pinned to `{pin}`"),
-        });
-        causes.extend(moved.into_iter().flat_map(|it| it.causes.clone()));
-        deployment.pin.iter().for_each(|pin| remedy.pass_through(pin.text()));
-        let effects: BTreeSet<_> = effects.into_iter().filter_map(EffectName::of).collect();
-        let audience = deployment.audience.as_deref();
-        if let Some(audience) = audience.filter(|_| !effects.is_empty()) {
-            authors::advise(audience, &mut remedy);
+        let mut blamed = moved
+            .and_then(|it| locate_move(it, blame))
+            .unwrap_or_else(|| locate(pair, &prediction, blame));
+        if let Some(pin) = &deployment.moved_pin
+            && !blamed.is_match
+        {
+            let at_pin = blame.among(&deployment.changes).blame(std::slice::from_ref(pin));
+            blamed = at_pin.filter(|it| it.is_match).unwrap_or(blamed);
         }
-        let parked = (!deployment.is_deployed).then(|| NOT_DEPLOYED.to_owned());
-        let scope = parked.or(waiting).or(audience.map(authors::users));
-        pvcs.sort_by_key(|group| group.names.iter().next());
+        let subject = (object.identity(), object.full_name());
+        let mut finding = Self::new(&deployment.name, subject, prediction, severity, blamed);
+        finding.causes.extend(deployment.moved_pin.clone());
+        finding.causes.extend(moved.into_iter().flat_map(|it| it.causes.clone()));
+        deployment.pin.iter().for_each(|pin| finding.remedy.pass_through(pin.text()));
+        if let Some(users) = deployment.scenario.chart_users()
+            && !finding.effects.is_empty()
+        {
+            authors::advise(users, &mut finding.remedy);
+        }
         let is_seen =
             |it: &Assumption| matches!(it, Assumption::Fact(Fact::Object(..) | Fact::Absent(_)));
-        let mut all_assumptions =
-            Vec::from_iter((!assumptions.iter().any(is_seen)).then_some(Assumption::BaseIsLive));
+        let mut assumptions = Vec::from_iter(
+            (!finding.assumptions.iter().any(is_seen)).then_some(Assumption::BaseIsLive),
+        );
         let of_plans = pair.sides().flat_map(|side| side.deployment.assumptions.clone());
-        extend_unique(&mut all_assumptions, of_plans.chain(assumptions));
+        extend_unique(&mut assumptions, of_plans.chain(finding.assumptions));
         Self {
-            rule,
-            severity,
-            effects,
-            object: object.full_name(),
-            deployment: deployment.name.clone(),
             deployment_id: deployment.id.clone(),
-            is_deployed: deployment.is_deployed,
+            is_deployed: deployment.scenario.is_deployed(),
             source: deployment.path.clone(),
-            pvcs,
-            location,
-            shows_location: is_certain,
-            headline: headline(&reason) + &scope.unwrap_or_default(),
-            causes,
-            assumptions: all_assumptions,
-            remedy,
-            fingerprint,
+            headline: finding.headline + &when(&deployment.scenario),
+            assumptions,
             change,
             is_of_bare_chart: deployment.deployer == Deployer::Helm,
+            ..finding
+        }
+    }
+
+    /// The file's path stands for the deployment. With no `object`, the subject is the file itself.
+    pub(super) fn of_file<'a>(
+        file: &'a ChangedFile,
+        object: Option<&Object>,
+        prediction: Prediction,
+        severity: Severity,
+        blame: &mut Blame<'a>,
+    ) -> Self {
+        let (kind, path) = ("File", file.path.as_str());
+        let itself = ObjectName {
+            api_version: String::new(),
+            kind: kind.into(),
+            namespace: None,
+            name: path.into(),
+        };
+        let subject = match object {
+            Some(object) => (object.identity(), object.full_name()),
+            None => (ObjectId { group: "", kind, namespace: "default", name: path }, itself),
+        };
+        let top = Location { side: Side::Head, span: Node::synthetic(&file.path).span };
+        let location = prediction.causes.iter().find_map(Location::of).unwrap_or(top);
+        let changes =
+            location.span.file.is_rendered.then(|| blame.among(std::slice::from_ref(file)));
+        let blamed = changes.and_then(|it| it.blame(&prediction.causes));
+        let blamed = blamed.unwrap_or(Blamed { location, is_certain: false, is_match: false });
+        let finding = Self::new(&file.path.to_string(), subject, prediction, severity, blamed);
+        Self { assumptions: vec![Assumption::BaseIsLive], ..finding }
+    }
+
+    fn new(
+        deployment: &str,
+        (id, object): (ObjectId<'_>, ObjectName),
+        mut prediction: Prediction,
+        severity: Severity,
+        blamed: Blamed,
+    ) -> Self {
+        prediction.pvcs.sort_by_key(|group| group.names.iter().next());
+        Self {
+            fingerprint: fingerprint::of_finding(deployment, id, &prediction),
+            change: fingerprint::change(id, &prediction, false),
+            rule: prediction.rule,
+            severity,
+            effects: prediction.effects.into_iter().filter_map(EffectName::of).collect(),
+            object,
+            deployment: deployment.to_owned(),
+            deployment_id: DeploymentId::standalone(deployment.to_owned()),
+            is_deployed: true,
+            source: RepoPath::new(deployment),
+            pvcs: prediction.pvcs,
+            location: blamed.location,
+            shows_location: blamed.is_certain,
+            headline: headline(&prediction.reason),
+            causes: [prediction.causes, prediction.further_causes].concat(),
+            assumptions: prediction.assumptions,
+            remedy: prediction.remedy,
+            is_of_bare_chart: false,
         }
     }
 
@@ -131,7 +171,7 @@ impl Finding {
     }
 
     /// Whether both are as severe, and at one place.
-    pub fn is_beside(&self, other: &Self) -> bool {
+    pub fn is_at_same_place(&self, other: &Self) -> bool {
         let (own, theirs) = (&self.location, &other.location);
         (self.severity, own.side, own.span.path(), own.span.offset())
             == (other.severity, theirs.side, theirs.span.path(), theirs.span.offset())
@@ -174,7 +214,25 @@ impl Finding {
     }
 }
 
-fn locate<'a>(pair: &Pair<Deployed<'a>>, causes: &[Cause], blame: &mut Blame<'a>) -> Blamed {
+/// The sentence that follows a headline, unless the next sync makes the change.
+fn when(scenario: &Scenario) -> String {
+    match scenario {
+        Scenario::Live => String::new(),
+        Scenario::NotDeployed => NOT_DEPLOYED.to_owned(),
+        Scenario::ChartUsers(users) => authors::users(users),
+        Scenario::Promotion(PendingPromotion { pin, owner, .. }) if pin.is_range() => {
+            format!(
+                ". That waits only for the next release in `{pin}`, which {owner} takes by itself"
+            )
+        }
+        Scenario::Promotion(PendingPromotion { pin, owner, .. }) => {
+            format!(". That waits for a promotion, as {owner} is pinned to `{pin}`")
+        }
+    }
+}
+
+fn locate<'a>(pair: &Pair<Deployed<'a>>, prediction: &Prediction, blame: &mut Blame<'a>) -> Blamed {
+    let causes = &[&prediction.causes[..], &prediction.further_causes].concat();
     let Deployed { deployment, object } = *pair.latest();
     // A live value is written nowhere.
     let is_written =

@@ -6,13 +6,11 @@ mod blame;
 mod effects;
 mod finding;
 mod fingerprint;
-mod location;
 mod policy;
 mod standalone;
 
 pub use self::annotation::IGNORE_ANNOTATION;
-pub use self::blame::source_line;
+pub use self::blame::{Location, source_line};
 pub use self::effects::EffectName;
 pub use self::finding::Finding;
-pub use self::location::Location;
 pub use self::policy::{Accepted, Findings, Softened, Softening, apply_policy};

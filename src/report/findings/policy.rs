@@ -7,11 +7,15 @@ use super::authors;
 use super::blame::Blame;
 use super::effects::severity_of;
 use super::finding::Finding;
-use crate::common::UncheckedLog;
+use crate::common::{RepoPath, UncheckedLog};
+use crate::compare::accounting::{EditedPlace, Unjudged};
+use crate::discover::Scenario;
 use crate::input::config::Settings;
+use crate::model::outcome::Prediction;
 use crate::model::rules::{Level, Severity};
 use crate::predict::ObjectPredictions;
 
+/// All findings of a check, sorted by what the settings make of them.
 #[derive(Default)]
 pub struct Findings {
     /// Worst first.
@@ -26,6 +30,7 @@ pub struct Findings {
     pub unjudged: usize,
 }
 
+/// A finding that the settings accept, with the reason that they give.
 pub struct Accepted {
     pub finding: Finding,
     pub reason: String,
@@ -38,6 +43,7 @@ pub struct Softened {
     pub how: Softening,
 }
 
+/// How a change hid or lowered one of its own findings.
 pub enum Softening {
     Lowered(Severity),
     /// By a rule that is off, an excluded path, or another target.
@@ -48,43 +54,62 @@ pub enum Softening {
     Annotated,
 }
 
-pub fn apply_policy(
-    objects: Vec<ObjectPredictions<'_>>,
+/// Of `unjudged`, this takes the edits of files. Those of objects are among `objects`.
+pub fn apply_policy<'a>(
+    objects: Vec<ObjectPredictions<'a>>,
+    unjudged: &'a [Unjudged],
     settings: &Settings,
     unchecked: &UncheckedLog,
 ) -> Findings {
     let mut findings = Findings::default();
     let (mut found, mut blame) = (Vec::new(), Blame::default());
+    let mut severity = |prediction: &Prediction, path: &RepoPath, scenario: &Scenario| {
+        let severity = match (settings.level(prediction.rule, path), scenario.chart_users()) {
+            (None, None) => severity_of(&prediction.effects),
+            (None, Some(users)) => severity_of(&prediction.effects)
+                .min(authors::most_severe(users, &prediction.effects)),
+            (Some(Level::At(severity)), _) => severity,
+            (Some(Level::Off), _) => {
+                findings.switched_off += 1;
+                findings.unjudged += usize::from(prediction.rule.is_unjudged());
+                return None;
+            }
+        };
+        let is_due = matches!(scenario, Scenario::Live | Scenario::ChartUsers(_));
+        Some(if is_due { severity } else { severity.min(Severity::Warning) })
+    };
     for ObjectPredictions { pair, predictions, .. } in objects {
         annotation::unknown_rules(&pair).into_iter().for_each(|item| unchecked.add(item));
+        let (latest, base) = (pair.latest(), pair.base().map(|it| it.object));
         for prediction in predictions {
-            let severity = match settings.level(prediction.rule, pair.latest().path()) {
-                None => {
-                    let audience = pair.latest().deployment.audience.as_deref();
-                    let most = audience.map(|it| authors::most_severe(it, &prediction.effects));
-                    severity_of(&prediction.effects).min(most.unwrap_or(Severity::Error))
-                }
-                Some(Level::At(severity)) => severity,
-                Some(Level::Off) => {
-                    findings.switched_off += 1;
-                    findings.unjudged += usize::from(prediction.rule.is_unjudged());
-                    continue;
-                }
-            };
-            let is_due = pair.sides().any(|it| it.deployment.is_deployed)
-                && pair.latest().deployment.hold.is_none();
-            let severity = if is_due { severity } else { severity.min(Severity::Warning) };
+            if let Some(severity) =
+                severity(&prediction, latest.path(), &latest.deployment.scenario)
+            {
+                let ignored = annotation::ignored([base, Some(latest.object)], prediction.rule);
+                found.push((ignored, Finding::of_object(&pair, prediction, severity, &mut blame)));
+            }
+        }
+    }
+    for edit in unjudged {
+        let prediction = edit.prediction();
+        if let EditedPlace::File(file, object) = &edit.place
+            && let Some(severity) = severity(&prediction, &file.path, &Scenario::Live)
+        {
+            let ignored = annotation::ignored([object.as_ref(); 2], prediction.rule);
             found.push((
-                annotation::ignored(&pair, prediction.rule),
-                Finding::new(&pair, prediction, severity, &mut blame),
+                ignored,
+                Finding::of_file(file, object.as_ref(), prediction, severity, &mut blame),
             ));
         }
     }
     // What this sync does already is not said again of a promotion.
     let key = |it: &Finding| (it.deployment_id.deployed(), it.rule, it.object.to_string());
-    let due: BTreeSet<_> =
-        found.iter().filter(|it| !it.1.deployment_id.is_held()).map(|it| key(&it.1)).collect();
-    found.retain(|(_, it)| !it.deployment_id.is_held() || !due.contains(&key(it)));
+    let due: BTreeSet<_> = found
+        .iter()
+        .filter(|it| !it.1.deployment_id.awaits_promotion())
+        .map(|it| key(&it.1))
+        .collect();
+    found.retain(|(_, it)| !it.deployment_id.awaits_promotion() || !due.contains(&key(it)));
     found.sort_by(|a, b| a.1.order().cmp(&b.1.order()));
     found.dedup_by(|a, b| a.1.order() == b.1.order());
     for (ignored, finding) in found {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Group, Report};
+use super::contents::{Group, Report};
 use crate::report::findings::Finding;
 
 /// Accepted findings that have the same steps.

@@ -1,7 +1,8 @@
 //! GitHub's workflow commands, which become annotations on the pull request.
 
+use super::contents::Report;
+use super::phrases;
 use super::terminal::{defused, printable};
-use super::{Report, phrases};
 use crate::common::{RepoPath, Side, Span};
 use crate::model::rules::Severity;
 use crate::report::findings::Location;
@@ -10,6 +11,7 @@ use crate::report::findings::Location;
 const MOST_PER_LEVEL: usize = 10;
 const LONGEST_MESSAGE: usize = 4096;
 
+/// The level of an annotation in GitHub Actions.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum AnnotationLevel {
     Error,

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::contents::Report;
 use super::markup::inert;
+use super::phrases;
 use super::plain::problem_as_text;
-use super::{Report, phrases};
 use crate::common::{Problem, RepoPath, Span, UncheckedKind};
 use crate::input::config::Fingerprint;
 use crate::model::rules::Severity;

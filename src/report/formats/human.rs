@@ -5,9 +5,10 @@ use std::fmt::{self, Display};
 use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, SourceCode};
 
 use super::accepted::Pending;
+use super::contents::{Group, Report};
 use super::excerpt::Excerpts;
+use super::phrases;
 use super::terminal::{Terminal, defused, printable};
-use super::{Group, Report, phrases};
 use crate::common::yaml::Written;
 use crate::common::{Problem, Side};
 use crate::model::rules::Severity;

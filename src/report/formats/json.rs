@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::Report;
+use super::contents::Report;
 use crate::common::{RepoPath, Side, Span, Unchecked, UncheckedKind};
 use crate::input::config::Fingerprint;
 use crate::model::k8s::ObjectName;
@@ -30,6 +30,7 @@ struct Document<'a> {
     summary: Summary,
 }
 
+/// An item of the JSON report's `findings`.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct JsonFinding<'a> {
@@ -52,6 +53,7 @@ pub struct JsonFinding<'a> {
     fingerprint: Fingerprint,
 }
 
+/// A `location` in the JSON report.
 #[derive(Serialize)]
 pub struct JsonLocation<'a> {
     side: Side,
@@ -67,6 +69,7 @@ struct JsonChange {
     new: Option<String>,
 }
 
+/// An item of the JSON report's `unchecked`.
 #[derive(Serialize)]
 pub struct JsonUnchecked<'a> {
     path: &'a RepoPath,

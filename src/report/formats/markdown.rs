@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::accepted::Pending;
+use super::contents::{Group, Report};
 use super::markup::{code, escaped, fenced, prose};
+use super::phrases;
 use super::plain::problem_as_text;
 use super::terminal::defused;
-use super::{Group, Report, phrases};
 use crate::common::{Problem, counted, listed};
 use crate::model::remedy::Step;
 use crate::model::rules::Severity;

@@ -1,7 +1,8 @@
 //! Wording that several formats share. All of it is raw text: each format escapes it its own way.
 
-use super::Group;
+use super::contents::{Group, Report};
 use crate::common::{Unchecked, counted, listed, redacted};
+use crate::model::rules::Severity;
 use crate::model::storage::PvcGroup;
 use crate::report::findings::{
     Accepted, Finding, Findings, IGNORE_ANNOTATION, Softened, Softening,
@@ -113,4 +114,47 @@ pub fn shortened(text: &str, limit: usize) -> String {
     }
     let end = text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()));
     format!("{}…", text.get(..end).unwrap_or_default())
+}
+
+impl Report {
+    /// Why it is incomplete, if it is.
+    pub fn first_failure(&self) -> Option<String> {
+        self.fatal().items.first().map(placed)
+    }
+
+    /// A finding's help, then how to accept it.
+    pub fn advice(&self, finding: &Finding) -> String {
+        let accept = self.accept_command([finding]).map(|it| format!("\n{}\n  {it}", ACCEPT));
+        format!("{}{}", finding.help(), accept.unwrap_or_default())
+    }
+
+    /// What was compared with what, and with what result, so that a pass is visibly a pass.
+    pub fn closing_line(&self) -> String {
+        let findings = &self.findings;
+        let counts = Severity::WORST_FIRST.into_iter().map(|it| (findings.count(it), it.name()));
+        let mut results: Vec<String> =
+            counts.filter(|it| it.0 > 0).map(|(count, name)| counted(count, name)).collect();
+        results.splice(..0, unjudged(findings));
+        if results.is_empty() {
+            results.push("no findings".to_owned());
+        }
+        for (count, what) in [
+            (findings.accepted.len(), "accepted"),
+            (findings.ignored, "ignored by annotation"),
+            (findings.switched_off, "turned off in the settings"),
+            (self.excluded_files, "of the files excluded"),
+            (self.unchecked_count(), "not checked"),
+            (self.unbuilt, "deployments with no storage not built"),
+        ] {
+            results.extend((count > 0).then(|| format!("{count} {what}")));
+        }
+        format!(
+            "Compared {} with {}: {} changed, {} checked; {}.",
+            self.compared.head,
+            self.compared.base,
+            counted(self.changed_files, "file"),
+            counted(self.checked_objects, "storage object"),
+            results.join(", "),
+        )
+    }
 }

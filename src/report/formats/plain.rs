@@ -1,7 +1,8 @@
 //! A few plain lines, for an error box in Argo CD's interface.
 
+use super::contents::Report;
+use super::phrases;
 use super::terminal::printable;
-use super::{Report, phrases};
 use crate::common::Problem;
 use crate::model::rules::Severity;
 use crate::report::findings::Softening;

@@ -3,9 +3,10 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
+use super::contents::Report;
 use super::json::Summary;
 use super::markup::inert;
-use super::{Report, phrases};
+use super::phrases;
 use crate::common::{RepoPath, Side, Span, UncheckedKind};
 use crate::model::rules::Rule;
 use crate::report::findings::Finding;

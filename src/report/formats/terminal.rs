@@ -12,6 +12,7 @@ const NARROWEST: usize = 50;
 /// A space at which no line is broken.
 const GLUE: &str = "\u{a0}";
 
+/// How text is laid out for the terminal that it goes to.
 #[derive(Clone, Copy)]
 pub struct Terminal {
     pub has_colour: bool,

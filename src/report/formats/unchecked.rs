@@ -1,6 +1,7 @@
 //! What was not checked, for people: what the edit touches in full, and the rest as a count.
 
-use super::{Report, phrases};
+use super::contents::Report;
+use super::phrases;
 use crate::common::{Unchecked, UncheckedKind, counted};
 use crate::model::rules::Rule;
 
@@ -22,7 +23,7 @@ impl Report {
         Shown { items, rest }
     }
 
-    /// Those that a warning speaks for are not shown again.
+    /// The items to list. One that a warning speaks for is not shown again.
     pub(super) fn not_checked(&self) -> Shown {
         let is_shown = |item: &Unchecked| {
             self.shows_all_unchecked || self.weight(item) == UncheckedKind::Unknowable

@@ -5,10 +5,11 @@ use crate::common::yaml::Edit;
 use crate::compare::index::Deployment;
 use crate::model::outcome::Cause;
 use crate::model::storage::RetentionPolicy;
-use crate::predict::Fate;
+use crate::predict::PvcFate;
 use crate::report::findings::source_line;
-use crate::sync::{DeletedBy, Deployer, Guard};
+use crate::sync::{DeletedBy, DeletionGuard, Deployer};
 
+/// Whether PVCs are kept at one event, such as a removal, and which setting says so.
 #[derive(Clone)]
 pub struct Decision {
     pub policy: RetentionPolicy,
@@ -20,7 +21,7 @@ pub struct Decision {
 
 impl Decision {
     /// `by` is `None` for a scale-down, which no deployer has a say in.
-    pub fn new(fate: &Fate, deployment: &Deployment, by: Option<DeletedBy>) -> Self {
+    pub fn new(fate: &PvcFate, deployment: &Deployment, by: Option<DeletedBy>) -> Self {
         let of_owner = || {
             let owner = &deployment.owner.as_ref()?.object;
             let mut fields = deployment.deployer.deleting_fields(owner, by?).iter();
@@ -28,7 +29,7 @@ impl Decision {
             Some(Cause::from(Edit::new(field, None, Some(node.items().first().unwrap_or(node)))))
         };
         let (reason, setting) = match fate {
-            Fate::Retention(retention) => match (retention.reason(), &retention.field) {
+            PvcFate::Retention(retention) => match (retention.reason(), &retention.field) {
                 (Some(reason), Some(field)) => {
                     (reason, Some(Edit::new(&field.path, None, retention.written()).into()))
                 }
@@ -38,11 +39,13 @@ impl Decision {
                 }
                 (None, _) => (unguarded(&deployment.deployer, by).to_owned(), of_owner()),
             },
-            Fate::Guarded(guard @ Guard::Mark(option)) => (guard.to_string(), Some(option.cause())),
-            Fate::Guarded(guard @ Guard::Setting(_)) => (guard.to_string(), of_owner()),
-            Fate::Guarded(guard @ Guard::Exempt(_)) => (guard.to_string(), None),
-            Fate::Refused => ("a webhook refuses the deletion".into(), None),
-            Fate::PrunedByLabel => ("Argo CD tracks by label, and so prunes them".into(), None),
+            PvcFate::Guarded(guard @ DeletionGuard::Mark(option)) => {
+                (guard.to_string(), Some(option.cause()))
+            }
+            PvcFate::Guarded(guard @ DeletionGuard::Setting(_)) => (guard.to_string(), of_owner()),
+            PvcFate::Guarded(guard @ DeletionGuard::Exempt(_)) => (guard.to_string(), None),
+            PvcFate::Refused => ("a webhook refuses the deletion".into(), None),
+            PvcFate::PrunedByLabel => ("Argo CD tracks by label, and so prunes them".into(), None),
         };
         let span = setting.and_then(|cause| source_line(deployment, &cause));
         Self { policy: fate.policy(), reason, span }

@@ -13,6 +13,7 @@ const SET_FIELDS: [&str; 3] = [
     "spec.persistentVolumeClaimRetentionPolicy.whenScaled",
 ];
 
+/// A field whose live value differs from that in git.
 pub struct Drift {
     pub kind: &'static str,
     pub name: String,

@@ -3,7 +3,6 @@
 mod decision;
 mod drift;
 mod orphans;
-mod unseen;
 mod volumes;
 
 use std::collections::BTreeMap;
@@ -12,13 +11,16 @@ pub use self::decision::Decision;
 pub use self::drift::Drift;
 pub use self::orphans::{Orphan, OrphanOrigin};
 pub use self::volumes::Volume;
-use super::findings::Finding;
-use crate::common::{PathScope, Unchecked, UncheckedLog};
+use super::findings::{Finding, source_line};
+use crate::common::{PathScope, Problem, Unchecked, UncheckedLog};
 use crate::compare::index::{Deployed, Pair};
-use crate::input::live::Snapshots;
-use crate::model::storage::PvcGroup;
+use crate::input::live::LiveClusters;
+use crate::model::outcome::Cause;
+use crate::model::storage::{Pods, PvcGroup, PvcNames};
 use crate::predict::controllers::{ModelledObject, Registry};
+use crate::sync::configures_other_objects;
 
+/// The storage of one revision.
 pub struct Inventory {
     /// By cluster and deployment, the most exposed first.
     pub volumes: Vec<Volume>,
@@ -61,13 +63,13 @@ pub fn take(
     registry: &Registry<'_>,
     objects: &[ModelledObject<'_>],
     scope: &PathScope,
-    live: &Snapshots,
+    live: &LiveClusters,
     unchecked: &UncheckedLog,
 ) -> Inventory {
     let is_wanted = |it: &ModelledObject<'_>| {
         Deployed { deployment: it.deployment, object: it.written }.is_within(scope)
     };
-    unseen::unseen(objects, unchecked);
+    unseen(objects, unchecked);
     let (volumes, undeployed): (Vec<_>, _) =
         volumes::volumes(registry, objects, is_wanted).into_iter().partition(|it| it.is_deployed);
     let is_shown = |namespace: &str| {
@@ -84,5 +86,47 @@ pub fn take(
         unseen: vec![],
         orphans,
         is_incomplete: false,
+    }
+}
+
+pub fn unseen(objects: &[ModelledObject<'_>], log: &UncheckedLog) {
+    for own in objects {
+        let object = own.object;
+        let add = |problem: Problem| {
+            let span = source_line(own.deployment, &Cause::addition(own.written));
+            let path = span.as_ref().map_or(&own.deployment.path, |it| it.path()).clone();
+            log.add(Unchecked::unknowable(&path, Problem { span, ..problem }));
+        };
+        if own.kinds.holds_unmodelled_storage(object) && !configures_other_objects(object) {
+            add(match object.unfetched_values() {
+                Some(_) => Problem::new(format!(
+                    "the release {} has storage values, and its chart was not fetched",
+                    object.name
+                ))
+                .help("Run with `--fetch`."),
+                None => Problem::new(format!(
+                    "{object} seems to have storage, and its kind is not modelled"
+                ))
+                .help(format!(
+                    "Describe {} in a profile: docs/profiles.md shows how.",
+                    object.kind()
+                )),
+            });
+        }
+        for mount in own.model.pods.iter().flat_map(Pods::mounts) {
+            let wanted = PvcNames::one(mount.claim);
+            let makes_it = |it: &ModelledObject<'_>| {
+                it.object.namespace == object.namespace
+                    && it.deployment.may_share_cluster(own.deployment)
+                    && it.model.volumes.iter().any(|it| it.names.shared_with(&wanted).is_some())
+            };
+            if !objects.iter().any(makes_it) {
+                add(Problem::new(format!(
+                    "{object} mounts the PVC {}, which nothing rendered makes",
+                    mount.claim
+                ))
+                .help("If its manifest is in git, mend the deployment that holds it. Otherwise `--live` shows the PVC."));
+            }
+        }
     }
 }

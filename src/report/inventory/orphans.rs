@@ -11,6 +11,7 @@ use crate::model::remedy::{Precondition, Remedy, Requirement, Step, kubectl};
 use crate::model::storage::PvcNames;
 use crate::predict::controllers::ModelledObject;
 
+/// Why a live PVC or volume is in no row of the inventory.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum OrphanOrigin {
@@ -29,6 +30,7 @@ pub enum OrphanOrigin {
     UseUnknown,
 }
 
+/// A live PVC or volume that git does not account for.
 pub struct Orphan {
     /// The name that the snapshot was given.
     pub cluster: Option<String>,

@@ -13,11 +13,12 @@ use crate::model::storage::{Origin, OwnedPvcs, PvcGroup, PvcNames, RetentionPoli
 use crate::predict::controllers::{
     ModelledObject, Reclaim, Registry, default_name as default_class, is_permanent,
 };
-use crate::predict::{Exposure, Fate};
+use crate::predict::{Exposure, PvcFate};
 use crate::report::findings::source_line;
 use crate::sync::argocd::APPLICATION_SET;
 use crate::sync::{DeletedBy, Tool};
 
+/// One row of the inventory: a PVC, or the PVCs of one claim template.
 pub struct Volume {
     pub cluster: Option<ClusterName>,
     pub deployment: String,
@@ -132,7 +133,7 @@ fn row(
 ) -> Volume {
     let (deployment, object) = (own.deployment, own.object);
     let exposure = Exposure::of(registry, own, &deployment.deployer, Some(volume));
-    let decide = |fate: &Fate, by| Decision::new(fate, deployment, by);
+    let decide = |fate: &PvcFate, by| Decision::new(fate, deployment, by);
     // An uninstall goes by the manifests of the release, whatever marks the live object has.
     let in_git =
         ModelledObject { context: own.about(own.written, own.side), model: own.model.clone() };
@@ -164,7 +165,7 @@ fn row(
     Volume {
         cluster: deployment.cluster.clone(),
         deployment: deployment.name.clone(),
-        is_deployed: deployment.is_deployed,
+        is_deployed: deployment.scenario.is_deployed(),
         object: object.full_name(),
         template: (volume.origin == Origin::Generated).then(|| volume.claim.name.clone()),
         users: beside.iter().filter(is_user).map(|it| it.object.full_name()).collect(),

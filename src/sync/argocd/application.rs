@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use crate::common::yaml::Node;
 use crate::model::k8s::{Kind, Object, Target, Version};
 use crate::model::outcome::OptionKey;
+use crate::render::ARGO_HOOK;
 use crate::sync::apply_mode::{ApplyMode, SyncOption};
-use crate::sync::guard::Guard;
-use crate::sync::hook::skip_option;
+use crate::sync::guard::DeletionGuard;
 
 pub const ARGO_MARKS: &str = "argocd.argoproj.io/";
 pub const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
@@ -35,6 +35,7 @@ pub struct ApplicationSync {
     pub instance_label: Option<String>,
 }
 
+/// The `syncPolicy.automated` of an Application.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Automation {
     pub prunes: bool,
@@ -82,21 +83,21 @@ impl ApplicationSync {
             || (self.option("ServerSideApply=true").is_some() && !has("ServerSideApply=false"))
     }
 
-    pub fn spares_from_prune(&self, live: &Object) -> Option<Guard> {
+    pub fn spares_from_prune(&self, live: &Object) -> Option<DeletionGuard> {
         let setting = match self.automation {
             Some(Automation { prunes: true, .. }) => None,
             Some(_) => Some("its Application does not prune by itself"),
             None => Some("its Application is synced by hand, which prunes only on request"),
         };
-        self.prune_refusal(live).map(Guard::Mark).or(setting.map(Guard::Setting))
+        self.prune_refusal(live).map(DeletionGuard::Mark).or(setting.map(DeletionGuard::Setting))
     }
 
     /// Why nothing is pruned once the Application has no object left.
-    pub fn spares_all_from_prune(&self) -> Option<Guard> {
+    pub fn spares_all_from_prune(&self) -> Option<DeletionGuard> {
         let why = "Argo CD does not prune everything by itself without `allowEmpty`";
         self.automation
             .is_none_or(|automation| !automation.allows_empty)
-            .then_some(Guard::Setting(why))
+            .then_some(DeletionGuard::Setting(why))
     }
 
     pub fn prune_refusal(&self, live: &Object) -> Option<SyncOption> {
@@ -128,4 +129,15 @@ fn own_option(object: &Object, option: &str) -> Option<SyncOption> {
 pub enum Tracking {
     Label,
     Annotation,
+}
+
+/// Argo CD's `hook: Skip`, under which it never applies the object.
+pub fn skip_option(object: &Object) -> Option<SyncOption> {
+    let node = object.annotation(ARGO_HOOK).filter(|_| values(object, ARGO_HOOK).eq(["Skip"]))?;
+    let key = OptionKey::Annotation(ARGO_HOOK.to_owned());
+    Some(SyncOption::new("Argo CD's `hook: Skip`", key, node))
+}
+
+pub fn values<'a>(object: &'a Object, key: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    object.annotation(key).and_then(|it| it.text()).unwrap_or_default().split(',').map(str::trim)
 }

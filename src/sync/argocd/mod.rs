@@ -8,7 +8,7 @@ mod pause;
 mod tracking;
 
 pub use self::application::{
-    ARGO_CD, ARGO_MARKS, ApplicationSync, Automation, SYNC_OPTIONS, Tracking,
+    ARGO_CD, ARGO_MARKS, ApplicationSync, Automation, SYNC_OPTIONS, Tracking, skip_option, values,
 };
 pub use self::kinds::{
     API, APPLICATION, APPLICATION_SET, FINALIZER, KINDS, POLICY, PRESERVE, Policy,

@@ -67,7 +67,7 @@ impl ApplicationSync {
     }
 }
 
-/// Those of one entry of `ignoreApplicationDifferences`.
+/// The paths of one entry of `ignoreApplicationDifferences`.
 pub fn exempt_paths(rule: &Node) -> impl Iterator<Item = &Node> {
     ["jsonPointers", "jqPathExpressions"].into_iter().flat_map(|list| rule.items_at(list))
 }

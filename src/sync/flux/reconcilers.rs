@@ -9,7 +9,7 @@ use crate::model::outcome::{Cause, OptionKey, ReleasePart, Subject};
 use crate::model::remedy::{PauseSteps, Step};
 use crate::render::helm::VersionSuffix;
 use crate::sync::apply_mode::{ApplyMode, SyncOption};
-use crate::sync::guard::Guard;
+use crate::sync::guard::DeletionGuard;
 use crate::sync::tool::Owner;
 
 pub const FLUX_MARKS: &str = "kustomize.toolkit.fluxcd.io";
@@ -27,6 +27,7 @@ pub struct KustomizationSync {
     pub common_metadata: Option<Node>,
 }
 
+/// The settings of a HelmRelease that decide how it upgrades and uninstalls.
 #[derive(Clone, PartialEq)]
 pub struct ReleaseSync {
     pub name: String,
@@ -53,6 +54,7 @@ pub struct ReleaseSync {
     pub awaited_chart_version: Option<Node>,
 }
 
+/// Whether Helm applies a release on the client or on the server.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ApplyMethod {
     ClientSide,
@@ -61,6 +63,7 @@ pub enum ApplyMethod {
     LikeLastUpgrade,
 }
 
+/// What decides the version that Flux gives a release's chart.
 #[derive(Clone, PartialEq)]
 pub struct ChartVersion {
     pub version: Option<Node>,
@@ -105,9 +108,10 @@ impl KustomizationSync {
         skip.map(ApplyMode::Skip).or_else(|| force().map(ApplyMode::ForceWhenRefused))
     }
 
-    pub fn spares_from_prune(&self, live: &Object) -> Option<Guard> {
-        let setting = (!self.prunes).then_some(Guard::Setting("its Kustomization does not prune"));
-        keep_option(live).map(Guard::Mark).or(setting)
+    pub fn spares_from_prune(&self, live: &Object) -> Option<DeletionGuard> {
+        let setting =
+            (!self.prunes).then_some(DeletionGuard::Setting("its Kustomization does not prune"));
+        keep_option(live).map(DeletionGuard::Mark).or(setting)
     }
 
     pub fn pause_steps(&self, owner: Option<&Owner>) -> PauseSteps {

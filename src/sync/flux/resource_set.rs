@@ -10,6 +10,7 @@ use crate::sync::tool::Owner;
 
 pub const OPERATOR_MARKS: &str = "fluxcd.controlplane.io";
 
+/// The settings of a ResourceSet that decide how it applies.
 #[derive(Clone, PartialEq)]
 pub struct ResourceSetSync {
     pub suspension: Option<Suspension>,

@@ -46,7 +46,7 @@ pub fn template_of(object: &Object) -> Option<&str> {
     Some(source.lines().next()?.split_once('/')?.1)
 }
 
-/// Those of the chart's own objects. Its subcharts are not searched.
+/// The differences in the chart's own objects. Its subcharts are not searched.
 pub fn differences([old, new]: Sides<&RenderOutput>) -> Differences {
     let mut found = Differences::new();
     let is_own = |it: &&Object| template_of(it).is_none_or(|it| !it.starts_with("charts/"));

@@ -6,26 +6,20 @@ mod search;
 mod subcharts;
 mod trial;
 
-use std::sync::Arc;
-
 use rayon::prelude::*;
 
 use self::search::Search;
+pub use self::trial::Unsearched;
 use self::trial::release;
 use super::propose;
-use crate::common::{RepoPath, Side, Sides, Unchecked};
-use crate::discover::{Audience, Change, Plan, PlanOrigin, PlannedDeployment, Plans, Trigger};
+use crate::common::{RepoPath, Side, Sides};
+use crate::discover::{
+    ChartUsers, Plan, PlanOrigin, PlannedDeployment, Plans, RevisionDiff, Scenario, Trigger,
+};
 use crate::input::revision::CHART_FILE;
 use crate::render::helm::{ValueSet, ValuesFile, chart};
 
-/// What the search did not get to see.
-pub struct Unsearched {
-    pub why: Unchecked,
-    /// A storage template that changed, and that no values rendered.
-    pub template: Option<RepoPath>,
-}
-
-pub fn add_releases(change: &Change<'_>, plans: &mut Plans) -> Vec<Unsearched> {
+pub fn add_releases(change: &RevisionDiff<'_>, plans: &mut Plans) -> Vec<Unsearched> {
     let [base, head] = &change.revisions;
     let charts: Vec<_> = base.charts.intersection(&head.charts).collect();
     let is_bare = |it: &PlannedDeployment| it.plan.is_bare_chart();
@@ -43,15 +37,16 @@ pub fn add_releases(change: &Change<'_>, plans: &mut Plans) -> Vec<Unsearched> {
     let mut unsearched = Vec::new();
     for (chart, (found, left)) in searched {
         let is_major = is_major(change, &chart);
-        let audience = |values, trigger| Some(Arc::new(Audience { values, trigger, is_major }));
+        let users =
+            |values, trigger| Scenario::ChartUsers(ChartUsers { values, trigger, is_major }.into());
         for sides in plans.0.values_mut().filter(|it| is_release_of(&chart, it)) {
             for planned in sides.iter_mut().flatten() {
-                planned.plan.audience = audience(ValueSet::default(), Trigger::Written);
+                planned.plan.scenario = users(ValueSet::default(), Trigger::Written);
             }
         }
         for one in found {
-            let audience = audience(one.values.clone(), one.trigger);
-            let plan = Plan { audience, ..release(&chart, &one.values, &one.file) };
+            let scenario = users(one.values.clone(), one.trigger);
+            let plan = Plan { scenario, ..release(&chart, &one.values, &one.file) };
             let planned = |side: Side| {
                 let mut planned = PlannedDeployment::new(change.revision(side), plan.clone());
                 planned.state = one.state(side);
@@ -70,7 +65,7 @@ fn is_release_of(chart: &RepoPath, sides: &Sides<Option<PlannedDeployment>>) -> 
 }
 
 fn is_searched(
-    change: &Change<'_>,
+    change: &RevisionDiff<'_>,
     chart: &RepoPath,
     own: &[&Sides<Option<PlannedDeployment>>],
 ) -> bool {
@@ -88,7 +83,7 @@ fn is_searched(
         && is_reached()
 }
 
-fn is_major(change: &Change<'_>, chart: &RepoPath) -> bool {
+fn is_major(change: &RevisionDiff<'_>, chart: &RepoPath) -> bool {
     let [old, new] = change.revisions.each_ref().map(|revision| {
         let text = chart::document(revision, chart, CHART_FILE)?.filled_at("version")?;
         semver::Version::parse(text.trim_start_matches('v')).ok()

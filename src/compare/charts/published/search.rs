@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::Unsearched;
 use super::frozen::{self, Difference, Differences};
-use super::trial::{MOST_RENDERS, Trial, Trials};
+use super::trial::{MOST_RENDERS, Trial, Trials, Unsearched};
 use crate::common::{Problem, RepoPath, Side, Sides, Unchecked, counted};
 use crate::compare::charts::propose::{Pass, Proposal, Proposals};
-use crate::discover::{Change, PlannedDeployment, RenderState, Trigger};
+use crate::discover::{PlannedDeployment, RenderState, RevisionDiff, Trigger};
 use crate::input::revision::CHART_FILE;
 use crate::model::k8s::{Kind, Object};
 use crate::render::RenderOutput;
@@ -32,7 +31,7 @@ pub struct Found {
 }
 
 pub struct Search<'a> {
-    change: &'a Change<'a>,
+    change: &'a RevisionDiff<'a>,
     chart: &'a RepoPath,
     trials: Trials<'a>,
     required: &'a ValueSet,
@@ -69,7 +68,7 @@ impl Found {
 impl<'a> Search<'a> {
     /// `written` are the releases with the chart's defaults and its values files.
     pub fn run(
-        change: &'a Change<'a>,
+        change: &'a RevisionDiff<'a>,
         chart: &'a RepoPath,
         proposals: &'a Proposals,
         written: &[&Sides<Option<PlannedDeployment>>],

@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::{Unsearched, frozen};
+use super::frozen;
+use super::trial::Unsearched;
 use crate::common::{Problem, RepoPath, Sides, Unchecked};
 use crate::compare::charts::propose;
-use crate::discover::{Change, PlannedDeployment};
+use crate::discover::{PlannedDeployment, RevisionDiff};
 use crate::model::heuristics;
 use crate::render::helm::{DependencySource, chart};
 
-/// Those whose storage may change, and is off in all of `written`.
+/// The subcharts whose storage may change, and is off in all of `written`.
 pub fn unsearched(
-    change: &Change<'_>,
+    change: &RevisionDiff<'_>,
     chart: &RepoPath,
     written: &[&Sides<Option<PlannedDeployment>>],
 ) -> Vec<Unsearched> {

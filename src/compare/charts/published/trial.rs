@@ -8,8 +8,10 @@ use std::time::Instant;
 use serde_json::Value;
 
 use crate::common::yaml::Node;
-use crate::common::{Problem, RepoPath, Side, Sides};
-use crate::discover::{Change, ClusterName, Plan, PlanOrigin, PlannedDeployment, RenderState};
+use crate::common::{Problem, RepoPath, Side, Sides, Unchecked};
+use crate::discover::{
+    ClusterName, Plan, PlanOrigin, PlannedDeployment, RenderState, RevisionDiff,
+};
 use crate::render::helm::{ChartSource, DEFAULT_RELEASE, HelmSource, ValueSet, Values};
 use crate::render::{RenderOutput, RenderSource};
 
@@ -26,7 +28,7 @@ pub enum Trial {
 }
 
 pub struct Trials<'a> {
-    change: &'a Change<'a>,
+    change: &'a RevisionDiff<'a>,
     chart: &'a RepoPath,
     defaults: &'a Value,
     done: Mutex<BTreeMap<String, Trial>>,
@@ -50,7 +52,7 @@ pub fn release(chart: &RepoPath, values: &ValueSet, file: &str) -> Plan {
 }
 
 impl<'a> Trials<'a> {
-    pub fn new(change: &'a Change<'a>, chart: &'a RepoPath, defaults: &'a Value) -> Self {
+    pub fn new(change: &'a RevisionDiff<'a>, chart: &'a RepoPath, defaults: &'a Value) -> Self {
         let (done, renders) = Default::default();
         Self { change, chart, defaults, done, renders, start: Instant::now() }
     }
@@ -112,4 +114,11 @@ impl Trial {
         let Self::Rendered([old, new]) = self else { return None };
         Some([old, new])
     }
+}
+
+/// What the search did not get to see.
+pub struct Unsearched {
+    pub why: Unchecked,
+    /// A storage template that changed, and that no values rendered.
+    pub template: Option<RepoPath>,
 }

@@ -7,6 +7,7 @@ use crate::common::{Problem, Side, Span};
 use crate::model::k8s::{Kind, Quantity, Version};
 use crate::model::storage::RetentionPolicy;
 
+/// One condition of a profile, with the text that it was read from.
 pub struct Condition {
     /// What messages and the manual call it.
     pub text: String,
@@ -14,6 +15,7 @@ pub struct Condition {
     pub span: Span,
 }
 
+/// What a profile's condition asks.
 pub enum Test {
     Is(Term, Predicate),
     /// Holds if the order of the two is one of these.
@@ -50,11 +52,13 @@ pub struct Related {
     pub conditions: Vec<Condition>,
 }
 
+/// A value in a condition, with the side that it is read on.
 pub struct Term {
     pub side: Side,
     pub operand: Operand,
 }
 
+/// What a term reads: a field, a count, a size or a literal.
 pub enum Operand {
     Field(ProfilePath),
     /// A field of the PVC that the claim yields.
@@ -69,6 +73,7 @@ pub enum Operand {
     Literal(String),
 }
 
+/// How an operator rounds a size before it compares it.
 #[derive(Clone, Copy)]
 pub enum Measure {
     Exact,
@@ -78,6 +83,7 @@ pub enum Measure {
     Capped,
 }
 
+/// What a condition says of a single value.
 pub enum Predicate {
     Set,
     Unset,

@@ -8,6 +8,7 @@ use crate::common::{Problem, Side, Span};
 use crate::model::k8s::{Kind, Target};
 use crate::model::storage::{RetentionField, RetentionPolicy};
 
+/// What one operator does to PVCs, as a file in `rules/operators` describes it.
 pub struct Profile {
     pub target: Target,
     pub repository: Option<String>,
@@ -64,6 +65,7 @@ crate::input::config::profile::named::named! {
     }
 }
 
+/// Where a profile finds a claim in a resource, and how its PVCs are named.
 pub struct ClaimShape {
     pub at: ProfilePath,
     pub name: Option<Pattern>,
@@ -95,6 +97,7 @@ pub struct RetentionRule {
     pub otherwise: Option<Box<RetentionRule>>,
 }
 
+/// One rule of a profile: a kind of change, its conditions and its effects.
 pub struct Row {
     pub span: Span,
     pub on: Vec<ChangeKind>,

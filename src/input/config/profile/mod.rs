@@ -9,7 +9,6 @@ mod path;
 mod pattern;
 mod read;
 mod read_conditions;
-mod read_retention;
 mod shipped;
 mod steps;
 

@@ -6,6 +6,7 @@ use crate::common::yaml::{FieldPath, Node, Segment, Value};
 use crate::common::{Problem, Span};
 use crate::input::config::toml_file::Item;
 
+/// A path to fields, as a profile writes it.
 #[derive(Clone, Debug)]
 pub struct ProfilePath {
     span: Option<Span>,

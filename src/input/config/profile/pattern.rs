@@ -5,6 +5,7 @@ use crate::common::{Problem, Span};
 
 pub struct Pattern(pub Vec<Piece>);
 
+/// A literal or a placeholder in a profile's pattern, such as `{name}`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Piece {
     Text(String),

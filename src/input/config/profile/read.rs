@@ -9,8 +9,7 @@ use super::format::{
 use super::impossible::impossible;
 use super::path::ProfilePath;
 use super::pattern::{Pattern, Piece};
-use super::read_conditions::read_conditions;
-use super::read_retention::read_retention;
+use super::read_conditions::{read_conditions, read_retention};
 use super::steps::read_remedy;
 use crate::common::{Problem, TextFile, extend_unique};
 use crate::input::config::toml_file::{self, Item};

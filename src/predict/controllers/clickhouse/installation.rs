@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::kinds::KEEPER;
 use super::layout::{self, HostLayout};
 use super::merge;
 use super::versions::{
-    DANGLING_MOUNTS, KEEPER_FINALIZER, KEEPER_HOSTS, OPERATOR, STORAGE_MANAGEMENT, SUSPEND,
+    DANGLING_MOUNTS, KEEPER, KEEPER_FINALIZER, KEEPER_HOSTS, OPERATOR, STORAGE_MANAGEMENT, SUSPEND,
 };
 use crate::common::yaml::{FieldPath, Node};
 use crate::common::{Problem, extend_unique};

@@ -1,7 +1,8 @@
 //! An installation's spec after the operator has merged its ClickHouseInstallationTemplates in.
 
-use super::kinds::{INSTALLATION, TEMPLATE};
-use super::versions::{FIRST_TEMPLATE_WINS, INSTALLATION_SELECTOR, OPERATOR, RECONCILE_FIELD};
+use super::versions::{
+    FIRST_TEMPLATE_WINS, INSTALLATION, INSTALLATION_SELECTOR, OPERATOR, RECONCILE_FIELD, TEMPLATE,
+};
 use crate::common::yaml::{Entry, Node, Value};
 use crate::model::k8s::{Object, Version};
 use crate::model::outcome::Assumption;

@@ -3,7 +3,6 @@
 
 mod departures;
 mod installation;
-mod kinds;
 mod layout;
 mod merge;
 mod operator;

@@ -1,7 +1,7 @@
 //! ClickHouse and Keeper installations.
 
 use super::installation::Installation;
-use super::kinds::{INSTALLATION, KEEPER};
+use super::versions::{INSTALLATION, KEEPER};
 use super::{departures, merge, reconcile, schema};
 use crate::common::yaml::Edit;
 use crate::common::{Problem, listed};
@@ -17,6 +17,7 @@ use crate::predict::controllers::deletion;
 use crate::predict::controllers::refusal::malformed;
 use crate::predict::controllers::removal::Removal;
 
+/// The controller of ClickHouse's installations and Keepers.
 pub struct Installations;
 
 impl Controller for Installations {

@@ -2,7 +2,7 @@
 //! for each installation's next reconcile, deletions included.
 
 use super::installation::{Installation, TEMPLATES, claim};
-use super::kinds::{INSTALLATION, TEMPLATE};
+use super::versions::{INSTALLATION, TEMPLATE};
 use super::{merge, reconcile, schema};
 use crate::common::yaml::{Difference, Edit, edits};
 use crate::common::{Problem, Side, Span};
@@ -16,6 +16,7 @@ use crate::predict::controllers::refusal::malformed;
 use crate::predict::controllers::removal::Removal;
 use crate::predict::controllers::unknown;
 
+/// The controller of ClickHouseInstallationTemplates.
 pub struct SharedTemplates;
 
 impl Controller for SharedTemplates {

@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use crate::model::k8s::{Target, Version};
+use crate::model::k8s::{Kind, Target, Version};
 
 pub static OPERATOR: Target = Target {
     name: Cow::Borrowed("clickhouse-operator"),
@@ -38,3 +38,10 @@ pub const ATTRIBUTES_CLASS: Version = v0(25, 5);
 pub const KEEPER_FINALIZER: Version = v0(26, 0);
 /// `reconcile.statefulSet.recreate`. The first release is inferred.
 pub const RECREATE_POLICY: Version = v0(26, 0);
+
+pub const INSTALLATION: Kind = Kind::new("clickhouse.altinity.com", "ClickHouseInstallation");
+
+pub const TEMPLATE: Kind = Kind::new("clickhouse.altinity.com", "ClickHouseInstallationTemplate");
+
+pub const KEEPER: Kind =
+    Kind::new("clickhouse-keeper.altinity.com", "ClickHouseKeeperInstallation");

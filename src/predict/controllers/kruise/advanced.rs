@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use super::advanced_claims::ClaimUpdate;
-use super::api::{ADVANCED_STATEFUL_SET, denied};
+use super::api::{self, ADVANCED_STATEFUL_SET, denied};
 use super::pod_template::PodEdits;
-use super::protection;
 use super::versions::{
     AUTO_DELETE, AUTO_RESIZE, KRUISE, RESERVED_RANGES, START_ORDINAL, STATEFULSET_RECREATE,
 };
@@ -30,6 +29,7 @@ const CLAIM_STRATEGY: &str = "spec.volumeClaimUpdateStrategy";
 const ONLY_IN_V1BETA1: [&str; 4] =
     [RESERVED, ORDINALS, CLAIM_STRATEGY, "spec.persistentVolumeClaimRetentionPolicy"];
 
+/// The controller of OpenKruise's StatefulSets.
 pub struct AdvancedStatefulSets;
 
 impl Controller for AdvancedStatefulSets {
@@ -93,7 +93,7 @@ impl Controller for AdvancedStatefulSets {
             name: AUTO_DELETE.name,
             is_on: base.config.is_on(&KRUISE, &AUTO_DELETE),
         };
-        deletion::delete(removal).assuming(protection::assumption(base)).assuming(gate)
+        deletion::delete(removal).assuming(api::assumption(base)).assuming(gate)
     }
 }
 

@@ -1,48 +1,20 @@
 //! The CloneSet. It deletes a pod's PVCs whenever it deletes the pod, and never changes a PVC.
 
-use super::api::{CLONE_SET, deleting_claims, denied, unserved_version};
-use super::pod_template::PodEdits;
+use super::api::{self, CLONE_SET, unserved_version};
+use super::cloneset_rollout::{CloneSet, Method};
 use super::versions::{CLONESET_RECREATE, KRUISE, VERTICAL_SCALING, WORKLOADS_V1BETA1};
-use super::{cloneset_rollout, protection};
 use crate::common::Problem;
-use crate::common::yaml::Edit;
-use crate::model::k8s::{Kind, Object, TargetState, ValidationError, count_at, scaled};
-use crate::model::outcome::{Deletion, Effect, Outcome, Prediction, Refusal, ReleasedPvcs};
-use crate::model::rules::Rule;
-use crate::model::storage::{
-    Model, Origin, OwnedPvcs, Pods, PvcGroup, PvcNames, PvcSpec, Retention, RetentionPolicy,
-    Templates, name_of, templates,
-};
+use crate::model::k8s::{Kind, TargetState};
+use crate::model::outcome::Outcome;
+use crate::model::storage::Model;
 use crate::predict::controllers::context::{ModelledObject, ObjectContext};
 use crate::predict::controllers::controller::Controller;
 use crate::predict::controllers::deletion;
 use crate::predict::controllers::pods::{self, RolloutMode};
-use crate::predict::controllers::refusal::{malformed, refused_by_webhook};
 use crate::predict::controllers::removal::Removal;
-use crate::predict::controllers::selector::selector_edits;
-use crate::predict::controllers::stateful::spec_of;
 
+/// The controller of OpenKruise's CloneSets.
 pub struct CloneSets;
-
-pub struct CloneSet<'a> {
-    pub object: &'a Object,
-    pub templates: Templates,
-    pub replicas: u64,
-    pub method: Method,
-    pub is_paused: bool,
-    /// How many pods keep their revision.
-    pub partition: u64,
-    pub surge: u64,
-    pub pods: Option<Pods>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Method {
-    ReCreate,
-    InPlaceIfPossible,
-    InPlaceOnly,
-    OnDelete,
-}
 
 impl Controller for CloneSets {
     fn kinds(&self) -> Vec<Kind> {
@@ -78,220 +50,10 @@ impl Controller for CloneSets {
     }
 
     fn remove(&self, removal: &Removal<'_>) -> Outcome {
-        deletion::delete(removal).assuming(protection::assumption(removal.base))
+        deletion::delete(removal).assuming(api::assumption(removal.base))
     }
 }
 
 pub fn assumption(context: &ObjectContext<'_>) -> TargetState {
     context.config.state(&KRUISE, &[&CLONESET_RECREATE, &VERTICAL_SCALING])
-}
-
-impl<'a> CloneSet<'a> {
-    pub fn read(object: &'a Object) -> Result<Self, Problem> {
-        let root = &object.root;
-        let templates = Templates::read(spec_of(object)?)?;
-        let replicas = count_at(root, "spec.replicas")?.unwrap_or(1);
-        // v1beta1 moves the settings one level down, and the method into a field of its own.
-        let (settings, method_field) = match object.version() {
-            "v1alpha1" => (root.at("spec.updateStrategy"), "type"),
-            _ => (root.at("spec.updateStrategy.rollingUpdate"), "podUpdatePolicy"),
-        };
-        let method = match settings.and_then(|it| it.text_at(method_field)) {
-            _ if root.text_at("spec.updateStrategy.type") == Some("OnDelete") => Method::OnDelete,
-            Some("InPlaceIfPossible") => Method::InPlaceIfPossible,
-            Some("InPlaceOnly") => Method::InPlaceOnly,
-            _ => Method::ReCreate,
-        };
-        let setting = |key: &str| settings?.get(key);
-        let count =
-            |key: &str| scaled(setting(key)?, replicas, |hundredths| hundredths.div_ceil(100));
-        let mut partition = count("partition").unwrap_or(0).min(replicas);
-        // A percentage below 100 always leaves one of several pods to update.
-        let is_partial =
-            setting("partition").and_then(|it| it.text()).is_some_and(|it| it != "100%");
-        if is_partial && replicas > 1 {
-            partition = partition.min(replicas - 1);
-        }
-        let pods = Pods::read(root, "spec.template.spec", replicas > 0, |name| {
-            templates.named(name).is_some()
-        })?;
-        Ok(Self {
-            object,
-            replicas,
-            method,
-            is_paused: settings.is_some_and(|it| it.is_true_at("paused")),
-            partition,
-            surge: count("maxSurge").unwrap_or(0),
-            pods,
-            templates,
-        })
-    }
-
-    pub fn model(&self) -> Model {
-        let volumes = self.templates.effective().map(|template| OwnedPvcs {
-            ties: Default::default(),
-            names: self.names(template, self.replicas),
-            claim: template.clone(),
-            origin: Origin::Generated,
-            on_removal: Retention::always(RetentionPolicy::Deleted),
-            on_scale_down: Some(Retention::always(RetentionPolicy::Deleted)),
-        });
-        Model { volumes: volumes.collect(), pods: self.pods.clone() }
-    }
-
-    fn names(&self, template: &PvcSpec, pods: u64) -> PvcNames {
-        PvcNames::generated(&format!("{}-{}", template.name, self.object.name), pods)
-    }
-
-    /// The PVCs that `pods` of its pods have from one template.
-    pub fn pvcs_of(&self, template: &PvcSpec, pods: u64) -> Vec<PvcGroup> {
-        Vec::from_iter(
-            (pods > 0).then(|| PvcGroup { names: self.names(template, pods), size: template.size }),
-        )
-    }
-
-    pub fn pvcs(&self, pods: u64) -> Vec<PvcGroup> {
-        self.templates.effective().flat_map(|template| self.pvcs_of(template, pods)).collect()
-    }
-
-    /// `relabelling` holds edits that change only a revision label on the pods, as any edit of a
-    /// UnitedDeployment's template does.
-    pub fn update(&self, new: &Self, head: &ObjectContext<'_>, relabelling: Vec<Edit>) -> Outcome {
-        let mut edits = PodEdits::between(self.object, new.object);
-        if let Some(refusal) = self.refusal(new, &edits) {
-            return Outcome::of([refusal]);
-        }
-        let is_relabelled_only = edits.all().is_empty() && !relabelling.is_empty();
-        if is_relabelled_only {
-            edits.in_place = relabelling;
-        }
-        let rollout = cloneset_rollout::Rollout {
-            old: self,
-            new,
-            owner: head.object,
-            config: &head.config,
-            edits,
-            is_relabelled_only,
-        };
-        let mut outcome = rollout.outcome();
-        outcome.released.extend(self.scale_down(new).or_else(|| self.named_for_deletion(new)));
-        outcome
-    }
-
-    fn refusal(&self, new: &Self, edits: &PodEdits) -> Option<Prediction> {
-        let object = new.object;
-        let selector = selector_edits(self.object, object);
-        let immutable = (!selector.is_empty()).then(|| {
-            denied(object, "its selector cannot change")
-                .causes(selector)
-                .help("Revert this. A new CloneSet would start on empty PVCs.")
-        });
-        malformed(object, &self.validation_errors(), &new.validation_errors())
-            .or(immutable)
-            .or_else(|| self.dangling_mount(new))
-            .or_else(|| {
-                edits
-                    .refusal_when_in_place_only(object)
-                    .filter(|_| new.method == Method::InPlaceOnly)
-            })
-    }
-
-    fn validation_errors(&self) -> Vec<ValidationError> {
-        const FIELD: &str = "spec.updateStrategy.type";
-        let allowed: &[&str] = match self.object.version() {
-            "v1alpha1" => &["ReCreate", "InPlaceIfPossible", "InPlaceOnly"],
-            _ => &["RollingUpdate", "OnDelete"],
-        };
-        let wrong = self.object.root.at(FIELD).filter(|strategy| {
-            strategy.text().is_none_or(|it| !it.is_empty() && !allowed.contains(&it))
-        });
-        let reason = format!(
-            "in {}, the update strategy must be one of {}",
-            self.object.version(),
-            allowed.join(", ")
-        );
-        let surge = ["spec.updateStrategy.maxSurge", "spec.updateStrategy.rollingUpdate.maxSurge"]
-            .into_iter()
-            .find_map(|field| {
-                let node = self
-                    .object
-                    .root
-                    .at(field)
-                    .filter(|_| self.method == Method::InPlaceOnly && self.surge > 0)?;
-                Some(ValidationError::new(
-                    field,
-                    node,
-                    "`maxSurge` cannot be used with InPlaceOnly",
-                ))
-            });
-        self.templates
-            .validation_errors()
-            .cloned()
-            .chain(surge)
-            .chain(wrong.map(|node| ValidationError::new(FIELD, node, reason)))
-            .collect()
-    }
-
-    fn dangling_mount(&self, new: &Self) -> Option<Prediction> {
-        let before =
-            self.pods.as_ref().map(|it| it.dangling_mounts(&self.templates)).unwrap_or_default();
-        let mounts = new.pods.as_ref()?.dangling_mounts(&new.templates);
-        let mount = mounts
-            .into_iter()
-            .find(|mount| before.iter().all(|it| name_of(it) != name_of(mount)))?;
-        let reason = format!(
-            "a container mounts `{}`, which is neither a volume nor a claim template",
-            name_of(mount)
-        );
-        let refusal = refused_by_webhook(&KRUISE.title, new.object, Refusal::Denied, &reason);
-        let removed = Some(templates::causes(&self.templates.changes(&new.templates)))
-            .filter(|it| !it.is_empty());
-        Some(
-            refusal
-                .causes(
-                    removed.unwrap_or_else(|| {
-                        vec![Edit::new("volumeMounts", None, mount.get("name"))]
-                    }),
-                )
-                .help("Make the two names agree.")
-                .help(deleting_claims(
-                    "Removing the mount is accepted too, but replaces the pods.",
-                )),
-        )
-    }
-
-    fn named_for_deletion(&self, new: &Self) -> Option<ReleasedPvcs> {
-        const FIELD: &str = "spec.scaleStrategy.podsToDelete";
-        let (old_root, new_root) = (&self.object.root, &new.object.root);
-        let named = new_root
-            .items_at(FIELD)
-            .iter()
-            .filter(|it| !old_root.items_at(FIELD).contains(it))
-            .count();
-        let pvcs = self.pvcs(self.replicas.min(named as u64));
-        (!pvcs.is_empty()).then(|| {
-            ReleasedPvcs::because(Rule::ScaledDown, format!("{} names pods to delete", new.object))
-                .effect(Effect::Deleted(Deletion::Expected))
-                .causes(Edit::at(FIELD, old_root, new_root))
-                .pvcs(pvcs)
-                .help("Their replacements start on empty PVCs. Back up what you need first.")
-        })
-    }
-
-    fn scale_down(&self, new: &Self) -> Option<ReleasedPvcs> {
-        let pvcs = self.pvcs(self.replicas.saturating_sub(new.replicas));
-        let (deletion, how) = match new.object.root.at("spec.replicas") {
-            Some(_) => (Deletion::Expected, ""),
-            None => (Deletion::Loss, " without its `replicas` line"),
-        };
-        let clause =
-            format!("{} scales down from {} to {}{how}", new.object, self.replicas, new.replicas);
-        (!pvcs.is_empty()).then(|| {
-            ReleasedPvcs::because(Rule::ScaledDown, clause)
-                .effect(Effect::Deleted(deletion))
-                .causes(Edit::at("spec.replicas", &self.object.root, &new.object.root))
-                .pvcs(pvcs)
-                .help("A CloneSet has no setting that keeps PVCs. Back up what you need first.")
-        })
-    }
 }

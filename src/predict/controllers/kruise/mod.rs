@@ -2,11 +2,10 @@
 
 mod advanced;
 mod advanced_claims;
-mod api;
+pub mod api;
 mod cloneset;
 mod cloneset_rollout;
 mod pod_template;
-pub mod protection;
 mod sidecarset;
 mod subsets;
 mod united;

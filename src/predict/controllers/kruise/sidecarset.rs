@@ -16,6 +16,7 @@ use crate::predict::controllers::refusal::malformed;
 const CONTAINERS: &str = "spec.containers";
 const RECREATE_PODS: &str = "Recreate the pods to apply it.";
 
+/// The controller of OpenKruise's SidecarSets.
 pub struct SidecarSets;
 
 impl Controller for SidecarSets {

@@ -1,11 +1,11 @@
 //! The UnitedDeployment. Each subset is a workload with a generated name, and follows the
 //! model of its kind. A subset that comes back never finds its old PVCs.
 
-use super::api::{CLONE_SET, UNITED_DEPLOYMENT, denied, unserved_version};
-use super::cloneset::{self, CloneSet};
+use super::api::{self, CLONE_SET, UNITED_DEPLOYMENT, denied, unserved_version};
+use super::cloneset_rollout::CloneSet;
 use super::subsets::{Allocation, SUBSETS, allocate};
 use super::versions::{KRUISE, SUBSET_RETENTION, WORKLOADS_V1BETA1};
-use super::{advanced, protection};
+use super::{advanced, cloneset};
 use crate::common::Problem;
 use crate::common::yaml::{Difference, Edit, FieldPath, Node, Value, diff};
 use crate::model::k8s::{Kind, Object, PullDefault, reduced};
@@ -22,6 +22,7 @@ use crate::predict::controllers::kubernetes::{KUBERNETES, RETENTION_POLICY};
 use crate::predict::controllers::removal::Removal;
 use crate::predict::controllers::stateful::{self, StatefulSpec, Support};
 
+/// The controller of OpenKruise's UnitedDeployments.
 pub struct UnitedDeployments;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -87,7 +88,7 @@ impl Controller for UnitedDeployments {
     }
 
     fn remove(&self, removal: &Removal<'_>) -> Outcome {
-        deletion::delete(removal).assuming(protection::assumption(removal.base))
+        deletion::delete(removal).assuming(api::assumption(removal.base))
     }
 }
 

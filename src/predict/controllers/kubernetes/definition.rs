@@ -2,7 +2,7 @@
 
 use crate::common::{Problem, Side, Unchecked, UncheckedKind};
 use crate::compare::Lifecycle;
-use crate::compare::index::{Answers, Deployed, Neighbour, Proximity, Unseen};
+use crate::compare::index::{Answers, Deployed, Neighbour, Proximity, Unrendered};
 use crate::model::k8s::Kind;
 use crate::model::outcome::{Outcome, Prediction, ReleasedPvcs};
 use crate::model::storage::Model;
@@ -11,8 +11,9 @@ use crate::predict::controllers::context::{ModelledObject, ObjectContext};
 use crate::predict::controllers::controller::Controller;
 use crate::predict::controllers::deletion::protection;
 use crate::predict::controllers::removal::Removal;
-use crate::sync::hands_storage_on;
+use crate::sync::configures_other_objects;
 
+/// The controller of CRDs, whose deletion takes all their resources along.
 pub struct Definitions;
 
 impl Controller for Definitions {
@@ -41,11 +42,11 @@ impl Controller for Definitions {
         }
         let mut predictions = Vec::new();
         let mut unknowns: Vec<String> = (unknown.iter())
-            .map(|Unseen { deployment, reason }| format!("any in {deployment}, where {reason}"))
+            .map(|Unrendered { deployment, reason }| format!("any in {deployment}, where {reason}"))
             .collect();
         for resource in known.iter().map(Neighbour::deployed).filter(|it| !is_pruned(context, it)) {
             let object = resource.object;
-            if hands_storage_on(object) || context.kinds.holds_unmodelled_storage(object) {
+            if configures_other_objects(object) || context.kinds.holds_unmodelled_storage(object) {
                 unknowns.insert(0, format!("{object}, with whatever PVCs go with that"));
             }
             predictions.extend(released(context, resource).into_iter().map(|mut release| {
@@ -116,7 +117,7 @@ fn has_copy(context: &ObjectContext<'_>) -> bool {
     let is_copy = |Deployed { deployment, object }: Deployed<'_>| {
         object.name == *name && context.deployment.proximity(deployment) != Proximity::SameCluster
     };
-    let copies = || context.cluster(Side::Head).beside(&Kind::DEFINITION, Some(name)).known;
+    let copies = || context.cluster(Side::Head).neighbours(&Kind::DEFINITION, Some(name)).known;
     context.side == Side::Base
         && matches!(context.deployment.lifecycle, Lifecycle::Synced)
         && copies().iter().map(Neighbour::deployed).any(is_copy)

@@ -14,6 +14,7 @@ use crate::predict::controllers::fixed_fields::{self, fixed_refusal};
 use crate::predict::controllers::refusal::malformed;
 use crate::predict::controllers::removal::Removal;
 
+/// The controller of classes and PersistentVolumes.
 pub struct FixedObjects;
 
 impl Controller for FixedObjects {

@@ -1,7 +1,7 @@
 //! A Namespace that is pruned takes every PVC in it along, whatever their retention says.
 
 use crate::common::Problem;
-use crate::compare::index::{Answers, Neighbour, Unseen};
+use crate::compare::index::{Answers, Neighbour, Unrendered};
 use crate::model::k8s::{Kind, Object};
 use crate::model::outcome::{Deletion, Effect, Outcome, ReleasedPvcs};
 use crate::model::rules::Rule;
@@ -15,6 +15,7 @@ use crate::predict::controllers::{cascade, retaining};
 /// The API server refuses to delete these.
 const PERMANENT: [&str; 3] = ["default", "kube-system", "kube-public"];
 
+/// The controller of Namespaces, whose deletion takes all their PVCs along.
 pub struct Namespaces;
 
 pub fn is_permanent(namespace: &Object) -> bool {
@@ -41,7 +42,7 @@ impl Controller for Namespaces {
             return Outcome::default();
         }
         let Answers { known, unknown } = cascade::contents(context);
-        for Unseen { deployment, reason } in unknown {
+        for Unrendered { deployment, reason } in unknown {
             let message = format!(
                 "{} is removed, and it is not known what {deployment} has in it, as {reason}",
                 context.object

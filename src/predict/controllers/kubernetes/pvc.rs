@@ -20,6 +20,7 @@ use crate::predict::controllers::controller::Controller;
 use crate::predict::controllers::refusal::{malformed, refused};
 use crate::predict::controllers::stateful::spec_of;
 
+/// The controller of PVCs that have a manifest.
 pub struct Pvcs;
 
 /// What the API server makes of one edit.

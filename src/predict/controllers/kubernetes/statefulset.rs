@@ -42,6 +42,7 @@ const SPEC: Shape = Shape::Struct(&[
     ("volumeClaimUpdatePolicy", Shape::Skipped),
 ]);
 
+/// The controller of Kubernetes' own StatefulSets.
 pub struct StatefulSets;
 
 /// One side of the change.

@@ -11,10 +11,10 @@ use crate::model::storage::{Ordinals, PvcEdit, PvcField, PvcGroup, PvcSpec, Temp
 use crate::predict::controllers::classes::{Class, Expansion, live_claims};
 use crate::predict::controllers::context::ModelledObject;
 use crate::predict::controllers::creation;
+use crate::predict::controllers::refusal::selector_edits;
 use crate::predict::controllers::retaining::{
     self, delete_set_alone, edits_first, rebind_steps, stop_set,
 };
-use crate::predict::controllers::selector::selector_edits;
 use crate::predict::controllers::stateful::StatefulSpec;
 
 pub struct Swap<'a> {

@@ -71,7 +71,7 @@ fn claim_of(context: &ObjectContext<'_>, side: Side) -> Option<PvcGroup> {
                 && reserved("spec.claimRef.namespace") == Some(claim.effective_namespace()))
     };
     let word = reserved("spec.claimRef.name").unwrap_or(&volume.name);
-    let claims = context.cluster(side).beside(&Kind::PVC, Some(word)).known;
+    let claims = context.cluster(side).neighbours(&Kind::PVC, Some(word)).known;
     let claim = claims.iter().map(Neighbour::deployed).map(|it| it.object).find(is_bound)?;
     Some(PvcGroup {
         names: PvcNames::one(&claim.name),

@@ -9,8 +9,7 @@ use crate::model::storage::{Model, Pods};
 use crate::predict::controllers::context::{ModelledObject, ObjectContext};
 use crate::predict::controllers::controller::Controller;
 use crate::predict::controllers::pods::{self, RolloutMode};
-use crate::predict::controllers::refusal::refused;
-use crate::predict::controllers::selector::selector_edits;
+use crate::predict::controllers::refusal::{refused, selector_edits};
 use crate::predict::controllers::{creation, retaining};
 
 const DEPLOYMENT: Kind = Kind::DEPLOYMENT;
@@ -20,6 +19,7 @@ const JOB: Kind = Kind::new("batch", "Job");
 const CRON_JOB: Kind = Kind::new("batch", "CronJob");
 const POD: Kind = Kind::new("", "Pod");
 
+/// The controller of Deployments, Jobs and the other workloads that only mount PVCs.
 pub struct Workloads;
 
 impl Controller for Workloads {

@@ -1,7 +1,7 @@
 //! How the layout of head differs from that of base, in the terms of a profile's rows.
 
-use super::conditions::{ChangeContext, View, is_same};
-use super::layout::{Layout, Member, Set};
+use super::conditions::{ChangeContext, Member, Set, View, is_same};
+use super::layout::Layout;
 use crate::common::Span;
 use crate::common::yaml::{Difference, Edit, FieldPath, Node, Segment, Value, Written};
 use crate::input::config::{

@@ -1,14 +1,13 @@
 //! The sets and claims of one resource, found where its profile says they are.
 
-use super::conditions::{ChangeContext, View};
+use super::conditions::{ChangeContext, Member, Set, View, number};
 use crate::common::Problem;
-use crate::common::yaml::{FieldPath, Node, Segment, is_placeholder};
+use crate::common::yaml::{Node, is_placeholder};
 use crate::input::config::{
     ClaimShape, CopyKind, PathMatch, Piece, Profile, ProfilePath, RetentionRule, SetShape,
 };
-use crate::model::k8s::count_of;
 use crate::model::storage::{
-    DecidedBy, Ordinals, Origin, OwnedPvcs, PvcEdit, PvcNames, PvcSpec, Retention, RetentionField,
+    DecidedBy, Ordinals, Origin, OwnedPvcs, PvcNames, PvcSpec, Retention, RetentionField,
     RetentionPolicy,
 };
 use crate::predict::controllers::context::ObjectContext;
@@ -20,33 +19,6 @@ pub struct Layout<'a> {
     pub profile: &'a Profile,
     pub context: &'a ObjectContext<'a>,
     pub sets: Vec<Set<'a>>,
-}
-
-pub struct Set<'a> {
-    pub shape: &'a SetShape,
-    pub written_at: PathMatch,
-    pub shard: u64,
-    pub count: u64,
-    /// Where the count is written, if it is.
-    pub count_field: Option<PathMatch>,
-    pub members: Vec<Member<'a>>,
-}
-
-/// A claim of a set.
-pub struct Member<'a> {
-    pub shape: &'a ClaimShape,
-    pub written_at: PathMatch,
-    pub name: String,
-    pub volume: OwnedPvcs,
-
-    /// The fields that mount it.
-    pub mounts: Vec<PathMatch>,
-    /// The PVC before any default.
-    pub written: Node,
-    /// The nodes of the resource that it is made of.
-    pub parts: Vec<Node>,
-    /// The field of the resource that each field of the PVC comes from.
-    origins: Vec<(&'static str, FieldPath)>,
 }
 
 impl<'a> Layout<'a> {
@@ -291,62 +263,5 @@ fn as_name(value: &str) -> String {
     match is_placeholder(value) {
         true => value.to_owned(),
         false => value.to_lowercase().replace([' ', '_'], ""),
-    }
-}
-
-fn number(found: Option<&PathMatch>) -> Result<Option<u64>, Problem> {
-    found.and_then(|it| Some(count_of(&it.field, it.node.as_ref()?))).transpose()
-}
-
-impl Member<'_> {
-    /// Whether the profile says what mounts it, and nothing does.
-    pub fn is_unmounted(&self) -> bool {
-        !self.shape.mounted_by.is_empty() && self.mounts.is_empty()
-    }
-    /// What differs in `new`, under the names of the fields that the user wrote.
-    pub fn edits(&self, new: &Self) -> Vec<PvcEdit> {
-        let mut edits = self.volume.claim.edits(&new.volume.claim);
-        for PvcEdit { edit, .. } in &mut edits {
-            edit.subject = if edit.new.is_some() { new } else { self }.origin(&edit.subject);
-        }
-        edits
-    }
-
-    pub fn title(&self) -> String {
-        match self.name.parse::<u64>() {
-            _ if self.name.is_empty() => "claim".to_owned(),
-            Ok(number) => format!("volume {number}"),
-            Err(_) => format!("claim `{}`", self.name),
-        }
-    }
-
-    /// Whether a field of the resource goes into the PVC.
-    pub fn reads(&self, field: &FieldPath) -> bool {
-        self.origins.iter().any(|(_, origin)| field.starts_with(origin))
-    }
-
-    /// The field of the resource that a field of the PVC comes from.
-    pub fn origin(&self, field: &FieldPath) -> FieldPath {
-        let own = |(part, origin): &(&str, FieldPath)| {
-            // A resource that is itself the template is written `.`, and fingerprints hold that.
-            let is_whole = part.is_empty() && origin.is_root();
-            let origin = if is_whole { &origin.with(Segment::Key("".into())) } else { origin };
-            Some(origin.join(&field.strip_prefix(&FieldPath::from(*part))?))
-        };
-        let unwritten = || self.written_at.field.item(&self.name).join(field);
-        self.origins.iter().rev().find_map(own).unwrap_or_else(unwritten)
-    }
-}
-
-impl Set<'_> {
-    pub fn is(&self, other: &Self) -> bool {
-        std::ptr::eq(self.shape, other.shape)
-            && (&self.written_at.key, self.shard) == (&other.written_at.key, other.shard)
-    }
-
-    /// `node set hot`, or nothing for the only set of a resource.
-    pub fn title(&self) -> String {
-        let words = [self.shape.name.as_deref(), self.written_at.key.as_deref()];
-        words.into_iter().flatten().collect::<Vec<_>>().join(" ")
     }
 }

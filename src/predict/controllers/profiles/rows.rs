@@ -1,8 +1,7 @@
 //! From changes and the rows that fit them to predictions.
 
 use super::changes::{Changed, Described, Trigger};
-use super::conditions::{ChangeContext, View};
-use super::layout::{Member, Set};
+use super::conditions::{ChangeContext, Member, Set, View};
 use super::steps;
 use crate::common::{Problem, Side, listed};
 use crate::input::config::{BlockScope, ChangeKind, Profile, Row, RowEffect, Test};

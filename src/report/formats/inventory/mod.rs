@@ -8,6 +8,7 @@ mod words;
 use super::terminal::Terminal;
 use crate::report::inventory::Inventory;
 
+/// A format that an inventory can be printed in.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum InventoryFormat {
     Human,

@@ -4,23 +4,14 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::repo_server::{PluginRender, RepoServer};
 use super::{helm_commands, kustomize_commands};
-use crate::common::yaml::Node;
 use crate::common::{Problem, RepoPath};
-use crate::discover::argocd::{Application, application, check_one_type, plugin, renderer_of};
+use crate::discover::argocd::{Application, application_plan, check_one_type, plugin, renderer_of};
 use crate::discover::{DeployerContext, Plan};
 use crate::input::revision::{InputFiles, Revision};
 use crate::model::k8s::Object;
-use crate::render::{Checkout, Programs, RenderSource, Renderer};
-
-/// What Argo CD's repo server is set up with.
-pub struct RepoServer<'a> {
-    pub programs: &'a Programs,
-    /// `kustomize.buildOptions`.
-    pub kustomize_options: &'a str,
-    /// `helm.valuesFileSchemes`.
-    pub values_file_schemes: &'a str,
-}
+use crate::render::{Checkout, RenderSource, Renderer};
 
 pub struct Generated {
     pub manifests: String,
@@ -28,15 +19,6 @@ pub struct Generated {
     pub inputs: BTreeSet<RepoPath>,
     /// The `.argocd-source` files that set the plugin's parameters.
     pub parameter_files: Vec<RepoPath>,
-}
-
-/// One source that is being rendered.
-pub(super) struct Generation<'a> {
-    pub server: &'a RepoServer<'a>,
-    pub application: &'a Application<'a>,
-    pub source: &'a Node,
-    pub folder: &'a RepoPath,
-    pub checkout: Checkout,
 }
 
 /// Renders `object`, whose source is `folder`, from a revision that lies on disk at `root`.
@@ -51,7 +33,7 @@ pub fn generate_manifests(
     let no_source = || Problem::new("the Application has no source");
     let application = &Application::new(object, &context).ok_or_else(no_source)?;
     let written = application.written.first().ok_or_else(no_source)?;
-    let plan = application::plan(object, &context).ok_or_else(no_source)?;
+    let plan = application_plan::plan(object, &context).ok_or_else(no_source)?;
     let files = application.override_files(folder);
     let mut parameter_files = Vec::new();
     for file in &files {
@@ -60,9 +42,9 @@ pub fn generate_manifests(
         parameter_files.extend(overrides.at("plugin.parameters").map(|_| file.clone()));
     }
     let source = &application.merged_source(written, &files)?;
-    let run = |commands: fn(&Generation<'_>) -> _| {
+    let run = |commands: fn(&PluginRender<'_>) -> _| {
         let checkout = Checkout::copy_of(root, server.programs.time_limit)?;
-        commands(&Generation { server, application, source, folder, checkout })
+        commands(&PluginRender { server, application, source, folder, checkout })
     };
     let manifests = match renderer_of(source, revision, folder) {
         Renderer::Helm => run(helm_commands::template).map_err(|failure| failure.problem)?,

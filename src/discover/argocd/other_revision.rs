@@ -3,25 +3,15 @@
 use std::collections::BTreeSet;
 
 use super::application_set::{generate, plan_of};
-use super::unseen::Case;
+use super::unseen::{Case, Generation};
 use crate::common::yaml::Node;
 use crate::discover::context::DeployerContext;
-use crate::discover::plan::{Caveat, ClusterName, Plan};
+use crate::discover::identity::ClusterName;
+use crate::discover::plan::{Ownership, Plan, References, UnmodelledField};
 use crate::input::revision::Revision;
 use crate::model::outcome::Assumption;
 use crate::render::{Gap, GapKind};
-use crate::sync::argocd::{POLICY, Policy};
-
-#[derive(Clone)]
-pub struct Generation {
-    /// The filled template.
-    pub application: Node,
-    pub policy: Policy,
-    /// What was supposed of a cluster or a service that git does not show.
-    pub case: Option<Case>,
-    /// Whether it is for a cluster that git or the settings show.
-    pub has_secret: bool,
-}
+use crate::sync::argocd::POLICY;
 
 /// What the set of `sibling` generates in a case that only the other revision supposes.
 pub fn plans_in_case(sibling: &Plan, case: &Case, revision: &Revision) -> Vec<Plan> {
@@ -31,10 +21,16 @@ pub fn plans_in_case(sibling: &Plan, case: &Case, revision: &Revision) -> Vec<Pl
     let is_inherited =
         |it: &&Assumption| !matches!(it, Assumption::Generates { set, .. } if *set == title);
     let adopt = |plan: Plan| Plan {
-        parent: sibling.parent.clone(),
-        ancestors: sibling.ancestors.clone(),
-        is_hand_applied: sibling.is_hand_applied,
-        consulted: [&plan.consulted[..], &sibling.consulted].concat(),
+        ownership: Ownership {
+            replacement: None,
+            displaces_namesake: false,
+            ..sibling.ownership.clone()
+        },
+        references: References {
+            value_files: [&plan.references.value_files[..], &sibling.references.value_files]
+                .concat(),
+            ..plan.references
+        },
         assumptions: (sibling.assumptions.iter().filter(is_inherited).cloned())
             .chain(plan.assumptions)
             .collect(),
@@ -48,7 +44,7 @@ pub fn plans_in_case(sibling: &Plan, case: &Case, revision: &Revision) -> Vec<Pl
 pub fn apply_policy(live: &Plan, next: &mut Plan, revision: &Revision) -> Option<()> {
     let (old, new) = (live.generation.clone()?, next.generation.clone()?);
     let set = next.owner.clone()?;
-    let caveat = |reason, help| Caveat {
+    let caveat = |reason, help| UnmodelledField {
         gap: Gap { subject: POLICY.to_owned(), reason, help, kind: GapKind::Setting },
         written: new.application.clone(),
     };
@@ -56,13 +52,13 @@ pub fn apply_policy(live: &Plan, next: &mut Plan, revision: &Revision) -> Option
     let excludes_more = || !exclusions(&set.root).is_subset(&exclusions(&earlier.root));
     if new.case.is_some() && set.root != earlier.root && excludes_more() {
         let reason = format!("{set} leaves out more clusters, and deletes their Applications");
-        next.caveats.push(caveat(
+        next.references.unmodelled_fields.push(caveat(
             reason,
             "Declare each `[[cluster]]` in vctlint.toml, to see which lose PVCs.",
         ));
     }
     if new.policy.updates {
-        next.caveats.extend((!old.policy.updates).then(|| {
+        next.references.unmodelled_fields.extend((!old.policy.updates).then(|| {
             let reason = format!("{set} did not update its Applications, so they may be older");
             caveat(reason, "`argocd app get` shows what they are in the cluster.")
         }));
@@ -74,7 +70,7 @@ pub fn apply_policy(live: &Plan, next: &mut Plan, revision: &Revision) -> Option
         (next.path, next.sources, next.namespace) = (kept.path, kept.sources, kept.namespace);
         next.cluster = live.cluster.clone().or(Some(ClusterName::in_cluster()));
         let policy = set.root.text_at(POLICY).unwrap_or_default();
-        next.caveats.push(caveat(
+        next.references.unmodelled_fields.push(caveat(
             format!("under `{policy}`, {set} does not pass this edit on to its Applications"),
             "They stay as they are. The edit counts only for Applications that are made later.",
         ));

@@ -6,27 +6,28 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::deployment::{Deployed, Deployment, Proximity};
-use super::search::{Candidate, CandidateState, DeploymentSearch, SearchKey};
+use super::search::{CandidateState, DeploymentSearch, PossibleHolder, SearchKey};
 use crate::common::yaml::Node;
 use crate::common::{RepoPath, Side};
 use crate::model::k8s::{DEFAULT_CLASS_MARKS, Kind, Object};
 use crate::model::storage::PvcNames;
 
+/// The result of looking an object up in a cluster.
 pub enum Answer<T> {
     Known(T),
     Absent,
-    Unknown(Unseen),
+    Unknown(Unrendered),
 }
 
 /// An answer of several items. They are absent only if both lists are empty.
 pub struct Answers<T> {
     pub known: Vec<T>,
-    pub unknown: Vec<Unseen>,
+    pub unknown: Vec<Unrendered>,
 }
 
 /// A deployment that may hold the answer, and whose objects are not known.
 #[derive(Clone)]
-pub struct Unseen {
+pub struct Unrendered {
     pub deployment: String,
     pub reason: String,
 }
@@ -107,18 +108,19 @@ impl ClusterIndex<'_> {
 
     /// The objects of a kind in deployments that may share the cluster, those of the object's own
     /// first. The files of any other deployment must hold `word`.
-    pub fn beside(&self, kind: &Kind, word: Option<&str>) -> Answers<Neighbour> {
+    pub fn neighbours(&self, kind: &Kind, word: Option<&str>) -> Answers<Neighbour> {
         self.beside_among(kind, word, |_| true)
     }
 
-    /// The same, from only those deployments whose files show a wanted object.
+    /// The neighbours of a kind, from only those deployments whose files show a wanted object.
     pub fn beside_if(
         &self,
         kind: &Kind,
         is_wanted: impl Fn(&Object) -> bool,
     ) -> Answers<Neighbour> {
         let is_it = |object: &Object| object.is(kind) && is_wanted(object);
-        let shows_it = |it: &Candidate| it.written.iter().chain(&it.deployment.objects).any(is_it);
+        let shows_it =
+            |it: &PossibleHolder| it.written.iter().chain(&it.deployment.objects).any(is_it);
         let mut found = self.beside_among(kind, None, shows_it);
         found.known.retain(|it| is_wanted(&it.object));
         found
@@ -128,7 +130,7 @@ impl ClusterIndex<'_> {
         &self,
         kind: &Kind,
         word: Option<&str>,
-        is_wanted: impl Fn(&Candidate) -> bool,
+        is_wanted: impl Fn(&PossibleHolder) -> bool,
     ) -> Answers<Neighbour> {
         let own = self.seen_from.deployment;
         let key = SearchKey::of_kind(kind, word);
@@ -236,7 +238,7 @@ impl ClusterIndex<'_> {
         known.push(Arc::new(own.clone()));
         unknown.extend(known.iter().filter_map(|deployment| {
             let reason = format!("`{}` cannot be read", deployment.unread.first()?.path());
-            Some(Unseen { deployment: deployment.name.clone(), reason })
+            Some(Unrendered { deployment: deployment.name.clone(), reason })
         }));
         let is_inside = |object: &Object| object.namespace.as_ref() == Some(&namespace.name);
         Answers { known: neighbours(&known, is_inside), unknown }
@@ -311,7 +313,7 @@ impl ClusterIndex<'_> {
         &self,
         kind: &Kind,
         word: Option<&str>,
-    ) -> impl Iterator<Item = Vec<Candidate>> {
+    ) -> impl Iterator<Item = Vec<PossibleHolder>> {
         let own = self.seen_from.deployment;
         let reached = move |proximity| {
             let all = self.search.reached(self.side);
@@ -319,7 +321,7 @@ impl ClusterIndex<'_> {
                 Proximity::Same => all.with_id(&own.id),
                 _ => all.with_kind(kind),
             };
-            let rendered = |deployment: &Arc<Deployment>| Candidate {
+            let rendered = |deployment: &Arc<Deployment>| PossibleHolder {
                 deployment: Arc::clone(deployment),
                 state: CandidateState::Rendered,
                 written: vec![],
@@ -331,7 +333,7 @@ impl ClusterIndex<'_> {
             self.search.candidates(self.side, &SearchKey::of_kind(kind, word))
         };
         let is_close =
-            move |it: &&Candidate| own.proximity(&it.deployment) <= Proximity::SameCluster;
+            move |it: &&PossibleHolder| own.proximity(&it.deployment) <= Proximity::SameCluster;
         let cluster = move || {
             // A class may be renamed on the way, so for one the word rules out nothing here.
             let word = word.filter(|_| *kind != Kind::STORAGE_CLASS);
@@ -343,7 +345,7 @@ impl ClusterIndex<'_> {
             ]
         };
         let elsewhere = move || {
-            let mut by_nearness: BTreeMap<_, Vec<Candidate>> = BTreeMap::new();
+            let mut by_nearness: BTreeMap<_, Vec<PossibleHolder>> = BTreeMap::new();
             for other in holding(word).iter().filter(|it| !is_close(it) && !it.is_template_only) {
                 let nearness = other.deployment.path.nearness(self.seen_from.path());
                 by_nearness.entry(Reverse(nearness)).or_default().push(other.clone());
@@ -356,7 +358,7 @@ impl ClusterIndex<'_> {
 
     fn objects_in(
         &self,
-        group: Vec<Candidate>,
+        group: Vec<PossibleHolder>,
         kind: &Kind,
         word: Option<&str>,
     ) -> Answers<Object> {
@@ -364,7 +366,7 @@ impl ClusterIndex<'_> {
         let mut group = self.search.render(self.side, group);
         group.retain(|candidate| {
             let key = SearchKey::of_kind(kind, word);
-            let is_named = |other: &Candidate| other.deployment.id == candidate.deployment.id;
+            let is_named = |other: &PossibleHolder| other.deployment.id == candidate.deployment.id;
             candidate.state == CandidateState::Rendered
                 || (own.may_share_cluster(&candidate.deployment)
                     && self.search.candidates(self.side, &key).iter().any(is_named))
@@ -385,7 +387,7 @@ impl ClusterIndex<'_> {
         &self,
         key: &SearchKey,
         counts: impl Fn(&Deployment) -> bool,
-    ) -> Vec<Candidate> {
+    ) -> Vec<PossibleHolder> {
         let own = self.seen_from.deployment;
         let mut candidates = self.search.candidates(self.side, key).to_vec();
         candidates.retain(|other| own.may_share_cluster(&other.deployment));
@@ -395,19 +397,21 @@ impl ClusterIndex<'_> {
                 found.iter().flat_map(|it| self.search.remote_releases(self.side, it, key));
             found.extend(releases.collect::<Vec<_>>());
         }
-        found.retain(|Candidate { deployment, .. }| {
+        found.retain(|PossibleHolder { deployment, .. }| {
             matches!(own.proximity(deployment), Proximity::SameCluster | Proximity::Undetermined)
                 && counts(deployment)
         });
         found
     }
 
-    fn by_availability(&self, rendered: Vec<Candidate>) -> Answers<Arc<Deployment>> {
+    fn by_availability(&self, rendered: Vec<PossibleHolder>) -> Answers<Arc<Deployment>> {
         let mut answers = Answers::default();
-        for Candidate { deployment, state, .. } in rendered {
+        for PossibleHolder { deployment, state, .. } in rendered {
             match state {
                 CandidateState::Unavailable(reason) => {
-                    answers.unknown.push(Unseen { deployment: deployment.name.clone(), reason });
+                    answers
+                        .unknown
+                        .push(Unrendered { deployment: deployment.name.clone(), reason });
                 }
                 CandidateState::Pending | CandidateState::Rendered => {
                     answers.known.push(deployment)

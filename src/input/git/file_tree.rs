@@ -8,13 +8,14 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::blob::{self, Blob};
-use super::git::{Git, GitObjectId};
+use super::program::{Git, GitObjectId};
 use crate::common::{Problem, RepoPath};
 
 type File<'a> = (&'a RepoPath, &'a Arc<Blob>);
 
+/// The files of a commit, the index, the work tree or a folder.
 #[derive(Clone, Default)]
-pub struct Snapshot {
+pub struct FileTree {
     pub(super) files: BTreeMap<RepoPath, Arc<Blob>>,
     /// Symbolic links that are still to be followed; each blob holds its target's path.
     pub(super) links: BTreeMap<RepoPath, Arc<Blob>>,
@@ -24,7 +25,7 @@ pub struct Snapshot {
     pub(super) git: Option<Git>,
 }
 
-impl Snapshot {
+impl FileTree {
     pub fn get(&self, path: &RepoPath) -> Option<&Arc<Blob>> {
         self.files.get(path)
     }
