@@ -9,6 +9,7 @@ use super::args::CheckOptions;
 use crate::common::{Problem, redacted};
 use crate::report::formats::Report;
 
+/// The exit status of a command.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Status {
     #[default]
@@ -17,6 +18,7 @@ pub enum Status {
     CouldNotCheck = 2,
 }
 
+/// All that a command has to say, and its exit status.
 #[derive(Default)]
 pub struct Output {
     pub stdout: String,

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::deployment_pairs::DeploymentPairs;
 use crate::common::{Problem, RepoPath, Unchecked, UncheckedKind, UncheckedLog, shortcuts};
-use crate::discover::{DeploymentPair, PlannedDeployment, RevisionDiff};
+use crate::discover::{DeploymentId, DeploymentPair, PlannedDeployment, RevisionDiff};
 use crate::input::git::Blob;
 use crate::input::revision::{Manifest, has_manifest_name, prefilter};
 use crate::render::{FailureKind, RenderSource, SourceFiles};
@@ -33,13 +33,16 @@ pub fn why(
     let has_no_values =
         |source: &RenderSource| source.helm().is_some_and(|helm| helm.values.is_empty());
     let is_default_values = plan.owner.is_none() && plan.renderers().all(has_no_values);
+    // A bootstrap chart gets its values from outside git, so with its defaults it names no real ones.
+    let outermost = DeploymentId::standalone(plan.id.root.clone());
+    let is_from_defaults = base_failed && plan.owner.is_some() && pairs.plans.both(&outermost).any(|it| it.plan.is_bare_chart() && it.plan.renderers().all(has_no_values));
     let is_old_news = base_failed || (is_default_values && matches!(pair.sides, [None, _]));
     let is_command = plan.renderers().any(|it| matches!(it, RenderSource::Command(_)));
     let path = &plan.path;
     let item = match failure.kind {
         FailureKind::Environment if holds_storage(change, pair) => Unchecked::fatal(path, problem),
         FailureKind::Broken if head_failed && !is_old_news => Unchecked::fatal(path, problem),
-        _ if is_default_values && has_working_values(pairs, path) => return None,
+        _ if (is_default_values || is_from_defaults) && has_working_values(pairs, path) => return None,
         FailureKind::Broken if head_failed && is_default_values && plan.is_bare_chart() => {
             Unchecked::unknowable(path, Problem { span: None, ..problem }.help(NEEDS_VALUES))
         }

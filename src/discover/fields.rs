@@ -134,7 +134,7 @@ mod tests {
 
     #[test]
     fn the_tables_have_the_fields_of_the_crds_and_no_others() {
-        for table in argocd::TABLES.iter().chain(&flux::fields::TABLES) {
+        for table in argocd::fields::TABLES.iter().chain(&flux::fields::TABLES) {
             let fields = upstream(&table.kind);
             for field in &fields {
                 let mut sections =
