@@ -54,7 +54,8 @@ pub fn diff(
         let mut report = report(input, compared, &settings, &programs, &live, options)?;
         report.accept_flags.extend(args.flags());
         // The user's release is all that was asked about.
-        let failure = report.unchecked.first_mut().filter(|_| has_release && report.has_failed);
+        let failure =
+            if has_release && report.has_failed { report.unchecked.first_mut() } else { None };
         if let Some(item) = failure.filter(|it| it.kind != UncheckedKind::Fatal) {
             item.kind = UncheckedKind::Fatal;
             item.problem.help = Some("Give the values that the release has now.".to_owned());

@@ -35,14 +35,21 @@ pub fn why(
     let is_default_values = plan.owner.is_none() && plan.renderers().all(has_no_values);
     // A bootstrap chart gets its values from outside git, so with its defaults it names no real ones.
     let outermost = DeploymentId::standalone(plan.id.root.clone());
-    let is_from_defaults = base_failed && plan.owner.is_some() && pairs.plans.both(&outermost).any(|it| it.plan.is_bare_chart() && it.plan.renderers().all(has_no_values));
+    let is_from_defaults = base_failed
+        && plan.owner.is_some()
+        && pairs
+            .plans
+            .both(&outermost)
+            .any(|it| it.plan.is_bare_chart() && it.plan.renderers().all(has_no_values));
     let is_old_news = base_failed || (is_default_values && matches!(pair.sides, [None, _]));
     let is_command = plan.renderers().any(|it| matches!(it, RenderSource::Command(_)));
     let path = &plan.path;
     let item = match failure.kind {
         FailureKind::Environment if holds_storage(change, pair) => Unchecked::fatal(path, problem),
         FailureKind::Broken if head_failed && !is_old_news => Unchecked::fatal(path, problem),
-        _ if (is_default_values || is_from_defaults) && has_working_values(pairs, path) => return None,
+        _ if (is_default_values || is_from_defaults) && has_working_values(pairs, path) => {
+            return None;
+        }
         FailureKind::Broken if head_failed && is_default_values && plan.is_bare_chart() => {
             Unchecked::unknowable(path, Problem { span: None, ..problem }.help(NEEDS_VALUES))
         }
@@ -117,7 +124,7 @@ fn review(base: Option<&Manifest>, head: Option<&Manifest>, holds_storage: bool)
     if let Some(broken) = base.filter(|base| !base.problems.is_empty()) {
         let was_manifest = broken.looks_like_one() && broken.template_marks() == 0;
         let concerns = holds_storage && (was_manifest || !broken.is_readable);
-        let first = broken.problems.first().filter(|_| concerns);
+        let first = if concerns { broken.problems.first() } else { None };
         return Vec::from_iter(first.map(|it| Unchecked::broken_in_base(&broken.file.path, it)));
     }
     let Some(head) = head.filter(|head| !head.problems.is_empty()) else { return vec![] };

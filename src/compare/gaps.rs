@@ -127,8 +127,11 @@ impl Gaps {
             let help = "Keep storage values in a ConfigMap, or review this change yourself.";
             gap(secret.span().path(), reason, help)
         });
-        let ended =
-            old.plan.deployer.suspension().filter(|_| new.plan.deployer.suspension().is_none());
+        let ended = if new.plan.deployer.suspension().is_none() {
+            old.plan.deployer.suspension()
+        } else {
+            None
+        };
         let resumed = ended.map(|suspension| {
             let reason = format!("in base {suspension}, so what is live may be older");
             let help = "Run again with `--base` set to the commit that suspended it.";

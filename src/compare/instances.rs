@@ -60,7 +60,7 @@ impl Instances {
 pub fn have_other_destinations(plans: &Plans, live: &Plan, next: &Plan) -> bool {
     let destination = |side, plan: &Plan| {
         let parent = &plans.get(side, plan.ownership.parent.as_ref()?)?.plan;
-        parent.cluster.as_ref().filter(|_| parent.owner.is_some())
+        if parent.owner.is_some() { parent.cluster.as_ref() } else { None }
     };
     let both = destination(Side::Base, live).zip(destination(Side::Head, next));
     both.is_some_and(|(old, new)| old != new && !old.may_respell(new))

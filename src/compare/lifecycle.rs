@@ -106,8 +106,10 @@ impl Transition<'_> {
 
     fn replaced(&self, owner: &Object) -> Option<Lifecycle> {
         let [live, next] = [self.live, self.next?].map(|plan| plan.ownership.replacement.as_ref());
-        let replacement =
-            Replacement::between(live, next).filter(|_| self.live.deployer.cascades())?;
+        if !self.live.deployer.cascades() {
+            return None;
+        }
+        let replacement = Replacement::between(live, next)?;
         let option = &replacement.option;
         let also = match live.filter(|it| it.is_forced()) {
             Some(_) => " Remove the mark from the live object too, before the merge.",

@@ -104,7 +104,7 @@ impl<'a> Comparison<'a> {
         pairs: &[Pair<Deployed<'_>>],
         unchecked: &UncheckedLog,
     ) -> Result<SnapshotChoice<'s>, Problem> {
-        let rest = self.searchable().filter(|_| !snapshots.is_empty());
+        let rest = if !snapshots.is_empty() { self.searchable() } else { None };
         let planned = || rest.iter().flat_map(|it| it.whereabouts());
         let clusters = planned().filter_map(|it| it.1).collect();
         if let Some(rest) = rest {
@@ -121,7 +121,7 @@ impl<'a> Comparison<'a> {
     }
 
     fn searchable(&self) -> Option<&RepositorySearch<'a>> {
-        self.rest.as_ref().filter(|_| self.is_searchable)
+        if self.is_searchable { self.rest.as_ref() } else { None }
     }
 
     /// Two files that the user named, as one deployment.

@@ -61,7 +61,7 @@ impl<'a> Moves<'a> {
                     let paired = self.pairs.successor(&old.plan);
                     let new = paired.or_else(|| self.renamed(old))?;
                     let is_kept = paired.is_some() && old.plan.has_owner_of(&new.plan);
-                    self.between(old, new, changes).filter(|_| !is_kept)
+                    if !is_kept { self.between(old, new, changes) } else { None }
                 })
             }
         }

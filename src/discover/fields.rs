@@ -75,7 +75,7 @@ impl FieldTable {
                 }
             }
             // Argo CD's `sources` is a list of what `source` is.
-            let source = root.fields.get("source").filter(|_| self.kind == APPLICATION);
+            let source = if self.kind == APPLICATION { root.fields.get("source") } else { None };
             root.fields.extend(source.cloned().map(|it| ("sources", it)));
             Arc::new(root)
         })

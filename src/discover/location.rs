@@ -112,7 +112,7 @@ impl SourcePath {
 
     /// The folder, if it is in the revision at hand.
     pub fn here(&self) -> Option<RepoPath> {
-        self.path.clone().filter(|_| self.is_followed())
+        if self.is_followed() { self.path.clone() } else { None }
     }
 
     /// The files that the path is among, and the path, if those are at hand.
@@ -135,7 +135,7 @@ impl SourcePath {
 
     /// The source for a folder that is not at hand. `written` is all that the deployer says of it.
     pub fn undetected(&self, written: Node) -> Source {
-        let path = self.path.clone().filter(|_| self.at.repository == RepositoryRef::This);
+        let path = if self.at.repository == RepositoryRef::This { self.path.clone() } else { None };
         self.source(RenderSource::Undetected { written, path })
     }
 }

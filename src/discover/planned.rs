@@ -40,7 +40,9 @@ pub enum RenderState {
 impl PlannedDeployment {
     pub fn new(revision: &Revision, mut plan: Plan) -> Self {
         let (mut inputs, mut artifact) = (plan.inputs(revision), None);
-        if let Some(patterns) = plan.references.source_ignore.clone().filter(|_| !plan.has_tree()) {
+        if let Some(patterns) = plan.references.source_ignore.clone()
+            && !plan.has_tree()
+        {
             let ignore = revision.source_ignore(&patterns);
             let is_ignored =
                 |file: &&RepoPath| ignore.leaves_out(file) && revision.snapshot.get(file).is_some();

@@ -22,7 +22,9 @@ pub fn add_consequences(objects: &[Entry<'_>], outcomes: &mut [Outcome]) {
     let mut reported: Vec<Cause> = Vec::new();
     for (pair, outcome) in objects.iter().zip(outcomes.iter_mut()) {
         for prediction in &mut outcome.predictions {
-            if let Some(base) = pair.base().filter(|_| prediction.deletes()) {
+            if let Some(base) = pair.base()
+                && prediction.deletes()
+            {
                 raise_total_loss(pair, prediction);
                 reported.extend(add_fate_of_data(base, prediction));
             }

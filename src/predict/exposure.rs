@@ -53,7 +53,8 @@ impl Exposure {
             let is_labelled = deployer.application().zip(volume).is_some_and(|(it, volume)| {
                 it.tracks_pvcs(object, volume, by, &modelled.config) == Tracked::Yes
             });
-            let orphans = deployer.orphans_pvcs_of(object).filter(|_| by == DeletedBy::Cascade);
+            let orphans =
+                if by == DeletedBy::Cascade { deployer.orphans_pvcs_of(object) } else { None };
             let guard = deployer.guard(object, by).or(orphans.map(DeletionGuard::Setting));
             match (retention.policy, guard) {
                 (RetentionPolicy::Kept, _) if !is_labelled => PvcFate::Retention(retention.clone()),

@@ -53,7 +53,10 @@ pub fn prune_released(
 
 /// Adds the PVCs that head goes on using, and that this change exposes to Argo CD's pruning.
 pub fn prune_ownerless(pair: &Pair<ModelledObject<'_>>, outcome: &mut Outcome) {
-    let Some(head) = pair.head().filter(|_| outcome.is_applied()) else { return };
+    let Some(head) = pair.head() else { return };
+    if !outcome.is_applied() {
+        return;
+    }
     let exposed = |side: &ModelledObject<'_>, how: Tracked| -> Vec<PvcGroup> {
         let volumes = side.model.volumes.iter();
         let exposed = volumes.filter(|it| it.ties.is_ownerless && tracked(side, it) == how);

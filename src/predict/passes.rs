@@ -93,7 +93,7 @@ impl Predictor<'_> {
             let deployment = pair.earliest().deployment;
             let is_synced = syncs.trigger(deployment).is_some()
                 || !matches!(deployment.lifecycle, Lifecycle::Synced);
-            self.snapshots.of(deployment).filter(|_| is_synced)
+            if is_synced { self.snapshots.of(deployment) } else { None }
         };
         let overlay = |pair: &Pair<Deployed<'a>>| match snapshot(pair) {
             Some(live) => {
@@ -277,7 +277,9 @@ fn by_rule(object: &ModelledObject<'_>, outcome: Outcome) -> Vec<Prediction> {
         let all_unknown = prediction.causes.iter().all(Cause::has_placeholder);
         if let Some(node) = &prediction.placeholder {
             object.not_checked(depends_on_placeholder(node.display(), Some(&node.span)));
-        } else if let Some(first) = prediction.causes.first().filter(|_| all_unknown) {
+        } else if let Some(first) = prediction.causes.first()
+            && all_unknown
+        {
             object
                 .not_checked(depends_on_placeholder(first, first.new.as_ref().map(|it| &it.span)));
         } else {

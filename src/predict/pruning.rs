@@ -33,8 +33,8 @@ pub fn as_deployed(registry: &Registry<'_>, removal: &Removal<'_>, syncs: &Syncs
         }),
     };
     if let Some(reason) = spared {
-        if let Some(suspension) =
-            deployer.suspension().filter(|_| registry.holds_unmodelled_storage(object))
+        if let Some(suspension) = deployer.suspension()
+            && registry.holds_unmodelled_storage(object)
         {
             let message = format!(
                 "{object} has storage that is not modelled, and is removed while {suspension}"
@@ -78,12 +78,12 @@ pub fn as_deployed(registry: &Registry<'_>, removal: &Removal<'_>, syncs: &Syncs
 fn explain(outcome: &mut Outcome, reason: &str, way_out: Option<&Step>) {
     for prediction in &mut outcome.predictions {
         prediction.reason.push(Statement::OwnerDeleted(reason.to_owned()));
-        let way_out = way_out.filter(|_| prediction.deletes());
+        let way_out = if prediction.deletes() { way_out } else { None };
         prediction.remedy.advice.splice(..0, way_out.cloned());
     }
     for release in &mut outcome.released {
         release.reason.owner_deleted = Some(reason.to_owned());
-        let way_out = way_out.filter(|_| release.deletes());
+        let way_out = if release.deletes() { way_out } else { None };
         release.remedy.advice.splice(..0, way_out.cloned());
     }
 }

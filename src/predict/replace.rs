@@ -136,7 +136,9 @@ impl Replace {
         let mut consequences = Vec::new();
 
         let lost: Vec<_> = deleted.iter().filter_map(|volume| volume.pvcs()).collect();
-        if let Some(first) = deleted.first().filter(|_| !lost.is_empty()) {
+        if let Some(first) = deleted.first()
+            && !lost.is_empty()
+        {
             consequences.push(format!("{} will be deleted", pvc_amount(&lost)));
             finding = finding.effect(Effect::Deleted(Deletion::Loss)).pvcs(lost);
             if let (Some(retention_field), Some(reason), false) =
@@ -160,7 +162,7 @@ impl Replace {
         }
         if let Some(refusal) = refusal {
             let consequences =
-                Some(listed(consequences) + ": ").filter(|_| !finding.effects.is_empty());
+                if !finding.effects.is_empty() { Some(listed(consequences) + ": ") } else { None };
             finding.reason.push(Statement::Text(consequences.unwrap_or_default() + &clause));
             let finding = finding.effect(Effect::Rejected(refusal)).assuming(assumptions);
             return Outcome::of([finding.advice(remedy.advice).steps(remedy.steps)]);
@@ -186,7 +188,8 @@ impl Replace {
                 .predictions
                 .push(finding.advice(remedy.advice).steps(remedy.steps).assuming(assumptions));
         }
-        let earlier = earlier_scale_down(object, &base.model).filter(|_| !deleted.is_empty());
+        let earlier =
+            if !deleted.is_empty() { earlier_scale_down(object, &base.model) } else { None };
         outcome.predictions.extend(earlier.map(|note| note.causes(causes)));
         outcome
     }

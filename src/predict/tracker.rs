@@ -158,7 +158,10 @@ impl<'a> PvcTracker<'a> {
                 });
                 // Of two new sets that want one name, the later one gets the finding.
                 let rival = other.head().filter(|_| position < index);
-                let Some(owner) = other.base().or(rival).filter(|_| !is_deleted) else { continue };
+                let Some(owner) = other.base().or(rival) else { continue };
+                if is_deleted {
+                    continue;
+                }
                 found.extend(owner.model.volumes.iter().filter_map(|volume: &OwnedPvcs| {
                     let is_generated = |it: &OwnedPvcs| it.origin == Origin::Generated;
                     let are_rivals =

@@ -23,10 +23,14 @@ impl Update<'_> {
             return Outcome::default();
         }
         let deployer = &head.deployment.deployer;
-        let suspension = deployer
-            .suspension()
-            .filter(|_| matches!(base.deployment.lifecycle, Lifecycle::Synced));
-        if let Some(reinstall) = self.reinstall(syncs).filter(|_| suspension.is_none()) {
+        let suspension = if matches!(base.deployment.lifecycle, Lifecycle::Synced) {
+            deployer.suspension()
+        } else {
+            None
+        };
+        if let Some(reinstall) = self.reinstall(syncs)
+            && suspension.is_none()
+        {
             return match base.deployment.deployer.orphans_pvcs_of(base.object) {
                 Some(why) => outcome.withheld(&Withholding::NeverSent(why.to_owned())),
                 None => self.replaced(reinstall, outcome),

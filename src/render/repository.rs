@@ -107,7 +107,7 @@ impl Fetchable for RemoteRevision<'_> {
 /// Into the bare repository `clone`. Gives the commit.
 fn fetch(fetcher: &Fetcher<'_>, url: &str, pin: &Pin) -> Result<String, Failure> {
     let refs = Refs::parse(&fetcher.git(&["ls-remote", "--", url])?);
-    let named = refs.find(pin).filter(|_| !pin.is_full_commit());
+    let named = if !pin.is_full_commit() { refs.find(pin) } else { None };
     let missing = || Problem::new("it has no such tag, branch or commit");
     let commit = named.map(|(_, commit)| commit).or(pin.commit()).ok_or_else(missing)?;
     let wanted = match named {

@@ -207,16 +207,19 @@ impl Source {
 
     /// Its pin, if that is one of this repository.
     pub fn own_pin(&self) -> Option<&Pin> {
-        self.pin().filter(|_| self.at.repository == RepositoryRef::This)
+        if self.at.repository == RepositoryRef::This { self.pin() } else { None }
     }
 
     pub fn unopened(&self) -> Option<TreeRef> {
-        self.at.tree().filter(|_| self.files == SourceFiles::Unopened)
+        if self.files == SourceFiles::Unopened { self.at.tree() } else { None }
     }
 
     /// The folder of this repository that it deploys, be it at a pin or through an artifact.
     pub fn folder(&self) -> Option<RepoPath> {
-        let path = self.renderer.path().filter(|_| self.at.repository == RepositoryRef::This)?;
+        if self.at.repository != RepositoryRef::This {
+            return None;
+        }
+        let path = self.renderer.path()?;
         let Some(tree) = self.files.tree() else { return Some(path.clone()) };
         let mut files = tree.revision.snapshot.beneath(path);
         let written =

@@ -25,7 +25,9 @@ impl Deployer {
             ));
         };
         let [key, value] = mark(tool, live, by);
-        if let Some(obstacle) = self.obstacle_to_edits(live).filter(|_| tool != Tool::Helm) {
+        if let Some(obstacle) = self.obstacle_to_edits(live)
+            && tool != Tool::Helm
+        {
             let text = format!("Mark the live object so that {tool} leaves it, since {obstacle}:");
             let change = format!("--overwrite {}", shell_word(&format!("{key}={value}")));
             return Step::run(text, [kubectl::on(live, "annotate", &change)]);

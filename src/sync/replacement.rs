@@ -42,7 +42,7 @@ impl Replacement {
     pub fn between<'a>(live: Option<&'a Self>, next: Option<&'a Self>) -> Option<&'a Self> {
         let acts = |it: &&Self| it.kind != Trigger::BecomingHook || live.is_none();
         let lasting = live.filter(|it| it.kind == Trigger::Force);
-        next.filter(acts).or(lasting).filter(|_| live != next)
+        if live != next { next.filter(acts).or(lasting) } else { None }
     }
 
     pub fn is_forced(&self) -> bool {

@@ -36,7 +36,8 @@ pub fn run(args: &GithubArgs) -> Output {
         },
     };
     let is_quiet = checked.as_ref().is_ok_and(Report::is_quiet);
-    let pull_request = event.ok().and_then(|it| it.pull_request()).filter(|_| args.comment);
+    let pull_request =
+        if args.comment { event.ok().and_then(|it| it.pull_request()) } else { None };
     let mishaps = [
         append("GITHUB_STEP_SUMMARY", &markdown(SUMMARY_LIMIT)),
         checked.as_ref().map_or(Ok(()), |it| append("GITHUB_OUTPUT", &outputs(it))),

@@ -24,7 +24,7 @@ pub fn decide(
     let live = fetch(check, account)?;
     let state = |pointer: &str| live.pointer(&format!("/status/operationState{pointer}"));
     let is_dry_run = state("/operation/sync/dryRun").is_some_and(|it| it == true);
-    let attempt = state("/syncResult").filter(|_| !is_dry_run);
+    let attempt = if !is_dry_run { state("/syncResult") } else { None };
     let is_whole = state("/phase").is_some_and(|it| it == "Succeeded")
         && items(&live, "/status/operationState/operation/sync/resources").is_empty();
     let keeps_no_history = live.pointer("/spec/revisionHistoryLimit").is_some_and(|it| it == 0);

@@ -26,7 +26,10 @@ impl<'a> Respelled<'a> {
 
     /// `None` if kubectl would refuse the place too.
     pub fn mend(&mut self, error: &ScanError) -> Option<()> {
-        let at = error.marker().byte_offset().filter(|_| self.inserted.len() < MOST_INSERTED)?;
+        if self.inserted.len() >= MOST_INSERTED {
+            return None;
+        }
+        let at = error.marker().byte_offset()?;
         let rest = self.text.get(at..)?;
         match error.kind() {
             // `"a"# note`

@@ -71,7 +71,8 @@ impl Document {
     fn edits(&self, new: Option<&Self>) -> Vec<Edit> {
         let Some(new) = new else { return self.removal() };
         let mut edits = self.storage.edits(&new.storage);
-        let roots = self.root.as_ref().zip(new.root.as_ref()).filter(|_| self.storage.has_own());
+        let roots =
+            if self.storage.has_own() { self.root.as_ref().zip(new.root.as_ref()) } else { None };
         edits.extend(roots.and_then(|(old, new)| Edit::at("metadata.namespace", old, new)));
         edits
     }

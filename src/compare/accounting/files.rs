@@ -181,11 +181,12 @@ impl Accounts<'_> {
     ) -> Vec<Edit> {
         let path = &documents.file.path;
         let [old, new] = documents.roots().map(|roots| roots.first().copied());
-        let Some((old, new)) =
-            old.zip(new).filter(|_| KUSTOMIZATION_FILES.contains(&path.file_name()))
-        else {
+        let Some((old, new)) = old.zip(new) else {
             return vec![];
         };
+        if !KUSTOMIZATION_FILES.contains(&path.file_name()) {
+            return vec![];
+        }
         let renamings = RENAMING_KEYS.into_iter().filter_map(|key| Edit::at(key, old, new));
         let is_unseen =
             |edit: &Edit| render.holds_storage && (render.has_failed || !rendered.shows(edit));

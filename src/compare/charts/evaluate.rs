@@ -69,7 +69,11 @@ impl<'a> Evaluator<'a> {
 
     /// `None` for a template that is not at hand, or that calls itself.
     pub fn include(&mut self, name: &str, dot: TermId, scope: Scope) -> Option<TermId> {
-        let template = self.named.get(name).filter(|_| self.calls.iter().all(|it| it.0 != name))?;
+        let template = self.named.get(name)?;
+        if !self.calls.iter().all(|it| it.0 != name) {
+            return None;
+        }
+
         let when = self.reached_when(scope);
         self.calls.push((name.to_owned(), when));
         let output = self.run(template, dot);

@@ -80,7 +80,11 @@ impl Slice {
         let made_up = |term: &TermId| {
             let Term::Key(key) = terms.get(*term) else { return None };
             let default = key.in_values(&defaults).unwrap_or(&Value::Null);
-            let setting = probe(key, default).filter(|_| !is_true(default))?;
+            let setting = probe(key, default)?;
+            if is_true(default) {
+                return None;
+            }
+
             // Every user has set it, so it narrows nothing.
             Some((key.clone(), Setting { is_switch: true, ..setting }))
         };

@@ -26,7 +26,7 @@ pub const KUBE_API_VERSIONS: &str = "KUBE_API_VERSIONS";
 impl Application<'_> {
     /// `None` for an Application that is written in the repository.
     pub fn environment(&self) -> Option<&Node> {
-        self.object.root.get(KEY).filter(|_| self.context.nearby.is_none())
+        if self.context.nearby.is_none() { self.object.root.get(KEY) } else { None }
     }
 
     /// `NAMESPACE_NAME`, which is its name to Argo CD if it is outside Argo CD's own namespace.

@@ -33,7 +33,10 @@ pub fn generator_of(
     context: &DeployerContext<'_>,
 ) -> Option<(Object, Node)> {
     let is_artifact = reference.text_at("kind") == Some("ExternalArtifact");
-    let name = reference.text_at("name").filter(|_| is_artifact)?;
+    if !is_artifact {
+        return None;
+    }
+    let name = reference.text_at("name")?;
     let entry = |generator: &Object| {
         entries(generator, context).into_iter().find(|it| it.text_at("name") == Some(name))
     };

@@ -22,7 +22,8 @@ use crate::sync::flux::{
 };
 
 /// The kinds that a HelmRelease takes its chart or values from.
-const REFERRED_KINDS: [&str; 5] = ["ConfigMap", "GitRepository", "OCIRepository", "HelmRepository", "HelmChart"];
+const REFERRED_KINDS: [&str; 5] =
+    ["ConfigMap", "GitRepository", "OCIRepository", "HelmRepository", "HelmChart"];
 
 pub fn plans(object: &Object, context: &DeployerContext<'_>) -> Vec<Plan> {
     Vec::from_iter(match object {
@@ -54,8 +55,10 @@ pub fn may_read_other_files<'a>(
         holds(name) && (revision.is_in_chart(file) || revision.objects(file).iter().any(has_it))
     };
     let names_files = || {
-(holds("GitRepository") && !names_only_absent_charts(revision, file)) || holds("ExternalArtifact") || !revision.outside.sources.is_empty()
-};
+        (holds("GitRepository") && !names_only_absent_charts(revision, file))
+            || holds("ExternalArtifact")
+            || !revision.outside.sources.is_empty()
+    };
     let refers = || referred_names().iter().any(names);
     holds(KUSTOMIZE_API)
         || (holds(OPERATOR_API) && holds(&RESOURCE_SET.name))
@@ -65,9 +68,13 @@ pub fn may_read_other_files<'a>(
 /// Whether each HelmRelease in `file` names a chart by a path that the revision does not have.
 fn names_only_absent_charts(revision: &Revision, file: &RepoPath) -> bool {
     let is_absent = |release: &Object| {
-        let written = release.root.text_at("spec.chart.spec.chart").filter(|it| !it.contains(['$', '{', '<']));
+        let written = release
+            .root
+            .text_at("spec.chart.spec.chart")
+            .filter(|it| !it.contains(['$', '{', '<']));
         let path = written.and_then(|it| RepoPath::default().join(it));
-        path.is_some_and(|it| !revision.snapshot.exists(&it)) && release.root.at("spec.chart.spec.valuesFiles").is_none()
+        path.is_some_and(|it| !revision.snapshot.exists(&it))
+            && release.root.at("spec.chart.spec.valuesFiles").is_none()
     };
     let objects = revision.objects(file);
     !objects.is_empty() && objects.iter().all(|it| it.is(HELM_RELEASE) && is_absent(it))

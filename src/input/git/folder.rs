@@ -84,7 +84,9 @@ pub fn read_chart(path: &Path) -> Result<FileTree, Problem> {
             let name = entry.path()?.to_string_lossy().into_owned();
             let inner = name.trim_start_matches("./").split_once('/');
             let file = inner.and_then(|(_, inner)| RepoPath::default().join(inner));
-            if let Some(file) = file.filter(|_| entry.header().entry_type().is_file()) {
+            if let Some(file) = file
+                && entry.header().entry_type().is_file()
+            {
                 files.insert(file.clone(), Blob::holding(file, blob::read_limited(entry)));
             }
         }

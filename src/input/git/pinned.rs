@@ -40,7 +40,7 @@ impl<'a> PinReader<'a> {
                 .help("Give the token `contents: read`, or check out with `fetch-depth: 0`.")
         };
         let named = self.refs.as_ref().ok().and_then(|refs| refs.find(pin));
-        let named = named.filter(|_| !pin.is_full_commit());
+        let named = if !pin.is_full_commit() { named } else { None };
         let Some(wanted) = named.map(|(_, commit)| commit).or(pin.commit()) else {
             return Err(self.refs.as_ref().map_or_else(cannot, |_| self.missing(pin)));
         };

@@ -97,7 +97,7 @@ impl Repository {
 
     pub fn compare_with(self, base: Base) -> Result<(FileTreePair, Compared), Problem> {
         let git = &self.git;
-        let own = self.head_commit.as_deref().filter(|_| self.is_commit);
+        let own = if self.is_commit { self.head_commit.as_deref() } else { None };
         let listed = match &base.commit {
             Some(commit) if shortcuts::are_on() => {
                 listing::commit_from(git, commit, self.stored, own)?

@@ -157,8 +157,8 @@ impl StorageFields {
             path.0.pop();
         }
         for item in node.items() {
-            if let Some(name) =
-                item.get("name").filter(|_| path.last_key().is_some_and(names::lists_members))
+            if let Some(name) = item.get("name")
+                && path.last_key().is_some_and(names::lists_members)
             {
                 self.members.push(Setting { path: path.clone(), node: name.clone() });
             }

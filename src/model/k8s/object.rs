@@ -75,7 +75,7 @@ impl Object {
     }
 
     pub fn unfetched_values(&self) -> Option<&Node> {
-        self.root.get("values").filter(|_| self.form == Form::UnfetchedRelease)
+        if self.form == Form::UnfetchedRelease { self.root.get("values") } else { None }
     }
 
     pub fn group(&self) -> &str {

@@ -163,7 +163,7 @@ impl Decoder<'_> {
             (Shape::Text, Value::Text(text)) => written.filter(|_| !text.is_empty()),
             (Shape::OptionalText, Value::Text(_)) | (Shape::Flag, Value::Bool(_)) => written,
             (Shape::Defaulted(default), Value::Text(text)) => {
-                written.filter(|_| !text.is_empty() && **text != *default)
+                if !text.is_empty() && **text != *default { written } else { None }
             }
             (Shape::Choice(choices), Value::Text(text)) => {
                 if !text.is_empty() && !choices.contains(&&**text) {

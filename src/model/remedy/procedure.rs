@@ -108,7 +108,9 @@ impl Remedy {
         let Some(first) = self.steps.iter().take(sync).position(|it| it.needs_sync_paused) else {
             return;
         };
-        if let Some(step) = self.steps.get_mut(sync).filter(|_| !sync_commands.is_empty()) {
+        if let Some(step) = self.steps.get_mut(sync)
+            && !sync_commands.is_empty()
+        {
             step.text = format!(
                 "Merge. Wait until the deployer has fetched the commit and, if this change edits \
                  its own settings, until those are live. {}",
@@ -134,7 +136,9 @@ impl Remedy {
 
     /// One merge sets off every finding, so none may be synced before all are prepared.
     pub fn wait_for_others(&mut self, others: usize) {
-        if let Some(sync) = self.sync_position().filter(|_| others > 0) {
+        if let Some(sync) = self.sync_position()
+            && others > 0
+        {
             let others = counted(others, "other finding");
             let text = format!(
                 "Do not merge or sync yet. That would also set off {others}, in whichever \

@@ -63,8 +63,9 @@ fn collect<'a>(node: &'a Node, path: &mut FieldPath, found: &mut Vec<(FieldPath,
         return;
     }
     let is_leaf = !node.is_map() && !node.items().iter().any(Node::is_map);
-    if let Some((key, sections)) =
-        keys.split_last().filter(|_| is_leaf && node.value != Value::Null)
+    if let Some((key, sections)) = keys.split_last()
+        && is_leaf
+        && node.value != Value::Null
     {
         let is_section = |name: &String| SECTIONS.iter().any(|it| name.contains(it));
         let is_about_claims = match &**key {

@@ -170,11 +170,8 @@ pub fn through_rename(removal: &Removal<'_>) -> Option<Vec<Step>> {
         };
         let twin = new.iter().find(is_twin)?;
         let mut names = twin.names.clone();
-        if let Some((old, new)) = volume
-            .names
-            .ordinals()
-            .zip(names.ordinals())
-            .filter(|_| twin.origin == Origin::Generated)
+        if let Some((old, new)) = volume.names.ordinals().zip(names.ordinals())
+            && twin.origin == Origin::Generated
         {
             let moved = "Move the change of replicas or ordinals to a later commit.";
             steps.extend((!old.without(new).is_empty()).then(|| Step::edit(moved)));
@@ -253,7 +250,10 @@ pub fn through_removal(base: &ModelledObject<'_>) -> Vec<Step> {
 
 /// The policy of the PersistentVolume that a PVC is bound to, if git has that too.
 fn declared_volume(claim: &ModelledObject<'_>) -> Option<Reclaim> {
-    let own = claim.model.volumes.first().filter(|_| claim.object.is(Kind::PVC))?;
+    if !claim.object.is(Kind::PVC) {
+        return None;
+    }
+    let own = claim.model.volumes.first()?;
     Reclaim::in_git(claim, &own.names, &own.claim).filter(|it| it.decided_by.is(Kind::VOLUME))?;
     Reclaim::of(claim, own).pop()
 }

@@ -43,8 +43,11 @@ impl<'a> StatefulSpec<'a> {
     pub fn read(object: &'a Object, support: Support) -> Result<Self, Problem> {
         let spec = spec_of(object)?;
         let replicas = count_at(&object.root, "spec.replicas")?.unwrap_or(1);
-        let start =
-            count_at(&object.root, "spec.ordinals.start")?.filter(|_| support.start_ordinal);
+        let start = if support.start_ordinal {
+            count_at(&object.root, "spec.ordinals.start")?
+        } else {
+            None
+        };
         let retention = |key: &str| {
             let field = RetentionField::new(FieldPath::from(POLICY).at(key));
             if support.retention {

@@ -64,7 +64,10 @@ fn keep_dropped(base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Option<
     let (old, new) =
         (&base.model.volumes.first()?.on_removal, &head.model.volumes.first()?.on_removal);
     let is_lost = (old.policy, new.policy) == (RetentionPolicy::Kept, RetentionPolicy::Deleted);
-    let field = new.field.as_ref().filter(|_| is_lost)?;
+    if !is_lost {
+        return None;
+    }
+    let field = new.field.as_ref()?;
     let edit = Edit::new(&field.path, field.path.follow(&base.object.root).or(old.written()), None);
     edit.old.is_some().then(|| deletes_from_now(head).causes([edit]).pvcs(head.model.pvcs()))
 }

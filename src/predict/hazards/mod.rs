@@ -33,7 +33,10 @@ pub fn add_introduced(
         }
     }
     for (pair, outcome) in objects.iter().zip(outcomes.iter_mut()) {
-        let Some(head) = pair.head().filter(|_| outcome.is_applied()) else { continue };
+        let Some(head) = pair.head() else { continue };
+        if !outcome.is_applied() {
+            continue;
+        }
         let mut hazards = of_object(pair.base(), head, &removed);
         hazards.retain(|hazard| !hazard.causes.iter().any(|it| is_ignored(it, outcome)));
         outcome.predictions.extend(hazards);

@@ -34,7 +34,10 @@ pub fn hidden(base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Vec<Predi
     });
     let predict = |old: Mounted<'_>| {
         let pvcs = base.model.pvcs_behind(old.folder.claim);
-        let prediction = mounts.predict(&old).filter(|_| !pvcs.is_empty())?;
+        if pvcs.is_empty() {
+            return None;
+        }
+        let prediction = mounts.predict(&old)?;
         Some(prediction.effect(Effect::Hazard).pvcs(pvcs))
     };
     each.filter_map(predict).collect()

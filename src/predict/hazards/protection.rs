@@ -92,8 +92,8 @@ impl Loss {
                             Some(PvcFate::Guarded(DeletionGuard::Setting(_)))
                         )
                     );
-                if let Some(PvcFate::Guarded(guard)) =
-                    was.on(by).filter(|_| deletes || is_on_request)
+                if let Some(PvcFate::Guarded(guard)) = was.on(by)
+                    && (deletes || is_on_request)
                 {
                     loss.add(base, head, new, guard, by);
                     PvcGroup::add(&mut loss.pvcs, after.and_then(OwnedPvcs::pvcs));

@@ -60,7 +60,9 @@ pub fn keep_to_git(
         (None, Pair::Kept { .. }) => (vec![], trigger.map(edits_of).unwrap_or_default()),
     };
     // To accept the loss of the PVCs that git shows is not to accept that of more.
-    if let Some(same) = same.filter(|_| prediction.deletes()) {
+    if let Some(same) = same
+        && prediction.deletes()
+    {
         let mut more = prediction.pvcs.clone();
         same.pvcs.iter().for_each(|it| PvcGroup::remove(&mut more, &it.names));
         salt.extend((!more.is_empty()).then(|| Edit::new(MORE_THAN_GIT, None, None)));

@@ -144,7 +144,7 @@ fn as_sent(
     let [old, new] = [written.earliest(), written.latest()];
     let sent = new.deployment.deployer.application().and_then(|application| {
         let is_whole = application.sent(old.object, new.object, config).ok()? == new.object.root;
-        application.sent(live, &wanted, config).ok().filter(|_| is_whole)
+        if is_whole { application.sent(live, &wanted, config).ok() } else { None }
     });
     Object { root: sent.unwrap_or(wanted.root), ..wanted }
 }
@@ -216,11 +216,10 @@ impl Trees {
             self.take_field("spec.persistentVolumeReclaimPolicy", Some(&policy), "Retain");
             return Some(Some(&live.meta));
         }
-        let live = snapshot
-            .beside(object)?
-            .deployments
-            .get(&object.name)
-            .filter(|_| object.is(Kind::DEPLOYMENT))?;
+        if !object.is(Kind::DEPLOYMENT) {
+            return None;
+        }
+        let live = snapshot.beside(object)?.deployments.get(&object.name)?;
         let strategy =
             self.nowhere.with_text(if live.recreates { "Recreate" } else { "RollingUpdate" });
         self.take_field("spec.strategy.type", Some(&strategy), "RollingUpdate");

@@ -63,7 +63,10 @@ pub fn released_with_pods(pair: &Entry<'_>, outcome: &mut Outcome) {
         None => Some(Cause::removal(object)),
         Some(head) => Edit::at("spec.replicas", &object.root, &head.object.root).map(Cause::from),
     };
-    let Some(cause) = cause.filter(|_| !pvcs.is_empty()) else { return };
+    let Some(cause) = cause else { return };
+    if pvcs.is_empty() {
+        return;
+    }
     for release in &mut outcome.released {
         pvcs.iter().for_each(|gone| PvcGroup::remove(&mut release.pvcs, &gone.names));
     }

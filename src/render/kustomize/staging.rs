@@ -164,7 +164,11 @@ impl<'a, 'j> Staging<'a, 'j> {
         let is_built =
             folder.join(reference).is_some_and(|it| revision.kustomizations.contains(&it));
         let inflation = |configuration: &Node| {
-            Inflation::generated(configuration).filter(|_| key == "generators" && !is_built)
+            if key == "generators" && !is_built {
+                Inflation::generated(configuration)
+            } else {
+                None
+            }
         };
         for configuration in configurations.iter().filter(|it| inflation(it).is_none()) {
             let kind = configuration.text_at("kind").unwrap_or("unnamed");

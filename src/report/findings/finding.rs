@@ -256,7 +256,7 @@ fn locate<'a>(pair: &Pair<Deployed<'a>>, prediction: &Prediction, blame: &mut Bl
 fn move_behind<'a>(pair: &Pair<Deployed<'a>>) -> Option<&'a Move> {
     let base = pair.base()?.deployment;
     let is_deleted = pair.head().is_none() || matches!(base.lifecycle, Lifecycle::Deleted { .. });
-    base.moved.as_ref().filter(|_| is_deleted)
+    if is_deleted { base.moved.as_ref() } else { None }
 }
 
 fn locate_move<'a>(moved: &'a Move, blame: &mut Blame<'a>) -> Option<Blamed> {

@@ -95,7 +95,9 @@ fn finding(report: &Report, group: &Group<'_>, terminal: Terminal) -> String {
             };
             excerpts.add(Side::Head, &written.span, Some(label));
         }
-        if let Some(written) = cause.old.as_ref().filter(|_| old != new) {
+        if let Some(written) = cause.old.as_ref()
+            && old != new
+        {
             excerpts.add(
                 Side::Base,
                 &written.span,

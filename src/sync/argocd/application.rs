@@ -133,7 +133,11 @@ pub enum Tracking {
 
 /// Argo CD's `hook: Skip`, under which it never applies the object.
 pub fn skip_option(object: &Object) -> Option<SyncOption> {
-    let node = object.annotation(ARGO_HOOK).filter(|_| values(object, ARGO_HOOK).eq(["Skip"]))?;
+    let node = object.annotation(ARGO_HOOK)?;
+    if !values(object, ARGO_HOOK).eq(["Skip"]) {
+        return None;
+    }
+
     let key = OptionKey::Annotation(ARGO_HOOK.to_owned());
     Some(SyncOption::new("Argo CD's `hook: Skip`", key, node))
 }

@@ -21,5 +21,5 @@ pub const KINDS: [Kind; 4] = [KUSTOMIZATION, HELM_RELEASE, RESOURCE_SET, INPUT_P
 
 /// The values of a HelmRelease.
 pub fn inline_values(object: &Object) -> Option<&Node> {
-    object.root.at("spec.values").filter(|_| object.is(HELM_RELEASE))
+    if object.is(HELM_RELEASE) { object.root.at("spec.values") } else { None }
 }

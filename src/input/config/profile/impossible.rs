@@ -28,7 +28,9 @@ pub fn impossible(profile: &Profile) -> Vec<Problem> {
             !claim.pvc.0.contains(&Piece::Ordinal)
                 && !claim.pvc.fill(|_| String::new()).contains('*')
         };
-        if let Some(count) = set.count.first().filter(|_| set.claims.iter().all(is_one)) {
+        if let Some(count) = set.count.first()
+            && set.claims.iter().all(is_one)
+        {
             let problem = Problem::new("this count can never matter: each `pvc` names one PVC");
             check.problems.push(count.blame(problem.help("End the name with `-{n}` or `-*`.")));
         }

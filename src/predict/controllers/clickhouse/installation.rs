@@ -78,7 +78,8 @@ impl<'a> Installation<'a> {
 
     fn template(&self, node: &Node) -> Result<Template, Problem> {
         let has_management = self.version >= STORAGE_MANAGEMENT;
-        let defaults = self.spec.at("defaults.storageManagement").filter(|_| has_management);
+        let defaults =
+            if has_management { self.spec.at("defaults.storageManagement") } else { None };
         let setting = |key| {
             [Some(node), defaults]
                 .into_iter()

@@ -68,8 +68,11 @@ impl Controller for Installations {
         head: &ModelledObject<'_>,
         existing: &[FoundPvcs<'_>],
     ) -> Result<Outcome, Problem> {
-        let refusal = malformed(head.object, [], &schema::validation_errors(head.object))
-            .filter(|_| head.model.has_storage());
+        let refusal = if head.model.has_storage() {
+            malformed(head.object, [], &schema::validation_errors(head.object))
+        } else {
+            None
+        };
         Ok(refusal
             .map_or_else(|| adoption::take_over(head, existing), |it| Outcome::of([it]))
             .assuming(merge::assumption(head)))

@@ -347,10 +347,11 @@ fn misplaced_setting(before: &Template, after: &Template) -> Option<Prediction> 
 /// PVCs that get the Retain label from this reconcile. That is worth saying only if it is put off.
 pub fn newly_retained(old: &Installation<'_>, new: &Installation<'_>) -> Option<Prediction> {
     let relabelled = old.pvcs().filter_map(|(pod, before)| {
-        let after = new
-            .templates
-            .get(&before.claim.name)
-            .filter(|_| new.has_pvc(pod, &before.claim.name))?;
+        let after = new.templates.get(&before.claim.name)?;
+        if !new.has_pvc(pod, &before.claim.name) {
+            return None;
+        }
+
         (before.retention.policy == RetentionPolicy::Deleted
             && after.retention.policy == RetentionPolicy::Kept)
             .then(|| {

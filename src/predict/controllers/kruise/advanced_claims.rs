@@ -243,7 +243,9 @@ impl<'a> ClaimUpdate<'a> {
         };
         let is_stalled = prediction.as_ref().is_some_and(|it| it.rule == Rule::RolloutStalled);
         let mut outcome = Outcome::of(prediction.map(|it| it.causes(change.causes())));
-        if let Some(old) = change.old().filter(|_| !is_stalled) {
+        if let Some(old) = change.old()
+            && !is_stalled
+        {
             outcome.released.push(self.left_behind(old, change));
         }
         outcome

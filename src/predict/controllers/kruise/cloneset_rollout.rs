@@ -435,9 +435,11 @@ impl<'a> CloneSet<'a> {
             .or(immutable)
             .or_else(|| self.dangling_mount(new))
             .or_else(|| {
-                edits
-                    .refusal_when_in_place_only(object)
-                    .filter(|_| new.method == Method::InPlaceOnly)
+                if new.method == Method::InPlaceOnly {
+                    edits.refusal_when_in_place_only(object)
+                } else {
+                    None
+                }
             })
     }
 

@@ -51,7 +51,10 @@ impl Controller for SidecarSets {
 
 fn validation_errors(object: &Object) -> Option<ValidationError> {
     const FIELD: &str = "spec.namespace";
-    let node = object.root.at(FIELD).filter(|_| object.version() == "v1beta1")?;
+    if object.version() != "v1beta1" {
+        return None;
+    }
+    let node = object.root.at(FIELD)?;
     Some(ValidationError::new(
         FIELD,
         node,

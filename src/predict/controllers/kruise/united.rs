@@ -220,8 +220,11 @@ impl<'a> United<'a> {
         let mut outcome = Outcome::default();
         for name in self.allocation.keys() {
             let Some(new) = new.filter(|new| new.allocation.contains_key(name)) else {
-                let kind_change =
-                    Edit::at(self.nested.field(), old_root, new_root).filter(|_| new.is_none());
+                let kind_change = if new.is_none() {
+                    Edit::at(self.nested.field(), old_root, new_root)
+                } else {
+                    None
+                };
                 let causes =
                     kind_change.map_or_else(|| layout.clone(), |kind_change| vec![kind_change]);
                 outcome
@@ -239,7 +242,9 @@ impl<'a> United<'a> {
             }
             outcome.extend(updated);
         }
-        if let Some(patch) = patches.first().filter(|_| self.nested == Nested::CloneSet) {
+        if let Some(patch) = patches.first()
+            && self.nested == Nested::CloneSet
+        {
             let problem = Problem::new(format!(
                 "`{}` of {} changes, which may replace pods and delete their PVCs",
                 patch.edit.subject, head.object
@@ -282,10 +287,12 @@ impl<'a> United<'a> {
     ) -> Result<Option<Prediction>, Problem> {
         let volumes = self.model_of(name)?.volumes;
         let pvcs: Vec<_> = volumes.iter().filter_map(OwnedPvcs::pvcs).collect();
-        let Some(retention) = volumes.first().map(|it| &it.on_removal).filter(|_| !pvcs.is_empty())
-        else {
+        let Some(retention) = volumes.first().map(|it| &it.on_removal) else {
             return Ok(None);
         };
+        if pvcs.is_empty() {
+            return Ok(None);
+        }
         let object = self.context.object;
         let clause = match new {
             Some(_) => format!("{object} loses the subset `{name}`"),

@@ -61,7 +61,9 @@ impl Controller for Workloads {
             let refusal = creation::refused_update(base, head, reason).causes(edits);
             return Ok(Outcome::of([refusal.procedure("Revert this, or:", steps)]));
         }
-        if let Some(refusal) = recreate_refusal(base, head).filter(|_| is_judged) {
+        if let Some(refusal) = recreate_refusal(base, head)
+            && is_judged
+        {
             return Ok(Outcome::of([refusal]));
         }
         let is_manual = object.is(REPLICA_SET)

@@ -132,8 +132,8 @@ impl<'a> Collector<'a> {
         let mut places = old.sets.iter().filter(is_kept).zip(&new.sets);
         let is_moved =
             |(old, new): &(&Set<'_>, &Set<'_>)| std::ptr::eq(old.shape, new.shape) && !old.is(new);
-        if let Some((before, after)) =
-            places.find(is_moved).filter(|_| old.sets.iter().all(|it| is_kept(&it)))
+        if let Some((before, after)) = places.find(is_moved)
+            && old.sets.iter().all(|it| is_kept(&it))
         {
             let cause = Edit {
                 subject: list_of(&before.written_at),
@@ -253,7 +253,9 @@ impl<'a> Collector<'a> {
     }
 
     fn in_member(&mut self, sides: ChangeContext<'a>, old: &Member<'_>, new: &Member<'_>) {
-        if let Some(mount) = old.mounts.first().filter(|_| new.is_unmounted()) {
+        if let Some(mount) = old.mounts.first()
+            && new.is_unmounted()
+        {
             let what = Described::Other(format!("loss of the mount of the {}", old.title()));
             let cause = Edit::new(&mount.field, mount.node.as_ref(), None);
             self.add(ChangeKind::Unmounted, sides, what, vec![cause]);

@@ -174,7 +174,9 @@ impl<'a> Reader<'a> {
                 shape.default_size.as_ref().map(|it| anchor.with_text(it)),
             ),
         ] {
-            if let Some(default) = default.filter(|_| filled.at(field).is_none()) {
+            if let Some(default) = default
+                && filled.at(field).is_none()
+            {
                 filled = filled.with_at(field, default);
             }
         }

@@ -55,8 +55,8 @@ impl Controller for Profile {
         }
         let sides = ChangeContext::alone(self, View::of(head));
         // A webhook does not pause.
-        if let Some(pause) =
-            self.paused.iter().find(|it| sides.holds(it)).filter(|_| outcome.is_applied())
+        if let Some(pause) = self.paused.iter().find(|it| sides.holds(it))
+            && outcome.is_applied()
         {
             let reason = format!("{} is paused, as {}", self.target.title, pause.text);
             outcome = outcome.withheld(&Withholding::OperatorPaused(reason));
@@ -77,7 +77,9 @@ impl Controller for Profile {
                     base.not_checked(not_described(self, base, "some of the storage"));
                 }
                 let mut outcome = deletion::delete(removal);
-                if let Some(row) = row.filter(|_| !base.model.pvcs().is_empty()) {
+                if let Some(row) = row
+                    && !base.model.pvcs().is_empty()
+                {
                     qualify(&mut outcome, removal, row);
                 }
                 outcome.assuming(assumption(self, base))

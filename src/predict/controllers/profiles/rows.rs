@@ -318,9 +318,11 @@ impl<'a> Case<'a> {
         let sides = self.changed.sides;
         let side = sides.base.set?.shape.when_scaled.as_ref().map(|it| it.side);
         let deciding = if side == Some(Side::Head) { sides.head.member } else { sides.base.member };
-        let on_scale_down = deciding
-            .and_then(|it| it.volume.on_scale_down.as_ref())
-            .filter(|_| self.is(ChangeKind::ScaleDown));
+        let on_scale_down = if self.is(ChangeKind::ScaleDown) {
+            deciding.and_then(|it| it.volume.on_scale_down.as_ref())
+        } else {
+            None
+        };
         on_scale_down.or(sides.base.member.map(|it| &it.volume.on_removal))
     }
 
