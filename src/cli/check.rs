@@ -92,7 +92,7 @@ pub fn check(
     let AffectedDeployments { deployments: [_, head], has_failed, unbuilt, .. } =
         &comparison.reached;
     let applications = head.iter().filter_map(|deployment| {
-        Some((deployment.deployer.application()?.name.clone(), deployment.id.clone()))
+        Some((deployment.deployer.application_name()?.to_owned(), deployment.id.clone()))
     });
     let checked = Checked {
         findings,

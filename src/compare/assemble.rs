@@ -20,8 +20,6 @@ use crate::input::revision::Unread;
 use crate::model::k8s::Object;
 use crate::model::outcome::Assumption;
 use crate::render::{FailureKind, Gap, GapKind, RenderOutput, StandIn};
-use crate::sync::Deployer;
-use crate::sync::flux::Suspension;
 
 /// The deployments that a change reaches, as they were rendered on each side.
 #[derive(Default)]
@@ -231,13 +229,12 @@ fn both_sides(
             head.unread.push(Unread::Unknown(new.plan.path.clone()));
         }
         // The plans hold the chart's version, so with equal plans that has not moved.
-        if let (Deployer::HelmRelease(release), Some(owner)) = (&mut head.deployer, &new.plan.owner)
-            && release.awaited_chart_version.is_some()
+        if let Some(owner) = &new.plan.owner
             && old.plan.deployer == new.plan.deployer
             && old.plan.cluster == new.plan.cluster
             && old.plan.renderers().eq(new.plan.renderers())
         {
-            release.suspension.get_or_insert(Suspension::ChartVersionUnchanged(owner.to_string()));
+            head.deployer.await_chart_version(owner);
         }
     }
     [base, head]

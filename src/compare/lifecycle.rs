@@ -7,8 +7,8 @@ use crate::model::outcome::{Cause, Subject};
 use crate::model::remedy::{Step, kubectl};
 use crate::render::RenderSource;
 use crate::render::helm::ValuesFile;
-use crate::sync::argocd::{API, APPLICATION, FINALIZER, PRESERVE};
-use crate::sync::{Deployer, Replacement};
+use crate::sync::Replacement;
+use crate::sync::argocd::{API, APPLICATION};
 
 /// What becomes of a whole deployment: it syncs, is deleted with its owner, or is left behind.
 #[derive(Clone, Default)]
@@ -73,8 +73,7 @@ impl Lifecycle {
     }
 
     fn updated(owner: &Object, live: &Plan, next: &Plan) -> Self {
-        let releases = live.deployer.helm_release().zip(next.deployer.helm_release());
-        releases.and_then(|(old, new)| old.new_identity(new)).map_or(Self::Synced, |cause| {
+        live.deployer.reinstall_for(&next.deployer).map_or(Self::Synced, |cause| {
             let part = &cause.subject;
             let reason = format!("the new {part} makes Flux uninstall the release of {owner}");
             Self::Deleted { reason, cause: cause.into(), protection: None }
@@ -202,33 +201,7 @@ pub fn of_owner(owner: &Object, plan: &Plan, parent: Option<&Plan>) -> Option<St
         let text = format!("First take the finalizer off by hand, since {owner} updates nothing:");
         return Some(Step::run(text, [kubectl::on(&application, "patch", patch)]));
     }
-    let set = |setting: &str| format!("`{setting}` on {owner}");
-    let lists = ["metadata.finalizers", "spec.template.metadata.finalizers"].into_iter();
-    let mut written = lists.flat_map(|field| owner.root.items_at(field)).filter_map(Node::text);
-    let finalizer = written.find(|name| name.starts_with(FINALIZER));
-    let without = format!("without the finalizer `{}`", finalizer.unwrap_or(FINALIZER));
-    let edit = match (&plan.deployer, plan.origin) {
-        (Deployer::Kustomization(_), _) => set(match owner.root.at("spec.deletionPolicy") {
-            Some(_) => "spec.deletionPolicy: Orphan",
-            None => "spec.prune: false",
-        }),
-        (Deployer::Application(_), PlanOrigin::Generated { .. }) => {
-            let preserve = set(&format!("{PRESERVE}: true"));
-            match (owner.root.is_true_at(PRESERVE), finalizer.is_some()) {
-                (false, false) => preserve,
-                (false, true) => format!("{preserve}, {without}"),
-                (true, _) => format!("{owner} {without}"),
-            }
-        }
-        (Deployer::Application(_), _) => format!("{owner} {without}"),
-        (
-            Deployer::HelmRelease(_)
-            | Deployer::ResourceSet(_)
-            | Deployer::Helm
-            | Deployer::Unknown { .. },
-            _,
-        ) => return None,
-    };
+    let edit = plan.deployer.edit_against_cascade(owner)?;
     let patcher = parent.filter(|it| patches_deletion(it)).and_then(|it| it.owner.as_ref());
     let place =
         patcher.map(|parent| format!(" The `patches` of {parent} set that, so do it there."));

@@ -44,7 +44,7 @@ fn overwrite<'a>(
 /// base's another where the suffix moves, and takes it out where it decides nothing.
 pub fn settle_version_suffix(sides: &mut Sides<Option<Deployment>>) {
     let version = |side: &Option<Deployment>| -> Option<ChartVersion> {
-        side.as_ref()?.deployer.helm_release()?.chart_version.clone()
+        side.as_ref()?.deployer.chart_version().cloned()
     };
     let [old, new] = sides.each_ref().map(version);
     if let ([Some(base), Some(head)], Some(old), Some(new)) = (&mut *sides, &old, &new)

@@ -84,8 +84,7 @@ pub fn pair_objects([base, head]: &Sides<Deployments>) -> ObjectPairs<'_> {
 /// Helm deletes what leaves a release, even if another tool has adopted it since.
 fn is_deleted_by_helm(base: &Deployed<'_>, head: &Deployed<'_>) -> bool {
     let [old, new] = [base, head].map(|it| &it.deployment.deployer);
-    old.helm_release().is_some()
-        && new.helm_release().is_none()
+    old.deletes_what_moves_to(new)
         && matches!(base.deployment.lifecycle, Lifecycle::Synced)
         && old.spares_from_prune(base.object).is_none()
 }

@@ -46,10 +46,7 @@ fn winner(known: &Plans, [base, head]: &Sides<Vec<&Plan>>) -> Option<Plan> {
         return None;
     }
     let is_generated = |plan: &Plan| matches!(plan.origin, PlanOrigin::Generated { .. });
-    let refuses = |parent: &Plan| {
-        let application = parent.deployer.application();
-        application.is_some_and(|it| it.option("FailOnSharedResource=true").is_some())
-    };
+    let refuses = |parent: &Plan| parent.deployer.refuses_shared_objects();
     // A set cannot take an Application that another set owns.
     Some(match (is_generated(old), is_generated(new)) {
         (true, true) => old.clone(),

@@ -228,8 +228,7 @@ impl Plan {
 
     /// The ancestors of the deployments whose owners it holds.
     pub fn lineage(&self) -> Vec<Ancestor> {
-        let release =
-            self.deployer.helm_release().map(|it| it.identity.clone()).unwrap_or_default();
+        let release = self.deployer.release_identity().to_vec();
         let replacement = self.ownership.replacement.clone();
         let own =
             self.owner.as_ref().map(|it| Ancestor { owner: OwnerId::of(it), release, replacement });

@@ -13,7 +13,6 @@ use crate::render::helm::Values;
 use crate::render::{
     self, Failure, FailureKind, RenderContext, RenderOutput, RenderRequest, RenderSource,
 };
-use crate::sync::Deployer;
 
 /// A plan in one revision, with the files that it reads and the result of its render.
 pub struct PlannedDeployment {
@@ -77,10 +76,7 @@ impl PlannedDeployment {
             sources: &self.plan.sources,
             namespace: self.plan.namespace.as_ref(),
             has_deployer: self.plan.deployer.is_known(),
-            runs_hooks: !matches!(
-                self.plan.deployer,
-                Deployer::Kustomization(_) | Deployer::ResourceSet(_)
-            ),
+            runs_hooks: self.plan.deployer.runs_hooks(),
             common_metadata: self.plan.deployer.common_metadata(),
             changed_files,
         };

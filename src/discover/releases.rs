@@ -9,19 +9,11 @@ use crate::render::helm::Values;
 
 /// Under `upgrade.preserveValues`, a value that head drops stays as base had it.
 pub fn preserve_values([base, head]: &mut Sides<Vec<Plan>>) {
-    let earlier = std::cell::LazyCell::new(|| {
-        base.iter().map(|plan| (&plan.id, plan)).collect::<BTreeMap<_, _>>()
-    });
+    let earlier: BTreeMap<_, _> = base.iter().map(|plan| (&plan.id, plan)).collect();
     // The files are the chart's defaults, not the release's values.
     let is_default = |values: &&Values| matches!(values, Values::File(_) | Values::InChart(_));
     for Plan { id, deployer, sources, .. } in head {
-        let Some(release) = deployer.helm_release().filter(|it| it.preserves_values) else {
-            continue;
-        };
-        let is_upgraded = |plan: &&&Plan| {
-            plan.deployer.helm_release().is_some_and(|old| old.new_identity(release).is_none())
-        };
-        let old = earlier.get(&*id).filter(is_upgraded);
+        let old = earlier.get(&*id).filter(|live| deployer.preserves_values_of(&live.deployer));
         let old = old.and_then(|plan| plan.renderers().find_map(RenderSource::helm));
         if let (Some(old), Some(RenderSource::Helm(new))) =
             (old, sources.first_mut().map(|source| &mut source.renderer))

@@ -50,8 +50,8 @@ impl Exposure {
         let retention =
             volume.map_or(Retention::always(RetentionPolicy::Deleted), |it| it.on_removal.clone());
         let fate = |by| {
-            let is_labelled = deployer.application().zip(volume).is_some_and(|(it, volume)| {
-                it.tracks_pvcs(object, volume, by, &modelled.config) == Tracked::Yes
+            let is_labelled = volume.is_some_and(|it| {
+                deployer.tracks_pvcs(object, it, by, &modelled.config) == Tracked::Yes
             });
             let orphans =
                 if by == DeletedBy::Cascade { deployer.orphans_pvcs_of(object) } else { None };

@@ -10,7 +10,7 @@ use crate::model::k8s::Kind;
 use crate::model::outcome::{Cause, Outcome, Prediction, Withholding};
 use crate::model::remedy::{Remedy, Step};
 use crate::model::rules::Rule;
-use crate::sync::{Deployer, Hook, Tool};
+use crate::sync::Hook;
 
 pub fn hook_of(object: &ModelledObject<'_>) -> Option<Hook> {
     Hook::of(&object.deployment.deployer, object.object)
@@ -52,7 +52,7 @@ pub fn update(update: Update<'_>, hook: &Hook, plain: Outcome, syncs: &Syncs<'_>
         };
     }
     // A hook is not among the objects that the tool keeps track of.
-    if is_new && (hook.tool == Tool::Helm || !runs) {
+    if is_new && (hook.is_pruned_at_once() || !runs) {
         let removal = Removal { base, successor: None, starts_empty: false };
         let mut outcome = pruning::as_deployed(registry, &removal, syncs);
         for release in &mut outcome.released {
@@ -81,11 +81,7 @@ pub fn introduced(head: &ModelledObject<'_>) -> Option<Prediction> {
 /// Hooks are read from git alone, so no earlier sync is needed.
 fn way_out(head: &ModelledObject<'_>, hook: &Hook, is_new: bool) -> Step {
     let deployer = &head.deployment.deployer;
-    let more = match (hook.tool, deployer) {
-        (Tool::Helm, Deployer::Helm) if !is_new => " Upgrade with `--take-ownership` that once.",
-        (Tool::ArgoCd, _) => " To have it made before other objects, use a sync wave.",
-        _ => "",
-    };
+    let more = hook.advice_for_ordinary_object(deployer.is_helm_by_hand() && !is_new);
     Step::edit(format!(
         "Take {} off {} in this change{}. No mark against deletion protects a hook.{more}",
         hook.annotations(head.object),

@@ -12,13 +12,10 @@ pub fn as_sent(
     head: &ModelledObject<'_>,
     outcome: Outcome,
 ) -> Outcome {
-    let Some(application) = head.deployment.deployer.application() else {
-        return outcome;
-    };
     if outcome.is_empty() {
         return outcome;
     }
-    let sent = match application.sent(base.object, head.object, &head.config) {
+    let sent = match head.deployment.deployer.sent(base.object, head.object, &head.config) {
         Ok(root) if root == head.object.root => return outcome,
         Ok(root) => Object { root, ..head.object.clone() },
         Err(problem) => {

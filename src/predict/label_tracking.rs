@@ -116,10 +116,9 @@ fn causes(
 }
 
 fn tracked(side: &ModelledObject<'_>, volume: &OwnedPvcs) -> Tracked {
-    let Some(application) = side.deployment.deployer.application() else { return Tracked::No };
     let is_cascade = matches!(side.deployment.lifecycle, Lifecycle::Deleted { .. });
     let by = if is_cascade { DeletedBy::Cascade } else { DeletedBy::Prune };
-    application.tracks_pvcs(side.object, volume, by, &side.config)
+    side.deployment.deployer.tracks_pvcs(side.object, volume, by, &side.config)
 }
 
 fn prunes(side: &ModelledObject<'_>) -> bool {

@@ -28,7 +28,7 @@ pub fn as_deployed(registry: &Registry<'_>, removal: &Removal<'_>, syncs: &Syncs
             deployment.deployer.spares_from_cascade(object).map(|it| it.to_string())
         }
         Lifecycle::Synced => deployer.suspension().map(Suspension::to_string).or_else(|| {
-            let of_all = || deployer.application().filter(|_| is_emptied)?.spares_all_from_prune();
+            let of_all = || if is_emptied { deployer.spares_all_from_prune() } else { None };
             Some(deployer.spares_from_prune(object).or_else(of_all)?.to_string())
         }),
     };

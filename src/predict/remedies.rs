@@ -10,7 +10,7 @@ use crate::discover::DeploymentId;
 use crate::model::outcome::{Effect, Prediction};
 use crate::model::remedy::{PauseSteps, Precondition, Requirement, Step};
 use crate::render::{EARLIER_RANDOM, RANDOM};
-use crate::sync::{Deployer, Owner};
+use crate::sync::Owner;
 
 const MOST_NAMED: usize = 3;
 
@@ -65,8 +65,8 @@ fn pause_steps(Deployment { deployer, owner, lifecycle, .. }: &Deployment) -> Pa
         return steps;
     }
     // An owner that this change removes is not the one to sync.
-    let resume = match (deployer, owner) {
-        (Deployer::Kustomization(_) | Deployer::HelmRelease(_), Some(Owner { object, .. })) => {
+    let resume = match owner {
+        Some(Owner { object, .. }) if deployer.pause_stops_cascade() => {
             let text = format!(
                 "While it is suspended, the removal of {object} deletes nothing. Then delete by \
                  hand what it leaves and nothing else has taken over."

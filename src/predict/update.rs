@@ -13,7 +13,7 @@ use crate::model::outcome::{Cause, Outcome, Refusal, Subject, Withholding};
 use crate::model::remedy::Step;
 use crate::model::storage::RetentionPolicy;
 use crate::render::helm::VersionSuffix;
-use crate::sync::{ApplyMode, DeletedBy, Deployer, SyncOption, Tool, configures_other_objects};
+use crate::sync::{ApplyMode, DeletedBy, SyncOption, configures_other_objects};
 
 impl Update<'_> {
     /// `outcome` is what a plain apply would do.
@@ -53,8 +53,7 @@ impl Update<'_> {
         let deployer = &head.deployment.deployer;
         let is_forced = |refusal| match refusal {
             Refusal::Immutable | Refusal::Invalid => true,
-            // A patch that does not decode is answered as invalid, but a server-side apply is not.
-            Refusal::Malformed => deployer.tool(head.object) == Some(Tool::ArgoCd),
+            Refusal::Malformed => deployer.forces_malformed(head.object),
             Refusal::Forbidden | Refusal::Denied | Refusal::Unserved => false,
         };
         let forced = |option: &SyncOption, causes, plain: &Outcome| {
@@ -92,13 +91,11 @@ impl Update<'_> {
         };
         let advice = match &self.head.deployment.deployer {
             _ if outcome.refusals().next().is_none() => return outcome,
-            Deployer::Kustomization(_) => {
+            deployer if deployer.applies_all_or_nothing() => {
                 "While it is refused, Flux applies nothing else in this stage of the \
                  Kustomization either."
             }
-            Deployer::HelmRelease(release)
-                if release.chart_version.iter().flat_map(|it| &it.suffix).any(is_about) =>
-            {
+            deployer if deployer.chart_version().iter().flat_map(|it| &it.suffix).any(is_about) => {
                 "Flux adds a suffix to the chart's version, so this is refused again whenever \
                  that moves. Take the version out of this field first."
             }
@@ -114,8 +111,7 @@ impl Update<'_> {
     }
 
     fn skips_unchanged(self) -> bool {
-        let application = self.head.deployment.deployer.application();
-        application.is_some_and(|it| it.option("ApplyOutOfSyncOnly=true").is_some())
+        self.head.deployment.deployer.skips_unchanged()
     }
 
     pub fn replaced(self, replace: Replace, otherwise: Outcome) -> Outcome {
@@ -141,7 +137,7 @@ impl Update<'_> {
                 vec![protection.clone().unwrap_or_else(mark)],
             ));
         }
-        let option = head.deployment.deployer.helm_release()?.uninstall.as_ref()?;
+        let option = head.deployment.deployer.uninstall_on_refusal()?;
         Some(Replace::new(
             format!(
                 "{} deletes the whole release with {object}, and installs it again",

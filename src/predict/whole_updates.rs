@@ -12,15 +12,14 @@ use crate::sync::flux::ApplyMethod;
 /// Helm sends every object in each upgrade, changed or not.
 pub fn by_helm(update: Update<'_>, outcome: Outcome, syncs: &Syncs<'_>) -> Outcome {
     let head = update.head;
-    let release = head.deployment.deployer.helm_release();
-    let Some((release, force)) = release.and_then(|it| Some((it, it.force.as_ref()?))) else {
+    let Some((force, method)) = head.deployment.deployer.forced_upgrade() else {
         return outcome;
     };
     let is_upgraded = syncs.trigger(head.deployment).is_some();
     if !is_upgraded || !outcome.is_applied() || !head.object.is_pvc_without_volume() {
         return outcome;
     }
-    match release.apply_method {
+    match method {
         ApplyMethod::ServerSide => outcome,
         ApplyMethod::ClientSide => {
             let way_out = Step::edit(format!(

@@ -102,11 +102,11 @@ impl Deployer {
         orphans.then_some("`deletionPropagation: orphan` leaves its pods and PVCs as they are")
     }
 
-    pub fn application(&self) -> Option<&ApplicationSync> {
+    pub(super) fn application(&self) -> Option<&ApplicationSync> {
         if let Self::Application(application) = self { Some(application) } else { None }
     }
 
-    pub fn helm_release(&self) -> Option<&ReleaseSync> {
+    pub(super) fn helm_release(&self) -> Option<&ReleaseSync> {
         if let Self::HelmRelease(release) = self { Some(release) } else { None }
     }
 

@@ -80,6 +80,20 @@ impl Hook {
         listed(read.filter(|key| object.annotation(key).is_some()).map(|key| format!("`{key}`")))
     }
 
+    /// Whether an object that becomes this hook is pruned, even if the hook then runs.
+    pub fn is_pruned_at_once(&self) -> bool {
+        self.tool == Tool::Helm
+    }
+
+    /// A sentence to follow the advice to make it an ordinary object.
+    pub fn advice_for_ordinary_object(&self, needs_adoption: bool) -> &'static str {
+        match self.tool {
+            Tool::Helm if needs_adoption => " Upgrade with `--take-ownership` that once.",
+            Tool::ArgoCd => " To have it made before other objects, use a sync wave.",
+            Tool::Helm | Tool::Flux | Tool::FluxOperator => "",
+        }
+    }
+
     /// Whether running it deletes the object that is there.
     pub fn deletes(&self) -> bool {
         self.deletes_before || self.deletes_after

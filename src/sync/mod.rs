@@ -9,6 +9,7 @@ mod guard;
 mod hook;
 mod preconditions;
 mod protection;
+mod questions;
 mod replacement;
 mod tool;
 

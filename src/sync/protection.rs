@@ -5,12 +5,14 @@ use std::borrow::Cow;
 
 use super::apply_mode::ApplyMode;
 use super::argocd::{APPLICATION_SET, ApplicationSync, SYNC_OPTIONS};
+use super::argocd::{FINALIZER, PRESERVE};
 use super::deployer::Deployer;
 use super::flux::{FLUX_MARKS, OPERATOR_MARKS, reconcilers, resource_set};
 use super::guard::{self, DeletedBy, DeletionGuard, RESOURCE_POLICY};
 use super::hook::Hook;
 use super::tool::Tool;
 use crate::common::shell_word;
+use crate::common::yaml::Node;
 use crate::model::k8s::{Kind, Object};
 use crate::model::remedy::{Step, kubectl};
 
@@ -98,6 +100,41 @@ impl Deployer {
         }
     }
 
+    /// Why nothing stops a deletion, as a clause.
+    pub fn why_unguarded(&self, by: DeletedBy) -> &'static str {
+        match (self, by) {
+            (Self::Helm | Self::HelmRelease(_), _) => "no keep policy stops Helm",
+            (Self::Unknown { .. }, _) => "no mark stops a prune",
+            (_, DeletedBy::Prune) => "pruning is on",
+            (_, DeletedBy::Cascade) => "the deletion cascades",
+        }
+    }
+
+    /// The edit after which the deletion of `owner` leaves all that it deployed. A release has none.
+    pub fn edit_against_cascade(&self, owner: &Object) -> Option<String> {
+        let set = |setting: &str| format!("`{setting}` on {owner}");
+        let lists = ["metadata.finalizers", "spec.template.metadata.finalizers"].into_iter();
+        let mut written = lists.flat_map(|field| owner.root.items_at(field)).filter_map(Node::text);
+        let finalizer = written.find(|name| name.starts_with(FINALIZER));
+        let without = format!("without the finalizer `{}`", finalizer.unwrap_or(FINALIZER));
+        Some(match self {
+            Self::Kustomization(_) if owner.root.at("spec.deletionPolicy").is_some() => {
+                set("spec.deletionPolicy: Orphan")
+            }
+            Self::Kustomization(_) => set("spec.prune: false"),
+            Self::Application(_)
+                if owner.is(APPLICATION_SET) && !owner.root.is_true_at(PRESERVE) =>
+            {
+                let preserve = set(&format!("{PRESERVE}: true"));
+                if finalizer.is_some() { format!("{preserve}, {without}") } else { preserve }
+            }
+            Self::Application(_) => format!("{owner} {without}"),
+            Self::HelmRelease(_) | Self::ResourceSet(_) | Self::Helm | Self::Unknown { .. } => {
+                return None;
+            }
+        })
+    }
+
     /// The fields of `owner` that decide whether it deletes, the weightiest first.
     pub fn deleting_fields(&self, owner: &Object, by: DeletedBy) -> &'static [&'static str] {
         match (self, by, owner.is(APPLICATION_SET)) {
@@ -110,7 +147,7 @@ impl Deployer {
             ],
             (Self::Application(_), DeletedBy::Cascade, false) => &["metadata.finalizers"],
             (Self::Application(_), DeletedBy::Cascade, true) => {
-                &["spec.template.metadata.finalizers", crate::sync::argocd::PRESERVE]
+                &["spec.template.metadata.finalizers", PRESERVE]
             }
             (Self::Kustomization(_), DeletedBy::Prune, _) => &["spec.prune"],
             (Self::Kustomization(_), DeletedBy::Cascade, _) => {

@@ -164,7 +164,9 @@ fn each_type_that_a_folder_exports_says_what_it_is() {
             let text = fs::read_to_string(file.with_extension("rs"))
                 .or_else(|_| fs::read_to_string(file.join("mod.rs")))
                 .unwrap();
-            let lines: Vec<&str> = text.lines().filter(|line| !line.starts_with("#[")).collect();
+            let is_attribute =
+                |line: &&str| ["#[", ")]", " "].iter().any(|it| line.starts_with(it));
+            let lines: Vec<&str> = text.lines().filter(|line| !is_attribute(line)).collect();
             for pair in lines.windows(2) {
                 let words: Vec<_> =
                     pair[1].split(|it: char| !it.is_alphanumeric()).take(3).collect();

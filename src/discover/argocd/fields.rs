@@ -5,6 +5,7 @@ use crate::discover::fields::FieldTable;
 use crate::discover::plan::UnmodelledField;
 use crate::model::k8s::Object;
 use crate::render::{Gap, GapKind};
+use crate::sync::argocd::RESPECT_IGNORED;
 use crate::sync::argocd::{APPLICATION, APPLICATION_SET, exempt_paths, is_sync_policy};
 
 /// A plugin, jsonnet and each generator that is not evaluated have gaps of their own.
@@ -90,7 +91,7 @@ pub fn caveats(object: &Object) -> Vec<UnmodelledField> {
 /// Only the cluster knows which fields a manager has. That matters only if they are not sent.
 fn ignored_managers(spec: &Node) -> Option<UnmodelledField> {
     let mut options = spec.items_at("syncPolicy.syncOptions").iter().filter_map(Node::text);
-    options.find(|option| *option == "RespectIgnoreDifferences=true")?;
+    options.find(|option| *option == RESPECT_IGNORED)?;
     let managers = spec
         .items_at("ignoreDifferences")
         .iter()

@@ -140,8 +140,7 @@ impl Danger {
         let is_sent = |count: &Node| {
             let root = workload.root.with_at("spec.replicas", count.with_text("live"));
             let live = Object { root, ..workload.clone() };
-            let application = context.deployment.deployer.application();
-            let sent = application.and_then(|it| it.sent(&live, workload, &context.config).ok());
+            let sent = context.deployment.deployer.sent(&live, workload, &context.config).ok();
             sent.is_none_or(|it| it.at("spec.replicas") == Some(count))
         };
         Some(match workload.root.at("spec.replicas") {

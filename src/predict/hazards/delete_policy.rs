@@ -17,7 +17,7 @@ fn forcing_option(ModelledObject { context, .. }: &ModelledObject<'_>) -> Option
         ApplyMode::ForceWhenRefused(option) | ApplyMode::AlwaysReplace(option) if !is_suspended => {
             Some(option)
         }
-        _ => deployer.helm_release()?.uninstall.clone(),
+        _ => deployer.uninstall_on_refusal().cloned(),
     }
 }
 

@@ -84,7 +84,7 @@ impl Loss {
             for by in [DeletedBy::Prune, DeletedBy::Cascade] {
                 let deletes = is.on(by).is_some_and(|it| it.policy() == RetentionPolicy::Deleted);
                 // Argo CD prunes and cascades on request, whatever its settings. Only a mark stops that.
-                let is_on_request = new.application().is_some()
+                let is_on_request = new.deletes_on_request()
                     && matches!(
                         (was.on(by), is.on(by)),
                         (
@@ -159,7 +159,7 @@ impl Loss {
         let events = self.deleted_by.iter().map(|by| match by {
             DeletedBy::Prune if self.is_of_owner => format!("a removal from what {owner} deploys"),
             DeletedBy::Prune => format!("removing or renaming {object}"),
-            DeletedBy::Cascade if head.deployment.deployer == Deployer::Helm => {
+            DeletedBy::Cascade if head.deployment.deployer.is_helm_by_hand() => {
                 "uninstalling the release".to_owned()
             }
             DeletedBy::Cascade => format!("deleting {owner}"),

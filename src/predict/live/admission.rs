@@ -11,7 +11,6 @@ use crate::model::outcome::{Cause, Fact, Intent, Outcome, Prediction, Refusal};
 use crate::model::rules::Rule;
 use crate::model::storage::{PvcGroup, PvcSpec};
 use crate::predict::controllers::{ModelledObject, ObjectContext, refused};
-use crate::sync::{Deployer, Tool};
 
 const QUOTA: &str = "ResourceQuota";
 const LIMIT_RANGE: &str = "LimitRange";
@@ -205,7 +204,7 @@ fn helm_conflict(
     live: &LiveClaim,
 ) -> Option<Prediction> {
     let (deployer, object) = (&head.deployment.deployer, head.object);
-    let is_helms = *deployer == Deployer::Helm && deployer.tool(object) == Some(Tool::Helm);
+    let is_helms = deployer.is_helm_by_hand() && deployer.is_applied_by_helm(object);
     let was_resized = Edit::at(SIZE, &base.written.root, &base.object.root).is_some();
     if !is_helms || !was_resized || head.model.volumes.first()?.claim.size == live.size {
         return None;

@@ -11,7 +11,7 @@ use crate::model::outcome::{Assumption, Fact};
 use crate::model::storage::{PvcSpec, Templates, templates};
 use crate::predict::controllers::selector_edits;
 use crate::render::RANDOM;
-use crate::sync::{ApplyMode, Hook, RESOURCE_POLICY, Tool};
+use crate::sync::{ApplyMode, Hook, RESOURCE_POLICY};
 
 const TEMPLATES: &str = "spec.volumeClaimTemplates";
 
@@ -100,7 +100,7 @@ impl<'a> Overlay<'a> {
             Presence::Found(meta) => {
                 // An uninstall goes by the manifests of the release.
                 let is_uninstalled = matches!(deployment.lifecycle, Lifecycle::Deleted { .. })
-                    && deployment.deployer.tool(object) == Some(Tool::Helm);
+                    && deployment.deployer.is_applied_by_helm(object);
                 meta.into_iter().for_each(|meta| trees.take_marks(meta, is_uninstalled));
                 let base = Object { root: trees.base, ..object.clone() };
                 let head = written.head().zip(trees.head).map(|(own, root)| {
@@ -142,10 +142,10 @@ fn as_sent(
     config: &ClusterConfig,
 ) -> Object {
     let [old, new] = [written.earliest(), written.latest()];
-    let sent = new.deployment.deployer.application().and_then(|application| {
-        let is_whole = application.sent(old.object, new.object, config).ok()? == new.object.root;
-        if is_whole { application.sent(live, &wanted, config).ok() } else { None }
-    });
+    let deployer = &new.deployment.deployer;
+    let is_whole =
+        deployer.sent(old.object, new.object, config).is_ok_and(|it| it == new.object.root);
+    let sent = if is_whole { deployer.sent(live, &wanted, config).ok() } else { None };
     Object { root: sent.unwrap_or(wanted.root), ..wanted }
 }
 
@@ -274,7 +274,7 @@ impl Trees {
         }
         // Flux's suffix on the chart's version is not known here, so a template that holds the
         // version cannot be compared.
-        let chart = deployment.deployer.helm_release().and_then(|it| it.chart_version.as_ref());
+        let chart = deployment.deployer.chart_version();
         let version =
             chart.filter(|it| it.suffix.is_some()).and_then(|it| it.version.as_ref()?.scalar());
         let holds_version = |it: &Node| version.as_ref().is_some_and(|own| it.mentions(own));

@@ -17,7 +17,6 @@ use crate::model::outcome::{Assumption, Cause, Fact, Prediction, headline};
 use crate::model::remedy::Remedy;
 use crate::model::rules::{Rule, Severity};
 use crate::model::storage::PvcGroup;
-use crate::sync::Deployer;
 
 const NOT_DEPLOYED: &str = ". This is not deployed, as no deployer of the repository reaches it; if \
                             something else applies it, declare a `[[deployment]]` in vctlint.toml";
@@ -91,7 +90,7 @@ impl Finding {
             headline: finding.headline + &when(&deployment.scenario),
             assumptions,
             change,
-            is_of_bare_chart: deployment.deployer == Deployer::Helm,
+            is_of_bare_chart: deployment.deployer.is_helm_by_hand(),
             ..finding
         }
     }

@@ -7,7 +7,7 @@ use crate::model::outcome::Cause;
 use crate::model::storage::RetentionPolicy;
 use crate::predict::PvcFate;
 use crate::report::findings::source_line;
-use crate::sync::{DeletedBy, DeletionGuard, Deployer};
+use crate::sync::{DeletedBy, DeletionGuard};
 
 /// Whether PVCs are kept at one event, such as a removal, and which setting says so.
 #[derive(Clone)]
@@ -37,7 +37,13 @@ impl Decision {
                 (None, _) if retention.policy == RetentionPolicy::Kept => {
                     ("its controller keeps them".into(), None)
                 }
-                (None, _) => (unguarded(&deployment.deployer, by).to_owned(), of_owner()),
+                (None, _) => (
+                    by.map_or("its controller deletes them", |by| {
+                        deployment.deployer.why_unguarded(by)
+                    })
+                    .to_owned(),
+                    of_owner(),
+                ),
             },
             PvcFate::Guarded(guard @ DeletionGuard::Mark(option)) => {
                 (guard.to_string(), Some(option.cause()))
@@ -53,15 +59,5 @@ impl Decision {
 
     pub fn deletes(&self) -> bool {
         self.policy == RetentionPolicy::Deleted
-    }
-}
-
-fn unguarded(deployer: &Deployer, by: Option<DeletedBy>) -> &'static str {
-    match (deployer, by) {
-        (_, None) => "its controller deletes them",
-        (Deployer::Helm | Deployer::HelmRelease(_), _) => "no keep policy stops Helm",
-        (Deployer::Unknown { .. }, _) => "no mark stops a prune",
-        (_, Some(DeletedBy::Prune)) => "pruning is on",
-        (_, Some(DeletedBy::Cascade)) => "the deletion cascades",
     }
 }

@@ -15,8 +15,8 @@ use crate::predict::controllers::{
 };
 use crate::predict::{Exposure, PvcFate};
 use crate::report::findings::source_line;
+use crate::sync::DeletedBy;
 use crate::sync::argocd::APPLICATION_SET;
-use crate::sync::{DeletedBy, Tool};
 
 /// One row of the inventory: a PVC, or the PVCs of one claim template.
 pub struct Volume {
@@ -137,11 +137,10 @@ fn row(
     // An uninstall goes by the manifests of the release, whatever marks the live object has.
     let in_git =
         ModelledObject { context: own.about(own.written, own.side), model: own.model.clone() };
-    let of_owner = match deployment.deployer.tool(own.written) {
-        Some(Tool::Helm) => {
-            Exposure::of(registry, &in_git, &deployment.deployer, Some(volume)).on_owner_removal
-        }
-        _ => exposure.on_owner_removal,
+    let of_owner = if deployment.deployer.is_applied_by_helm(own.written) {
+        Exposure::of(registry, &in_git, &deployment.deployer, Some(volume)).on_owner_removal
+    } else {
+        exposure.on_owner_removal
     };
     let on_owner_removal = of_owner.map(|it| decide(&it, Some(DeletedBy::Cascade)));
     let is_user = |it: &&&ModelledObject<'_>| {

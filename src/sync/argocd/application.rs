@@ -12,6 +12,12 @@ use crate::sync::guard::DeletionGuard;
 pub const ARGO_MARKS: &str = "argocd.argoproj.io/";
 pub const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 
+pub const FORCE: &str = "Force=true";
+pub const REPLACE: &str = "Replace=true";
+pub const RESPECT_IGNORED: &str = "RespectIgnoreDifferences=true";
+pub const APPLY_OUT_OF_SYNC_ONLY: &str = "ApplyOutOfSyncOnly=true";
+pub const FAIL_ON_SHARED: &str = "FailOnSharedResource=true";
+
 pub static ARGO_CD: Target = Target {
     name: Cow::Borrowed("argo-cd"),
     title: Cow::Borrowed("Argo CD"),
@@ -62,8 +68,7 @@ impl ApplicationSync {
             return None;
         }
         // `Force=true` is never read from the Application.
-        match (marked("Force=true"), marked("Replace=true").or_else(|| self.option("Replace=true")))
-        {
+        match (marked(FORCE), marked(REPLACE).or_else(|| self.option(REPLACE))) {
             (Some(force), Some(_)) => {
                 let title = "Argo CD's `Force=true,Replace=true`".into();
                 Some(ApplyMode::AlwaysReplace(SyncOption { title, ..force }))

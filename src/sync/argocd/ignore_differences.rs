@@ -1,6 +1,7 @@
 //! Argo CD's `ignoreDifferences` with `RespectIgnoreDifferences=true`: the live value is sent in
 //! place of git's. Without that option a rule only hides the diff, and changes no verdict.
 
+use super::RESPECT_IGNORED;
 use super::application::{ARGO_CD, ApplicationSync};
 use super::jq;
 use crate::common::Problem;
@@ -16,7 +17,7 @@ impl ApplicationSync {
         config: &ClusterConfig,
     ) -> Result<Node, Problem> {
         let mut sent = wanted.root.clone();
-        if self.option("RespectIgnoreDifferences=true").is_none() {
+        if self.option(RESPECT_IGNORED).is_none() {
             return Ok(sent);
         }
         let version = config.version(&ARGO_CD);

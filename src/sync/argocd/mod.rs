@@ -1,15 +1,16 @@
 //! How Argo CD syncs an Application.
 
-mod application;
+pub mod application;
 mod ignore_differences;
 mod jq;
 mod kinds;
 mod pause;
-mod tracking;
+pub mod tracking;
 
 pub use self::application::{
     ARGO_CD, ARGO_MARKS, ApplicationSync, Automation, SYNC_OPTIONS, Tracking, skip_option, values,
 };
+pub use self::application::{FORCE, REPLACE, RESPECT_IGNORED};
 pub use self::kinds::{
     API, APPLICATION, APPLICATION_SET, FINALIZER, KINDS, POLICY, PRESERVE, Policy,
 };

@@ -258,12 +258,7 @@ impl Reconcile<'_> {
     /// The operator's own PVCs have the installation's labels, and no StatefulSet to own them.
     fn switch_provisioner(&self) -> Step {
         let (context, name) = (self.new.context, Requirement::PvcsAreNotPruned);
-        let deployer = &context.deployment.deployer;
-        let tracked = match deployer.application() {
-            Some(application) => application.tracks_by_label(&context.config),
-            None if deployer.is_known() => Tracked::No,
-            None => Tracked::IfByLabel,
-        };
+        let tracked = context.deployment.deployer.tracks_by_label(context.object, &context.config);
         let precondition = match tracked {
             Tracked::No => name.holds(),
             Tracked::IfByLabel => name.stated(

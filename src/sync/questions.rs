@@ -1,0 +1,147 @@
+//! What later stages ask a deployer about a habit that only one tool has.
+
+use super::apply_mode::SyncOption;
+use super::argocd::application::{APPLY_OUT_OF_SYNC_ONLY, FAIL_ON_SHARED};
+use super::argocd::tracking::Tracked;
+use super::deployer::Deployer;
+use super::flux::reconcilers::{ApplyMethod, ChartVersion, Suspension};
+use super::guard::{DeletedBy, DeletionGuard};
+use super::tool::Tool;
+use crate::common::Problem;
+use crate::common::yaml::Node;
+use crate::model::k8s::{ClusterConfig, Object};
+use crate::model::outcome::{Cause, ReleasePart};
+use crate::model::storage::OwnedPvcs;
+
+impl Deployer {
+    /// The name by which the Argo CD plugin knows it.
+    pub fn application_name(&self) -> Option<&str> {
+        Some(&self.application()?.name)
+    }
+
+    /// Whether it takes a volume's PVCs for its own, although no manifest declares them.
+    pub fn tracks_pvcs(
+        &self,
+        owner: &Object,
+        volume: &OwnedPvcs,
+        by: DeletedBy,
+        config: &ClusterConfig,
+    ) -> Tracked {
+        self.application().map_or(Tracked::No, |it| it.tracks_pvcs(owner, volume, by, config))
+    }
+
+    /// Whether it takes anything that has its label for its own.
+    pub fn tracks_by_label(&self, object: &Object, config: &ClusterConfig) -> Tracked {
+        match (self.application(), self.likely_tool(object)) {
+            (Some(application), _) => application.tracks_by_label(config),
+            (None, Some(Tool::Flux)) => Tracked::No,
+            (None, _) if self.is_known() => Tracked::No,
+            (None, _) => Tracked::IfByLabel,
+        }
+    }
+
+    /// The manifest that it sends for `wanted`, with the live values of the fields that it ignores.
+    pub fn sent(
+        &self,
+        live: &Object,
+        wanted: &Object,
+        config: &ClusterConfig,
+    ) -> Result<Node, Problem> {
+        self.application()
+            .map_or_else(|| Ok(wanted.root.clone()), |it| it.sent(live, wanted, config))
+    }
+
+    /// Whether a person can have it prune and cascade, whatever its settings.
+    pub fn deletes_on_request(&self) -> bool {
+        self.application().is_some()
+    }
+
+    /// Why it prunes nothing once it has no object left.
+    pub fn spares_all_from_prune(&self) -> Option<DeletionGuard> {
+        self.application()?.spares_all_from_prune()
+    }
+
+    pub fn skips_unchanged(&self) -> bool {
+        self.application().is_some_and(|it| it.option(APPLY_OUT_OF_SYNC_ONLY).is_some())
+    }
+
+    /// Whether it refuses to take over an object that another owner has applied.
+    pub fn refuses_shared_objects(&self) -> bool {
+        self.application().is_some_and(|it| it.option(FAIL_ON_SHARED).is_some())
+    }
+
+    /// False if it applies a hook as an ordinary object.
+    pub fn runs_hooks(&self) -> bool {
+        !matches!(self, Self::Kustomization(_) | Self::ResourceSet(_))
+    }
+
+    /// Whether one refused object keeps it from applying the others.
+    pub fn applies_all_or_nothing(&self) -> bool {
+        matches!(self, Self::Kustomization(_))
+    }
+
+    /// Whether its pause also stops what the deletion of its owner would delete.
+    pub fn pause_stops_cascade(&self) -> bool {
+        matches!(self, Self::Kustomization(_) | Self::HelmRelease(_))
+    }
+
+    /// Whether a person runs Helm, as on a chart that no deployer names.
+    pub fn is_helm_by_hand(&self) -> bool {
+        *self == Self::Helm
+    }
+
+    pub fn is_applied_by_helm(&self, object: &Object) -> bool {
+        self.tool(object) == Some(Tool::Helm)
+    }
+
+    /// Whether its force also replaces an object that the server cannot decode. A patch that does
+    /// not decode is answered as invalid, but a server-side apply is not.
+    pub fn forces_malformed(&self, object: &Object) -> bool {
+        self.tool(object) == Some(Tool::ArgoCd)
+    }
+
+    /// Whether Helm deletes what leaves the release, even if `next` has adopted it.
+    pub fn deletes_what_moves_to(&self, next: &Self) -> bool {
+        self.helm_release().is_some() && next.helm_release().is_none()
+    }
+
+    /// The setting under which it answers a refusal by uninstalling the release.
+    pub fn uninstall_on_refusal(&self) -> Option<&SyncOption> {
+        self.helm_release()?.uninstall.as_ref()
+    }
+
+    /// The setting under which an upgrade may send each object whole, and how it applies.
+    pub fn forced_upgrade(&self) -> Option<(&SyncOption, ApplyMethod)> {
+        self.helm_release().and_then(|it| Some((it.force.as_ref()?, it.apply_method)))
+    }
+
+    pub fn chart_version(&self) -> Option<&ChartVersion> {
+        self.helm_release()?.chart_version.as_ref()
+    }
+
+    /// What makes its release the same one after an upgrade: the name, namespaces and chart.
+    pub fn release_identity(&self) -> &[(ReleasePart, Node)] {
+        self.helm_release().map_or(&[], |it| &it.identity)
+    }
+
+    /// The edit that makes it uninstall its release on the way to `next`.
+    pub fn reinstall_for(&self, next: &Self) -> Option<Cause> {
+        self.helm_release()?.new_identity(next.helm_release()?)
+    }
+
+    /// Whether a value that `live` gave the release stays, unless this one sets it too.
+    pub fn preserves_values_of(&self, live: &Self) -> bool {
+        self.helm_release().is_some_and(|it| it.preserves_values)
+            && live.helm_release().is_some()
+            && live.reinstall_for(self).is_none()
+    }
+
+    /// Holds it back if it takes a chart only at a new version, which the change does not bring.
+    pub fn await_chart_version(&mut self, owner: &Object) {
+        if let Self::HelmRelease(release) = self
+            && release.awaited_chart_version.is_some()
+        {
+            release.suspension.get_or_insert(Suspension::ChartVersionUnchanged(owner.to_string()));
+        }
+    }
+}
