@@ -1,4 +1,4 @@
-//! Comparing a repository with its base.
+//! The commands that read a repository: the check and the inventory.
 
 use std::collections::BTreeMap;
 use std::fs::File;

@@ -101,18 +101,54 @@ impl DeploymentPairs {
 
     /// A deployer that the change parks is removed, though its manifest is still there.
     fn set_undeployed(&mut self, [in_base, in_head]: &Sides<BTreeSet<DeploymentId>>) {
-        for (key, [base, head]) in &mut self.by_key {
-            let live = base.as_ref().filter(|id| !in_base.contains(id));
-            let is_parked = head.as_ref().is_none_or(|id| in_head.contains(id));
-            match live.and_then(|id| self.plans.get(Side::Base, id)) {
-                None if is_parked => self.undeployed.extend([key.clone()]),
-                Some(live) if is_parked && live.plan.ownership.parent.is_some() => {
-                    let sides = head.take().and_then(|id| self.plans.0.get_mut(&id));
-                    sides.into_iter().for_each(|[_, planned]| *planned = None);
+        let mut removed = Vec::new();
+        for (key, [base, head]) in &self.by_key {
+            let base = base.as_ref().filter(|id| !in_base.contains(id));
+            // A plain folder is planned on both sides, even where it has no files.
+            let live = base
+                .and_then(|id| self.plans.get(Side::Base, id))
+                .filter(|it| it.plan.owner.is_some() || !it.inputs.files.is_empty());
+            let head = head.as_ref().and_then(|id| self.plans.get(Side::Head, id));
+            let is_parked = |own: &PlannedDeployment| {
+                in_head.contains(&own.plan.id)
+                    || self
+                        .plans
+                        .lineage(Side::Head, own)
+                        .iter()
+                        .any(|it| self.leaves_parent(&it.plan))
+            };
+            match (live, head) {
+                (None, Some(head)) if is_parked(head) => self.undeployed.extend([key.clone()]),
+                (None, None) if base.is_none() => self.undeployed.extend([key.clone()]),
+                (Some(live), Some(head))
+                    if live.plan.ownership.parent.is_some() && is_parked(head) =>
+                {
+                    removed.push((key.clone(), head.plan.id.clone()));
                 }
                 _ => {}
             }
         }
+        for (key, id) in removed {
+            self.by_key.entry(key).and_modify(|[_, head]| *head = None);
+            self.plans.0.entry(id).and_modify(|[_, head]| *head = None);
+        }
+    }
+
+    /// Whether a deployer that stays has applied its owner so far, and now none does.
+    fn leaves_parent(&self, head: &Plan) -> bool {
+        let is_loose = match &head.ownership.parent {
+            Some(parent) => parent.kind == DeploymentKind::Standalone,
+            None => head.ownership.is_hand_applied,
+        };
+        let holder = || {
+            let live =
+                self.by_key.get(&self.key(&head.id)).and_then(|ids| Side::Base.of(ids).as_ref())?;
+            let parent = self.plans.get(Side::Base, live)?.plan.ownership.parent.as_ref()?;
+            self.successor(&self.plans.get(Side::Base, parent)?.plan)
+        };
+        // In a loop of deployers, the holder is one of its own descendants.
+        is_loose
+            && holder().is_some_and(|it| it.plan.owner.is_some() && it.plan.id.root != head.id.root)
     }
 
     pub fn is_deployed(&self, id: &DeploymentId) -> bool {

@@ -1,4 +1,5 @@
-//! Values that differ between renders, hidden alike in base and head.
+//! What differs between renders although nothing changed, hidden alike in base and head: random
+//! values, and Flux's suffix to a chart's version.
 
 use super::index::Deployment;
 use crate::common::Sides;

@@ -1,8 +1,5 @@
-//! Base against head: which deployments the change reaches, which of base is which of head, and
-//! the same for their objects. Nothing before this stage knows more than one revision.
-//!
-//! `walk` discovers both revisions in step and renders what is needed, `deployment_pairs` matches
-//! them up, and `assemble` turns the results into deployments.
+//! Base against head: which deployment of base is which of head, and the same for their objects.
+//! `deployment_pairs` matches the plans that discovery found, and `assemble` makes deployments of them.
 
 pub mod accounting;
 mod assemble;

@@ -7,8 +7,8 @@ use super::argocd::clusters;
 use super::deployers::DEPLOYER_WORDS;
 use super::flux;
 use super::planned::PlannedDeployment;
-use crate::common::RepoPath;
 use crate::common::yaml::Node;
+use crate::common::{RepoPath, shortcuts};
 use crate::input::revision::Revision;
 use crate::model::k8s::{Kind, Object};
 use crate::render::kustomize::kustomization;
@@ -46,17 +46,25 @@ pub fn shared_config_files(revision: &Revision) -> Vec<RepoPath> {
         objects.filter(|it| it.is(Kind::CONFIG_MAP)).map(|it| (it.span().path().clone(), it.name));
 
     let is_shared = |(file, name): &(RepoPath, String)| {
+        // A prefix, a suffix or a variable may make up the rest of the name.
+        let stem = name.split(['$', '{', '}']).next().unwrap_or_default();
         let mut elsewhere = referring.iter().filter(|other| !other.is_within(&file.parent()));
-        elsewhere
-            .any(|other| revision.holds(other, name) && names_config_map(revision, other, name))
+        !shortcuts::are_on() || elsewhere.any(|other| names_config_map(revision, other, stem))
     };
     generated.chain(written).filter(is_shared).map(|(file, _)| file).collect()
 }
 
 /// A chart's template cannot be parsed, and a patch may add the reference, so there a word will do.
-fn names_config_map(revision: &Revision, file: &RepoPath, name: &str) -> bool {
+fn names_config_map(revision: &Revision, file: &RepoPath, stem: &str) -> bool {
+    let names_it = |object: &Object| {
+        object.root.value.has_text(&|text| text == stem)
+            || flux::config_map_names(object).any(|name| name.contains(stem))
+    };
+    if !revision.holds(file, stem) {
+        return false;
+    }
     let objects = revision.objects(file);
-    objects.is_empty() || objects.iter().any(|it| it.root.value.has_text(&|text| text == name))
+    objects.is_empty() || objects.iter().any(names_it)
 }
 
 /// The names of the ConfigMaps that are generated from one of `files`.

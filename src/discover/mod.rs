@@ -1,4 +1,4 @@
-//! Finds what one revision deploys. A deployer may exist only as the output of another, so plans
+//! Finds what base and head deploy. A deployer may exist only as the output of another, so plans
 //! come level by level: the roots and the standalone ones first, then the children of each render.
 
 pub mod argocd;

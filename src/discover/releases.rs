@@ -1,4 +1,4 @@
-//! What a HelmRelease's upgrade takes from the release before it: values, and the chart's version.
+//! The values that a HelmRelease's upgrade takes from the release before it.
 
 use std::collections::BTreeMap;
 

@@ -8,13 +8,15 @@ use super::identity::{DeploymentId, DeploymentKind};
 use super::plan::{Plan, PlanOrigin};
 use super::planned::PlannedDeployment;
 use super::plans::Plans;
-use crate::common::yaml::{self, is_placeholder};
+use crate::common::yaml::{self, Node, is_placeholder};
 use crate::common::{RepoPath, Side};
 use crate::input::revision::Revision;
+use crate::model::k8s::Object;
 use crate::model::outcome::Assumption;
 use crate::render::helm::Values;
-use crate::render::{Gap, GapKind, RenderSource};
-use crate::sync::flux::HELM_API;
+use crate::render::kustomize::kustomization;
+use crate::render::{Gap, GapKind, RenderSource, RepositoryRef, Source};
+use crate::sync::flux::kinds::{HELM_API, inline_values};
 
 /// Where a FluxInstance, or the values of its chart, name the folder that the cluster starts from.
 const SYNC_PATHS: [&str; 3] =
@@ -69,7 +71,7 @@ pub fn find(
     let mut live = live.iter().flat_map(|(_, family)| &family.0);
     if parked.is_empty()
         || !live.all(|planned| is_understood(revision, planned, deployer_files))
-        || revision.files_with(&[HELM_API]).iter().any(|it| revision.holds(it, SOURCE_KEY))
+        || has_release_of_applications(revision)
     {
         return BTreeSet::new();
     }
@@ -117,31 +119,55 @@ fn is_understood(
     deployer_files: &BTreeSet<RepoPath>,
 ) -> bool {
     let PlannedDeployment { plan, inputs, .. } = planned;
-    let is_unknown_source = |source: &RenderSource| {
-        matches!(source, RenderSource::Unsupported { .. })
-            || source.path().is_some_and(|path| is_placeholder(path.as_str()))
+    let is_unknown = |source: &Source| match (&source.renderer, &source.at.repository) {
+        (RenderSource::Unsupported { .. }, _) => true,
+        (RenderSource::Undetected { .. }, RepositoryRef::Git(url)) => {
+            revision.repository.may_be_related(url)
+        }
+        (RenderSource::Undetected { .. }, RepositoryRef::Other(_)) => true,
+        (renderer, _) => renderer.path().is_some_and(|path| is_placeholder(path.as_str())),
+    };
+    let has_related_base = |folder: &RepoPath| {
+        let Some(Ok(root)) = revision.kustomization(folder) else { return false };
+        let mut entries = kustomization::list(&root, "resources").iter().filter_map(Node::text);
+        entries.any(|it| {
+            kustomization::is_remote(revision, folder, it) && revision.repository.may_be_related(it)
+        })
     };
     let has_unfetched_applications = || {
         let mut values = plan.renderers().filter_map(RenderSource::helm).flat_map(|it| &it.values);
         let is_whole = |gaps: &[Gap]| gaps.iter().all(|it| it.kind != GapKind::Chart);
         let is_chart = plan.renderers().any(|it| it.helm().is_some()) || !inputs.charts.is_empty();
+        let is_given = |it: &Values| it.inline_text().is_some_and(|text| text.contains(SOURCE_KEY));
         is_chart
             && !planned.output().is_some_and(|output| is_whole(&output.gaps))
             && (inputs.files.iter().any(|file| revision.holds(file, SOURCE_KEY))
-                || values.any(|it| matches!(it, Values::Inline(node) | Values::Written(node) if node.to_json().to_string().contains(SOURCE_KEY))))
+                || values.any(is_given))
     };
     plan.owner.is_none()
         || !(plan.origin == PlanOrigin::FailedSet
             || plan.assumptions.iter().any(|it| matches!(it, Assumption::Generates { .. }))
-            || plan.renderers().any(is_unknown_source)
+            || plan.sources.iter().any(is_unknown)
+            || (inputs.has_external_inputs && inputs.kustomizations.iter().any(has_related_base))
             || (planned.failure().is_some() && planned.reads_any(deployer_files))
             || has_unfetched_applications())
+}
+
+/// A HelmRelease of a remote chart is planned only if the change reaches it, so this reads the files.
+fn has_release_of_applications(revision: &Revision) -> bool {
+    let files = revision.files_with(&[HELM_API]);
+    let objects = files
+        .iter()
+        .filter(|it| revision.holds(it, SOURCE_KEY))
+        .flat_map(|it| revision.objects(it));
+    let values = |it: Object| Some(inline_values(&it)?.to_json().to_string());
+    objects.filter_map(values).any(|text| text.contains(SOURCE_KEY))
 }
 
 fn flux_instance_paths(revision: &Revision) -> Vec<RepoPath> {
     let files = revision.files_with(&["sync:"]);
     let texts = files.iter().filter(|it| revision.holds(it, "path:"));
     let roots = texts.filter_map(|it| revision.text(it)).flat_map(|it| yaml::documents(&it));
-    let paths = |root: yaml::Node| SYNC_PATHS.map(|it| RepoPath::default().join(root.text_at(it)?));
+    let paths = |root: Node| SYNC_PATHS.map(|it| RepoPath::default().join(root.text_at(it)?));
     roots.flatten().flat_map(paths).flatten().collect()
 }

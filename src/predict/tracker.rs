@@ -12,6 +12,9 @@ use crate::model::remedy::{Requirement, Step};
 use crate::model::rules::Rule;
 use crate::model::storage::{Origin, OwnedPvcs, PvcGroup, PvcNames};
 
+const STILL_NAMED: &str = "Do not hand the volumes over: another object still has the old name of a \
+                           PVC. Change that too and check again, or revert this.";
+
 pub struct PvcTracker<'a> {
     entries: &'a [Entry<'a>],
     /// The entries that make or use PVCs of each stem, on either side.
@@ -96,8 +99,14 @@ impl<'a> PvcTracker<'a> {
         for (index, entry, mut release) in released {
             for PvcGroup { names, .. } in release.pvcs.clone() {
                 reported.take_out(&mut release.pvcs, entry, &names);
+                let used = self.still_used(index, entry, &names, outcomes);
+                if used.iter().any(|own| own.shared_with(&names).is_some()) {
+                    let steps = release.remedy.steps.iter_mut();
+                    for step in steps.filter(|it| it.requires(Requirement::PvcsAreUnused)) {
+                        step.preconditions.push(Requirement::PvcsAreUnused.fails(STILL_NAMED));
+                    }
+                }
                 if !release.deletes() {
-                    let used = self.still_used(index, entry, &names, outcomes);
                     let usage = unmodelled.usage(entry, &names, used);
                     usage.used.iter().for_each(|used| PvcGroup::remove(&mut release.pvcs, used));
                     release.reason.possible_user =

@@ -1,4 +1,4 @@
-//! What keeps a deployer from deleting an object, and the settings that have a say in it.
+//! The ways in which a deployer deletes an object, and what keeps it from doing so.
 
 use std::fmt;
 

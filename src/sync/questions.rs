@@ -1,4 +1,4 @@
-//! What later stages ask a deployer about a habit that only one tool has.
+//! The habits that only one tool has, as methods that later stages can call on any deployer.
 
 use super::apply_mode::SyncOption;
 use super::argocd::application::{APPLY_OUT_OF_SYNC_ONLY, FAIL_ON_SHARED};

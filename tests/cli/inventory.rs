@@ -185,3 +185,22 @@ fn the_applications_of_a_charts_test_values_are_not_counted() {
     ]);
     assert_eq!(repo.check(&["inventory"]).list("volumes").len(), 1);
 }
+
+#[test]
+fn a_folder_that_no_deployer_reaches_is_listed_apart() {
+    let application = crate::support::manifests::application("db", "db", "");
+    let (live, parked) = (crate::support::claim("live"), crate::support::claim("parked"));
+    let repo = Repo::deployed(&[
+        ("app.yaml", &application),
+        ("db/a.yaml", &live),
+        ("archive/a.yaml", &parked),
+    ]);
+    let run = repo.check(&["inventory"]);
+    let names =
+        |key: &str| Vec::from_iter(run.list(key).iter().map(|it| it["object"]["name"].clone()));
+    assert_eq!([names("volumes"), names("undeployed")], [["live"], ["parked"]]);
+    assert_eq!(run.json()["totals"]["claims"], 1);
+    assert!(
+        repo.run(&["inventory"]).stdout.contains("Not deployed, since no deployer reaches them")
+    );
+}

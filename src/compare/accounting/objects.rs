@@ -1,5 +1,5 @@
 //! Objects whose storage another object gets: ConfigMaps, and those of deployers. They are
-//! accounted for when a deployment was planned from them.
+//! accounted for when a deployment was planned from them, and its source is at hand.
 
 use std::cell::LazyCell;
 use std::collections::BTreeMap;

@@ -8,7 +8,9 @@ use std::sync::Arc;
 use super::deployment::{Deployed, Deployment, Proximity};
 use super::search::{CandidateState, DeploymentSearch, PossibleHolder, SearchKey};
 use crate::common::yaml::Node;
+use crate::common::yaml::is_placeholder;
 use crate::common::{RepoPath, Side};
+use crate::model::heuristics::StorageFields;
 use crate::model::k8s::{DEFAULT_CLASS_MARKS, Kind, Object};
 use crate::model::storage::PvcNames;
 
@@ -238,6 +240,17 @@ impl ClusterIndex<'_> {
         known.push(Arc::new(own.clone()));
         unknown.extend(known.iter().filter_map(|deployment| {
             let reason = format!("`{}` cannot be read", deployment.unread.first()?.path());
+            Some(Unrendered { deployment: deployment.name.clone(), reason })
+        }));
+        let is_unplaced = |object: &&Object| {
+            object.namespace.as_deref().is_some_and(is_placeholder)
+                && StorageFields::of_object(object).has_own()
+        };
+        unknown.extend(known.iter().filter_map(|deployment| {
+            let reason = format!(
+                "git does not show the namespace of {}",
+                deployment.objects.iter().find(is_unplaced)?
+            );
             Some(Unrendered { deployment: deployment.name.clone(), reason })
         }));
         let is_inside = |object: &Object| object.namespace.as_ref() == Some(&namespace.name);

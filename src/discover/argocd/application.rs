@@ -1,4 +1,4 @@
-//! An Argo CD Application.
+//! The sources of an Argo CD Application.
 
 use super::plugin::{self, renderer_of};
 use crate::common::RepoPath;

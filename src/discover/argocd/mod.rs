@@ -1,4 +1,4 @@
-//! Argo CD: what its objects deploy, and how it syncs.
+//! Reads Argo CD's objects into plans.
 
 mod application;
 pub mod application_plan;

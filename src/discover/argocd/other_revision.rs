@@ -1,4 +1,4 @@
-//! How a set came to one Application, so that it can be planned again in the other revision.
+//! Plans an ApplicationSet's Application again, as the other revision requires.
 
 use std::collections::BTreeSet;
 

@@ -1,5 +1,4 @@
-//! What becomes of a source before it is rendered: Argo CD drops the blocks that hold only
-//! defaults, merges the `.argocd-source` files of its folder, and only then chooses its type.
+//! Merges a source's `.argocd-source` files into it, as Argo CD does before it chooses its type.
 
 use super::application::Application;
 use super::plugin::{self, without_default_blocks};

@@ -1,5 +1,5 @@
-//! The parameters of vctlint's own Argo CD plugin. Three of them hold the blocks that a source
-//! with no plugin would have.
+//! The `helm`, `kustomize` and `directory` blocks of a source, and the parameters of vctlint's own
+//! plugin that stand for them.
 
 use crate::common::yaml::{self, Entry, Node, Value};
 use crate::common::{Problem, RepoPath};

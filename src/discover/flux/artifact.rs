@@ -1,4 +1,5 @@
-//! The ExternalArtifacts of an ArtifactGenerator: files of other sources, copied into a new tree.
+//! The files that a Flux source gives: those of a git repository or an OCI artifact, or those that
+//! an ArtifactGenerator copies together from other sources.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

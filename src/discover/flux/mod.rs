@@ -1,4 +1,4 @@
-//! Flux: what its objects deploy, and how it syncs.
+//! Reads Flux's objects into plans.
 
 mod artifact;
 mod artifact_copy;

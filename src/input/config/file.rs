@@ -85,6 +85,13 @@ impl Settings {
                     Problem::new(format!("two deployments are named `{}`", deployment.name));
                 return Err(problem.help("Give each a `name` of its own.").at(&table.span()));
             }
+            if let (Some(DeclaredDeployer::Flux { prunes: false }), Some(chart)) =
+                (deployment.deployer, deployment.path.join("Chart.yaml"))
+                && load(&chart)?.is_some()
+            {
+                let problem = Problem::new("Flux installs a chart with Helm, which always prunes");
+                return Err(problem.help("Remove `prune`.").at(&table.span()));
+            }
             deployments.push(deployment);
         }
         Ok(Self {

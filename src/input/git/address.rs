@@ -40,6 +40,11 @@ impl Address {
         self.path.last().map_or("", String::as_str)
     }
 
+    /// The user, organisation or group that it belongs to.
+    pub fn owner(&self) -> Option<&str> {
+        self.path.first().map(String::as_str)
+    }
+
     pub fn is_local(&self) -> bool {
         self.host.is_empty()
     }

@@ -1,4 +1,4 @@
-//! Sources with no git: two folders, or single files and standard input.
+//! Sources with no git: folders, packaged charts, single files and standard input.
 
 use std::collections::BTreeMap;
 use std::fs::File;

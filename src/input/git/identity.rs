@@ -17,6 +17,8 @@ const CI_BRANCH_VARIABLES: [&str; 5] = [
     "CI_DEFAULT_BRANCH",
 ];
 
+const PUBLIC_HOSTS: [&str; 4] =
+    ["github.com", "githubusercontent.com", "gitlab.com", "codeberg.org"];
 const USUAL_BRANCHES: [&str; 2] = ["main", "master"];
 
 /// The branches that a deployer may follow, besides the usual ones.
@@ -90,6 +92,18 @@ impl RepositoryIdentity {
             return None;
         }
         Some(false)
+    }
+
+    /// Whether `url` may be a mirror of this repository, or one that deploys it: it has the name or
+    /// the owner of a remote, or is on a host of its own. Other people's projects are neither.
+    pub fn may_be_related(&self, url: &str) -> bool {
+        let other = Address::of(url);
+        let is_alike = |own: &Address| {
+            own.is_local() || own.owner() == other.owner() || own.name() == other.name()
+        };
+        self.remotes().is_empty()
+            || self.remotes().iter().any(is_alike)
+            || !PUBLIC_HOSTS.iter().any(|it| url.contains(it))
     }
 
     pub fn is_deployed_branch(&self, revision: &str) -> bool {

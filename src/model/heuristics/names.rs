@@ -1,4 +1,4 @@
-//! What a value is about, told by its unit and the keys above it.
+//! What a value is about, told by its unit and the keys above it, and whether a template has a claim.
 
 use std::sync::LazyLock;
 

@@ -8,7 +8,6 @@ use super::removal::Removal;
 use super::volumes::{RECLAIM_POLICY, Reclaim};
 use crate::common::yaml::Node;
 use crate::common::{Side, extend_unique, listed, shell_word};
-use crate::compare::index::Deployed;
 use crate::model::k8s::{Kind, Object};
 use crate::model::remedy::{Action, Precondition, Requirement, Step, kubectl};
 use crate::model::storage::{
@@ -101,7 +100,12 @@ pub fn rebind_steps(
                 old PVC is deleted, and stays so.";
     let rebind = Step::run(text, [kubectl::rebind(base.object, from, new, to)])
         .needing_sync_paused()
-        .requiring([patches_last(base, before, from), no_other_user(base, from)]);
+        .requiring([
+            patches_last(base, before, from),
+            Requirement::PvcsAreUnused.stated(
+                "Stop any other pod that mounts the old PVCs, as `kubectl describe pvc` shows.",
+            ),
+        ]);
     same.into_iter().chain([rebind]).collect()
 }
 
@@ -126,30 +130,6 @@ fn patches_last(base: &ModelledObject<'_>, claim: &PvcSpec, names: &PvcNames) ->
          pause what deploys the volume until the sync below.",
         listed(titles)
     )))
-}
-
-/// An old PVC is deleted only once no pod mounts it, and nothing may need its name afterwards.
-fn no_other_user(base: &ModelledObject<'_>, names: &PvcNames) -> Precondition {
-    let next = base.search.reached(Side::Head).with_id(&base.deployment.id).first();
-    let needs_name = |object: &&Object| {
-        let model = next
-            .and_then(|deployment| base.model_of(Deployed { deployment, object }, Side::Head).ok());
-        object.namespace == base.object.namespace
-            && model.is_some_and(|it| {
-                it.used()
-                    .chain(it.pvcs().into_iter().map(|it| it.names))
-                    .any(|own| own.shared_with(names).is_some())
-            })
-    };
-    match next.into_iter().flat_map(|it| &it.objects).find(needs_name) {
-        Some(user) => Requirement::PvcsAreUnused.fails(format!(
-            "Do not hand the volumes over: {user} still has the old name of a PVC. Change that \
-             too and check again, or revert this."
-        )),
-        None => Requirement::PvcsAreUnused.stated(
-            "Stop any other pod that mounts the old PVCs, as `kubectl describe pvc` shows.",
-        ),
-    }
 }
 
 /// For a StatefulSet or a PVC that gets another name or namespace.

@@ -1,4 +1,4 @@
-//! Running the programs that download, with the user's logins or with none.
+//! Downloads, from the cache or by running a program, with the user's logins or with none.
 
 use std::env;
 use std::path::Path;

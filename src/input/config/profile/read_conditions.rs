@@ -1,4 +1,4 @@
-//! Reads a list of conditions: sentences, and tables that join them or look at another object.
+//! Reads the conditions of a profile, and the switches of its `when-removed` and `when-scaled`.
 
 use super::condition::{Condition, Joint, Related, Test};
 use super::format::RetentionRule;

@@ -1,4 +1,4 @@
-//! Everything that differs between releases of the operator. Those after 0.25.6 were not read in
+//! The operator's kinds, and what differs between its releases. Those after 0.25.6 were not read in
 //! full, and are taken to behave the same unless a line here says otherwise.
 
 use std::borrow::Cow;

@@ -1,4 +1,4 @@
-//! What the webhook of Kruise and its schemas refuse in every kind.
+//! What the webhook of Kruise and its schemas refuse in every kind, be it an update or a deletion.
 
 use super::versions::{DELETION_PROTECTION, KRUISE};
 use crate::common::yaml::Edit;

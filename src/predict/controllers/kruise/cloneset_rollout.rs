@@ -1,5 +1,5 @@
-//! What a CloneSet's rollout does to its PVCs. The revision is made from the pod template alone,
-//! so an edit of a claim template starts no rollout.
+//! A CloneSet's spec, and what its rollout does to its PVCs. The revision is made from the pod
+//! template alone, so an edit of a claim template starts no rollout.
 
 use super::api::{deleting_claims, denied};
 use super::pod_template::PodEdits;

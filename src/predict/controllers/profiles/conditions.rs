@@ -1,4 +1,4 @@
-//! Whether a profile's condition holds for one change.
+//! The sets of a resource, and whether a profile's condition holds for a change to one.
 
 use crate::common::yaml::{FieldPath, Node, Segment};
 use crate::common::{Problem, Side};
