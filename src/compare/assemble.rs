@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::charts::Unsearched;
 use super::coverage::Coverage;
 use super::deployment_pairs::DeploymentPairs;
-use super::gaps::Gaps;
+use super::gaps;
 use super::index::{Deployment, Deployments};
 use super::moves::Moves;
 use super::{failures, masking, pins};
@@ -42,7 +42,7 @@ pub fn reached(
     unchecked: &UncheckedLog,
 ) -> AffectedDeployments {
     let mut deployments: Sides<Vec<Deployment>> = Default::default();
-    let (mut has_failed, mut gaps, mut unparsed) = ([false; 2], Gaps::default(), BTreeSet::new());
+    let (mut has_failed, mut unparsed) = ([false; 2], BTreeSet::new());
     let (mut coverage, mut unbuilt, mut lacks_program) = (Coverage::default(), 0, false);
     coverage.add_plans(change, &pairs.plans);
     let moves = Moves::new(change, pairs);
@@ -50,7 +50,7 @@ pub fn reached(
         if pins::is_never_promoted(&pairs.plans, pair) {
             continue;
         }
-        gaps.add_unknown_past(change, pair);
+        gaps::note_unknown_past(change, pair, unchecked);
         let is_reached = |id| pairs.plans.0.get(id).is_none_or(|sides| change.reaches(sides));
         if !pair.present().any(|(_, planned)| is_reached(&planned.plan.id)) {
             // Its gaps and failures are not this change's.
@@ -103,12 +103,12 @@ pub fn reached(
             if let ([Some(base), _], [Some(old), _]) = (&mut sides, pair.sides) {
                 base.moved = moves.of(old, base);
             }
-            gaps.add_left_out(change, pair, &sides, &mut coverage);
-            gaps.add_stand_ins(change, pair);
+            gaps::note_left_out(change, pair, &sides, &mut coverage, unchecked);
+            gaps::note_stand_ins(change, pair, unchecked);
             append(&mut deployments, sides);
         }
     }
-    gaps.note(unchecked);
+
     failures::note_broken(change, unparsed, unchecked);
     share_changes(&mut deployments);
     AffectedDeployments {

@@ -1,7 +1,5 @@
-//! The parts of reached deployments that no render shows. Each is listed once, however many
+//! The parts of reached deployments that no render shows. The log lists each once, however many
 //! deployments share it.
-
-use std::collections::BTreeMap;
 
 use super::coverage::Coverage;
 use super::index::Deployment;
@@ -14,153 +12,116 @@ use crate::model::heuristics::StorageFields;
 use crate::model::k8s::{Kind, Object};
 use crate::render::{Gap, GapKind, Source, StandIn};
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct SharedGap {
-    path: RepoPath,
-    kind: UncheckedKind,
-    reason: String,
-    help: &'static str,
-    is_of_chart: bool,
-}
+/// What the render of the latest side left out, and what is not understood of its deployer.
+pub fn note_left_out(
+    change: &RevisionDiff<'_>,
+    pair: DeploymentPair<'_>,
+    [base, head]: &Sides<Option<Deployment>>,
+    coverage: &mut Coverage,
+    unchecked: &UncheckedLog,
+) {
+    let is_abandoned = |it: &Deployment| matches!(it.lifecycle, Lifecycle::Abandoned(_));
+    let latest = head.as_ref().or(base.as_ref().filter(|it| !is_abandoned(it)));
+    let Some((deployment, (side, planned))) = latest.zip(pair.present().next_back()) else {
+        return;
+    };
+    let plan = &planned.plan;
+    let has_no_folder = plan.folders().next().is_none();
+    let edited = deployment.changes.first().filter(|it| has_no_folder && it.relation.is_direct());
+    let path = edited.map_or(&plan.path, |file| &file.path);
 
-/// Each gap, with the names of the deployments that have it.
-#[derive(Default)]
-pub struct Gaps(BTreeMap<SharedGap, Vec<String>>);
-
-impl Gaps {
-    /// What the render of the latest side left out, and what is not understood of its deployer.
-    pub fn add_left_out(
-        &mut self,
-        change: &RevisionDiff<'_>,
-        pair: DeploymentPair<'_>,
-        [base, head]: &Sides<Option<Deployment>>,
-        coverage: &mut Coverage,
-    ) {
-        let is_abandoned = |it: &Deployment| matches!(it.lifecycle, Lifecycle::Abandoned(_));
-        let latest = head.as_ref().or(base.as_ref().filter(|it| !is_abandoned(it)));
-        let Some((deployment, (side, planned))) = latest.zip(pair.present().next_back()) else {
-            return;
-        };
-        let plan = &planned.plan;
-        let has_no_folder = plan.folders().next().is_none();
-        let edited =
-            deployment.changes.first().filter(|it| has_no_folder && it.relation.is_direct());
-        let path = edited.map_or(&plan.path, |file| &file.path);
-
-        let rendered = planned.output().into_iter().flat_map(|output| &output.gaps);
-        let mut gaps: Vec<(&Gap, bool)> = rendered
-            .map(|gap| (gap, is_touched(pair, gap) || downloads::has_failed(pair, gap)))
-            .collect();
-        gaps.extend(downloads::failed_in_base_only(pair).map(|gap| (gap, true)));
-        // What base took from a source that is out of reach cannot be compared.
-        let earlier = Side::Base.of(&pair.sides).iter().flat_map(|it| &it.plan.sources);
-        let unopened = earlier.filter(|it| it.unopened().is_some() && plan.has_tree());
-        let unopened: Vec<Gap> = unopened.filter_map(Source::gap).collect();
-        gaps.extend(unopened.iter().map(|gap| (gap, true)));
-        let caveats = caveats(pair);
-        if !caveats.is_empty() && change.may_hold_storage(side, planned) {
-            gaps.extend(caveats);
-        }
-        for (Gap { reason, help, kind, .. }, is_touched) in gaps {
-            let removed = if head.is_none() { "it is removed, and " } else { "" };
-            let gap = SharedGap {
-                path: path.clone(),
-                kind: if is_touched {
-                    UncheckedKind::Unknowable
-                } else {
-                    UncheckedKind::Background
-                },
-                reason: format!("{removed}{reason}"),
-                help,
-                // A warning's mend is `--fetch`, which says nothing where that was given.
-                is_of_chart: *kind == GapKind::Chart && !change.context.programs.may_fetch,
-            };
-            if kind.may_hide_edits() || (*kind == GapKind::Setting && is_touched) {
-                let why = gap.unchecked(vec![pair.name.to_owned()]);
-                coverage.add_partial(change, pair, &deployment.changes, Some(*kind), why);
-            }
-            self.add(pair, gap);
-        }
+    let rendered = planned.output().into_iter().flat_map(|output| &output.gaps);
+    let mut gaps: Vec<(&Gap, bool)> = rendered
+        .map(|gap| (gap, is_touched(pair, gap) || downloads::has_failed(pair, gap)))
+        .collect();
+    gaps.extend(downloads::failed_in_base_only(pair).map(|gap| (gap, true)));
+    // What base took from a source that is out of reach cannot be compared.
+    let earlier = Side::Base.of(&pair.sides).iter().flat_map(|it| &it.plan.sources);
+    let unopened = earlier.filter(|it| it.unopened().is_some() && plan.has_tree());
+    let unopened: Vec<Gap> = unopened.filter_map(Source::gap).collect();
+    gaps.extend(unopened.iter().map(|gap| (gap, true)));
+    let caveats = caveats(pair);
+    if !caveats.is_empty() && change.may_hold_storage(side, planned) {
+        gaps.extend(caveats);
     }
-
-    /// A stand-in does not show what another version of its dependency changes.
-    pub fn add_stand_ins(&mut self, change: &RevisionDiff<'_>, pair: DeploymentPair<'_>) {
-        let [Some(old), Some(new)] = pair.sides else { return };
-        let [before, after] =
-            [old, new].map(|it| it.output().into_iter().flat_map(|it| &it.stand_ins));
-        for next in after.filter(|_| new.plan.origin != PlanOrigin::Searched) {
-            let earlier = before.clone().find(|it| it.wanted.name == next.wanted.name);
-            let is_exact = |it: &StandIn| it.version == it.wanted.version;
-            let is_unseen =
-                |it: &&StandIn| it.wanted != next.wanted && !(is_exact(it) && is_exact(next));
-            if let Some(StandIn { wanted, folder, .. }) = earlier.filter(is_unseen)
-                && change.may_hold_storage(Side::Head, new)
-            {
-                let reason = format!(
-                    "the dependency {} goes from {} to {}, and `{folder}` stood in for both",
-                    wanted.name, wanted.version, next.wanted.version
-                );
-                let (path, kind) = (new.plan.path.clone(), UncheckedKind::Unknowable);
-                let help = "Run with `--fetch` once both versions are published.";
-                self.add(pair, SharedGap { path, kind, reason, help, is_of_chart: false });
-            }
+    for (Gap { reason, help, kind, .. }, is_touched) in gaps {
+        let removed = if head.is_none() { "it is removed, and " } else { "" };
+        let why = Unchecked {
+            kind: if is_touched { UncheckedKind::Unknowable } else { UncheckedKind::Background },
+            // A warning's mend is `--fetch`, which says nothing where that was given.
+            is_of_chart: *kind == GapKind::Chart && !change.context.programs.may_fetch,
+            ..unknowable(pair, path, format!("{removed}{reason}"), help)
+        };
+        if kind.may_hide_edits() || (*kind == GapKind::Setting && is_touched) {
+            coverage.add_partial(change, pair, &deployment.changes, Some(*kind), why.clone());
         }
-    }
-
-    /// Changes to what a deployment gets that are in none of its files.
-    pub fn add_unknown_past(&mut self, change: &RevisionDiff<'_>, pair: DeploymentPair<'_>) {
-        let [Some(old), Some(new)] = pair.sides else { return };
-        let gap = |path: &RepoPath, reason, help| SharedGap {
-            path: path.clone(),
-            kind: UncheckedKind::Unknowable,
-            reason,
-            help,
-            is_of_chart: false,
-        };
-        let content = |secret: &Object| secret.root.only(&["data", "stringData"]);
-        let is_changed_secret = |object: &&Object| {
-            let mut earlier = old.plan.references.objects.iter().filter(|it| it.is(Kind::SECRET));
-            object.is(Kind::SECRET) && earlier.all(|it| content(it) != content(object))
-        };
-        let secrets = new.plan.references.objects.iter().filter(is_changed_secret).map(|secret| {
-            let reason = format!("{secret}, which gives it values, changes and is not read");
-            let help = "Keep storage values in a ConfigMap, or review this change yourself.";
-            gap(secret.span().path(), reason, help)
-        });
-        let ended = if new.plan.deployer.suspension().is_none() {
-            old.plan.deployer.suspension()
-        } else {
-            None
-        };
-        let resumed = ended.map(|suspension| {
-            let reason = format!("in base {suspension}, so what is live may be older");
-            let help = "Run again with `--base` set to the commit that suspended it.";
-            gap(&new.plan.path, reason, help)
-        });
-        let unknown: Vec<_> = secrets.chain(resumed).collect();
-        if !unknown.is_empty() && change.may_hold_storage(Side::Head, new) {
-            unknown.into_iter().for_each(|gap| self.add(pair, gap));
-        }
-    }
-
-    pub fn note(self, unchecked: &UncheckedLog) {
-        self.0.into_iter().for_each(|(gap, names)| unchecked.add(gap.unchecked(names)));
-    }
-
-    fn add(&mut self, pair: DeploymentPair<'_>, gap: SharedGap) {
-        self.0.entry(gap).or_default().push(pair.name.to_owned());
+        unchecked.add(why);
     }
 }
 
-impl SharedGap {
-    fn unchecked(&self, deployments: Vec<String>) -> Unchecked {
-        let problem = Problem::new(&self.reason).help(self.help);
-        Unchecked {
-            deployments,
-            is_of_chart: self.is_of_chart,
-            ..Unchecked::new(self.kind, &self.path, problem)
+/// A stand-in does not show what another version of its dependency changes.
+pub fn note_stand_ins(
+    change: &RevisionDiff<'_>,
+    pair: DeploymentPair<'_>,
+    unchecked: &UncheckedLog,
+) {
+    let [Some(old), Some(new)] = pair.sides else { return };
+    let [before, after] = [old, new].map(|it| it.output().into_iter().flat_map(|it| &it.stand_ins));
+    for next in after.filter(|_| new.plan.origin != PlanOrigin::Searched) {
+        let earlier = before.clone().find(|it| it.wanted.name == next.wanted.name);
+        let is_exact = |it: &StandIn| it.version == it.wanted.version;
+        let is_unseen =
+            |it: &&StandIn| it.wanted != next.wanted && !(is_exact(it) && is_exact(next));
+        if let Some(StandIn { wanted, folder, .. }) = earlier.filter(is_unseen)
+            && change.may_hold_storage(Side::Head, new)
+        {
+            let reason = format!(
+                "the dependency {} goes from {} to {}, and `{folder}` stood in for both",
+                wanted.name, wanted.version, next.wanted.version
+            );
+
+            let help = "Run with `--fetch` once both versions are published.";
+            unchecked.add(unknowable(pair, &new.plan.path, reason, help));
         }
     }
+}
+
+/// Changes to what a deployment gets that are in none of its files.
+pub fn note_unknown_past(
+    change: &RevisionDiff<'_>,
+    pair: DeploymentPair<'_>,
+    unchecked: &UncheckedLog,
+) {
+    let [Some(old), Some(new)] = pair.sides else { return };
+    let content = |secret: &Object| secret.root.only(&["data", "stringData"]);
+    let is_changed_secret = |object: &&Object| {
+        let mut earlier = old.plan.references.objects.iter().filter(|it| it.is(Kind::SECRET));
+        object.is(Kind::SECRET) && earlier.all(|it| content(it) != content(object))
+    };
+    let secrets = new.plan.references.objects.iter().filter(is_changed_secret).map(|secret| {
+        let reason = format!("{secret}, which gives it values, changes and is not read");
+        let help = "Keep storage values in a ConfigMap, or review this change yourself.";
+        unknowable(pair, secret.span().path(), reason, help)
+    });
+    let ended = if new.plan.deployer.suspension().is_none() {
+        old.plan.deployer.suspension()
+    } else {
+        None
+    };
+    let resumed = ended.map(|suspension| {
+        let reason = format!("in base {suspension}, so what is live may be older");
+        let help = "Run again with `--base` set to the commit that suspended it.";
+        unknowable(pair, &new.plan.path, reason, help)
+    });
+    let unknown: Vec<_> = secrets.chain(resumed).collect();
+    if !unknown.is_empty() && change.may_hold_storage(Side::Head, new) {
+        unknown.into_iter().for_each(|gap| unchecked.add(gap));
+    }
+}
+
+fn unknowable(pair: DeploymentPair<'_>, path: &RepoPath, reason: String, help: &str) -> Unchecked {
+    let item = Unchecked::unknowable(path, Problem::new(reason).help(help));
+    Unchecked { deployments: vec![pair.name.to_owned()], ..item }
 }
 
 /// Whether the change edits the very part that is left out. A new deployment has no PVCs yet.

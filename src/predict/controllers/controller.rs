@@ -11,7 +11,10 @@ use crate::model::storage::Model;
 
 /// A controller says what a plain apply or delete does. Deployers are dealt with afterwards.
 pub trait Controller: Sync {
-    fn kinds(&self) -> Vec<Kind>;
+    /// Empty for a controller that the registry falls back on.
+    fn kinds(&self) -> Vec<Kind> {
+        vec![]
+    }
 
     /// A file that holds an object of `kind` which matters has one of these words.
     fn words<'k>(&self, kind: &'k Kind) -> Vec<&'k str> {
@@ -19,7 +22,9 @@ pub trait Controller: Sync {
     }
 
     /// Fails when the manifest is too broken to say which PVCs it has.
-    fn model(&self, context: &ObjectContext<'_>) -> Result<Model, Problem>;
+    fn model(&self, _: &ObjectContext<'_>) -> Result<Model, Problem> {
+        Ok(Model::default())
+    }
 
     /// Called for unchanged objects too, which must come out silent.
     fn update(

@@ -200,8 +200,19 @@ pub fn policy_errors(object: &Object) -> Vec<ValidationError> {
     policy.map(|it| it.validation_errors).unwrap_or_default()
 }
 
+/// The edits that a StatefulSet of any make accepts, and that do nothing. `gate` is that of
+/// `ordinals.start`.
+pub fn unused_edits(
+    base: &ModelledObject<'_>,
+    head: &ModelledObject<'_>,
+    target: &Target,
+    gate: &FeatureGate,
+) -> impl Iterator<Item = Prediction> {
+    displaced_volumes(base, head).into_iter().chain(unused_start_ordinal(base, head, target, gate))
+}
+
 /// A new `ordinals.start` that does nothing while `gate` is off.
-pub fn unused_start_ordinal(
+fn unused_start_ordinal(
     base: &ObjectContext<'_>,
     head: &ObjectContext<'_>,
     target: &Target,
@@ -223,10 +234,7 @@ pub fn unused_start_ordinal(
 }
 
 /// A pod volume that is new or edited under the name of a claim template, which wins over it.
-pub fn displaced_volumes(
-    base: &ModelledObject<'_>,
-    head: &ModelledObject<'_>,
-) -> Option<Prediction> {
+fn displaced_volumes(base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Option<Prediction> {
     let (old, new) = (base.model.pods.as_ref()?, head.model.pods.as_ref()?);
     let earlier = |name: &str| old.spec.items_at("volumes").iter().find(|it| name_of(it) == name);
     let displaced = new.spec.items_at("volumes").iter().filter(|volume| {

@@ -1,7 +1,7 @@
 //! A chart that was not fetched. Its values say that storage changes, but not how: the same key
 //! feeds a claim template in one chart and a PVC in another.
 
-use super::context::{ModelledObject, ObjectContext};
+use super::context::ModelledObject;
 use super::controller::Controller;
 use super::hashed_values;
 use super::removal::Removal;
@@ -9,22 +9,13 @@ use crate::common::Problem;
 use crate::common::yaml::{Edit, FieldPath, Node, Value};
 use crate::compare::Lifecycle;
 use crate::model::heuristics::{StorageFields, is_major_step};
-use crate::model::k8s::{Kind, Object};
+use crate::model::k8s::Object;
 use crate::model::outcome::{Cause, Effect, Outcome, Prediction};
 use crate::model::rules::Rule;
-use crate::model::storage::Model;
 
 pub struct UnfetchedReleases;
 
 impl Controller for UnfetchedReleases {
-    fn kinds(&self) -> Vec<Kind> {
-        vec![]
-    }
-
-    fn model(&self, _: &ObjectContext<'_>) -> Result<Model, Problem> {
-        Ok(Model::default())
-    }
-
     fn update(
         &self,
         base: &ModelledObject<'_>,

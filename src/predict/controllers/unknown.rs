@@ -8,7 +8,7 @@ use super::removal::Removal;
 use crate::common::Problem;
 use crate::common::yaml::Edit;
 use crate::model::heuristics::StorageFields;
-use crate::model::k8s::{Kind, Object};
+use crate::model::k8s::Object;
 use crate::model::outcome::Outcome;
 use crate::model::storage::{Model, Pods};
 use crate::sync::configures_other_objects;
@@ -16,10 +16,6 @@ use crate::sync::configures_other_objects;
 pub struct UnknownKinds;
 
 impl Controller for UnknownKinds {
-    fn kinds(&self) -> Vec<Kind> {
-        vec![]
-    }
-
     /// Many kinds embed a pod template. Its mounts keep a PVC from being called unused.
     fn model(&self, context: &ObjectContext<'_>) -> Result<Model, Problem> {
         let pods = Pods::read(&context.object.root, "spec.template.spec", false, |_| false);

@@ -63,8 +63,7 @@ impl Controller for AdvancedStatefulSets {
                 );
                 outcome.extend(update.reconcile());
                 outcome.released.extend(old.scale_down(&new));
-                outcome.predictions.extend(stateful::displaced_volumes(base, head));
-                outcome.predictions.extend(stateful::unused_start_ordinal(
+                outcome.predictions.extend(stateful::unused_edits(
                     base,
                     head,
                     &KRUISE,

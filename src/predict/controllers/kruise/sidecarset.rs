@@ -8,7 +8,7 @@ use crate::common::{Problem, listed};
 use crate::model::k8s::{Kind, Object, PullDefault, ValidationError, reduced};
 use crate::model::outcome::{Assumption, Intent, Outcome, Prediction};
 use crate::model::remedy::Step;
-use crate::model::storage::{Model, name_of};
+use crate::model::storage::name_of;
 use crate::predict::controllers::context::{ModelledObject, ObjectContext};
 use crate::predict::controllers::controller::Controller;
 use crate::predict::controllers::refusal::malformed;
@@ -22,10 +22,6 @@ pub struct SidecarSets;
 impl Controller for SidecarSets {
     fn kinds(&self) -> Vec<Kind> {
         vec![Kind::SIDECAR_SET]
-    }
-
-    fn model(&self, _: &ObjectContext<'_>) -> Result<Model, Problem> {
-        Ok(Model::default())
     }
 
     fn update(

@@ -5,7 +5,6 @@ use crate::compare::Lifecycle;
 use crate::compare::index::{Answers, Deployed, Neighbour, Proximity, Unrendered};
 use crate::model::k8s::Kind;
 use crate::model::outcome::{Outcome, Prediction, ReleasedPvcs};
-use crate::model::storage::Model;
 use crate::predict::controllers::cascade;
 use crate::predict::controllers::context::{ModelledObject, ObjectContext};
 use crate::predict::controllers::controller::Controller;
@@ -24,10 +23,6 @@ impl Controller for Definitions {
     /// A CRD matters only where it leaves, which `compare` looks for.
     fn words<'k>(&self, _: &'k Kind) -> Vec<&'k str> {
         vec![]
-    }
-
-    fn model(&self, _: &ObjectContext<'_>) -> Result<Model, Problem> {
-        Ok(Model::default())
     }
 
     fn update(&self, _: &ModelledObject<'_>, _: &ModelledObject<'_>) -> Result<Outcome, Problem> {

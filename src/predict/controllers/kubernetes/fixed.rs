@@ -5,9 +5,8 @@ use crate::common::Problem;
 use crate::model::k8s::Kind;
 use crate::model::outcome::{Effect, Outcome, Refusal};
 use crate::model::remedy::{Step, kubectl};
-use crate::model::storage::Model;
 use crate::predict::controllers::adoption::FoundPvcs;
-use crate::predict::controllers::context::{ModelledObject, ObjectContext};
+use crate::predict::controllers::context::ModelledObject;
 use crate::predict::controllers::controller::Controller;
 use crate::predict::controllers::creation;
 use crate::predict::controllers::fixed_fields::{self, fixed_refusal};
@@ -20,10 +19,6 @@ pub struct FixedObjects;
 impl Controller for FixedObjects {
     fn kinds(&self) -> Vec<Kind> {
         vec![Kind::STORAGE_CLASS, Kind::ATTRIBUTES_CLASS, Kind::VOLUME]
-    }
-
-    fn model(&self, _: &ObjectContext<'_>) -> Result<Model, Problem> {
-        Ok(Model::default())
     }
 
     fn update(

@@ -5,8 +5,8 @@ use crate::compare::index::{Answers, Neighbour, Unrendered};
 use crate::model::k8s::{Kind, Object};
 use crate::model::outcome::{Deletion, Effect, Outcome, ReleasedPvcs};
 use crate::model::rules::Rule;
-use crate::model::storage::{Model, PvcGroup};
-use crate::predict::controllers::context::{ModelledObject, ObjectContext};
+use crate::model::storage::PvcGroup;
+use crate::predict::controllers::context::ModelledObject;
 use crate::predict::controllers::controller::Controller;
 use crate::predict::controllers::deletion::{earlier_scale_down, protection};
 use crate::predict::controllers::removal::Removal;
@@ -25,10 +25,6 @@ pub fn is_permanent(namespace: &Object) -> bool {
 impl Controller for Namespaces {
     fn kinds(&self) -> Vec<Kind> {
         vec![Kind::NAMESPACE]
-    }
-
-    fn model(&self, _: &ObjectContext<'_>) -> Result<Model, Problem> {
-        Ok(Model::default())
     }
 
     fn update(&self, _: &ModelledObject<'_>, _: &ModelledObject<'_>) -> Result<Outcome, Problem> {

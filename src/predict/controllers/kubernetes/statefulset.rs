@@ -84,8 +84,7 @@ impl Controller for StatefulSets {
                 let mut outcome = pods::update(base, head, new.rollout());
                 outcome.extend(claim_updates::apply(head, &old.spec, &new.spec, &accepted));
                 outcome.released.extend(old.spec.scale_down(&new.spec));
-                outcome.predictions.extend(stateful::displaced_volumes(base, head));
-                outcome.predictions.extend(stateful::unused_start_ordinal(
+                outcome.predictions.extend(stateful::unused_edits(
                     base,
                     head,
                     &KUBERNETES,
