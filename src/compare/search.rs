@@ -10,8 +10,8 @@ use super::index::{CandidateState, Deployment, PossibleHolder, SearchKey};
 use super::possible_holders::Lookup;
 use crate::common::{Memo, RepoPath, Side, shortcuts};
 use crate::discover::{
-    ClusterName, DeployedPaths, DeploymentId, Expansions, Plan, PlannedDeployment, RenderState,
-    RevisionDiff, ValueSources, child_plans, standalone,
+    ClusterName, DeployedPaths, DeploymentId, Plan, PlannedDeployment, RenderState, RevisionDiff,
+    ValueSources, child_plans, standalone,
 };
 use crate::model::k8s::{Kind, Object};
 use crate::render::{RenderOutput, Source};
@@ -94,7 +94,7 @@ impl<'a> RepositorySearch<'a> {
         rendered.state = RenderState::Rendered(Arc::new(output));
         let generators = ValueSources::among(plans.all(side), [].iter(), &BTreeSet::new());
         let lineage = plans.lineage(side, &rendered);
-        let children = child_plans(revision, &lineage, &generators, &Expansions::default());
+        let children = child_plans(revision, &lineage, &generators);
         let unplanned = children.into_iter().filter(|it| plans.get(side, &it.id).is_none());
         unplanned.map(|plan| PlannedDeployment::new(revision, plan)).collect()
     }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::context::DeployerContext;
 use super::deployed_paths::DeployedPaths;
 use super::deployers::plans_of;
-use super::expansions::Expansions;
+
 use super::generated::ValueSources;
 use super::identity::ClusterName;
 use super::plan::{Ownership, Plan, Scenario};
@@ -85,7 +85,6 @@ pub fn child_plans(
     revision: &Revision,
     lineage: &[&PlannedDeployment],
     generators: &ValueSources<'_>,
-    expansions: &Expansions,
 ) -> Vec<Plan> {
     let Some(PlannedDeployment { plan: parent, inputs, state, .. }) = lineage.first() else {
         return vec![];
@@ -120,8 +119,7 @@ pub fn child_plans(
     let hold = parent.scenario.promotion().filter(|hold| !hold.is_missing);
     let is_whole = parent.owner.is_some() && matches!(state, RenderState::Rendered(_));
     let applied = if is_whole { Applied::Together } else { Applied::FileByFile };
-    let plans = expansions.get(&parent.id, &context, || last_of_each_name(own, &context, applied));
-    let plans = plans.into_iter();
+    let plans = last_of_each_name(own, &context, applied).into_iter();
     // An Application is run by the Argo CD of the cluster that its parent puts it into.
     let cluster = |own: Option<ClusterName>| {
         let named = own.clone().filter(|it| *it != ClusterName::in_cluster());

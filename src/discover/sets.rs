@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::argocd::{clusters, other_revision};
 use super::change::RevisionDiff;
-use super::identity::{ClusterName, DeploymentId, DeploymentKind, OwnerId};
+use super::identity::{ClusterName, DeploymentKind, OwnerId};
 use super::plan::{Plan, PlanOrigin};
 use super::plans::Plans;
-use crate::common::{Side, Sides, shortcuts};
+use crate::common::{Side, Sides};
 
 pub fn settle(change: &RevisionDiff<'_>, level: &mut Sides<Vec<Plan>>) {
     share_cases(change, level);
@@ -102,34 +102,4 @@ pub fn has_late_secrets(plans: &Plans) -> bool {
             generated.filter(|it| is_of_set(&it.plan)).any(|it| depth(it) <= depth(holder))
         })
     })
-}
-
-/// Sets deploy one folder to many clusters, and one render serves them all. Every other plan is a
-/// group of its own.
-pub fn rendering_alike<'a>(plans: &Plans, ids: &'a [DeploymentId]) -> Vec<Vec<&'a DeploymentId>> {
-    // Where each has values of its own, the search would grow with the square of their number.
-    const MOST_TRIED: usize = 8;
-    let are_alike = |one: &DeploymentId, other: &DeploymentId| {
-        Side::BOTH.into_iter().all(|side| match [one, other].map(|id| plans.get(side, id)) {
-            [Some(one), Some(other)] => {
-                let are_generated = [one, other].iter().all(|it| it.plan.generation.is_some());
-                are_generated
-                    && one.plan.id.promotion == other.plan.id.promotion
-                    && one.plan.renders_like(&other.plan)
-            }
-            [one, other] => one.is_none() && other.is_none(),
-        })
-    };
-    let mut by_path: BTreeMap<_, Vec<Vec<&DeploymentId>>> = BTreeMap::new();
-    for id in ids {
-        let groups = by_path.entry(plans.both(id).next().map(|it| &it.plan.path)).or_default();
-        let fits = |group: &&mut Vec<&DeploymentId>| {
-            shortcuts::are_on() && group.first().is_some_and(|first| are_alike(first, id))
-        };
-        match groups.iter_mut().rev().take(MOST_TRIED).find(fits) {
-            Some(group) => group.push(id),
-            None => groups.push(vec![id]),
-        }
-    }
-    by_path.into_values().flatten().collect()
 }

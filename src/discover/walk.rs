@@ -2,7 +2,6 @@
 //! or is reached by the change is rendered.
 
 use std::collections::BTreeSet;
-use std::iter::repeat;
 
 use rayon::prelude::*;
 
@@ -10,7 +9,6 @@ use super::change::{RevisionDiff, Selection};
 use super::context::DeployerContext;
 use super::deployed_paths::DeployedPaths;
 use super::deployers::plans_of;
-use super::expansions::Expansions;
 use super::generated::ValueSources;
 use super::hand_applied::HandApplied;
 use super::identity::{DeploymentId, DeploymentKind};
@@ -117,7 +115,6 @@ impl Walk<'_> {
         let leading = self.holding_deployers(&possible);
         let mut hand_applied = HandApplied::new(self.change, &self.deployer_files);
         let (mut plans, mut has_given_back) = (earlier, false);
-        let expansions: Sides<Expansions> = Default::default();
         for round in 0..MOST_ROUNDS {
             let free = |deployed: &DeployedPaths, is_leading: bool| {
                 let is_it =
@@ -130,13 +127,13 @@ impl Walk<'_> {
                 owned.chain(side.of(&first).iter().copied()).cloned().collect()
             });
             let earlier = std::mem::take(&mut plans);
-            self.descend(&mut plans, start, &earlier, &expansions);
+            self.descend(&mut plans, start, &earlier);
 
             // The others wait, since the deployers may name their paths.
             self.add_deployed(&plans, &mut deployed);
             let rest = free(&deployed, false);
             let start = rest.each_ref().map(|all| all.iter().copied().cloned().collect());
-            self.descend(&mut plans, start, &earlier, &expansions);
+            self.descend(&mut plans, start, &earlier);
             drop_in_background(earlier);
             self.add_deployed(&plans, &mut deployed);
 
@@ -166,7 +163,6 @@ impl Walk<'_> {
                 | NextRound::LateConfigMaps => {}
             }
         }
-        drop_in_background(expansions);
         (plans, Paths { named, taken: deployed })
     }
 
@@ -218,13 +214,7 @@ impl Walk<'_> {
     }
 
     /// What `earlier` has rendered is not rendered again.
-    fn descend(
-        &self,
-        plans: &mut Plans,
-        mut level: Sides<Vec<Plan>>,
-        earlier: &Plans,
-        expansions: &Sides<Expansions>,
-    ) {
+    fn descend(&self, plans: &mut Plans, mut level: Sides<Vec<Plan>>, earlier: &Plans) {
         for _ in 0..MAX_NESTING {
             let rendered = self.add_level(plans, level, earlier);
             level = Side::BOTH.map(|side| {
@@ -237,12 +227,7 @@ impl Walk<'_> {
                 );
                 parents
                     .flat_map_iter(|it| {
-                        child_plans(
-                            revision,
-                            &plans.lineage(side, it),
-                            &generators,
-                            side.of(expansions),
-                        )
+                        child_plans(revision, &plans.lineage(side, it), &generators)
                     })
                     .collect()
             });
@@ -275,15 +260,12 @@ impl Walk<'_> {
             }
         }
         let wanted = self.select(plans, new);
-        let groups = sets::rendering_alike(plans, &wanted);
-        self.progress.expect(groups.len());
-        let render = |ids: &Vec<_>| Some(self.render(plans.0.get(*ids.first()?)?, earlier));
-        let states: Vec<_> = groups.par_iter().filter_map(render).collect();
-        let each = groups.iter().zip(&states).flat_map(|(ids, it)| ids.iter().zip(repeat(it)));
-        for (id, states) in each {
-            for (slot, state) in plans.0.get_mut(*id).into_iter().flatten().zip(states) {
+        self.progress.expect(wanted.len());
+        let render = |id| Some((id, self.render(plans.0.get(id)?, earlier)));
+        for (id, states) in wanted.par_iter().filter_map(render).collect::<Vec<_>>() {
+            for (slot, state) in plans.0.get_mut(id).into_iter().flatten().zip(states) {
                 if let Some(planned) = slot {
-                    planned.state = state.clone();
+                    planned.state = state;
                 }
             }
         }

@@ -17,7 +17,7 @@ pub fn is_beside_the_chart(relative: &str) -> bool {
 pub fn may_read_beside(text: &[u8]) -> bool {
     let is_harmless = |after: &str| {
         let argument = after.strip_prefix('.').and_then(|it| it.split_once(char::is_whitespace));
-        argument.is_some_and(|(_, it)| is_elsewhere(it) || is_variable_elsewhere(it, text))
+        argument.is_some_and(|(_, it)| is_elsewhere(it))
     };
     memmem::find(text, FILES.as_bytes()).is_some() && !actions(text).flat_map(uses).all(is_harmless)
 }
@@ -56,22 +56,6 @@ fn formatted(call: &str) -> Option<&str> {
     call.trim_start().strip_prefix("printf").filter(|it| !it.contains('|'))
 }
 
-/// Whether `expression` starts with a variable that `text` only ever sets to paths elsewhere.
-fn is_variable_elsewhere(expression: &str, text: &[u8]) -> bool {
-    let is_separator = |it: char| it.is_whitespace() || matches!(it, ')' | '|' | ',' | ':');
-    let name = expression.trim_start().split(is_separator).next().unwrap_or_default();
-    let values: Vec<&str> = actions(text)
-        .filter_map(|action| action.code().split_once('='))
-        .filter(|(names, _)| names.split(is_separator).any(|it| it == name))
-        .map(|(_, value)| value.trim_start())
-        .collect();
-    let is_fixed = |value: &&str| {
-        let glob = value.trim_start_matches('$').strip_prefix(".Files.Glob");
-        !value.contains('|') && is_elsewhere(glob.or(formatted(value)).unwrap_or(value))
-    };
-    name.starts_with('$') && !values.is_empty() && values.iter().all(is_fixed)
-}
-
 /// A file in a chart's folder that holds the values of one more release.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ValuesFile {
@@ -106,8 +90,6 @@ mod tests {
             r#"{{ .Files.Get "init.sql" | nindent 4 }}"#,
             r#"{{ (.Files.Glob "dashboards/*").AsConfig }}"#,
             r#"{{ $.Files.Get (printf "content/%s" .Values.name) }}"#,
-            r#"{{ $a := printf "content/%s" .b }}{{ if $.Files.Get $a }}"#,
-            r#"{{ range $path, $_ := .Files.Glob "sql/*" }}{{ $.Files.Get $path }}"#,
         ] {
             assert!(!may_read_beside(text.as_bytes()), "{text}");
         }
