@@ -400,3 +400,25 @@ fn a_refusal_outlasts_new_parameters() {
     sync(repo.write("shop/notes.yaml", config_map("notes")).commit())
         .assert_refuses("100Gi → 200Gi");
 }
+
+#[test]
+fn an_error_stands_unless_the_pull_request_saw_the_same_object() {
+    let sync = |repo: &Repo| {
+        let clone = repo.commit().cloned(&[]);
+        clone.git(&["remote", "set-url", "origin", ORIGIN]);
+        generate_in(&clone, "shop", &[], &[])
+    };
+    let application = crate::support::manifests::application("shop", "shop", "");
+    let repo = Repo::deployed(&[("vctlint.toml", ""), ("app.yaml", &application)]);
+    write_chart(&repo, "shop", "1.0.0", "100Gi");
+    let only_there = r#"{{ if eq .Capabilities.KubeVersion.Version "v1.33.2" }}{{ .Values.size }}{{ else }}1Gi{{ end }}"#;
+    repo.edit("shop/templates/db.yaml", "{{ .Values.size }}", only_there).commit();
+    repo.edit("shop/values.yaml", "100Gi", "200Gi").check(&[]).assert_silent();
+    sync(&repo).assert_refuses("100Gi → 200Gi");
+
+    let unpruned = application.replace("prune: true", "prune: false");
+    let files = [("shop/a.yaml", &*claim("a")), ("shop/b.yaml", &*claim("b"))];
+    let repo =
+        Repo::deployed(&[&files[..], &[("vctlint.toml", ""), ("app.yaml", &unpruned)]].concat());
+    sync(repo.remove("shop/a.yaml")).assert_deploys();
+}

@@ -119,3 +119,17 @@ fn a_mistake_is_shown_at_its_line_with_the_mend() {
     repo.check(&["--feature-gate", "VolumeAttributesClass=1"]).assert_fails_with(&["=true"]);
     repo.check(&["--config", "gone.toml"]).assert_fails_with(&["`gone.toml` does not exist"]);
 }
+
+#[test]
+fn a_mistake_in_a_declared_deployer_is_named() {
+    let repo = Repo::with(&[("db/Chart.yaml", "apiVersion: v2\nname: db\nversion: 1.0.0\n")]);
+    for (keys, words) in [
+        ("deployer = 'argocd'", "`argo-cd`, `flux` or `helm`"),
+        ("prune = false", "only Argo CD and Flux"),
+        ("deployer = 'helm'\nprune = true", "only Argo CD and Flux"),
+        ("deployer = 'flux'\nprune = false", "which always prunes"),
+    ] {
+        repo.write("vctlint.toml", format!("[[deployment]]\npath = 'db'\n{keys}\n"));
+        repo.check(&[]).assert_fails_with(&[words]);
+    }
+}

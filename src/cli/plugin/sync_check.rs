@@ -12,6 +12,7 @@ use crate::input::config::{SETTINGS_FILE, Settings};
 use crate::input::git::{Base, FileTree, FileTreePair, Git, Head, Repository, history};
 use crate::input::live::LiveClusters;
 use crate::model::k8s::Object;
+use crate::model::outcome::Subject;
 use crate::model::rules::Severity;
 use crate::predict::controllers::built_in;
 use crate::render::Toolchain;
@@ -189,7 +190,17 @@ impl<'a> SyncCheck<'a> {
             .accepted
             .iter()
             .any(|it| is_own(&it.finding) && is_like(&it.finding, finding));
+        // That check lacks the cluster's capabilities, so its silence may mean that it saw no edit.
+        let accepted = review.findings.accepted.iter().map(|it| &it.finding);
+        let mut seen = review.findings.reported.iter().chain(accepted).filter(|it| is_own(it));
+        let is_set_off =
+            finding.causes.iter().any(|it| matches!(it.subject, Subject::Trigger { .. }));
         let is_judged = !own.is_empty()
+            && (is_set_off
+                || seen.any(|it| {
+                    (&it.object.kind, &it.object.name)
+                        == (&finding.object.kind, &finding.object.name)
+                }))
             && has_same_source
             && review.unchecked.iter().all(|it| it.path != self.request.path);
         let is_refused = review.findings.reported.iter().any(|reviewed| {
