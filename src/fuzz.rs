@@ -108,10 +108,10 @@ fn change(text: &str) -> Option<()> {
         Settings::in_snapshot(&snapshots.head, &RepoPath::new(SETTINGS_FILE), &built_in());
     let live = fs::File::open(live).ok().and_then(|it| read::read("live.yaml", it).ok());
     let live = live.map_or(LiveClusters::None, |it| LiveClusters::Only(it.into()));
-    let programs = Toolchain::new(Some(absent.clone()), Some(absent), Duration::ZERO, false);
+    let toolchain = Toolchain::new(Some(absent.clone()), Some(absent), Duration::ZERO, false);
     let scope = &PathScope::default();
     let input = Input::Revisions { snapshots, selection: Selection::All, scope };
-    let checked = check(input, &settings.ok()?, &programs, &live).ok()?;
+    let checked = check(input, &settings.ok()?, &toolchain, &live).ok()?;
     let compared = Compared { base_commit: None, base: "base".into(), head: "head".into() };
     let report = cli::checking::report_of(checked, compared);
     for format in Format::value_variants() {

@@ -39,7 +39,7 @@ pub struct Checked {
 pub fn check(
     input: Input<'_>,
     settings: &Settings,
-    programs: &Toolchain,
+    toolchain: &Toolchain,
     live: &LiveClusters,
 ) -> Result<Checked, Problem> {
     let registry = Registry::new(&settings.profiles);
@@ -52,7 +52,7 @@ pub fn check(
 
     let comparison = match input {
         Input::Revisions { snapshots, selection, scope } => {
-            let context = render_context(settings, programs, &keywords, live);
+            let context = render_context(settings, toolchain, &keywords, live);
             Comparison::of_revisions(snapshots, context, selection, scope, &unchecked)?
         }
         Input::Files { old, new } => Comparison::of_files(old, new, &keywords.kinds, &unchecked),
@@ -85,7 +85,7 @@ pub fn check(
         && !matches!(selection, Selection::Application(_))
         && !snapshots.repository.is_standalone
     {
-        let standalone = || standalone_findings(snapshots, selection, scope, settings, programs);
+        let standalone = || standalone_findings(snapshots, selection, scope, settings, toolchain);
         findings.accept_as_standalone(settings, standalone)?;
     }
 
@@ -111,13 +111,13 @@ pub fn take_inventory(
     revisions: &FileTreePair,
     scope: &PathScope,
     settings: &Settings,
-    programs: &Toolchain,
+    toolchain: &Toolchain,
     live: &LiveClusters,
 ) -> Result<Inventory, Problem> {
     let (registry, unchecked) =
         (Registry::new(&settings.profiles), UncheckedLog::within(scope.clone()));
     let keywords = keyword_filter(&registry)?;
-    let context = render_context(settings, programs, &keywords, &LiveClusters::None);
+    let context = render_context(settings, toolchain, &keywords, &LiveClusters::None);
     let comparison =
         Comparison::of_revisions(revisions, context, Selection::All, scope, &unchecked)?;
     let mut pairs = pair_objects(&comparison.reached.deployments).pairs;
@@ -133,7 +133,7 @@ pub fn take_inventory(
         Predictor { registry: &registry, settings, search: &comparison, snapshots: in_git };
     let predictions = predictor.predict(&pairs, |it| it.latest().is_within(scope), &unchecked);
     let mut findings = apply_policy(predictions, &[], settings, &unchecked);
-    let standalone = || standalone_findings(revisions, Selection::All, scope, settings, programs);
+    let standalone = || standalone_findings(revisions, Selection::All, scope, settings, toolchain);
     findings.accept_as_standalone(settings, standalone)?;
     let mut hazards = findings.reported;
     hazards.retain(|it| !it.rule.is_unjudged() && it.is_deployed);
@@ -155,19 +155,19 @@ fn standalone_findings(
     selection: Selection<'_>,
     scope: &PathScope,
     settings: &Settings,
-    programs: &Toolchain,
+    toolchain: &Toolchain,
 ) -> Result<Findings, Problem> {
     let input = Input::Revisions { snapshots: &snapshots.standalone(), selection, scope };
-    Ok(check(input, settings, programs, &LiveClusters::None)?.findings)
+    Ok(check(input, settings, toolchain, &LiveClusters::None)?.findings)
 }
 
 fn render_context<'a>(
     settings: &'a Settings,
-    programs: &'a Toolchain,
+    toolchain: &'a Toolchain,
     keywords: &'a KeywordFilter,
     live: &LiveClusters,
 ) -> RenderContext<'a> {
-    RenderContext { settings, programs, keywords, withheld: &[], sees_drift: !live.is_empty() }
+    RenderContext { settings, toolchain, keywords, withheld: &[], sees_drift: !live.is_empty() }
 }
 
 pub fn keyword_filter(registry: &Registry<'_>) -> Result<KeywordFilter, Problem> {

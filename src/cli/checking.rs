@@ -85,7 +85,7 @@ pub fn with_base(
         profiles.chain([path.clone()]).any(|it| snapshots.changed.contains(&it))
     };
     let edited_settings = settings_path.filter(is_edited);
-    let programs = checking_programs(options)?;
+    let toolchain = checking_toolchain(options)?;
     // Settings that base could not read hid nothing, nor did a flag that names a new profile.
     let before = |path: &RepoPath| {
         Settings::in_snapshot(&snapshots.base, path, &built_in()).unwrap_or_default()
@@ -97,13 +97,13 @@ pub fn with_base(
         }
         None => settings,
     };
-    let mut report = report(input, compared, &settings, &programs, &live, options)?;
+    let mut report = report(input, compared, &settings, &toolchain, &live, options)?;
     if let Some(path) = edited_settings {
         let before = before(&path)
             .with_flags(&built_in(), &options.finding.targets, &options.finding.gates)
             .unwrap_or_else(|_| before(&path))
             .with_sources_of(&settings);
-        report.findings.compare_with(check(input, &before, &programs, &live)?.findings);
+        report.findings.compare_with(check(input, &before, &toolchain, &live)?.findings);
     }
     drop_in_background(snapshots);
     Ok(report)
@@ -156,11 +156,11 @@ pub(super) fn report(
     input: Input<'_>,
     compared: Compared,
     settings: &Settings,
-    programs: &Toolchain,
+    toolchain: &Toolchain,
     live: &LiveClusters,
     options: &CheckOptions,
 ) -> Result<Report, Problem> {
-    let checked = check(input, settings, programs, live)?;
+    let checked = check(input, settings, toolchain, live)?;
     let changed_files = match input {
         Input::Revisions { snapshots, .. } => snapshots.changed_count(),
         Input::Files { old, new } => usize::from(old.bytes()? != new.bytes()?),
@@ -197,19 +197,19 @@ pub fn report_of(checked: Checked, compared: Compared) -> Report {
     }
 }
 
-pub(super) fn checking_programs(options: &CheckOptions) -> Result<Toolchain, Problem> {
-    Ok(Toolchain { builds_all: options.strict, ..finding_programs(&options.finding)? })
+pub(super) fn checking_toolchain(options: &CheckOptions) -> Result<Toolchain, Problem> {
+    Ok(Toolchain { builds_all: options.strict, ..finding_toolchain(&options.finding)? })
 }
 
-pub(super) fn finding_programs(options: &FindingOptions) -> Result<Toolchain, Problem> {
+pub(super) fn finding_toolchain(options: &FindingOptions) -> Result<Toolchain, Problem> {
     Ok(Toolchain {
         mirrors: Mirrors::parse(&options.mirrors)?,
         may_run_commands: options.allow_commands,
-        ..programs(&options.render, options.fetch)
+        ..toolchain(&options.render, options.fetch)
     })
 }
 
-pub fn programs(options: &RenderOptions, may_fetch: bool) -> Toolchain {
+pub fn toolchain(options: &RenderOptions, may_fetch: bool) -> Toolchain {
     let time_limit = Duration::from_secs(options.render_timeout);
     let cache =
         if options.no_render_cache { RenderCache::default() } else { RenderCache::on_disk() };
@@ -243,8 +243,8 @@ pub fn inventory(args: &InventoryArgs, terminal: Terminal) -> Result<Output, Pro
     let base = Base::nothing("an inventory").deploying(settings.default_branch.as_deref());
     let (snapshots, _) = repository.compare_with(base)?;
     let scope = scope_of(located, &snapshots)?;
-    let (programs, live) = (finding_programs(&args.finding)?, live_clusters(&args.finding.live)?);
-    let inventory = take_inventory(&snapshots, &scope, &settings, &programs, &live)?;
+    let (toolchain, live) = (finding_toolchain(&args.finding)?, live_clusters(&args.finding.live)?);
+    let inventory = take_inventory(&snapshots, &scope, &settings, &toolchain, &live)?;
     drop_in_background(snapshots);
     let is_incomplete = inventory.is_incomplete || (args.strict && !inventory.unseen.is_empty());
     Ok(Output {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::args::{CheckOptions, ReleaseArgs};
 use super::check::Input;
-use super::checking::{checking_programs, live_clusters, report, settings_on_disk};
+use super::checking::{checking_toolchain, live_clusters, report, settings_on_disk};
 use crate::common::yaml::{self, Node};
 use crate::common::{PathScope, Problem, RepoPath, Sides, UncheckedKind, encoding};
 use crate::discover::Selection;
@@ -28,7 +28,7 @@ pub fn diff(
         &options.finding.targets,
         &options.finding.gates,
     )?;
-    let mut programs = checking_programs(options)?;
+    let mut toolchain = checking_toolchain(options)?;
     let (stdin, live) = (Path::new("-"), live_clusters(&options.finding.live)?);
     let name = |path: &Path| {
         if path == stdin { "standard input".to_owned() } else { path.display().to_string() }
@@ -44,14 +44,14 @@ pub fn diff(
     if has_release {
         settings.deployments = vec![release(args)?];
         // These values may have been decrypted for this run alone.
-        programs.cache = RenderCache::default();
+        toolchain.cache = RenderCache::default();
     } else if require_charts([old, new], snapshots.as_ref()).is_ok() {
         settings.search_all_values();
     }
     if let Some(snapshots) = &snapshots {
         let scope = &PathScope::default();
         let input = Input::Revisions { snapshots, selection: Selection::All, scope };
-        let mut report = report(input, compared, &settings, &programs, &live, options)?;
+        let mut report = report(input, compared, &settings, &toolchain, &live, options)?;
         report.accept_flags.extend(args.flags());
         // The user's release is all that was asked about.
         let failure =
@@ -67,7 +67,7 @@ pub fn diff(
             .help("Save the other to a file, or use `<(command)`."));
     }
     let (old, new) = (git::read_stream(old)?, git::read_stream(new)?);
-    report(Input::Files { old: &old, new: &new }, compared, &settings, &programs, &live, options)
+    report(Input::Files { old: &old, new: &new }, compared, &settings, &toolchain, &live, options)
 }
 
 fn require_charts(

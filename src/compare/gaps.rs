@@ -49,7 +49,7 @@ pub fn note_left_out(
         let why = Unchecked {
             kind: if is_touched { UncheckedKind::Unknowable } else { UncheckedKind::Background },
             // A warning's mend is `--fetch`, which says nothing where that was given.
-            is_of_chart: *kind == GapKind::Chart && !change.context.programs.may_fetch,
+            is_of_chart: *kind == GapKind::Chart && !change.context.toolchain.may_fetch,
             ..unknowable(pair, path, format!("{removed}{reason}"), help)
         };
         if kind.may_hide_edits() || (*kind == GapKind::Setting && is_touched) {

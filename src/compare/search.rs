@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::deployment_pairs::DeploymentPairs;
-use super::index::{CandidateState, Deployment, PossibleHolder, SearchKey};
+use super::index::{Deployment, HolderState, PossibleHolder, SearchKey};
 use super::possible_holders::Lookup;
 use crate::common::{Memo, RepoPath, Side, shortcuts};
 use crate::discover::{
@@ -113,13 +113,13 @@ impl<'a> RepositorySearch<'a> {
     }
 
     pub fn render(&self, side: Side, mut candidates: Vec<PossibleHolder>) -> Vec<PossibleHolder> {
-        let pending = candidates.iter_mut().filter(|it| it.state == CandidateState::Pending);
+        let pending = candidates.iter_mut().filter(|it| it.state == HolderState::Pending);
         pending.collect::<Vec<_>>().into_par_iter().enumerate().for_each(|(rank, candidate)| {
             let planned = self.pairs.planned(side, &candidate.deployment.id);
             let Some(planned) = planned.filter(|_| rank < MOST_RENDERED) else {
                 let reason =
                     format!("more than {MOST_RENDERED} deployments would have to be rendered");
-                candidate.state = CandidateState::Unavailable(reason);
+                candidate.state = HolderState::Unavailable(reason);
                 return;
             };
             let id = &planned.plan.id;
@@ -145,16 +145,15 @@ impl<'a> RepositorySearch<'a> {
         // A source that names a folder and is not rendered could hold any of that folder's objects.
         let mut with_folder = plan.sources.iter().filter(|it| it.renderer.path().is_some());
         let state = match (state, with_folder.next().and_then(Source::gap)) {
-            (_, Some(gap)) => CandidateState::Unavailable(gap.reason),
-            (RenderState::Skipped | RenderState::NotSampled, _) => CandidateState::Pending,
-            (RenderState::Failed(failure), _) => CandidateState::Unavailable(format!(
-                "it does not render: {}",
-                failure.problem.message
-            )),
+            (_, Some(gap)) => HolderState::Unavailable(gap.reason),
+            (RenderState::Skipped | RenderState::NotSampled, _) => HolderState::Pending,
+            (RenderState::Failed(failure), _) => {
+                HolderState::Unavailable(format!("it does not render: {}", failure.problem.message))
+            }
             (RenderState::Rendered(output), _) => {
                 deployment.objects = output.objects.clone();
                 deployment.unread.clone_from(&output.unread);
-                CandidateState::Rendered
+                HolderState::Rendered
             }
         };
         PossibleHolder {
@@ -271,7 +270,7 @@ impl<'a> RepositorySearch<'a> {
             Arc::new(Deployment { objects: objects.into(), ..self.pairs.deployment(plan) });
         PossibleHolder {
             deployment,
-            state: CandidateState::Rendered,
+            state: HolderState::Rendered,
             written: vec![],
             is_template_only: false,
         }
@@ -284,7 +283,7 @@ impl<'a> RepositorySearch<'a> {
         let included = std::cell::LazyCell::new(|| standalone::included(revision));
         let candidate = |file: RepoPath| PossibleHolder {
             deployment: Arc::new(Deployment::folder(&file)),
-            state: CandidateState::Unavailable("no deployment that was found reads it".into()),
+            state: HolderState::Unavailable("no deployment that was found reads it".into()),
             written: revision.objects(&file),
             is_template_only: false,
         };

@@ -113,7 +113,7 @@ fn stays(base: &Revision, head: &Revision, folder: &RepoPath) -> bool {
 fn planned_declarations<'a>(
     change: &RevisionDiff<'a>,
 ) -> impl Iterator<Item = &'a DeclaredDeployment> {
-    let may_run = change.context.programs.may_run_commands;
+    let may_run = change.context.toolchain.may_run_commands;
     change.context.settings.deployments.iter().filter(move |it| it.command.is_none() || may_run)
 }
 

@@ -24,7 +24,7 @@ pub fn open_needed<T>(
     mut found: (Plans, T),
     discover: impl Fn(Plans) -> (Plans, T),
 ) -> (Plans, T) {
-    let (programs, trees) = (change.context.programs, change.revision(Side::Head).trees());
+    let (toolchain, trees) = (change.context.toolchain, change.revision(Side::Head).trees());
     let mut remotes = Remotes::new();
     while replace_short(change, &found.0, &mut remotes)
         || open(change, needed(change, &found.0, deployer_files), &mut remotes)
@@ -32,21 +32,21 @@ pub fn open_needed<T>(
         found = discover(found.0);
     }
     for (at, files) in &remotes {
-        remote(at).iter().for_each(|it| it.keep(programs, files, |blob| trees.was_read(blob)));
+        remote(at).iter().for_each(|it| it.keep(toolchain, files, |blob| trees.was_read(blob)));
     }
     found
 }
 
 /// Returns whether any was opened.
 fn open(change: &RevisionDiff<'_>, needed: BTreeSet<TreeRef>, remotes: &mut Remotes) -> bool {
-    let (programs, head) = (change.context.programs, change.revision(Side::Head));
+    let (toolchain, head) = (change.context.toolchain, change.revision(Side::Head));
     let reader = std::cell::LazyCell::new(|| head.repository.git().map(PinReader::new));
     let mut has_opened = false;
     for at in needed {
         let tree = match remote(&at) {
             Some(remote) => {
-                let files = remote.cached(programs).map(Ok);
-                let files = files.or_else(|| remote.fetch(programs).transpose());
+                let files = remote.cached(toolchain).map(Ok);
+                let files = files.or_else(|| remote.fetch(toolchain).transpose());
                 let Some(files) = files else { continue };
                 files.and_then(|files| remote_tree(head, &at, files, remotes))
             }
@@ -78,7 +78,7 @@ fn replace_short(change: &RevisionDiff<'_>, plans: &Plans, remotes: &mut Remotes
     let short = remotes.extract_if(.., |_, it| it.fall_short(|blob| head.trees().was_read(blob)));
     let short: Vec<TreeRef> = short.map(|(at, _)| at).collect();
     for at in &short {
-        let fetched = remote(at).and_then(|it| it.fetch(change.context.programs).transpose());
+        let fetched = remote(at).and_then(|it| it.fetch(change.context.toolchain).transpose());
         let fetched = fetched.unwrap_or_else(|| {
             Err(Problem::new("its source is in another repository, and not all of it is cached")
                 .help("Run with `--fetch` to check it."))

@@ -279,7 +279,7 @@ impl Walk<'_> {
             needs.partition(|(need, _)| *need == Need::Objects);
         let stride = match storage_free.len() {
             many if many > MOST_BUILT_WITHOUT_STORAGE
-                && !self.change.context.programs.builds_all =>
+                && !self.change.context.toolchain.builds_all =>
             {
                 many.div_ceil(SAMPLE_WITHOUT_STORAGE)
             }

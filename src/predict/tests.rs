@@ -6,7 +6,7 @@ use super::controllers::Registry;
 use super::passes::Predictor;
 use crate::common::{RepoPath, Side, Sides, TextFile, UncheckedLog};
 use crate::compare::index::{
-    CandidateState, Deployment, DeploymentSearch, Deployments, PossibleHolder, SearchKey,
+    Deployment, DeploymentSearch, Deployments, HolderState, PossibleHolder, SearchKey,
 };
 use crate::compare::{Lifecycle, pair_objects};
 use crate::discover::ClusterName;
@@ -46,7 +46,7 @@ impl Repository {
         Self { reached, ..Self::default() }
     }
 
-    fn beside(mut self, manifests: &[String], state: CandidateState) -> Self {
+    fn beside(mut self, manifests: &[String], state: HolderState) -> Self {
         let deployment = Arc::new(deployment("other", &Deployer::default(), manifests));
         self.unreached.push(PossibleHolder {
             deployment,
@@ -150,7 +150,7 @@ fn a_released_pvc_is_reported_only_if_nothing_uses_it() {
     let reader = [pod("reader", "data-db-1")];
     assert_eq!(scaled(&reader).predict(), ["scaled-down [Orphaned(Undecided)] data-db-2"]);
     let backup = [pod("backup", "data-db-2")];
-    assert_eq!(scaled(&reader).beside(&backup, CandidateState::Rendered).predict(), [""; 0]);
+    assert_eq!(scaled(&reader).beside(&backup, HolderState::Rendered).predict(), [""; 0]);
 }
 
 #[test]
@@ -241,10 +241,10 @@ fn a_class_is_known_absent_or_unknown() {
         || Repository::changing(&Deployer::default(), &[pvc("a", "1Gi")], &[pvc("a", "2Gi")]);
     let class = [object("storage.k8s.io/v1", "StorageClass", "ssd", "provisioner: example.com")];
     assert_eq!(
-        grown().beside(&class, CandidateState::Rendered).predict(),
+        grown().beside(&class, HolderState::Rendered).predict(),
         ["update-rejected [Rejected(Forbidden)] a"]
     );
     assert_eq!(grown().predict(), ["claims-resized [Resized] a"]);
-    let broken = CandidateState::Unavailable("it does not render".into());
+    let broken = HolderState::Unavailable("it does not render".into());
     assert_eq!(grown().beside(&[], broken).predict(), ["claims-resized [Resized] a", "unchecked"]);
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::{env, io};
 
 use super::failure::{Failure, Gap, GapKind};
-use super::job::Render;
+use super::in_progress::Render;
 use super::process::{Workspace, find_program};
 use super::volatile::Variation;
 use crate::common::yaml::{self, Node, Value};
@@ -36,18 +36,18 @@ impl CommandSource {
         inputs.may_read_any_file = true;
     }
 
-    pub fn render(&self, job: &mut Render<'_>) -> Result<String, Failure> {
-        let programs = job.context.programs;
-        if !programs.may_run_commands {
+    pub fn render(&self, render: &mut Render<'_>) -> Result<String, Failure> {
+        let toolchain = render.context.toolchain;
+        if !toolchain.may_run_commands {
             return Err(Failure::environment(self.problem("needs `--allow-commands`")));
         }
         let workspace = Workspace::new()?;
         std::fs::create_dir_all(self.folder(&workspace))?;
-        copy_revision(job, &workspace)?;
+        copy_revision(render, &workspace)?;
         // Nothing is known of what it does, so it may draw random values.
-        job.variation = job.variation.max(Variation::AtOnce);
+        render.variation = render.variation.max(Variation::AtOnce);
         let finished =
-            workspace.finish(&mut self.command(job, &workspace)?, programs.time_limit)?;
+            workspace.finish(&mut self.command(render, &workspace)?, toolchain.time_limit)?;
         if !finished.status.success() {
             let said = Some(workspace.tidy(&finished.stderr)).filter(|it| !it.is_empty());
             let said = said.map(|it| format!(": {it}")).unwrap_or_default();
@@ -64,8 +64,8 @@ impl CommandSource {
         workspace.path("repo").join(self.path.as_str())
     }
 
-    fn command(&self, job: &Render<'_>, workspace: &Workspace) -> Result<Command, Failure> {
-        let mut command = workspace.command(&self.locate(job, workspace)?);
+    fn command(&self, render: &Render<'_>, workspace: &Workspace) -> Result<Command, Failure> {
+        let mut command = workspace.command(&self.locate(render, workspace)?);
         command.args(&self.arguments).current_dir(self.folder(workspace));
         for name in NETWORK_VARIABLES.iter().flat_map(|it| [it.to_string(), it.to_lowercase()]) {
             command.envs(env::var_os(&name).map(|value| (name, value)));
@@ -74,12 +74,12 @@ impl CommandSource {
         for name in ["HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME", "XDG_CACHE_HOME"] {
             command.env(name, workspace.path(name));
         }
-        command.env("HELMFILE_UPGRADE_NOTICE_DISABLED", "true").env("TZ", job.time_zone());
+        command.env("HELMFILE_UPGRADE_NOTICE_DISABLED", "true").env("TZ", render.time_zone());
         Ok(command)
     }
 
     /// A name is looked up on PATH, and a relative path in the copy.
-    fn locate(&self, job: &Render<'_>, workspace: &Workspace) -> Result<PathBuf, Failure> {
+    fn locate(&self, render: &Render<'_>, workspace: &Workspace) -> Result<PathBuf, Failure> {
         let program = Path::new(&self.program);
         if program.is_absolute() || !self.program.contains('/') {
             let help = "Install it, or name a script of the repository as `./NAME`.";
@@ -88,7 +88,9 @@ impl CommandSource {
         }
         let file =
             self.path.join(&self.program).ok_or_else(|| Failure::leads_out(&self.program))?;
-        if !is_executable(job.revision.bytes(&file).ok_or_else(|| Failure::missing_path(&file))??) {
+        if !is_executable(
+            render.revision.bytes(&file).ok_or_else(|| Failure::missing_path(&file))??,
+        ) {
             let help = "Start it with a line such as `#!/bin/sh`, or name its interpreter first.";
             return Err(self.problem("is no script or program").help(help).into());
         }
@@ -128,8 +130,8 @@ impl CommandSource {
     }
 }
 
-fn copy_revision(job: &mut Render<'_>, workspace: &Workspace) -> Result<(), Failure> {
-    let snapshot = &job.revision.snapshot;
+fn copy_revision(render: &mut Render<'_>, workspace: &Workspace) -> Result<(), Failure> {
+    let snapshot = &render.revision.snapshot;
     let files = || snapshot.beneath(&RepoPath::default());
     snapshot.load(files().map(|(_, blob)| blob)).map_err(Failure::environment)?;
 
@@ -140,7 +142,7 @@ fn copy_revision(job: &mut Render<'_>, workspace: &Workspace) -> Result<(), Fail
                 is_executable(bytes).then(|| make_executable(&file)).transpose()?;
             }
             // A command that takes all manifests of a folder would not miss it.
-            Err(problem) if has_manifest_name(path) => job.leave_out(Gap {
+            Err(problem) if has_manifest_name(path) => render.leave_out(Gap {
                 subject: path.to_string(),
                 reason: format!("its command does not get `{path}`: {}", problem.message),
                 help: "If the command reads that file, commit it as a plain file.",

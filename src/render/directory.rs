@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use globset::{Glob, GlobMatcher};
 
 use super::failure::Failure;
-use super::job::Render;
+use super::in_progress::Render;
 use crate::common::yaml::{self, Node};
 use crate::common::{Problem, RepoPath, encoding, shortcuts};
 use crate::input::git::Blob;
@@ -80,11 +80,11 @@ impl DirectorySource {
     /// take a database along, and a ConfigMap may tell of a new mount.
     pub fn render(
         &self,
-        job: &mut Render<'_>,
+        render: &mut Render<'_>,
         has_deployer: bool,
         changed: &BTreeSet<RepoPath>,
     ) -> Result<(), Failure> {
-        let (revision, keywords) = (job.revision, job.context.keywords);
+        let (revision, keywords) = (render.revision, render.context.keywords);
         if has_deployer && !revision.snapshot.is_folder(&self.path) {
             return Err(Failure::missing_path(&self.path));
         }
@@ -94,7 +94,7 @@ impl DirectorySource {
             files.iter().filter_map(|file| Some((file, revision.snapshot.get(file)?))).collect();
         let reacts = |blob: &Blob| keywords.reacts_to_any_change(blob);
         let reads_all = has_deployer
-            || job.context.sees_drift
+            || render.context.sees_drift
             || !shortcuts::are_on()
             || blobs.iter().any(|(_, blob)| reacts(blob));
         let is_context = |file: &RepoPath| {
@@ -109,11 +109,12 @@ impl DirectorySource {
         };
         for (file, _) in blobs.into_iter().filter(|(_, blob)| matters(blob)) {
             let Some(manifest) = revision.manifest(file) else { continue };
-            job.output.objects.to_mut().extend_from_slice(&manifest.objects);
-            job.output
+            render.output.objects.to_mut().extend_from_slice(&manifest.objects);
+            render
+                .output
                 .sound_files
                 .extend(manifest.problems.is_empty().then(|| manifest.file.path.clone()));
-            job.output.unread.extend(manifest.unread());
+            render.output.unread.extend(manifest.unread());
         }
         Ok(())
     }

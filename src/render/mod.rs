@@ -8,7 +8,7 @@ mod download;
 mod failure;
 pub mod gotemplate;
 pub mod helm;
-mod job;
+mod in_progress;
 pub mod kustomize;
 mod process;
 mod repository;
@@ -20,8 +20,8 @@ pub use self::command::CommandSource;
 pub use self::directory::DirectorySource;
 pub use self::download::{Download, Obtained};
 pub use self::failure::{Failure, FailureKind, Gap, GapKind};
-pub use self::job::{Capabilities, RenderContext, RenderOutput, StandIn};
-use self::job::{Pass, Render};
+pub use self::in_progress::{Capabilities, RenderContext, RenderOutput, StandIn};
+use self::in_progress::{Pass, Render};
 use self::kustomize::post_render;
 pub use self::process::{Certificates, Checkout, Mirrors, Toolchain};
 pub use self::repository::{Origin, RemoteFiles, RemoteRevision};
@@ -62,15 +62,15 @@ pub fn render(
 }
 
 fn render_once<'a>(
-    mut job: Render<'a>,
+    mut render: Render<'a>,
     request: &RenderRequest<'a>,
 ) -> Result<Render<'a>, Failure> {
-    let followed = job.revision;
+    let followed = render.revision;
     for source in request.sources {
-        job.revision = files_of(source)?.unwrap_or(followed);
-        add_source(&mut job, source, request).map_err(|failure| job.excused(failure))?;
+        render.revision = files_of(source)?.unwrap_or(followed);
+        add_source(&mut render, source, request).map_err(|failure| render.excused(failure))?;
     }
-    job.output.sound_files.sort();
+    render.output.sound_files.sort();
     let lasts = |object: &Object| {
         let is_applied_by_hand = !request.has_deployer && !object.root.span.file.is_rendered;
         is_applied_by_hand
@@ -80,17 +80,19 @@ fn render_once<'a>(
     };
 
     if let Some(metadata) = request.common_metadata {
-        job.output.objects.to_mut().iter_mut().for_each(|object| object.add_metadata(metadata));
+        render.output.objects.to_mut().iter_mut().for_each(|object| object.add_metadata(metadata));
     }
     if let Some(namespace) = request.namespace {
-        job.output
+        render
+            .output
             .objects
             .to_mut()
             .iter_mut()
             .for_each(|object| object.default_namespace(namespace));
     }
-    job.output.hook_jobs = job.output.objects.to_mut().extract_if(.., |it| !lasts(it)).collect();
-    Ok(job)
+    render.output.hook_jobs =
+        render.output.objects.to_mut().extract_if(.., |it| !lasts(it)).collect();
+    Ok(render)
 }
 
 /// Its own files, loaded, if it does not follow the revision.
@@ -110,39 +112,40 @@ fn files_of(source: &Source) -> Result<Option<&Revision>, Failure> {
 }
 
 fn add_source(
-    job: &mut Render<'_>,
+    render: &mut Render<'_>,
     source: &Source,
     request: &RenderRequest<'_>,
 ) -> Result<(), Failure> {
     let text = match &source.renderer {
         // No line of these is one of base or head.
         RenderSource::Directory(directory) if source.files.tree().is_some() => {
-            if !job.revision.snapshot.is_folder(&directory.path) {
+            if !render.revision.snapshot.is_folder(&directory.path) {
                 return Err(Failure::missing_path(&directory.path));
             }
-            directory.as_written(job.revision).map_err(|it| Problem { span: None, ..it })?
+            directory.as_written(render.revision).map_err(|it| Problem { span: None, ..it })?
         }
         RenderSource::ValuesOnly => return Ok(()),
         RenderSource::Directory(directory) => {
-            return directory.render(job, request.has_deployer, request.changed_files);
+            return directory.render(render, request.has_deployer, request.changed_files);
         }
-        RenderSource::Kustomize(kustomize) => kustomize.render(job)?,
-        RenderSource::Command(command) => command.render(job)?,
+        RenderSource::Kustomize(kustomize) => kustomize.render(render)?,
+        RenderSource::Command(command) => command.render(render)?,
         RenderSource::Objects(all) => {
             all.iter().map(|it| format!("{:#}\n", it.to_json())).collect()
         }
         RenderSource::Helm(helm) => {
-            let output = helm.render(job)?;
+            let output = helm.render(render)?;
             let mut post_renderers = helm.post_renderers.iter().filter(|_| !output.is_empty());
-            post_renderers.try_fold(output.clone(), |text, edits| post_render(job, &text, edits))?
+            post_renderers
+                .try_fold(output.clone(), |text, edits| post_render(render, &text, edits))?
         }
         RenderSource::Unsupported { .. } | RenderSource::Undetected { .. } => {
-            job.output.gaps.extend(source.gap());
+            render.output.gaps.extend(source.gap());
             return Ok(());
         }
     };
     let file = TextFile::rendered(request.path.clone(), text);
-    let manifest = Manifest::parse(file, &job.context.keywords.kinds);
+    let manifest = Manifest::parse(file, &render.context.keywords.kinds);
     if let Some(problem) = manifest.problems.into_iter().next() {
         let message = format!("in its output, {}", problem.message);
         return Err(Problem { message, span: None, ..problem }.into());
@@ -150,6 +153,6 @@ fn add_source(
     // Charts may print in any order. Of two copies of one object, the last stays last.
     let mut objects = manifest.objects;
     objects.sort_by(|a, b| a.identity().cmp(&b.identity()));
-    job.output.objects.to_mut().extend(objects);
+    render.output.objects.to_mut().extend(objects);
     Ok(())
 }

@@ -35,9 +35,9 @@ pub enum Origin {
 }
 
 impl RemoteRevision<'_> {
-    pub fn cached(&self, programs: &Toolchain) -> Option<RemoteFiles> {
+    pub fn cached(&self, toolchain: &Toolchain) -> Option<RemoteFiles> {
         let (mut files, mut left_out) = (Files::new(), BTreeSet::new());
-        for (name, bytes) in programs.kept(&self.key())?.files {
+        for (name, bytes) in toolchain.kept(&self.key())?.files {
             left_out.extend(name.strip_prefix(LEFT_OUT).map(RepoPath::new));
             files.push((name.split_once('/')?.1.to_owned(), bytes));
         }
@@ -46,9 +46,9 @@ impl RemoteRevision<'_> {
     }
 
     /// `None` if it may not be fetched.
-    pub fn fetch(&self, programs: &Toolchain) -> Result<Option<RemoteFiles>, Problem> {
+    pub fn fetch(&self, toolchain: &Toolchain) -> Result<Option<RemoteFiles>, Problem> {
         let Self { url, pin } = self;
-        let downloaded = programs.fetch_anew(self).map_err(|Failure { problem, .. }| {
+        let downloaded = toolchain.fetch_anew(self).map_err(|Failure { problem, .. }| {
             Problem::new(format!("cannot fetch `{pin}` of {url}: {}", problem.message))
                 .help("Check the address, the revision and git's login for that host.")
         })?;
@@ -61,7 +61,7 @@ impl RemoteRevision<'_> {
     /// Puts the files that were read into the cache, with the names of the others.
     pub fn keep(
         &self,
-        programs: &Toolchain,
+        toolchain: &Toolchain,
         files: &RemoteFiles,
         was_read: impl Fn(&Blob) -> bool,
     ) {
@@ -71,7 +71,7 @@ impl RemoteRevision<'_> {
             _ => (format!("{LEFT_OUT}{path}"), vec![]),
         };
         let files = files.snapshot.beneath(&RepoPath::default()).map(entry).collect();
-        programs.downloads.keep(&self.key(), &Downloaded { files, ..**whole });
+        toolchain.downloads.keep(&self.key(), &Downloaded { files, ..**whole });
     }
 }
 
@@ -95,7 +95,7 @@ impl Fetchable for RemoteRevision<'_> {
     /// With its links followed. What cannot be read is left out, so that a render which needs it
     /// fails.
     fn download(&self, fetcher: &Fetcher<'_>) -> Result<Files, Failure> {
-        let commit = fetch(fetcher, &fetcher.programs.mirrors.address(self.url), self.pin)?;
+        let commit = fetch(fetcher, &fetcher.toolchain.mirrors.address(self.url), self.pin)?;
         let snapshot = git::read_commit(&Git::apart(&fetcher.workspace.path("clone")), &commit)?;
         let files = || snapshot.beneath(&RepoPath::default());
         snapshot.load(files().map(|(_, blob)| blob)).map_err(Failure::environment)?;

@@ -33,7 +33,7 @@ pub fn template(generation: &PluginRender<'_>) -> Result<String, Failure> {
 }
 
 fn helm(generation: &PluginRender<'_>) -> Result<Command, Failure> {
-    Ok(generation.checkout.command(&generation.server.programs.helm()?, generation.folder))
+    Ok(generation.checkout.command(&generation.server.toolchain.helm()?, generation.folder))
 }
 
 fn template_arguments(generation: &PluginRender<'_>) -> Result<Vec<String>, Failure> {
@@ -122,7 +122,7 @@ fn build_dependencies(generation: &PluginRender<'_>) -> Result<(), Failure> {
     {
         let mut command = helm(generation)?;
         command.args(["repo", "add"]);
-        command.args(server.programs.certificates.for_helm(url));
+        command.args(server.toolchain.certificates.for_helm(url));
         command.args([&url.replace('/', "-"), *url]);
         checkout.run(command)?;
     }

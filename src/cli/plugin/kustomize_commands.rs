@@ -12,17 +12,17 @@ pub fn build(generation: &PluginRender<'_>) -> Result<String, Failure> {
     let PluginRender { server, application, source, folder, checkout } = generation;
     let block = application.kustomize_block(source, folder);
     apply_edits(generation, &block)?;
-    let (program, verb) = server.programs.kustomize()?;
+    let (program, verb) = server.toolchain.kustomize()?;
     let mut command = checkout.command(&program, &RepoPath::default());
     command.arg(verb).arg(checkout.path(folder));
     if server.kustomize_options.contains("--enable-helm") {
         command.args(application.capabilities(&block).kustomize_arguments());
-        if server.programs.helm.is_some() {
-            command.arg("--helm-command").arg(server.programs.helm()?);
+        if server.toolchain.helm.is_some() {
+            command.arg("--helm-command").arg(server.toolchain.helm()?);
         }
     }
     command.args(server.kustomize_options.split_whitespace());
-    command.envs(server.programs.certificates.for_git());
+    command.envs(server.toolchain.certificates.for_git());
     checkout.run(command)
 }
 
@@ -33,7 +33,7 @@ fn apply_edits(generation: &PluginRender<'_>, block: &Node) -> Result<(), Failur
         if operands.is_empty() {
             return Ok(());
         }
-        let mut command = checkout.command(&server.programs.kustomize()?.0, folder);
+        let mut command = checkout.command(&server.toolchain.kustomize()?.0, folder);
         let flags = flags.iter().filter(|(key, _)| block.is_true_at(key)).map(|(_, flag)| flag);
         command.arg("edit").args(words).args(flags).arg("--").args(operands);
         checkout.run(command).map(drop)

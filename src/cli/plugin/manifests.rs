@@ -43,7 +43,7 @@ pub fn generate_manifests(
     }
     let source = &application.merged_source(written, &files)?;
     let run = |commands: fn(&PluginRender<'_>) -> _| {
-        let checkout = Checkout::copy_of(root, server.programs.time_limit)?;
+        let checkout = Checkout::copy_of(root, server.toolchain.time_limit)?;
         commands(&PluginRender { server, application, source, folder, checkout })
     };
     let manifests = match renderer_of(source, revision, folder) {

@@ -44,15 +44,15 @@ fn refusal(reason: &str) -> Output {
 fn run(args: &GenerateArgs) -> Result<Output, Problem> {
     let deadline = Instant::now() + Duration::from_secs(args.deadline.into());
     let request = Request::read()?;
-    let mut programs = checking::programs(&args.render, true);
-    programs.certificates = Certificates {
+    let mut toolchain = checking::toolchain(&args.render, true);
+    toolchain.certificates = Certificates {
         folder: Some(
             variable("ARGOCD_TLS_DATA_PATH").unwrap_or_else(|| CERTIFICATES.into()).into(),
         ),
         repository: variable("ARGOCD_APP_SOURCE_REPO_URL").unwrap_or_default(),
     };
     let server = RepoServer {
-        programs: &programs,
+        toolchain: &toolchain,
         kustomize_options: &args.kustomize_build_options,
         values_file_schemes: &args.helm_values_file_schemes,
     };
@@ -62,7 +62,7 @@ fn run(args: &GenerateArgs) -> Result<Output, Problem> {
 
     let parameters = &request.parameters;
     let mut warnings = Vec::new();
-    let decision = match SyncCheck::new(&request, &mut programs, &inputs) {
+    let decision = match SyncCheck::new(&request, &mut toolchain, &inputs) {
         Err(decision) => Ok(decision),
         Ok(mut check) => match parameters.mode {
             Mode::Replay => replay::decide(&mut check, &parameter_files, deadline),

@@ -7,7 +7,7 @@ use crate::render::{Checkout, Toolchain};
 
 /// What Argo CD's repo server is set up with.
 pub struct RepoServer<'a> {
-    pub programs: &'a Toolchain,
+    pub toolchain: &'a Toolchain,
     /// `kustomize.buildOptions`.
     pub kustomize_options: &'a str,
     /// `helm.valuesFileSchemes`.

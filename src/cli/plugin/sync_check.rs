@@ -37,7 +37,7 @@ pub struct SyncCheck<'a> {
     pub head: String,
     /// The folders and files that head is rendered from.
     pub inputs: &'a BTreeSet<RepoPath>,
-    programs: &'a mut Toolchain,
+    toolchain: &'a mut Toolchain,
     settings: Settings,
 }
 
@@ -45,7 +45,7 @@ impl<'a> SyncCheck<'a> {
     /// Fails with the decision, if there can be no other.
     pub fn new(
         request: &'a Request,
-        programs: &'a mut Toolchain,
+        toolchain: &'a mut Toolchain,
         inputs: &'a BTreeSet<RepoPath>,
     ) -> Result<Self, Decision> {
         let git = Git::at(&request.root);
@@ -69,11 +69,11 @@ impl<'a> SyncCheck<'a> {
                 .iter()
                 .map(|it| (*it, "a parameter of the plugin".to_owned())),
         );
-        Ok(Self { request, git, head, inputs, programs, settings })
+        Ok(Self { request, git, head, inputs, toolchain, settings })
     }
 
     pub fn limit_renders_to(&mut self, time: Duration) {
-        self.programs.time_limit = self.programs.time_limit.min(time);
+        self.toolchain.time_limit = self.toolchain.time_limit.min(time);
     }
 
     /// The texts of head's settings and profiles, under which every commit is checked.
@@ -124,7 +124,7 @@ impl<'a> SyncCheck<'a> {
         check(
             Input::Revisions { snapshots, selection, scope },
             settings,
-            self.programs,
+            self.toolchain,
             &LiveClusters::None,
         )
     }

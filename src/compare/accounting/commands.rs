@@ -38,7 +38,7 @@ impl<'a> Commands<'a> {
 
     /// Lists those that are not run, since any of `changed` may feed them.
     pub fn note_not_run(&self, changed: &[&RepoPath], unchecked: &UncheckedLog) {
-        if self.change.context.programs.may_run_commands || changed.is_empty() {
+        if self.change.context.toolchain.may_run_commands || changed.is_empty() {
             return;
         }
         for declared in &self.declared {
@@ -56,7 +56,7 @@ impl<'a> Commands<'a> {
     /// Why the command that is most likely to read `file` gave no objects, if that is so.
     pub fn why_unread(&self, file: &RepoPath) -> Option<Unchecked> {
         self.nearest_first(file).into_iter().find_map(|declared| {
-            match self.change.context.programs.may_run_commands {
+            match self.change.context.toolchain.may_run_commands {
                 true => self.reached.coverage.failure_of(&id(declared)).cloned(),
                 false => Some(not_run(declared)),
             }
@@ -64,7 +64,7 @@ impl<'a> Commands<'a> {
     }
 
     pub fn have_run(&self) -> bool {
-        self.change.context.programs.may_run_commands && !self.declared.is_empty()
+        self.change.context.toolchain.may_run_commands && !self.declared.is_empty()
     }
 
     /// Whether some command fails, or prints other storage, once `file` is taken away. The

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::deployment::{Deployed, Deployment, Proximity};
-use super::search::{CandidateState, DeploymentSearch, PossibleHolder, SearchKey};
+use super::search::{DeploymentSearch, HolderState, PossibleHolder, SearchKey};
 use crate::common::yaml::Node;
 use crate::common::yaml::is_placeholder;
 use crate::common::{RepoPath, Side};
@@ -287,7 +287,7 @@ impl ClusterIndex<'_> {
                 foreign.clear();
             }
             let own = self.search.render(self.side, own);
-            let unrendered = own.iter().filter(|other| other.state != CandidateState::Rendered);
+            let unrendered = own.iter().filter(|other| other.state != HolderState::Rendered);
             let written = unrendered
                 .chain(&foreign)
                 .flat_map(|other| other.written.iter().chain(&other.deployment.objects))
@@ -336,7 +336,7 @@ impl ClusterIndex<'_> {
             };
             let rendered = |deployment: &Arc<Deployment>| PossibleHolder {
                 deployment: Arc::clone(deployment),
-                state: CandidateState::Rendered,
+                state: HolderState::Rendered,
                 written: vec![],
                 is_template_only: false,
             };
@@ -380,7 +380,7 @@ impl ClusterIndex<'_> {
         group.retain(|candidate| {
             let key = SearchKey::of_kind(kind, word);
             let is_named = |other: &PossibleHolder| other.deployment.id == candidate.deployment.id;
-            candidate.state == CandidateState::Rendered
+            candidate.state == HolderState::Rendered
                 || (own.may_share_cluster(&candidate.deployment)
                     && self.search.candidates(self.side, &key).iter().any(is_named))
         });
@@ -421,14 +421,12 @@ impl ClusterIndex<'_> {
         let mut answers = Answers::default();
         for PossibleHolder { deployment, state, .. } in rendered {
             match state {
-                CandidateState::Unavailable(reason) => {
+                HolderState::Unavailable(reason) => {
                     answers
                         .unknown
                         .push(Unrendered { deployment: deployment.name.clone(), reason });
                 }
-                CandidateState::Pending | CandidateState::Rendered => {
-                    answers.known.push(deployment)
-                }
+                HolderState::Pending | HolderState::Rendered => answers.known.push(deployment),
             }
         }
         answers

@@ -9,5 +9,5 @@ mod snapshots;
 pub use self::cluster::{Answer, Answers, ClusterIndex, FoundClass, Neighbour, Unrendered};
 pub use self::deployment::{Deployed, Deployment, Deployments, Move, Proximity};
 pub use self::pair::Pair;
-pub use self::search::{CandidateState, DeploymentSearch, PossibleHolder, SearchKey};
+pub use self::search::{DeploymentSearch, HolderState, PossibleHolder, SearchKey};
 pub use self::snapshots::{SnapshotChoice, check_names};

@@ -49,7 +49,7 @@ impl SearchKey {
 pub struct PossibleHolder {
     /// It has its objects only once it is rendered.
     pub deployment: Arc<Deployment>,
-    pub state: CandidateState,
+    pub state: HolderState,
     /// The objects in its files that are of the kind, before any patch.
     pub written: Vec<Object>,
     /// Whether only a chart's template has the kind.
@@ -58,7 +58,7 @@ pub struct PossibleHolder {
 
 /// Whether the objects of a possible holder are known yet.
 #[derive(Clone, PartialEq)]
-pub enum CandidateState {
+pub enum HolderState {
     Pending,
     Rendered,
     /// Its objects cannot be had, for this reason.

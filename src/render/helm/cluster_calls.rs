@@ -9,7 +9,7 @@ use crate::model::heuristics;
 use crate::model::k8s::{Object, built_in_apis, is_built_in_group};
 use crate::render::failure::{Gap, GapKind};
 use crate::render::gotemplate::actions::actions;
-use crate::render::job::{ClusterQuestions, Render};
+use crate::render::in_progress::{ClusterQuestions, Render};
 
 const STORAGE_KINDS: [&str; 4] =
     ["PersistentVolumeClaim", "PersistentVolume", "StatefulSet", "StorageClass"];

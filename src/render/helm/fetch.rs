@@ -87,13 +87,13 @@ pub fn fails_filter(chart: &RemoteChart, files: &Files) -> bool {
 }
 
 fn pull(fetcher: &Fetcher<'_>, chart: &RemoteChart) -> Result<Command, Failure> {
-    let Fetcher { programs, workspace, .. } = fetcher;
+    let Fetcher { toolchain, workspace, .. } = fetcher;
     let written = format!("{}/{}", chart.repository.trim_end_matches('/'), chart.name);
-    let address = programs.mirrors.address(&written);
+    let address = toolchain.mirrors.address(&written);
     let mut command = helm(fetcher)?;
     command.args(["pull", "--untar", "--untardir"]).arg(workspace.path("pulled"));
     command.args(is_on_loopback(&address).then_some("--plain-http"));
-    command.args(programs.certificates.for_helm(&address));
+    command.args(toolchain.certificates.for_helm(&address));
     if let Some(OciSelector::Digest(digest)) = &chart.selector {
         command.arg("--").arg(format!("{address}@{digest}"));
         return Ok(command);
@@ -122,7 +122,7 @@ fn pull(fetcher: &Fetcher<'_>, chart: &RemoteChart) -> Result<Command, Failure> 
 
 /// Helm with the user's settings, which leaves the user's cache alone.
 fn helm(fetcher: &Fetcher<'_>) -> Result<Command, Failure> {
-    let mut command = fetcher.command(&fetcher.programs.helm()?);
+    let mut command = fetcher.command(&fetcher.toolchain.helm()?);
     for name in ["HELM_CACHE_HOME", "HELM_REPOSITORY_CACHE", "HELM_CONTENT_CACHE"] {
         command.env(name, fetcher.workspace.path(name));
     }
@@ -141,17 +141,17 @@ fn own_entry(fetcher: &Fetcher<'_>, repository: &str) -> Result<Option<String>, 
     let mut command = helm(fetcher)?;
     command.args(["repo", "list", "--output=json"]);
     // Helm 3 fails where there is none.
-    let listed = fetcher.workspace.finish(&mut command, fetcher.programs.time_limit)?.stdout;
+    let listed = fetcher.workspace.finish(&mut command, fetcher.toolchain.time_limit)?.stdout;
     let entries: Vec<Entry> = serde_json::from_str(&listed).unwrap_or_default();
     let own = entries.into_iter().find(|it| it.url.trim_end_matches('/') == repository);
     Ok(own.map(|it| it.name))
 }
 
 fn update_index(fetcher: &Fetcher<'_>, entry: &str) -> Result<(), Failure> {
-    let Fetcher { programs, workspace, .. } = fetcher;
+    let Fetcher { toolchain, workspace, .. } = fetcher;
     let mut command = helm(fetcher)?;
     command.args(["repo", "update", "--", entry]);
-    let finished = workspace.finish(&mut command, programs.time_limit).map_err(Failure::remote)?;
+    let finished = workspace.finish(&mut command, toolchain.time_limit).map_err(Failure::remote)?;
     if workspace.path(&format!("HELM_REPOSITORY_CACHE/{entry}-index.yaml")).is_file() {
         return Ok(());
     }

@@ -8,7 +8,7 @@ use crate::common::yaml::Node;
 use crate::common::{Problem, RepoPath};
 use crate::input::revision::CHART_FILE;
 use crate::render::failure::Failure;
-use crate::render::job::{Render, StandIn};
+use crate::render::in_progress::{Render, StandIn};
 use crate::render::process::StagedFiles;
 use crate::render::volatile::Variation;
 
@@ -16,23 +16,23 @@ const MAX_DEPENDENCY_DEPTH: usize = 16;
 
 /// Puts a chart into the folder `to`. False if it is left out.
 pub fn stage_chart(
-    job: &mut Render<'_>,
+    render: &mut Render<'_>,
     staged: &StagedFiles,
     chart: &ChartSource,
     to: &str,
     release: Release<'_>,
 ) -> Result<bool, Failure> {
-    let mut staging = Staging { job, staged, takes_stand_ins: false, beside: vec![] };
+    let mut staging = Staging { render, staged, takes_stand_ins: false, extra_files: vec![] };
     staging.chart(chart, to, release, Some(DependencyBuild::EveryLevel))
 }
 
 /// Dependencies are staged unpacked, so that their templates can be seen and their schemas left
 /// out. They hold what their archives would.
 pub struct Staging<'a, 'j> {
-    pub job: &'a mut Render<'j>,
+    pub render: &'a mut Render<'j>,
     pub staged: &'a StagedFiles,
     /// The staged files that only `.Files` reads, such as the values of other releases.
-    pub beside: Vec<String>,
+    pub extra_files: Vec<String>,
     pub takes_stand_ins: bool,
 }
 
@@ -47,11 +47,13 @@ impl Staging<'_, '_> {
     ) -> Result<bool, Failure> {
         match chart {
             ChartSource::Local(folder) => {
-                let rules = IgnoreRules::of(self.job.revision, folder)?;
+                let rules = IgnoreRules::of(self.render.revision, folder)?;
                 self.local(folder, to, release, build, &rules)?;
             }
             ChartSource::Remote(remote) => {
-                let Some(files) = self.job.fetch_chart(remote, release)? else { return Ok(false) };
+                let Some(files) = self.render.fetch_chart(remote, release)? else {
+                    return Ok(false);
+                };
                 for (name, bytes) in &files {
                     self.put(&format!("{to}/{name}"), bytes);
                 }
@@ -67,11 +69,11 @@ impl Staging<'_, '_> {
         }
         // An archive's templates cannot be seen.
         if name.ends_with(".tgz") {
-            self.job.variation = self.job.variation.max(Variation::AtOnce);
+            self.render.variation = self.render.variation.max(Variation::AtOnce);
         } else {
-            self.job.note_template(bytes);
+            self.render.note_template(bytes);
         }
-        self.job.questions.add(name, bytes);
+        self.render.questions.add(name, bytes);
         self.staged.write(name, bytes);
     }
 
@@ -83,7 +85,7 @@ impl Staging<'_, '_> {
         build: Option<DependencyBuild>,
         rules: &IgnoreRules,
     ) -> Result<(), Failure> {
-        let revision = self.job.revision;
+        let revision = self.render.revision;
         if !revision.charts.contains(folder) {
             return Err(Failure::missing_path(&folder.join(CHART_FILE).unwrap_or_default()));
         }
@@ -155,7 +157,7 @@ impl Staging<'_, '_> {
         to: &str,
         is_wanted: impl Fn(&RepoPath) -> bool,
     ) -> Result<(), Failure> {
-        let revision = self.job.revision;
+        let revision = self.render.revision;
         let files: Vec<_> =
             revision.snapshot.beneath(folder).filter(|it| is_wanted(it.0)).collect();
         revision.snapshot.load(files.iter().map(|it| it.1)).map_err(Failure::environment)?;
@@ -170,8 +172,8 @@ impl Staging<'_, '_> {
                 // What these say of random values or of the cluster is not this release's.
                 Ok(bytes) if is_beside_the_chart(relative) => {
                     self.staged.write(&name, bytes);
-                    self.beside.push(name);
-                    self.job.note_file_beside(bytes);
+                    self.extra_files.push(name);
+                    self.render.note_file_beside(bytes);
                 }
                 bytes => self.put(&name, bytes?),
             }
@@ -198,31 +200,31 @@ impl Staging<'_, '_> {
         let unique = format!("{}-{version}", dependency.name);
         let name = unique.replace(|it: char| !it.is_alphanumeric(), "-");
         let to = format!("{parent}/charts/{name}");
-        let (gaps, objects) = (self.job.output.gaps.len(), self.job.output.objects.len());
+        let (gaps, objects) = (self.render.output.gaps.len(), self.render.output.objects.len());
         if self.chart(&chart, &to, release, build)? {
             return Ok(Some(entry.clone()));
         }
-        let revision = self.job.revision;
+        let revision = self.render.revision;
         let found = self.takes_stand_ins.then(|| chart::stand_in(revision, &dependency.name));
         let (Some(folder), ChartSource::Remote(remote)) = (found.flatten(), chart) else {
             return Ok(None);
         };
-        self.job.output.gaps.truncate(gaps);
-        self.job.output.objects.to_mut().truncate(objects);
+        self.render.output.gaps.truncate(gaps);
+        self.render.output.objects.to_mut().truncate(objects);
         self.chart(&ChartSource::Local(folder.clone()), &to, release, build)?;
         let own =
             chart::document(revision, &folder, CHART_FILE).and_then(|it| it.filled_at("version"));
         let version = own.unwrap_or_default();
         // Helm applies an alias and a condition only to a version that fits.
         let entry = entry.with("version", Some(entry.with_text(&version)));
-        self.job.output.stand_ins.push(StandIn { wanted: remote, folder, version });
+        self.render.output.stand_ins.push(StandIn { wanted: remote, folder, version });
         Ok(Some(entry))
     }
 
     /// Puts these in the place of the chart's list of dependencies.
     fn list_only(&self, kept: Vec<Node>, folder: &RepoPath, to: &str) {
-        let listing = chart::dependency_file(self.job.revision, folder);
-        let Some(root) = chart::document(self.job.revision, folder, listing) else { return };
+        let listing = chart::dependency_file(self.render.revision, folder);
+        let Some(root) = chart::document(self.render.revision, folder, listing) else { return };
         // As written: `appVersion: 1.10` must not become 1.1.
         let as_text = |root: Node, key: &str| {
             root.with(

@@ -6,24 +6,24 @@ use super::{arguments, unfetched};
 use crate::common::yaml::{self, Node};
 use crate::common::{Problem, RepoPath, shortcuts};
 use crate::render::failure::{Failure, FailureKind, GapKind};
-use crate::render::job::Render;
+use crate::render::in_progress::Render;
 use crate::render::process::{Invocation, StagedFiles, Workspace};
 
 impl HelmSource {
     /// The chart's output. It is empty if the chart was not fetched.
-    pub fn render(&self, job: &mut Render<'_>) -> Result<String, Failure> {
-        let output = template(job, self, &StagedFiles::default());
+    pub fn render(&self, render: &mut Render<'_>) -> Result<String, Failure> {
+        let output = template(render, self, &StagedFiles::default());
         // Helm does not say where inline values come from, and may not get to see them.
         let is_vouched_for = match &output {
             Ok(text) => {
-                !text.is_empty() || job.output.gaps.iter().all(|it| it.kind != GapKind::Chart)
+                !text.is_empty() || render.output.gaps.iter().all(|it| it.kind != GapKind::Chart)
             }
             Err(failure) => failure.kind != FailureKind::Broken,
         };
         match self.values.iter().find_map(syntax_error).filter(|_| !is_vouched_for) {
             Some(problem) => {
                 // Nothing that was left out is to blame.
-                job.output.gaps.clear();
+                render.output.gaps.clear();
                 Err(problem.into())
             }
             None => output,
@@ -39,22 +39,22 @@ fn syntax_error(values: &Values) -> Option<Problem> {
 }
 
 fn template(
-    job: &mut Render<'_>,
+    render: &mut Render<'_>,
     source: &HelmSource,
     staged: &StagedFiles,
 ) -> Result<String, Failure> {
-    let (revision, programs) = (job.revision, job.context.programs);
-    check_files(job, source)?;
-    let blank = Node::synthetic(job.path);
+    let (revision, toolchain) = (render.revision, render.context.toolchain);
+    check_files(render, source)?;
+    let blank = Node::synthetic(render.path);
     let values = || unfetched::merged(revision, blank.clone(), &source.values);
     let release =
         Release { name: &source.release, namespace: source.namespace.as_deref(), values: &values };
     let takes_stand_ins = source.takes_stand_ins;
-    let mut staging = Staging { job, staged, takes_stand_ins, beside: vec![] };
+    let mut staging = Staging { render, staged, takes_stand_ins, extra_files: vec![] };
     if !staging.chart(&source.chart, "chart", release, Some(source.dependency_build))? {
         return Ok(String::new());
     }
-    let beside = staging.beside;
+    let extra_files = staging.extra_files;
     if let Some(suffix) = source.version_suffix {
         suffix.add_to(staged, "chart")?;
     }
@@ -62,34 +62,34 @@ fn template(
         staged.write("chart/values.yaml", b"");
     }
 
-    let program = programs.helm()?;
+    let program = toolchain.helm()?;
     let mut options = vec!["template".to_owned()];
     options.extend(source.namespace.as_ref().map(|it| format!("--namespace={it}")));
     options.extend(source.includes_crds.then(|| "--include-crds".to_owned()));
     let target =
-        || job.context.settings.cluster_config(job.path).versions.get("kubernetes").copied();
+        || render.context.settings.cluster_config(render.path).versions.get("kubernetes").copied();
     let version = source.kube_version.clone().or_else(|| Some(target()?.to_string()));
     options.extend(version.map(|it| format!("--kube-version={it}")));
-    job.questions.are_apis_given = false;
+    render.questions.are_apis_given = false;
     let apis = if source.api_versions.is_empty() {
-        job.api_versions()
+        render.api_versions()
     } else {
         source.api_versions.clone()
     };
     options.extend(apis.iter().map(|it| format!("--api-versions={it}")));
     if source.sees_cluster {
-        job.note_lookups();
+        render.note_lookups();
     }
     for (index, layer) in source.values.iter().enumerate() {
         match layer {
             Values::File(file) | Values::SetFile { file, .. } => {
-                job.note_template(revision.bytes(file).and_then(Result::ok).unwrap_or_default());
+                render.note_template(revision.bytes(file).and_then(Result::ok).unwrap_or_default());
             }
             Values::Inline(value)
             | Values::Written(value)
             | Values::Broken(value)
             | Values::Set { value, .. } => {
-                job.note_template(value.display().to_string().as_bytes());
+                render.note_template(value.display().to_string().as_bytes());
             }
             Values::InChart(_) => {}
         }
@@ -115,45 +115,45 @@ fn template(
         });
     }
     // So that an edit of one release's values is no new input to the others.
-    if !job.questions.reads_files && shortcuts::are_on() {
+    if !render.questions.reads_files && shortcuts::are_on() {
         let is_given = |name: &str| options.iter().any(|it| it.ends_with(&format!("={name}")));
-        beside.iter().filter(|name| !is_given(name)).for_each(|name| staged.remove(name));
+        extra_files.iter().filter(|name| !is_given(name)).for_each(|name| staged.remove(name));
     }
     // An archive may hold a schema that refers to the network, and cannot be stripped of it.
     if staged.has_any(|name| name.starts_with("chart/") && name.ends_with(".tgz"))
-        && skips_schemas(job)?
+        && skips_schemas(render)?
     {
         options.push("--skip-schema-validation".to_owned());
     }
     options.extend(["--", &source.release, "./chart"].map(str::to_owned));
     let arguments = options.into_iter().map(Into::into).collect();
-    job.run(&Invocation {
+    render.run(&Invocation {
         program,
         arguments,
         helm: None,
-        time_zone: job.time_zone(),
+        time_zone: render.time_zone(),
         files: staged,
     })
 }
 
 /// Refuses the values files that Helm would, where Helm may not get to see them.
-fn check_files(job: &Render<'_>, source: &HelmSource) -> Result<(), Failure> {
+fn check_files(render: &Render<'_>, source: &HelmSource) -> Result<(), Failure> {
     for layer in source.values.iter().filter(|_| matches!(source.chart, ChartSource::Remote(_))) {
         if let Values::File(file) = layer {
-            job.revision.document(file).ok_or_else(|| Failure::missing_path(file))??;
+            render.revision.document(file).ok_or_else(|| Failure::missing_path(file))??;
         }
     }
     Ok(())
 }
 
-fn skips_schemas(job: &Render<'_>) -> Result<bool, Failure> {
-    let (programs, workspace) = (job.context.programs, Workspace::new()?);
-    let mut command = workspace.command(&programs.helm()?);
+fn skips_schemas(render: &Render<'_>) -> Result<bool, Failure> {
+    let (toolchain, workspace) = (render.context.toolchain, Workspace::new()?);
+    let mut command = workspace.command(&toolchain.helm()?);
     command.args(["template", "--help"]);
     let ask = || {
         workspace
-            .run(command, programs.time_limit)
+            .run(command, toolchain.time_limit)
             .is_ok_and(|help| help.contains("--skip-schema-validation"))
     };
-    Ok(*programs.skips_schemas.get_or_init(ask))
+    Ok(*toolchain.skips_schemas.get_or_init(ask))
 }

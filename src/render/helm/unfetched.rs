@@ -11,7 +11,7 @@ use crate::model::k8s::Object;
 use crate::render::cache::Files;
 use crate::render::download::Remote;
 use crate::render::failure::{Failure, GapKind};
-use crate::render::job::Render;
+use crate::render::in_progress::Render;
 use crate::render::process::Fetchable;
 
 const FILTER_HELP: &str = "Helm gets only the highest version of a range, and that fails the \
@@ -24,7 +24,7 @@ impl Render<'_> {
         chart: &RemoteChart,
         release: Release<'_>,
     ) -> Result<Option<Files>, Failure> {
-        let programs = self.context.programs;
+        let toolchain = self.context.toolchain;
         let RemoteChart { name, version, selector, .. } = chart;
         let mut remote = Remote {
             subject: name.clone(),
@@ -41,7 +41,7 @@ impl Render<'_> {
         };
         let fetched = match remote.obstacle {
             Some(_) => Ok(None),
-            None => programs.fetch(chart),
+            None => toolchain.fetch(chart),
         };
         if matches!(&fetched, Ok(Some(files)) if fetch::fails_filter(chart, files)) {
             remote.obstacle = Some(FILTER_HELP);

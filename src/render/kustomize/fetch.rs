@@ -8,7 +8,7 @@ use crate::render::cache::{Files, Logins};
 use crate::render::download::Remote;
 use crate::render::failure::{Failure, GapKind};
 use crate::render::helm::is_pinned;
-use crate::render::job::Render;
+use crate::render::in_progress::Render;
 use crate::render::process::{Fetchable, Fetcher, Mirrors};
 
 /// The address of a remote base or manifest, as a kustomization has it.
@@ -22,7 +22,7 @@ impl Render<'_> {
         url: &str,
         is_component: bool,
     ) -> Result<Option<Vec<u8>>, Failure> {
-        let (programs, base) = (self.context.programs, Base(url));
+        let (toolchain, base) = (self.context.toolchain, Base(url));
         let unversioned = url.chars().filter(|it| !it.is_ascii_digit()).take_while(|it| *it != '?');
         let remote = Remote {
             subject: unversioned.collect(),
@@ -32,7 +32,7 @@ impl Render<'_> {
             obstacle: (is_component || url.contains("file:"))
                 .then_some("Copy it into the repository to check it."),
         };
-        let files = self.download(remote, || programs.fetch(&base))?;
+        let files = self.download(remote, || toolchain.fetch(&base))?;
         Ok(files.map(|files| files.into_iter().flat_map(|(_, bytes)| bytes).collect()))
     }
 }
@@ -57,7 +57,7 @@ impl Fetchable for Base<'_> {
         let value = |name| query.split('&').find_map(|it| it.strip_prefix(name));
         let Some(revision) = value("ref=").or(value("version=")) else { return false };
         let is_tag = || {
-            let repository = fetcher.programs.mirrors.address(repository);
+            let repository = fetcher.toolchain.mirrors.address(repository);
             let tag = format!("refs/tags/{revision}");
             fetcher.git(&["ls-remote", "--exit-code", "--", &repository, &tag]).is_ok()
         };
@@ -65,11 +65,11 @@ impl Fetchable for Base<'_> {
     }
 
     fn download(&self, fetcher: &Fetcher<'_>) -> Result<Files, Failure> {
-        let Fetcher { programs, workspace, .. } = fetcher;
-        let resources = [mirrored(&programs.mirrors, self.0)];
+        let Fetcher { toolchain, workspace, .. } = fetcher;
+        let resources = [mirrored(&toolchain.mirrors, self.0)];
         let kustomization = serde_json::json!({ "resources": resources }).to_string();
         workspace.write("repo/kustomization.yaml", kustomization.as_bytes())?;
-        let (program, verb) = programs.kustomize()?;
+        let (program, verb) = toolchain.kustomize()?;
         let mut command = fetcher.command(&program);
         command.args([verb, "repo"]);
         add_git_mirrors(&mut command, fetcher);
@@ -121,7 +121,8 @@ fn add_git_mirrors(command: &mut Command, fetcher: &Fetcher<'_>) {
         Logins::Own => env::var(COUNT).ok().and_then(|it| it.parse().ok()).unwrap_or(0),
         Logins::None => 0,
     };
-    for (index, (key, value)) in (usize::from(given)..).zip(fetcher.programs.mirrors.git_settings())
+    for (index, (key, value)) in
+        (usize::from(given)..).zip(fetcher.toolchain.mirrors.git_settings())
     {
         command.env(format!("GIT_CONFIG_KEY_{index}"), key);
         command.env(format!("GIT_CONFIG_VALUE_{index}"), value);

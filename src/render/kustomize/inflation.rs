@@ -51,7 +51,7 @@ impl Staging<'_, '_> {
         root: &Node,
         inflation: &Inflation,
     ) -> Result<Option<Node>, Failure> {
-        let (revision, entry, index) = (self.job.revision, &inflation.entry, self.charts);
+        let (revision, entry, index) = (self.render.revision, &inflation.entry, self.charts);
         let name = text(entry, "name").unwrap_or_default();
         let source = match inflation.local_chart(revision, folder) {
             Some(local) => ChartSource::Local(local),
@@ -86,7 +86,7 @@ impl Staging<'_, '_> {
         let namespace =
             self.namespace.as_deref().or(text(root, "namespace")).or(text(entry, "namespace"));
         let release = Release { name: release, namespace, values: &values };
-        if !stage_chart(self.job, self.files, &source, &to, release)? {
+        if !stage_chart(self.render, self.files, &source, &to, release)? {
             return Ok(None);
         }
         self.charts += 1;
@@ -94,7 +94,7 @@ impl Staging<'_, '_> {
             .iter()
             .fold(entry.only(&[]), |kept, key| kept.with(key, field(entry, key).cloned()));
         let served =
-            || entry.with_items(self.job.api_versions().iter().map(|api| entry.with_text(api)));
+            || entry.with_items(self.render.api_versions().iter().map(|api| entry.with_text(api)));
         let apis = Some(kept.get("apiVersions").cloned().unwrap_or_else(served))
             .filter(|it| !it.items().is_empty());
         Ok(Some(

@@ -7,7 +7,7 @@ use super::staging::Staged;
 use crate::common::RepoPath;
 use crate::common::yaml::Node;
 use crate::render::failure::{Failure, FailureKind, Gap, GapKind};
-use crate::render::job::Render;
+use crate::render::in_progress::Render;
 
 /// The lists whose entries Kustomize refuses when they find no object.
 const NEEDY_LISTS: [&str; 3] = ["replacements", "replicas", "vars"];
@@ -22,13 +22,13 @@ struct Entry<'a> {
 
 /// `None` if that does not help. `write` puts a kustomization in place, and `build` builds it all.
 pub fn build_without_unresolved(
-    job: &mut Render<'_>,
+    render: &mut Render<'_>,
     staged: &[Staged],
     write: impl Fn(&RepoPath, &Node),
     build: impl Fn(&Render<'_>) -> Result<String, Failure>,
 ) -> Result<Option<String>, Failure> {
     let is_incomplete = |file: &&Staged| {
-        let inner = KustomizeSource::at(file.folder.clone()).inputs(job.revision).kustomizations;
+        let inner = KustomizeSource::at(file.folder.clone()).inputs(render.revision).kustomizations;
         kustomization::is_component(&file.root)
             || staged.iter().any(|other| other.has_gap && inner.contains(&other.folder))
     };
@@ -40,7 +40,7 @@ pub fn build_without_unresolved(
     }
     let attempt = |dropped: &[Entry<'_>]| {
         files.iter().for_each(|file| write(&file.folder, &without(file, dropped)));
-        match build(job) {
+        match build(render) {
             Err(failure) if failure.kind == FailureKind::Broken => Ok(None),
             built => built.map(Some),
         }
@@ -57,7 +57,7 @@ pub fn build_without_unresolved(
         }
     }
     for Entry { file, key, .. } in dropped {
-        job.leave_out(Gap {
+        render.leave_out(Gap {
             subject: format!("{}/{key}", file.folder),
             reason: format!("some `{key}` of `{}` need a part that is left out", file.folder),
             help: "They are applied once that part is rendered too.",

@@ -11,7 +11,7 @@ use crate::common::yaml::{Node, Value};
 use crate::common::{RepoPath, problem};
 use crate::input::revision::{InputFiles, KUSTOMIZATION_FILES, Revision, SharedFolder};
 use crate::render::helm::add_chart;
-use crate::render::job::Capabilities;
+use crate::render::in_progress::Capabilities;
 
 /// A kustomization, with what its deployer adds to it.
 #[derive(Clone, Default, PartialEq)]

@@ -13,7 +13,7 @@ use crate::common::yaml::{self, Node};
 use crate::common::{RepoPath, encoding, problem};
 use crate::input::revision::{InputFiles, KUSTOMIZATION_FILES, Revision};
 use crate::render::failure::{Failure, FailureKind, Gap, GapKind};
-use crate::render::job::Render;
+use crate::render::in_progress::Render;
 use crate::render::process::StagedFiles;
 
 /// A kustomization as it lies in the copy.
@@ -25,7 +25,7 @@ pub struct Staged {
 }
 
 pub struct Staging<'a, 'j> {
-    pub job: &'a mut Render<'j>,
+    pub render: &'a mut Render<'j>,
     pub files: &'a StagedFiles,
     inputs: &'a InputFiles,
     /// The namespace of the outermost kustomization, which wins.
@@ -35,12 +35,12 @@ pub struct Staging<'a, 'j> {
 }
 
 impl<'a, 'j> Staging<'a, 'j> {
-    pub fn new(job: &'a mut Render<'j>, files: &'a StagedFiles, inputs: &'a InputFiles) -> Self {
-        Self { job, files, inputs, namespace: None, charts: 0 }
+    pub fn new(render: &'a mut Render<'j>, files: &'a StagedFiles, inputs: &'a InputFiles) -> Self {
+        Self { render, files, inputs, namespace: None, charts: 0 }
     }
 
     pub fn stage_all(&mut self, top: &RepoPath, outermost: Node) -> Result<Vec<Staged>, Failure> {
-        let revision = self.job.revision;
+        let revision = self.render.revision;
         self.namespace = text(&outermost, "namespace").map(str::to_owned);
         let mut staged = Vec::new();
         for folder in &self.inputs.kustomizations {
@@ -62,7 +62,7 @@ impl<'a, 'j> Staging<'a, 'j> {
                 written,
             ));
         }
-        let has_gaps = self.job.output.gaps.iter().any(|gap| gap.kind != GapKind::Input);
+        let has_gaps = self.render.output.gaps.iter().any(|gap| gap.kind != GapKind::Input);
         for (Staged { folder, root, .. }, written) in &mut staged {
             if has_gaps {
                 *root = self.tolerating_gaps(folder, root);
@@ -86,7 +86,7 @@ impl<'a, 'j> Staging<'a, 'j> {
                         self.chart(folder, &written, &Inflation::listed(&written, item))?
                     }
                     "crds" => Some(item.clone()).filter(|it| {
-                        !is_remote(self.job.revision, folder, it.text().unwrap_or_default())
+                        !is_remote(self.render.revision, folder, it.text().unwrap_or_default())
                     }),
                     _ if PLUGIN_LISTS.contains(&key) => self.plugin(folder, &written, key, item)?,
                     _ => self.resource(folder, key, index, item)?,
@@ -112,9 +112,9 @@ impl<'a, 'j> Staging<'a, 'j> {
         index: usize,
         item: &Node,
     ) -> Result<Option<Node>, Failure> {
-        let (revision, reference) = (self.job.revision, item.text().unwrap_or_default());
+        let (revision, reference) = (self.render.revision, item.text().unwrap_or_default());
         let path = folder.join(reference);
-        if !is_remote(self.job.revision, folder, reference) {
+        if !is_remote(self.render.revision, folder, reference) {
             let path = path.ok_or_else(|| Failure::leads_out(reference))?;
             return Ok(match revision.snapshot.submodule_holding(&path) {
                 Some(submodule) => self.gap(
@@ -126,7 +126,7 @@ impl<'a, 'j> Staging<'a, 'j> {
                 None => Some(item.clone()),
             });
         }
-        let Some(objects) = self.job.fetch_base(reference, key == "components")? else {
+        let Some(objects) = self.render.fetch_base(reference, key == "components")? else {
             return Ok(None);
         };
         let name = format!("vctlint-{key}-{index}.yaml");
@@ -142,12 +142,13 @@ impl<'a, 'j> Staging<'a, 'j> {
         key: &str,
         item: &Node,
     ) -> Result<Option<Node>, Failure> {
-        let (revision, reference) = (self.job.revision, item.text().unwrap_or_default());
+        let (revision, reference) = (self.render.revision, item.text().unwrap_or_default());
         let configurations: Vec<Node> = if is_inline(reference) {
             kustomization::inline_documents(item)
         } else {
-            let path =
-                folder.join(reference).filter(|_| !is_remote(self.job.revision, folder, reference));
+            let path = folder
+                .join(reference)
+                .filter(|_| !is_remote(self.render.revision, folder, reference));
             let Some(path) = path else {
                 return Ok(self.plugin_gap(reference, GapKind::Objects));
             };
@@ -210,14 +211,14 @@ impl<'a, 'j> Staging<'a, 'j> {
         help: &'static str,
         kind: GapKind,
     ) -> Option<Node> {
-        self.job.leave_out(Gap { subject: subject.to_owned(), reason, help, kind });
+        self.render.leave_out(Gap { subject: subject.to_owned(), reason, help, kind });
         None
     }
 
     /// A patch or generator that finds nothing to act on is an error. With parts left out that is
     /// to be expected, so each patch gets a target, which may match nothing.
     fn tolerating_gaps(&self, folder: &RepoPath, root: &Node) -> Node {
-        let revision = self.job.revision;
+        let revision = self.render.revision;
         let documents = |reference: &Node| match reference.text() {
             Some(text) if !is_inline(text) => {
                 let path = folder.join(text)?;
@@ -255,7 +256,7 @@ impl<'a, 'j> Staging<'a, 'j> {
             "patches",
             (!patches.is_empty()).then(|| root.with_items(patches)),
         );
-        if self.job.output.gaps.iter().any(|gap| gap.kind.may_hold_objects()) {
+        if self.render.output.gaps.iter().any(|gap| gap.kind.may_hold_objects()) {
             for key in ["configMapGenerator", "secretGenerator"] {
                 let own = list(&root, key).iter().filter(|generator| {
                     text(generator, "behavior").is_none_or(|it| it == "create")

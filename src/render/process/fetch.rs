@@ -4,7 +4,7 @@ use std::env;
 use std::path::Path;
 use std::process::Command;
 
-use super::programs::Toolchain;
+use super::toolchain::Toolchain;
 use super::workspace::Workspace;
 use crate::common::redact;
 use crate::render::cache::{DownloadCache, Downloaded, Files, Logins, Obtained, digest, unpack};
@@ -29,16 +29,16 @@ const REGISTRY_CONFIG: (&str, &str) = ("home/config.json", r#"{"auths": {"none.i
 
 /// One try at a download, in a temporary folder.
 pub struct Fetcher<'a> {
-    pub programs: &'a Toolchain,
+    pub toolchain: &'a Toolchain,
     pub workspace: Workspace,
     pub logins: Logins,
 }
 
 impl<'a> Fetcher<'a> {
-    pub fn new(programs: &'a Toolchain, logins: Logins) -> Result<Self, Failure> {
+    pub fn new(toolchain: &'a Toolchain, logins: Logins) -> Result<Self, Failure> {
         let workspace = Workspace::new()?;
         workspace.write(REGISTRY_CONFIG.0, REGISTRY_CONFIG.1.as_bytes())?;
-        Ok(Self { programs, workspace, logins })
+        Ok(Self { toolchain, workspace, logins })
     }
 
     pub fn command(&self, program: &Path) -> Command {
@@ -49,13 +49,13 @@ impl<'a> Fetcher<'a> {
         };
         // Never `file` or `ext`, which read this machine or run a program.
         command.env("GIT_ALLOW_PROTOCOL", protocols);
-        command.envs(self.programs.certificates.for_git());
+        command.envs(self.toolchain.certificates.for_git());
         command
     }
 
     /// Its standard output.
     pub fn run(&self, command: Command) -> Result<String, Failure> {
-        self.workspace.download(command, self.programs.time_limit)
+        self.workspace.download(command, self.toolchain.time_limit)
     }
 
     pub fn git(&self, arguments: &[&str]) -> Result<String, Failure> {

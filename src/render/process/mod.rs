@@ -5,14 +5,14 @@ mod checkout;
 mod fetch;
 mod message;
 mod mirrors;
-mod programs;
 mod staged;
+mod toolchain;
 mod workspace;
 
 pub use self::certificates::Certificates;
 pub use self::checkout::Checkout;
 pub use self::fetch::{Fetchable, Fetcher};
 pub use self::mirrors::Mirrors;
-pub use self::programs::{Toolchain, find_program};
 pub use self::staged::{Invocation, StagedFiles};
+pub use self::toolchain::{Toolchain, find_program};
 pub use self::workspace::Workspace;

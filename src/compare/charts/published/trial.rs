@@ -72,7 +72,7 @@ impl<'a> Trials<'a> {
             return known.clone();
         }
         if self.renders.fetch_add(2, Ordering::Relaxed) >= MOST_RENDERS
-            || self.start.elapsed() > self.change.context.programs.time_limit
+            || self.start.elapsed() > self.change.context.toolchain.time_limit
         {
             return Trial::OverBudget;
         }

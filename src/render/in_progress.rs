@@ -18,7 +18,7 @@ use crate::model::k8s::{Object, Objects};
 #[derive(Clone, Copy)]
 pub struct RenderContext<'a> {
     pub settings: &'a Settings,
-    pub programs: &'a Toolchain,
+    pub toolchain: &'a Toolchain,
     pub keywords: &'a KeywordFilter,
     /// The downloads to leave out, each with the outcome to report.
     pub withheld: &'a [Download],
@@ -111,7 +111,7 @@ impl<'a> Render<'a> {
 
     /// What a renderer prints.
     pub fn run(&self, invocation: &Invocation<'_>) -> Result<String, Failure> {
-        let Toolchain { cache, time_limit, .. } = self.context.programs;
+        let Toolchain { cache, time_limit, .. } = self.context.toolchain;
         match self.variation() {
             _ if !shortcuts::are_on() => invocation.run(*time_limit),
             Variation::None => cache.load_or_run(invocation, *time_limit),
