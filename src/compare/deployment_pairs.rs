@@ -141,9 +141,7 @@ impl DeploymentPairs {
             None => head.ownership.is_hand_applied,
         };
         let holder = || {
-            let live =
-                self.by_key.get(&self.key(&head.id)).and_then(|ids| Side::Base.of(ids).as_ref())?;
-            let parent = self.plans.get(Side::Base, live)?.plan.ownership.parent.as_ref()?;
+            let parent = self.paired(Side::Base, &head.id)?.plan.ownership.parent.as_ref()?;
             self.successor(&self.plans.get(Side::Base, parent)?.plan)
         };
         // In a loop of deployers, the holder is one of its own descendants.
@@ -209,8 +207,12 @@ impl DeploymentPairs {
 
     /// The plan of the deployment with this id on one side.
     pub fn planned(&self, side: Side, id: &DeploymentId) -> Option<&PlannedDeployment> {
-        let paired = || self.plans.get(side, side.of(self.by_key.get(&self.key(id))?).as_ref()?);
-        self.plans.get(side, id).or_else(paired)
+        self.plans.get(side, id).or_else(|| self.paired(side, id))
+    }
+
+    /// One side of the pair that the plan with this id is in.
+    fn paired(&self, side: Side, id: &DeploymentId) -> Option<&PlannedDeployment> {
+        self.plans.get(side, side.of(self.by_key.get(&self.key(id))?).as_ref()?)
     }
 
     pub fn lifecycle(&self, base: &PlannedDeployment) -> Lifecycle {
@@ -264,7 +266,7 @@ impl DeploymentPairs {
     }
 
     pub fn successor(&self, plan: &Plan) -> Option<&PlannedDeployment> {
-        self.plans.get(Side::Head, Side::Head.of(self.by_key.get(&self.key(&plan.id))?).as_ref()?)
+        self.paired(Side::Head, &plan.id)
     }
 
     pub fn cluster(&self, plan: &Plan) -> Option<ClusterName> {
@@ -279,7 +281,7 @@ impl DeploymentPairs {
                 .as_ref()
                 .map(|_| ClusterName::Name(self.root(&latest.id).to_owned()));
         };
-        let live = self.by_key.get(&self.key(&plan.id)).and_then(|ids| Side::Base.of(ids).as_ref());
+        let live = self.paired(Side::Base, &plan.id).map(|it| &it.plan.id);
         if *own == ClusterName::in_cluster()
             && live.is_some_and(|it| *it != plan.id && self.changes_root(it, &plan.id))
         {

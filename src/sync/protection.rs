@@ -66,26 +66,7 @@ impl Deployer {
             _ => "",
         }
     }
-}
 
-/// The key and the value of the annotation.
-fn mark(tool: Tool, live: &Object, by: DeletedBy) -> [String; 2] {
-    match tool {
-        Tool::Helm => [RESOURCE_POLICY.to_owned(), "keep".to_owned()],
-        Tool::Flux => [format!("{FLUX_MARKS}/prune"), "disabled".to_owned()],
-        Tool::FluxOperator => [format!("{OPERATOR_MARKS}/prune"), "disabled".to_owned()],
-        Tool::ArgoCd => {
-            let action = if by == DeletedBy::Prune { "Prune=" } else { "Delete=" };
-            let written = live.annotation(SYNC_OPTIONS).and_then(|it| it.text());
-            let options = written.into_iter().flat_map(|it| it.split(',')).map(str::trim);
-            let others = options.filter(|it| !it.is_empty() && !it.starts_with(action));
-            let others: String = others.flat_map(|option| [option, ","]).collect();
-            [SYNC_OPTIONS.to_owned(), format!("{others}{action}false")]
-        }
-    }
-}
-
-impl Deployer {
     /// What stops a deletion, once any suspension is over.
     pub fn guard(&self, live: &Object, by: DeletedBy) -> Option<DeletionGuard> {
         match (by, self) {
@@ -169,9 +150,7 @@ impl Deployer {
             _ => Cow::Borrowed(self),
         }
     }
-}
 
-impl Deployer {
     /// Why a live object that leaves git is not pruned.
     pub fn spares_from_prune(&self, live: &Object) -> Option<DeletionGuard> {
         if let Some(hook) = Hook::of(self, live) {
@@ -215,5 +194,22 @@ impl Deployer {
                 .or_else(|| guard::keep_option(live)),
         };
         option.map(DeletionGuard::Mark)
+    }
+}
+
+/// The key and the value of the annotation.
+fn mark(tool: Tool, live: &Object, by: DeletedBy) -> [String; 2] {
+    match tool {
+        Tool::Helm => [RESOURCE_POLICY.to_owned(), "keep".to_owned()],
+        Tool::Flux => [format!("{FLUX_MARKS}/prune"), "disabled".to_owned()],
+        Tool::FluxOperator => [format!("{OPERATOR_MARKS}/prune"), "disabled".to_owned()],
+        Tool::ArgoCd => {
+            let action = if by == DeletedBy::Prune { "Prune=" } else { "Delete=" };
+            let written = live.annotation(SYNC_OPTIONS).and_then(|it| it.text());
+            let options = written.into_iter().flat_map(|it| it.split(',')).map(str::trim);
+            let others = options.filter(|it| !it.is_empty() && !it.starts_with(action));
+            let others: String = others.flat_map(|option| [option, ","]).collect();
+            [SYNC_OPTIONS.to_owned(), format!("{others}{action}false")]
+        }
     }
 }

@@ -5,20 +5,23 @@ use std::sync::Arc;
 use super::names;
 use crate::common::yaml::{self, FieldPath, Node, Segment};
 use crate::common::{Span, TextFile};
+use crate::model::storage::ACCESS_MODES;
 
 /// Longer lines are data, not settings.
 const LONGEST_LINE: usize = 500;
 const MOST_NESTED: usize = 32;
-const ACCESS_MODES: [&str; 4] =
-    ["ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany", "ReadOnlyMany"];
 /// Where a Secret has its values, which are never shown.
 const SECRET_KEYS: [&str; 2] = ["data", "stringData"];
 
 /// The access modes and classes that stand within a line, as in `claim('5Gi', 'fast')`.
 pub fn claim_arguments(file: &Arc<TextFile>) -> Vec<Setting> {
-    let (mut found, mut start) = (Vec::new(), 0);
+    let (mut found, mut offset) = (Vec::new(), 0);
     for line in file.text.split_inclusive('\n') {
-        let is_code = line.len() <= LONGEST_LINE && !line.trim_start().starts_with(['#', '/']);
+        let start = offset;
+        offset += line.len();
+        if line.len() > LONGEST_LINE || line.trim_start().starts_with(['#', '/']) {
+            continue;
+        }
         let is_quoted =
             |word: &str| ['"', '\''].iter().any(|it| line.contains(&format!("{it}{word}{it}")));
         for (before, word) in [""].into_iter().chain(words(line)).zip(words(line)) {
@@ -34,9 +37,8 @@ pub fn claim_arguments(file: &Arc<TextFile>) -> Vec<Setting> {
             let at = start + line.rfind(word).unwrap_or(0);
             let node =
                 Node { value: yaml::resolve(word), span: Span::new(file, at..at + word.len()) };
-            found.extend(is_code.then(|| Setting { path: key.into(), node }));
+            found.push(Setting { path: key.into(), node });
         }
-        start += line.len();
     }
     found
 }

@@ -18,6 +18,6 @@ pub use self::mounts::{Claim, ClaimFolder, Container, ContainerMount, path_parts
 pub use self::ordinals::Ordinals;
 pub use self::pod::{Mount, Pods, name_of};
 pub use self::pvc_names::{PvcGroup, PvcNames};
-pub use self::pvc_spec::{CLASS_ANNOTATION, PvcEdit, PvcField, PvcSpec};
+pub use self::pvc_spec::{ACCESS_MODES, CLASS_ANNOTATION, PvcEdit, PvcField, PvcSpec};
 pub use self::retention::{DecidedBy, Retention, RetentionField, RetentionPolicy};
 pub use self::templates::{TemplateChange, Templates, without_reordering};

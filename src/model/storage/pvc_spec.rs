@@ -4,6 +4,9 @@ use crate::common::yaml::{Difference, Edit, FieldPath, Node};
 use crate::common::{Problem, listed};
 use crate::model::k8s::{Decoded, LABEL_SELECTOR, OBJECT_META, Quantity, Shape, schema};
 
+pub const ACCESS_MODES: [&str; 4] =
+    ["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"];
+
 /// The older way to name a class. It wins over the field.
 pub const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
 const SIZE: &str = "spec.resources.requests.storage";

@@ -8,11 +8,8 @@ use crate::common::{Side, listed};
 use crate::model::k8s::{Kind, Object, is_label_value, selects};
 use crate::model::outcome::{Prediction, Refusal};
 use crate::model::remedy::{Precondition, Requirement, Step};
-use crate::model::storage::{PvcSpec, name_of};
+use crate::model::storage::{ACCESS_MODES, PvcSpec, name_of};
 use crate::render::RANDOM;
-
-const ACCESS_MODES: [&str; 4] =
-    ["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"];
 
 /// Each pod gets a label that holds the name of its set, a dash and a hash of ten letters.
 const LONGEST_SET_NAME: usize = 52;

@@ -1,16 +1,21 @@
 //! The CloneSet. It deletes a pod's PVCs whenever it deletes the pod, and never changes a PVC.
 
-use super::api::{self, CLONE_SET, unserved_version};
-use super::cloneset_rollout::{CloneSet, Method};
+use super::api::{self, CLONE_SET, deleting_claims, denied, unserved_version};
+use super::cloneset_rollout::Rollout;
+use super::cloneset_spec::{CloneSet, Method};
+use super::pod_template::PodEdits;
 use super::versions::{CLONESET_RECREATE, KRUISE, VERTICAL_SCALING, WORKLOADS_V1BETA1};
 use crate::common::Problem;
+use crate::common::yaml::Edit;
 use crate::model::k8s::{Kind, TargetState};
-use crate::model::outcome::Outcome;
-use crate::model::storage::Model;
+use crate::model::outcome::{Deletion, Effect, Outcome, Prediction, Refusal, ReleasedPvcs};
+use crate::model::rules::Rule;
+use crate::model::storage::{Model, name_of, templates};
 use crate::predict::controllers::context::{ModelledObject, ObjectContext};
 use crate::predict::controllers::controller::Controller;
 use crate::predict::controllers::deletion;
 use crate::predict::controllers::pods::{self, RolloutMode};
+use crate::predict::controllers::refusal::{malformed, refused_by_webhook, selector_edits};
 use crate::predict::controllers::removal::Removal;
 
 /// The controller of OpenKruise's CloneSets.
@@ -56,4 +61,113 @@ impl Controller for CloneSets {
 
 pub fn assumption(context: &ObjectContext<'_>) -> TargetState {
     context.config.state(&KRUISE, &[&CLONESET_RECREATE, &VERTICAL_SCALING])
+}
+
+impl CloneSet<'_> {
+    /// `relabelling` holds edits that change only a revision label on the pods, as any edit of a
+    /// UnitedDeployment's template does.
+    pub fn update(&self, new: &Self, head: &ObjectContext<'_>, relabelling: Vec<Edit>) -> Outcome {
+        let mut edits = PodEdits::between(self.object, new.object);
+        if let Some(refusal) = self.refusal(new, &edits) {
+            return Outcome::of([refusal]);
+        }
+        let is_relabelled_only = edits.all().is_empty() && !relabelling.is_empty();
+        if is_relabelled_only {
+            edits.in_place = relabelling;
+        }
+        let rollout = Rollout {
+            old: self,
+            new,
+            owner: head.object,
+            config: &head.config,
+            edits,
+            is_relabelled_only,
+        };
+        let mut outcome = rollout.outcome();
+        outcome.released.extend(self.scale_down(new).or_else(|| self.named_for_deletion(new)));
+        outcome
+    }
+
+    fn refusal(&self, new: &Self, edits: &PodEdits) -> Option<Prediction> {
+        let object = new.object;
+        let selector = selector_edits(self.object, object);
+        let immutable = (!selector.is_empty()).then(|| {
+            denied(object, "its selector cannot change")
+                .causes(selector)
+                .help("Revert this. A new CloneSet would start on empty PVCs.")
+        });
+        malformed(object, &self.validation_errors(), &new.validation_errors())
+            .or(immutable)
+            .or_else(|| self.dangling_mount(new))
+            .or_else(|| {
+                if new.method == Method::InPlaceOnly {
+                    edits.refusal_when_in_place_only(object)
+                } else {
+                    None
+                }
+            })
+    }
+
+    fn dangling_mount(&self, new: &Self) -> Option<Prediction> {
+        let before =
+            self.pods.as_ref().map(|it| it.dangling_mounts(&self.templates)).unwrap_or_default();
+        let mounts = new.pods.as_ref()?.dangling_mounts(&new.templates);
+        let mount = mounts
+            .into_iter()
+            .find(|mount| before.iter().all(|it| name_of(it) != name_of(mount)))?;
+        let reason = format!(
+            "a container mounts `{}`, which is neither a volume nor a claim template",
+            name_of(mount)
+        );
+        let refusal = refused_by_webhook(&KRUISE.title, new.object, Refusal::Denied, &reason);
+        let removed = Some(templates::causes(&self.templates.changes(&new.templates)))
+            .filter(|it| !it.is_empty());
+        Some(
+            refusal
+                .causes(
+                    removed.unwrap_or_else(|| {
+                        vec![Edit::new("volumeMounts", None, mount.get("name"))]
+                    }),
+                )
+                .help("Make the two names agree.")
+                .help(deleting_claims(
+                    "Removing the mount is accepted too, but replaces the pods.",
+                )),
+        )
+    }
+
+    fn named_for_deletion(&self, new: &Self) -> Option<ReleasedPvcs> {
+        const FIELD: &str = "spec.scaleStrategy.podsToDelete";
+        let (old_root, new_root) = (&self.object.root, &new.object.root);
+        let named = new_root
+            .items_at(FIELD)
+            .iter()
+            .filter(|it| !old_root.items_at(FIELD).contains(it))
+            .count();
+        let pvcs = self.pvcs(self.replicas.min(named as u64));
+        (!pvcs.is_empty()).then(|| {
+            ReleasedPvcs::because(Rule::ScaledDown, format!("{} names pods to delete", new.object))
+                .effect(Effect::Deleted(Deletion::Expected))
+                .causes(Edit::at(FIELD, old_root, new_root))
+                .pvcs(pvcs)
+                .help("Their replacements start on empty PVCs. Back up what you need first.")
+        })
+    }
+
+    fn scale_down(&self, new: &Self) -> Option<ReleasedPvcs> {
+        let pvcs = self.pvcs(self.replicas.saturating_sub(new.replicas));
+        let (deletion, how) = match new.object.root.at("spec.replicas") {
+            Some(_) => (Deletion::Expected, ""),
+            None => (Deletion::Loss, " without its `replicas` line"),
+        };
+        let clause =
+            format!("{} scales down from {} to {}{how}", new.object, self.replicas, new.replicas);
+        (!pvcs.is_empty()).then(|| {
+            ReleasedPvcs::because(Rule::ScaledDown, clause)
+                .effect(Effect::Deleted(deletion))
+                .causes(Edit::at("spec.replicas", &self.object.root, &new.object.root))
+                .pvcs(pvcs)
+                .help("A CloneSet has no setting that keeps PVCs. Back up what you need first.")
+        })
+    }
 }

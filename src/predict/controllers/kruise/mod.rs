@@ -5,6 +5,7 @@ mod advanced_claims;
 pub mod api;
 mod cloneset;
 mod cloneset_rollout;
+mod cloneset_spec;
 mod pod_template;
 mod sidecarset;
 mod subsets;

@@ -2,7 +2,7 @@
 //! model of its kind. A subset that comes back never finds its old PVCs.
 
 use super::api::{self, CLONE_SET, UNITED_DEPLOYMENT, denied, unserved_version};
-use super::cloneset_rollout::CloneSet;
+use super::cloneset_spec::CloneSet;
 use super::subsets::{Allocation, SUBSETS, allocate};
 use super::versions::{KRUISE, SUBSET_RETENTION, WORKLOADS_V1BETA1};
 use super::{advanced, cloneset};
