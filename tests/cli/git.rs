@@ -120,21 +120,19 @@ fn a_change_cannot_name_its_own_branch_as_the_default_one() {
     clone.git(&["checkout", "-qb", "stacked"]);
     let in_gitlab = [("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", "main")];
     clone.commit().check_with(&in_gitlab, &[]).assert_rejected();
+    clone.check(&[]).assert_rejected();
+    clone.git(&["checkout", "-qb", "another-name", "origin/feature"]);
+    clone.check(&[]).assert_rejected();
 }
 
 #[test]
 fn the_setting_counts_as_it_was_before_the_change() {
-    for branch in ["main", "develop"] {
-        let repo = repo();
-        repo.git(&["checkout", "-qB", branch]);
-        repo.write("vctlint.toml", "default-branch = 'develop'").commit();
-        repo.git(&["checkout", "-qB", "develop"]);
-        grow(&repo).commit().git(&["checkout", "-qb", "feature"]);
-        repo.check(&[]).assert_silent();
-        if branch == "main" {
-            repo.remove("vctlint.toml").edit(DB, "200Gi", "100Gi").check(&[]).assert_rejected();
-        }
-    }
+    let repo = repo();
+    repo.write("vctlint.toml", "default-branch = 'develop'").commit();
+    repo.git(&["checkout", "-qb", "develop"]);
+    grow(&repo).commit().git(&["checkout", "-qb", "feature"]);
+    repo.check(&[]).assert_silent();
+    repo.remove("vctlint.toml").edit(DB, "200Gi", "100Gi").check(&[]).assert_rejected();
 }
 
 #[test]

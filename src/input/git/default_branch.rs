@@ -38,7 +38,6 @@ struct Ref {
     commit: String,
     points_to: String,
     upstream: String,
-    is_checked_out: bool,
 }
 
 /// The local branches, and those of the remotes.
@@ -49,13 +48,13 @@ pub(super) struct Branches<'a> {
 
 impl<'a> Branches<'a> {
     pub fn list(git: &'a Git) -> Result<Self, Problem> {
-        let format = "--format=%(refname) %(objectname) %(symref) %(upstream) %(HEAD)";
+        let format = "--format=%(refname) %(objectname) %(symref) %(upstream) ";
         let lines = git.output(&["for-each-ref", format, "refs/heads", "refs/remotes"])?;
         let read = |line: &str| {
             let mut words = line.split(' ').map(str::to_owned);
-            let [name, commit, points_to, upstream, mark] =
+            let [name, commit, points_to, upstream] =
                 std::array::from_fn(|_| words.next().unwrap_or_default());
-            Ref { name, commit, points_to, upstream, is_checked_out: mark == "*" }
+            Ref { name, commit, points_to, upstream }
         };
         Ok(Self { git, refs: String::from_utf8_lossy(&lines).lines().map(read).collect() })
     }
@@ -66,17 +65,13 @@ impl<'a> Branches<'a> {
         setting: &BranchSetting<'_>,
         head: &str,
     ) -> Result<Option<Named>, Problem> {
-        let from_ci = ci_branch();
-        let usual = match &from_ci {
-            Some(name) => Some(self.required(name)?),
+        let usual = match ci_branch() {
+            Some(name) => Some(self.required(&name)?),
             None => self.usual(),
         };
         let name = match (setting.in_head, &usual) {
             (Some(name), None) => Some(name.to_owned()),
-            (Some(name), _) if from_ci.is_none() && self.names_itself(name, setting, head)? => {
-                Some(name.to_owned())
-            }
-            (_, Some(usual)) => setting.on(usual)?,
+            (_, Some(usual)) => usual.commits.first().map_or(Ok(None), |it| (setting.at)(it))?,
             (None, None) => return self.lone(head),
         };
         let Some(name) = name else { return Ok(usual) };
@@ -97,28 +92,6 @@ impl<'a> Branches<'a> {
     fn lone(&self, head: &str) -> Result<Option<Named>, Problem> {
         let is_lone = self.refs.len() == 1 && self.git.output(&["remote"])?.is_empty();
         Ok(is_lone.then(|| Named::commit("HEAD", head)))
-    }
-
-    /// Whether a branch other than the change's own says that it is the default one.
-    fn names_itself(
-        &self,
-        name: &str,
-        setting: &BranchSetting<'_>,
-        head: &str,
-    ) -> Result<bool, Problem> {
-        let Some(branch) = self.branch(name) else { return Ok(false) };
-        let local = format!("refs/heads/{}", branch.name);
-        let is_own = match self.refs.iter().find(|it| it.is_checked_out && it.commit == head) {
-            Some(checked_out) => checked_out.name == local,
-            None => {
-                // CI checks out the change itself, or its merge into the default branch.
-                let merged = self.git.commit(&format!("{head}^2"))?;
-                let mut tips =
-                    self.get(&local).map(|it| &it.commit).into_iter().chain(&branch.commits);
-                tips.any(|tip| tip == head || Some(tip) == merged.as_ref())
-            }
-        };
-        Ok(!is_own && setting.on(&branch)?.as_deref() == Some(name))
     }
 
     fn required(&self, name: &str) -> Result<Named, Problem> {
@@ -158,12 +131,6 @@ impl<'a> Branches<'a> {
 
     fn get(&self, name: &str) -> Option<&Ref> {
         self.refs.iter().find(|it| it.name == name)
-    }
-}
-
-impl BranchSetting<'_> {
-    fn on(&self, branch: &Named) -> Result<Option<String>, Problem> {
-        branch.commits.first().map_or(Ok(None), |commit| (self.at)(commit))
     }
 }
 
