@@ -269,6 +269,57 @@ fn a_refusal_that_was_merged_outlasts_other_merges() {
 }
 
 #[test]
+fn a_refusal_outlasts_a_merge_that_takes_it_off_the_first_parents() {
+    for is_guarded_from_the_start in [true, false] {
+        let repo = Repo::with(&[("shop/settings.yaml", &settings("v0"))]);
+        if is_guarded_from_the_start {
+            repo.write("vctlint.toml", "").commit();
+        }
+        repo.git(&["branch", "colleague"]);
+        repo.write("vctlint.toml", "").commit().write("shop/files.yaml", claim("files")).commit();
+        sync(repo.remove("shop/files.yaml").commit()).assert_refuses("claims-deleted");
+        repo.git(&["checkout", "-q", "colleague"]);
+        repo.write("README.md", "").commit().git(&["merge", "-q", "--no-edit", "main"]);
+        repo.git(&["checkout", "-qB", "main"]);
+        sync(&repo).assert_refuses("claims-deleted");
+        sync(repo.write("shop/files.yaml", claim("files")).commit()).assert_deploys();
+    }
+}
+
+#[test]
+fn what_came_and_went_within_a_pull_request_was_never_deployed() {
+    let repo = guarded();
+    repo.git(&["checkout", "-qb", "feature"]);
+    repo.write("shop/files.yaml", claim("files")).commit().remove("shop/files.yaml").commit();
+    repo.git(&["checkout", "-q", "main"]);
+    repo.write("README.md", "").commit().git(&["checkout", "-q", "feature"]);
+    repo.git(&["merge", "-q", "--no-edit", "main"]);
+    repo.git(&["checkout", "-q", "main"]);
+    repo.git(&["merge", "-q", "--no-ff", "--no-edit", "feature"]);
+    sync(&repo).assert_deploys();
+}
+
+#[test]
+fn a_refusal_moves_with_the_folder() {
+    let repo = guarded();
+    repo.edit("shop/db.yaml", "100Gi", "200Gi").accept_all(&[]).commit();
+    repo.write("shop/files.yaml", claim("logs")).commit().remove("shop/files.yaml").commit();
+    for (old, new) in [("shop", "store"), ("store", "market")] {
+        repo.git(&["mv", old, new]);
+        generate(repo.commit(), new, &[], &[]).assert_refuses("claims-deleted");
+    }
+    repo.write("market/files.yaml", claim("logs")).commit();
+    generate(&repo, "market", &[], &[]).assert_deploys();
+
+    repo.git(&["mv", "market", "mall"]);
+    generate(repo.remove("mall/files.yaml").commit(), "mall", &[], &[])
+        .assert_refuses("claims-deleted");
+    // Another Application's folder is no move, although it takes that one's place.
+    repo.remove("other/files.yaml").write("web/settings.yaml", settings("v0")).commit();
+    generate(&repo, "web", &[], &[]).assert_deploys();
+}
+
+#[test]
 fn an_acceptance_in_a_commit_of_its_own_counts_once_it_is_tidied_away() {
     let repo = guarded();
     let blocked = sync(repo.edit("shop/db.yaml", "100Gi", "200Gi").commit());

@@ -62,7 +62,7 @@ fn run(args: &GenerateArgs) -> Result<Output, Problem> {
 
     let parameters = &request.parameters;
     let mut warnings = Vec::new();
-    let decision = match SyncCheck::new(&request, &mut toolchain, &inputs) {
+    let decision = match SyncCheck::new(&request, &mut toolchain, inputs) {
         Err(decision) => Ok(decision),
         Ok(mut check) => match parameters.mode {
             Mode::Replay => replay::decide(&mut check, &parameter_files, deadline),

@@ -7,11 +7,13 @@ use serde_json::json;
 
 use super::bump::is_bump;
 use super::progress::{Progress, ProgressFile};
+use super::request::Request;
 use super::sync_check::{Decision, SyncCheck};
+use crate::cli::environment::variable;
 use crate::common::yaml::Value;
 use crate::common::{Problem, RepoPath, shortcuts};
 use crate::input::config::SETTINGS_FILE;
-use crate::input::git::history;
+use crate::input::git::history::{self, Branch, Link, Move};
 use crate::input::revision::{CHART_FILE, KUSTOMIZATION_FILES};
 use crate::model::k8s::Object;
 
@@ -37,6 +39,8 @@ enum StepKind {
 
 struct Replay<'a, 'b> {
     check: &'a mut SyncCheck<'b>,
+    /// The renames of the Application's folder, newest first.
+    moves: &'a [Move],
     deadline: Instant,
     progress: Progress,
     decision: Decision,
@@ -47,21 +51,66 @@ pub fn decide(
     parameter_files: &[RepoPath],
     deadline: Instant,
 ) -> Result<Decision, Problem> {
-    let base = match anchor(check)? {
+    let git = check.git.clone();
+    let names = ["main", "master"].map(str::to_owned).into_iter();
+    let names = names.chain(variable("ARGOCD_APP_SOURCE_TARGET_REVISION")).collect();
+    let branch = Branch { git: &git, names };
+    let base = match anchor(check, &branch)? {
         Ok(base) => base,
         Err(decision) => return Ok(decision),
     };
-    let progress = Progress { next: String::new(), base, is_refused: false };
-    let mut replay = Replay { check, deadline, progress, decision: Decision::Unchanged };
     // The commits that a replay did not get to may hold a refusal.
-    Ok(replay.run(parameter_files).map_or_else(Decision::Broken, |()| replay.decision))
+    Ok(replay(check, &branch, &base, parameter_files, deadline).unwrap_or_else(Decision::Broken))
+}
+
+/// Head is refused if it is on any way that the branch may have taken.
+fn replay(
+    check: &mut SyncCheck<'_>,
+    branch: &Branch<'_>,
+    base: &str,
+    parameter_files: &[RepoPath],
+    deadline: Instant,
+) -> Result<Decision, Problem> {
+    let moves = follow_moves(check, branch, base)?;
+    let mut first = None;
+    for (number, line) in branch.lines(base)?.iter().enumerate() {
+        let steps = steps(check, branch, base, line, parameter_files)?;
+        let progress = Progress { next: String::new(), base: base.to_owned(), is_refused: false };
+        let decision = Decision::Unchanged;
+        let mut replay = Replay { check, moves: &moves, deadline, progress, decision };
+        replay.run(&steps, &replay.progress_file(number))?;
+        if replay.is_stopped() {
+            return Ok(replay.decision);
+        }
+        first.get_or_insert(replay.decision);
+    }
+    Ok(first.unwrap_or(Decision::Unchanged))
+}
+
+/// Finds the renames of the Application's folder, and adds its earlier places to the inputs.
+fn follow_moves(
+    check: &mut SyncCheck<'_>,
+    branch: &Branch<'_>,
+    since: &str,
+) -> Result<Vec<Move>, Problem> {
+    let (mut moves, mut folder) = (Vec::<Move>::new(), check.request.path.clone());
+    while let Some(found) = branch.move_to(&folder)?
+        && !branch.git.is_ancestor(&found.commit, since)?
+        && moves.iter().all(|it| it.from != found.from)
+    {
+        let is_input = |file: &RepoPath| check.inputs.iter().any(|it| file.is_within(it));
+        let moved = found.files.iter().filter(|(_, new)| is_input(new));
+        let earlier: Vec<RepoPath> = moved.map(|(old, _)| old.parent()).collect();
+        folder = found.from.clone();
+        check.inputs.extend(earlier.into_iter().chain([folder.clone()]));
+        moves.push(found);
+    }
+    Ok(moves)
 }
 
 impl Replay<'_, '_> {
-    fn run(&mut self, parameter_files: &[RepoPath]) -> Result<(), Problem> {
-        let steps = steps(self.check, &self.progress.base, parameter_files)?;
-        let file = self.progress_file();
-        let mut rest = steps.as_slice();
+    fn run(&mut self, steps: &[Step], file: &ProgressFile) -> Result<(), Problem> {
+        let mut rest = steps;
         if let Some(stored) = file.read()
             && let Some(position) = steps.iter().position(|it| it.commit == stored.next)
         {
@@ -138,7 +187,7 @@ impl Replay<'_, '_> {
     fn compare(&mut self, commit: &str) -> Result<Decision, Problem> {
         let left = self.deadline.saturating_duration_since(Instant::now());
         self.check.limit_renders_to(left);
-        let application = [(); 2].map(|()| with_optional_values(&self.check.request.application));
+        let application = [self.application_at(&self.progress.base)?, self.application_at(commit)?];
         let decision = self.check.compare(&self.progress.base, commit, &application)?;
         // A render that was stopped for lack of time must not count as one that failed.
         if Instant::now() >= self.deadline {
@@ -154,11 +203,32 @@ impl Replay<'_, '_> {
         Ok(decision)
     }
 
-    fn progress_file(&self) -> ProgressFile {
+    fn application_at(&self, commit: &str) -> Result<Object, Problem> {
+        let Request { application, path, .. } = self.check.request;
+        let mut folder = path;
+        for later in self.moves {
+            if self.check.git.is_ancestor(&later.commit, commit)? {
+                break;
+            }
+            folder = &later.from;
+        }
+        let mut root = application.root.clone();
+        let node = |value| application.root.with_value(value);
+        root = root.with_at("spec.source.path", node(Value::Text(folder.as_str().into())));
+        // Old commits lack the values files that the Application has gained since.
+        if root.at("spec.source.helm.valueFiles").is_some() {
+            root =
+                root.with_at("spec.source.helm.ignoreMissingValueFiles", node(Value::Bool(true)));
+        }
+        Ok(Object { root, ..application.clone() })
+    }
+
+    fn progress_file(&self, line: usize) -> ProgressFile {
         let SyncCheck { request, inputs, .. } = &*self.check;
         ProgressFile::of(&json!([
             env!("CARGO_PKG_VERSION"),
             self.progress.base,
+            line,
             request.application.root.to_json(),
             request.parameters.accepted,
             inputs,
@@ -167,26 +237,18 @@ impl Replay<'_, '_> {
     }
 }
 
-/// Old commits lack the values files that the Application has gained since, and must still render.
-fn with_optional_values(application: &Object) -> Object {
-    let Some(files) = application.root.at("spec.source.helm.valueFiles") else {
-        return application.clone();
-    };
-    let flag = files.with_value(Value::Bool(true));
-    let root = application.root.with_at("spec.source.helm.ignoreMissingValueFiles", flag);
-    Object { root, ..application.clone() }
-}
-
-/// The commits after `since` that touch the Application's inputs or the settings.
+/// The commits of `line` that touch the Application's inputs or the settings.
 fn steps(
     check: &SyncCheck<'_>,
+    branch: &Branch<'_>,
     since: &str,
+    line: &[Link],
     parameter_files: &[RepoPath],
 ) -> Result<Vec<Step>, Problem> {
-    let additions = parameter_files.iter().map(|file| history::addition_of(&check.git, file));
+    let additions = parameter_files.iter().map(|file| branch.addition_of(file));
     let additions: Vec<Option<String>> = additions.collect::<Result<_, _>>()?;
     let settings = RepoPath::new(SETTINGS_FILE);
-    let commits = history::touching(&check.git, since, check.inputs.iter().chain([&settings]))?;
+    let commits = history::touching(&check.git, line, check.inputs.iter().chain([&settings]))?;
     let first_recent = commits.len().saturating_sub(check.request.parameters.max_replay);
     let mut steps: Vec<Step> = Vec::new();
     for (position, commit) in commits.iter().enumerate() {
@@ -219,11 +281,11 @@ fn steps(
 }
 
 /// The commit that the replay begins at, or the decision if there is nothing to replay.
-fn anchor(check: &SyncCheck<'_>) -> Result<Result<String, Decision>, Problem> {
+fn anchor(check: &SyncCheck<'_>, branch: &Branch<'_>) -> Result<Result<String, Decision>, Problem> {
     let (git, since) = (&check.git, &check.request.parameters.since);
     let commit = match since {
         Some(since) => git.commit(since)?,
-        None => history::addition_of(git, &RepoPath::new(SETTINGS_FILE))?,
+        None => branch.addition_of(&RepoPath::new(SETTINGS_FILE))?,
     };
     if let Some(commit) = &commit
         && (since.is_some() || !history::is_cut_at(git, commit)?)

@@ -36,7 +36,7 @@ pub struct SyncCheck<'a> {
     pub git: Git,
     pub head: String,
     /// The folders and files that head is rendered from.
-    pub inputs: &'a BTreeSet<RepoPath>,
+    pub inputs: BTreeSet<RepoPath>,
     toolchain: &'a mut Toolchain,
     settings: Settings,
 }
@@ -46,7 +46,7 @@ impl<'a> SyncCheck<'a> {
     pub fn new(
         request: &'a Request,
         toolchain: &'a mut Toolchain,
-        inputs: &'a BTreeSet<RepoPath>,
+        inputs: BTreeSet<RepoPath>,
     ) -> Result<Self, Decision> {
         let git = Git::at(&request.root);
         let head = history::own_head(&git)
@@ -90,22 +90,22 @@ impl<'a> SyncCheck<'a> {
         application: &Sides<Object>,
     ) -> Result<Decision, Problem> {
         let repository = Repository::open(&self.git, &Head::Revision(commit))?;
-        let (snapshots, compared) = repository.compare_with(Base::at(base, base))?;
+        let (trees, compared) = repository.compare_with(Base::at(base, base))?;
         let selection = Selection::Application(application);
-        let mut checked = self.run(&snapshots, selection, &self.settings)?;
-        if let Some(decision) = self.without_verdict(&snapshots, &checked) {
+        let mut checked = self.run(&trees, selection, &self.settings)?;
+        if let Some(decision) = without_verdict(&trees, &checked, application) {
             return Ok(decision);
         }
-        if snapshots.changed.contains(SETTINGS_FILE) {
-            let before = read_settings(&snapshots.base).unwrap_or_default();
-            checked.findings.compare_with(self.run(&snapshots, selection, &before)?.findings);
+        if trees.changed.contains(SETTINGS_FILE) {
+            let before = read_settings(&trees.base).unwrap_or_default();
+            checked.findings.compare_with(self.run(&trees, selection, &before)?.findings);
         }
         if checked.findings.count(Severity::Error) > 0 {
-            self.excuse(&mut checked.findings, &snapshots, commit, application)?;
+            self.excuse(&mut checked.findings, &trees, commit, application)?;
         }
         let is_blocked = checked.findings.count(Severity::Error) > 0;
         let report = Box::new(Report {
-            changed_files: snapshots.changed_count(),
+            changed_files: trees.changed_count(),
             ..report_of(checked, compared)
         });
         Ok(if is_blocked { Decision::Blocked(report) } else { Decision::Passed(report) })
@@ -113,7 +113,7 @@ impl<'a> SyncCheck<'a> {
 
     fn run(
         &self,
-        snapshots: &FileTreePair,
+        trees: &FileTreePair,
         selection: Selection<'_>,
         settings: &Settings,
     ) -> Result<Checked, Problem> {
@@ -122,29 +122,11 @@ impl<'a> SyncCheck<'a> {
             Selection::All | Selection::Folder(_) => PathScope::default(),
         };
         check(
-            Input::Revisions { snapshots, selection, scope },
+            Input::Revisions { snapshots: trees, selection, scope },
             settings,
             self.toolchain,
             &LiveClusters::None,
         )
-    }
-
-    /// The decision when a side does not render, or the change broke a manifest.
-    fn without_verdict(&self, snapshots: &FileTreePair, checked: &Checked) -> Option<Decision> {
-        let fatal = checked.unchecked.iter().find(|item| item.kind == UncheckedKind::Fatal);
-        let first = checked.unchecked.first().filter(|_| checked.has_failed.contains(&true));
-        Some(match (checked.has_failed, fatal.or(first)) {
-            // An Application's folder is missing until its first sync.
-            ([true, false], _) if !snapshots.base.is_folder(&self.request.path) => {
-                Decision::Unchanged
-            }
-            ([true, _], Some(why)) => Decision::Unknown(Problem::new(why.reason())),
-            (_, Some(why)) => {
-                Decision::Broken(Problem { message: why.reason(), ..why.problem.clone() })
-            }
-            ([_, true], None) => Decision::Broken(Problem::new("the commit does not render")),
-            _ => return None,
-        })
     }
 
     /// Lets through the errors that the commit's own settings did, although they were tidied
@@ -152,21 +134,23 @@ impl<'a> SyncCheck<'a> {
     fn excuse(
         &self,
         findings: &mut Findings,
-        snapshots: &FileTreePair,
+        trees: &FileTreePair,
         commit: &str,
         application: &Sides<Object>,
     ) -> Result<(), Problem> {
-        let mut then = read_settings(&snapshots.head).unwrap_or_default();
+        let mut then = read_settings(&trees.head).unwrap_or_default();
         then.accepted.extend(self.settings.accepted.clone());
         if commit != self.head {
-            let lenient = self.run(snapshots, Selection::Application(application), &then)?;
+            let lenient = self.run(trees, Selection::Application(application), &then)?;
             findings.reported.retain(|it| it.severity < Severity::Error || has_error(&lenient, it));
         }
-        let review = self.run(snapshots, Selection::Folder(&self.request.path), &then)?;
-        let has_same_source = matches!(application, [old, new] if old.root == new.root);
+        let [old, new] = application;
+        let folder = folder_of(new);
+        let review = self.run(trees, Selection::Folder(&folder), &then)?;
+        let has_same_source = old.root == new.root;
         let passed = findings.reported.extract_if(.., |finding| {
             finding.severity == Severity::Error
-                && self.was_let_through(finding, &review, has_same_source)
+                && self.was_let_through(finding, &review, &folder, has_same_source)
         });
         let reason = || "the pull request's check let it through".to_owned();
         findings.accepted.extend(passed.map(|finding| Accepted { finding, reason: reason() }));
@@ -175,12 +159,18 @@ impl<'a> SyncCheck<'a> {
 
     /// Whether a pull request's check of the same change passed this finding. That check may name
     /// the deployment and the object otherwise, and may know the Application's sync options.
-    fn was_let_through(&self, finding: &Finding, review: &Checked, has_same_source: bool) -> bool {
+    fn was_let_through(
+        &self,
+        finding: &Finding,
+        review: &Checked,
+        folder: &RepoPath,
+        has_same_source: bool,
+    ) -> bool {
         let named = review.applications.iter().filter(|it| it.0 == self.request.name);
         let own: Vec<&DeploymentId> = named.map(|it| &it.1).collect();
         let is_own = |reviewed: &Finding| {
             if own.is_empty() {
-                reviewed.source == self.request.path
+                reviewed.source == *folder
             } else {
                 own.contains(&&reviewed.deployment_id)
             }
@@ -202,7 +192,7 @@ impl<'a> SyncCheck<'a> {
                         == (&finding.object.kind, &finding.object.name)
                 }))
             && has_same_source
-            && review.unchecked.iter().all(|it| it.path != self.request.path);
+            && review.unchecked.iter().all(|it| it.path != *folder);
         let is_refused = review.findings.reported.iter().any(|reviewed| {
             is_own(reviewed)
                 && reviewed.severity == Severity::Error
@@ -210,6 +200,31 @@ impl<'a> SyncCheck<'a> {
         });
         (is_accepted || is_judged) && !is_refused
     }
+}
+
+/// The decision when a side does not render, or the change broke a manifest.
+fn without_verdict(
+    trees: &FileTreePair,
+    checked: &Checked,
+    [old, _]: &Sides<Object>,
+) -> Option<Decision> {
+    let fatal = checked.unchecked.iter().find(|item| item.kind == UncheckedKind::Fatal);
+    let first = checked.unchecked.first().filter(|_| checked.has_failed.contains(&true));
+    Some(match (checked.has_failed, fatal.or(first)) {
+        // An Application's folder is missing until its first sync.
+        ([true, false], _) if !trees.base.is_folder(&folder_of(old)) => Decision::Unchanged,
+        ([true, _], Some(why)) => Decision::Unknown(Problem::new(why.reason())),
+        (_, Some(why)) => {
+            Decision::Broken(Problem { message: why.reason(), ..why.problem.clone() })
+        }
+        ([_, true], None) => Decision::Broken(Problem::new("the commit does not render")),
+        _ => return None,
+    })
+}
+
+fn folder_of(application: &Object) -> RepoPath {
+    let path = application.root.text_at("spec.source.path");
+    path.and_then(|it| RepoPath::default().join(it)).unwrap_or_default()
 }
 
 fn has_error(checked: &Checked, finding: &Finding) -> bool {
@@ -239,6 +254,6 @@ fn is_like(reviewed: &Finding, own: &Finding) -> bool {
         })
 }
 
-fn read_settings(snapshot: &FileTree) -> Result<Settings, Problem> {
-    Settings::in_snapshot(snapshot, &RepoPath::new(SETTINGS_FILE), &built_in())
+fn read_settings(tree: &FileTree) -> Result<Settings, Problem> {
+    Settings::in_snapshot(tree, &RepoPath::new(SETTINGS_FILE), &built_in())
 }

@@ -1,4 +1,6 @@
-//! Questions about the first-parent history of HEAD.
+//! Questions about the commits that the deployed branch has pointed to, up to HEAD.
+
+use std::collections::BTreeMap;
 
 use super::program::Git;
 use super::repository::work_tree_root;
@@ -19,10 +21,128 @@ pub fn is_cut_at(git: &Git, commit: &str) -> Result<bool, Problem> {
     Ok(git.is_shallow()? && git.commit(&format!("{commit}^"))?.is_none())
 }
 
-/// The first commit that added `file`. Deleting it and adding it again moves nothing.
-pub fn addition_of(git: &Git, file: &RepoPath) -> Result<Option<String>, Problem> {
-    let additions = log(git, &["--diff-filter=A", "--no-patch", "HEAD"], [file])?;
-    Ok(additions.into_iter().next().map(|it| it.id))
+/// The history of the branch that is checked out.
+pub struct Branch<'a> {
+    pub git: &'a Git,
+    /// What the branch may be called. Argo CD checks out a bare commit.
+    pub names: Vec<String>,
+}
+
+/// A commit, and the commit that the branch pointed to before it.
+#[derive(PartialEq)]
+pub struct Link {
+    commit: String,
+    parent: Option<String>,
+}
+
+/// A commit that renamed a folder.
+pub struct Move {
+    pub commit: String,
+    pub from: RepoPath,
+    /// The old and the new path of each file that the commit renamed.
+    pub files: Vec<(RepoPath, RepoPath)>,
+}
+
+impl Branch<'_> {
+    /// The first commit that added `path`, or a file in it. Deleting it and adding it again moves
+    /// nothing.
+    pub fn addition_of(&self, path: &RepoPath) -> Result<Option<String>, Problem> {
+        let (mut tip, mut found) = ("HEAD".to_owned(), None);
+        let options = ["--first-parent", "--no-renames", "--diff-filter=A", "--no-patch"];
+        while let Some(oldest) =
+            self.log(&[&options[..], &[&tip, "--", &pathspec(path)]].concat())?.pop()
+        {
+            found = Some(oldest.id);
+            let Some(merged) = oldest.merged_branch else { break };
+            tip = merged;
+        }
+        Ok(found)
+    }
+
+    /// The ways from `since` to HEAD that the branch may have taken, each oldest first.
+    ///
+    /// It usually follows first parents. But where someone merged the branch into their own work
+    /// and pushed that, as after `git pull`, it came by the second parent.
+    pub fn lines(&self, since: &str) -> Result<Vec<Vec<Link>>, Problem> {
+        let range = format!("{since}..HEAD");
+        let mut commits = self.log(&["--topo-order", "--ancestry-path", &range])?;
+        // After a forced push, no commit descends from `since`.
+        if commits.is_empty() {
+            commits = self.log(&["--topo-order", &range])?;
+        }
+        let by_id: BTreeMap<&str, &Logged> = commits.iter().map(|it| (&*it.id, it)).collect();
+        let mut lines = Vec::from([false, true].map(|follows_pulls| {
+            let (mut line, mut next) = (Vec::new(), commits.first());
+            while let Some(commit) = next {
+                let pulled = if follows_pulls { commit.merged_branch.as_ref() } else { None };
+                let mut parents = pulled.into_iter().chain(&commit.parents);
+                let parent = parents.find(|it| *it == since || by_id.contains_key(it.as_str()));
+                let parent = parent.or(commit.parents.first());
+                next = parent.and_then(|it| by_id.get(it.as_str()).copied());
+                line.push(Link { commit: commit.id.clone(), parent: parent.cloned() });
+            }
+            line.reverse();
+            line
+        }));
+        lines.dedup();
+        Ok(lines)
+    }
+
+    /// The commit that made `folder` out of another one, by renaming half of its files or more.
+    pub fn move_to(&self, folder: &RepoPath) -> Result<Option<Move>, Problem> {
+        let Some(commit) = self.addition_of(folder)? else { return Ok(None) };
+        let Some(parent) = self.git.commit(&format!("{commit}^"))? else { return Ok(None) };
+        let options = ["diff-tree", "-r", "-z", "--name-status", "--diff-filter=AR", "-M90%"];
+        let listing = self.git.output(&[&options[..], &[&parent, &commit]].concat())?;
+        let listing = String::from_utf8_lossy(&listing);
+        let (mut fields, mut files, mut count) = (listing.split('\0'), Vec::new(), 0);
+        while let (Some(status), Some(first)) = (fields.next(), fields.next()) {
+            let second = if status.starts_with('R') { fields.next() } else { None };
+            count += usize::from(RepoPath::new(second.unwrap_or(first)).is_within(folder));
+            files.extend(second.map(|new| (RepoPath::new(first), RepoPath::new(new))));
+        }
+        let mut origins: BTreeMap<&str, usize> = BTreeMap::new();
+        for (old, new) in &files {
+            let origin = new.below(folder).and_then(|it| old.as_str().strip_suffix(it));
+            if let Some(origin) = origin.and_then(|it| it.strip_suffix('/')) {
+                *origins.entry(origin).or_default() += 1;
+            }
+        }
+        let from = origins.into_iter().find(|(_, renamed)| 2 * renamed >= count);
+        let from = from.map(|(origin, _)| RepoPath::new(origin));
+        Ok(from.map(|from| Move { commit, from, files }))
+    }
+
+    /// Newest first.
+    fn log(&self, options: &[&str]) -> Result<Vec<Logged>, Problem> {
+        let log = ["log", "--no-show-signature", "--format=%H %P%x00%s"];
+        let output = self.git.output(&[&log[..], options].concat())?;
+        let commit = |line: &str| {
+            let (ids, subject) = line.split_once('\0')?;
+            let mut ids = ids.split_whitespace().map(str::to_owned);
+            let (id, parents): (_, Vec<_>) = (ids.next()?, ids.collect());
+            let merged_branch = if self.is_merged_by(subject) { parents.get(1) } else { None };
+            Some(Logged { merged_branch: merged_branch.cloned(), id, parents })
+        };
+        Ok(String::from_utf8_lossy(&output).lines().filter_map(commit).collect())
+    }
+
+    /// Git records which branch was merged only in the subject that it writes for a merge.
+    fn is_merged_by(&self, subject: &str) -> bool {
+        let name = match subject.split('\'').collect::<Vec<_>>().as_slice() {
+            ["Merge branch ", name, ..] => Some(*name),
+            ["Merge remote-tracking branch ", name, ..] => name.split_once('/').map(|it| it.1),
+            _ => None,
+        };
+        self.names.iter().any(|own| Some(own.as_str()) == name)
+    }
+}
+
+struct Logged {
+    id: String,
+    parents: Vec<String>,
+    /// The second parent, if the commit merges the deployed branch into another.
+    merged_branch: Option<String>,
 }
 
 /// A commit, with what it does to some paths.
@@ -42,32 +162,28 @@ impl Commit {
     }
 }
 
-/// The commits after `since` that touch one of `paths`, oldest first.
+/// The commits of `line` that touch one of `paths`.
 pub fn touching<'a>(
     git: &Git,
-    since: &str,
+    line: &[Link],
     paths: impl IntoIterator<Item = &'a RepoPath>,
 ) -> Result<Vec<Commit>, Problem> {
-    let patches = ["--unified=0", "--no-ext-diff", "--no-textconv", "--no-color", "--no-prefix"];
-    log(git, &[&patches[..], &[&format!("{since}..HEAD")]].concat(), paths)
-}
-
-fn log<'a>(
-    git: &Git,
-    options: &[&str],
-    paths: impl IntoIterator<Item = &'a RepoPath>,
-) -> Result<Vec<Commit>, Problem> {
-    let paths: Vec<String> =
-        paths.into_iter().map(|it| format!(":(top,literal){}", it.as_str())).collect();
-    let mut args = vec!["log", "--first-parent", "--reverse", "--no-renames"];
-    args.extend(["--no-show-signature", "--format=commit %H %P"]);
-    args.extend(options.iter().copied().chain(["--"]).chain(paths.iter().map(String::as_str)));
+    let paths: Vec<String> = paths.into_iter().map(pathspec).collect();
+    let mut args = vec!["diff-tree", "--stdin", "--root", "--no-renames", "--format=commit %H %P"];
+    args.extend(["--unified=0", "--no-ext-diff", "--no-textconv", "--no-prefix", "--"]);
+    args.extend(paths.iter().map(String::as_str));
+    let pair = |it: &Link| format!("{} {}", it.commit, it.parent.as_deref().unwrap_or_default());
+    let pairs: Vec<String> = line.iter().map(pair).collect();
     // Each line of a file is printed after a `+` or a `-`, so none can pass for a commit's.
-    let output = format!("\n{}", String::from_utf8_lossy(&git.output(&args)?));
+    let output = format!("\n{}", git.output_for(&args, &pairs)?);
     let commit = |text: &str| {
         let (ids, patch) = text.split_once('\n').unwrap_or((text, ""));
         let mut ids = ids.split_whitespace().map(str::to_owned);
         Commit { id: ids.next().unwrap_or_default(), parent: ids.next(), patch: patch.to_owned() }
     };
     Ok(output.split("\ncommit ").skip(1).map(commit).collect())
+}
+
+fn pathspec(path: &RepoPath) -> String {
+    format!(":(top,literal){}", path.as_str())
 }

@@ -104,6 +104,18 @@ impl Git {
         self.run(args, |mut command| checked(args, command.output().map_err(cannot_start)?))
     }
 
+    /// The output of a command that reads `lines` from its standard input.
+    pub fn output_for(&self, args: &[&str], lines: &[String]) -> Result<String, Problem> {
+        self.run(args, |command| {
+            let mut printed = Vec::new();
+            let lines = lines.iter().map(String::as_str);
+            let (read, output) = converse(command, lines, |mut it| it.read_to_end(&mut printed))?;
+            checked(args, output)?;
+            read.map_err(cannot_read)?;
+            Ok(String::from_utf8_lossy(&printed).into_owned())
+        })
+    }
+
     pub fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool, Problem> {
         Ok(self.answer(&["merge-base", "--is-ancestor", older, newer])?.is_some())
     }
@@ -183,12 +195,12 @@ impl Git {
         let mut command = self.command(&args, None);
         // Left alone, a partial clone would fetch once for each blob.
         command.envs([NO_LAZY_FETCH]);
-        let (contents, output) = converse(command, names, |stdout| {
+        let (contents, output) = converse(command, names.iter().map(|it| &*it.0), |stdout| {
             let mut stdout = BufReader::with_capacity(1 << 16, stdout);
             names.iter().map(|_| read_batch_entry(&mut stdout)).collect::<io::Result<Vec<_>>>()
         })?;
         checked(&args, output)?;
-        contents.map_err(|error| Problem::new(format!("cannot read from git: {error}")))
+        contents.map_err(cannot_read)
     }
 
     /// The remote of a partial clone.
@@ -218,7 +230,7 @@ impl Git {
         ];
         let fetched = self.run(&args, |command| {
             let discard = |mut out| io::copy(&mut out, &mut io::sink());
-            checked(&["fetch"], converse(command, names, discard)?.1)
+            checked(&["fetch"], converse(command, names.iter().map(|it| &*it.0), discard)?.1)
         });
         fetched.map(drop).map_err(|problem| {
             problem.help("This is a partial clone: it needs its remote to read other revisions.")
@@ -226,16 +238,16 @@ impl Git {
     }
 }
 
-/// Feeds `names` to a command while `read` takes its output, so that neither pipe fills up.
-fn converse<T>(
+/// Feeds `lines` to a command while `read` takes its output, so that neither pipe fills up.
+fn converse<'a, T>(
     mut command: Command,
-    names: &[&GitObjectId],
+    lines: impl Iterator<Item = &'a str>,
     read: impl FnOnce(ChildStdout) -> io::Result<T>,
 ) -> Result<(io::Result<T>, Output), Problem> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child: Child = command.spawn().map_err(cannot_start)?;
     let (stdin, stdout) = (child.stdin.take(), child.stdout.take());
-    let request: String = names.iter().flat_map(|name| [&name.0, "\n"]).collect();
+    let request: String = lines.flat_map(|line| [line, "\n"]).collect();
     thread::scope(|scope| {
         // A failed write shows up as git's own exit status.
         scope.spawn(move || stdin.map(|mut stdin| stdin.write_all(request.as_bytes())));
@@ -287,6 +299,10 @@ fn checked(args: &[&str], output: Output) -> Result<Vec<u8>, Problem> {
     let said = stderr.split_whitespace().collect::<Vec<_>>().join(" ");
     let reason = if said.is_empty() { output.status.to_string() } else { said };
     Err(Problem::new(format!("`git {command}` failed: {reason}")))
+}
+
+fn cannot_read(error: io::Error) -> Problem {
+    Problem::new(format!("cannot read from git: {error}"))
 }
 
 fn cannot_start(error: io::Error) -> Problem {
