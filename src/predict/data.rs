@@ -2,7 +2,7 @@
 
 use super::controllers::{ModelledObject, ObjectContext, Reclaim, cascade, volumes};
 use super::entry::{Entry, meet};
-use crate::common::yaml::{Edit, Node};
+use crate::common::yaml::Edit;
 use crate::common::{Side, extend_unique, listed};
 use crate::compare::Lifecycle;
 use crate::compare::index::{Neighbour, Pair};
@@ -15,7 +15,7 @@ use crate::model::storage::{Model, OwnedPvcs, PvcNames, PvcSpec, RetentionPolicy
 
 const MOST_NAMED: usize = 3;
 
-/// It comes after the tracker, which settles the PVCs that go.
+/// Must run after the tracker, which settles which PVCs are deleted.
 pub fn add_consequences(objects: &[Entry<'_>], outcomes: &mut [Outcome]) {
     let named: Vec<_> =
         objects.iter().filter(|it| it.base().and_then(named_volume).is_some()).collect();
@@ -85,10 +85,9 @@ fn add_fate_of_data(base: &ModelledObject<'_>, prediction: &mut Prediction) -> V
             let more = own.split_off(MOST_NAMED).len();
             own.push(format!("the same goes for {more} more"));
         }
-        prediction.reason.extend(
-            (!own.is_empty())
-                .then(|| Statement::Text(format!("{data} {verb}, as {}", listed(own)))),
-        );
+        if !own.is_empty() {
+            prediction.reason.push(Statement::Text(format!("{data} {verb}, as {}", listed(own))));
+        }
     }
     let by_class = known().any(|it| it.decided_by.is(Kind::STORAGE_CLASS));
     extend_unique(&mut prediction.assumptions, by_class.then_some(Assumption::VolumeIsAsItsClass));
@@ -107,8 +106,7 @@ fn lower_idle_growth(
     prediction: &mut Prediction,
 ) {
     let is_grown = |old: &&OwnedPvcs| {
-        let mut same =
-            head.model.volumes.iter().filter(|it| it.names.shared_with(&old.names).is_some());
+        let mut same = head.model.volumes.iter().filter(|it| it.names.overlaps(&old.names));
         same.any(|new| new.claim.size > old.claim.size)
     };
     let grown = base.model.volumes.iter().filter(is_grown);
@@ -126,20 +124,19 @@ fn lower_idle_growth(
     .help(
         "Such volumes are seldom held to their size. If this one is, copy the data to a new PVC.",
     );
-    *prediction = match classes.iter().all(Option::is_some) {
-        true => Prediction {
-            rule: idle.rule,
-            effects: idle.effects,
-            reason: idle.reason,
-            remedy: idle.remedy,
-            ..prediction.clone()
-        },
-        false => prediction.clone().merge(idle),
-    };
+    if classes.iter().all(Option::is_some) {
+        let Prediction { rule, effects, reason, remedy, .. } = idle;
+        *prediction = Prediction { rule, effects, reason, remedy, ..prediction.clone() };
+    } else {
+        *prediction = prediction.clone().merge(idle);
+    }
 }
 
 fn named_volume<'a>(modelled: &'a ModelledObject<'_>) -> Option<(&'a str, &'a PvcSpec)> {
-    let claim = &modelled.model.volumes.first().filter(|_| modelled.object.is(Kind::PVC))?.claim;
+    if !modelled.object.is(Kind::PVC) {
+        return None;
+    }
+    let claim = &modelled.model.volumes.first()?.claim;
     Some((volumes::volume_name(claim)?, claim))
 }
 
@@ -174,10 +171,9 @@ fn stays_pending(pair: &Entry<'_>, named: &[&Entry<'_>]) -> Option<Prediction> {
         "{object} will stay Pending: PersistentVolume {name} was bound to the earlier PVC \
          {earlier}, and takes no other by itself"
     );
-    let node: Option<&Node> = object.root.at("spec.volumeName");
     Some(
         Prediction::stalled(Intent::Unintended, sentence)
-            .causes([Edit::new("spec.volumeName", None, node)])
+            .causes([Edit::new("spec.volumeName", None, object.root.at("spec.volumeName"))])
             .pvcs(head.model.pvcs())
             .help(
                 "Keep the old PVC. Or make sure that the volume is retained, and once the old PVC \

@@ -82,14 +82,11 @@ pub fn introduced(head: &ModelledObject<'_>) -> Option<Prediction> {
 fn way_out(head: &ModelledObject<'_>, hook: &Hook, is_new: bool) -> Step {
     let deployer = &head.deployment.deployer;
     let more = hook.advice_for_ordinary_object(deployer.is_helm_by_hand() && !is_new);
+    let needs_version = !is_new && !deployer.needed_for_chart_edits().is_empty();
+    let raise = if needs_version { ", and raise the chart's `version`" } else { "" };
+    let (object, marks) = (head.object, hook.annotations(head.object));
     Step::edit(format!(
-        "Take {} off {} in this change{}. No mark against deletion protects a hook.{more}",
-        hook.annotations(head.object),
-        head.object,
-        if is_new || deployer.needed_for_chart_edits().is_empty() {
-            ""
-        } else {
-            ", and raise the chart's `version`"
-        },
+        "Take {marks} off {object} in this change{raise}. No mark against deletion protects a \
+         hook.{more}"
     ))
 }

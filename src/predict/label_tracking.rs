@@ -1,7 +1,7 @@
 //! PVCs that Argo CD prunes because they carry its tracking label and have no owner.
 
 use super::controllers::ModelledObject;
-use crate::common::yaml::{Difference, Written, edits};
+use crate::common::yaml::{Written, edits};
 use crate::compare::Lifecycle;
 use crate::compare::index::Pair;
 use crate::model::outcome::{
@@ -32,9 +32,8 @@ pub fn prune_released(
         return;
     }
     for release in outcome.released.iter_mut().filter(|release| !release.deletes()) {
-        let is_released = |volume: &&OwnedPvcs| {
-            release.pvcs.iter().any(|it| it.names.shared_with(&volume.names).is_some())
-        };
+        let is_released =
+            |volume: &&OwnedPvcs| release.pvcs.iter().any(|it| it.names.overlaps(&volume.names));
         let volumes = base.model.volumes.iter().filter(is_released).filter(|it| !is_owned(it));
         match volumes.map(|volume| tracked(head.unwrap_or(base), volume)).max() {
             None | Some(Tracked::No) => {}
@@ -77,8 +76,7 @@ pub fn prune_ownerless(pair: &Pair<ModelledObject<'_>>, outcome: &mut Outcome) {
     match pair.base() {
         Some(base) if prunes(head) => {
             let clause = format!("Argo CD tracks by label and prunes, and {why}");
-            let release = ReleasedPvcs::because(Rule::ClaimsDeleted, clause)
-                .effect(Effect::Deleted(Deletion::Loss))
+            let release = ReleasedPvcs::because(Effect::Deleted(Deletion::Loss), clause)
                 .causes(causes(Some(base), head, outcome));
             outcome.released.push(release.pvcs(pvcs).help(WAY_OUT));
         }
@@ -86,8 +84,7 @@ pub fn prune_ownerless(pair: &Pair<ModelledObject<'_>>, outcome: &mut Outcome) {
             let sentence = format!(
                 "Any sync that prunes will delete PVCs: Argo CD tracks by label, and {why}"
             );
-            let hazard = Prediction::new(Rule::ProtectionLost, sentence)
-                .effect(Effect::Hazard)
+            let hazard = Prediction::hazard(Rule::ProtectionLost, sentence)
                 .causes(causes(base, head, outcome));
             outcome.predictions.push(hazard.pvcs(pvcs).help(WAY_OUT));
         }
@@ -102,7 +99,7 @@ fn causes(
     let Some(base) = base else { return vec![Cause::addition(head.object)] };
     let mut causes = outcome.causes();
     if causes.is_empty() {
-        let own = edits(Difference::between("", &base.object.root, &head.object.root));
+        let own = edits(base.object.differences(head.object));
         causes.extend(own.into_iter().map(Cause::from));
     }
     if causes.is_empty() {

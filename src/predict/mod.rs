@@ -8,7 +8,6 @@ mod entry;
 mod exposure;
 mod hazards;
 mod hooks;
-mod ignore_differences;
 mod label_tracking;
 mod live;
 mod passes;
@@ -23,7 +22,6 @@ mod tracker;
 mod unjudged;
 mod update;
 mod users;
-mod whole_updates;
 
 pub use self::entry::ObjectPredictions;
 pub use self::exposure::{Exposure, PvcFate};

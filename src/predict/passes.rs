@@ -8,9 +8,7 @@ use super::live::{self, Admission, Overlay};
 use super::successors::Successors;
 use super::syncs::Syncs;
 use super::tracker::PvcTracker;
-use super::{
-    cleanup_jobs, data, hazards, hooks, label_tracking, pruning, remedies, unjudged, whole_updates,
-};
+use super::{cleanup_jobs, data, hazards, hooks, label_tracking, pruning, remedies, unjudged};
 use crate::common::yaml::is_placeholder;
 use crate::common::{Problem, Side, Span, Unchecked, UncheckedLog};
 use crate::compare::Lifecycle;
@@ -211,8 +209,8 @@ impl Predictor<'_> {
                 *outcome = admission
                     .apply(pair, updated.unwrap_or_else(|problem| head.without_verdict(problem)));
                 if hooks::hook_of(head).is_none() {
-                    let update = Update { registry, base, head };
-                    *outcome = whole_updates::by_helm(update, std::mem::take(outcome), &syncs);
+                    *outcome = Update { registry, base, head }
+                        .forced_by_helm(std::mem::take(outcome), &syncs);
                     syncs.note(head, outcome);
                 }
             }

@@ -5,11 +5,11 @@ use super::controllers::{
 };
 use super::label_tracking;
 use super::syncs::Syncs;
-use crate::common::{Problem, Side, UncheckedLog};
+use crate::common::{Side, UncheckedLog};
 use crate::compare::Lifecycle;
 use crate::compare::index::Move;
 use crate::model::outcome::{
-    Adjustment, Assumption, Cause, Effect, Outcome, Prediction, Statement, pvc_amount,
+    Adjustment, Assumption, Cause, Outcome, Prediction, Statement, pvc_amount,
 };
 use crate::model::remedy::{Precondition, Step};
 use crate::model::rules::Rule;
@@ -40,7 +40,7 @@ pub fn as_deployed(registry: &Registry<'_>, removal: &Removal<'_>, syncs: &Syncs
                 "{object} has storage that is not modelled, and is removed while {suspension}"
             );
             let help = "Look up what its removal does to its PVCs before you resume.";
-            removal.base.not_checked(Problem::new(message).help(help).at(object.span()));
+            removal.base.not_checked(object.problem(message, help));
         }
         let mut outcome = left_running(registry, removal, &reason);
         let is_held_back =
@@ -54,9 +54,11 @@ pub fn as_deployed(registry: &Registry<'_>, removal: &Removal<'_>, syncs: &Syncs
         return outcome;
     }
     let is_uninstalled = matches!(deployment.lifecycle, Lifecycle::Deleted { .. });
-    let mut outcome = match deployment.deployer.orphans_pvcs_of(object).filter(|_| is_uninstalled) {
-        Some(reason) => left_behind(removal, removal.base.model.volumes.iter(), reason),
-        None => registry.remove(removal),
+    let mut outcome = match deployment.deployer.orphans_pvcs_of(object) {
+        Some(reason) if is_uninstalled => {
+            left_behind(removal, removal.base.model.volumes.iter(), reason)
+        }
+        _ => registry.remove(removal),
     };
     label_tracking::prune_released(removal.base, None, &mut outcome);
     match (&deployment.lifecycle, &deployment.moved, &deployment.owner) {
@@ -126,7 +128,7 @@ fn left_running(registry: &Registry<'_>, removal: &Removal<'_>, reason: &str) ->
     Outcome { is_withheld: true, ..outcome }
 }
 
-/// The bump that sends it changes no object, so this is the last check that sees the deletion.
+/// Raising the chart's version later changes no object, so only this check sees the deletion.
 fn deleted_by_next_version(registry: &Registry<'_>, removal: &Removal<'_>) -> Option<Prediction> {
     let Outcome { released, predictions, .. } = if_deleted(registry, removal);
     let released = released.into_iter().filter(|it| it.deletes()).flat_map(|it| it.pvcs);
@@ -138,8 +140,7 @@ fn deleted_by_next_version(registry: &Registry<'_>, removal: &Removal<'_>) -> Op
         removal.base.object
     );
     (!pvcs.is_empty()).then(|| {
-        Prediction::new(Rule::ProtectionLost, sentence)
-            .effect(Effect::Hazard)
+        Prediction::hazard(Rule::ProtectionLost, sentence)
             .causes(removal.causes())
             .pvcs(pvcs)
             .help("To keep them, release the object with `helm.sh/resource-policy: keep` before it leaves.")

@@ -1,14 +1,14 @@
 //! A forced replace: the object is deleted and made again, under the retention that base gave it.
 
 use super::controllers::{
-    KnownKinds, ModelledObject, Registry, Removal, RolloutMode, cascade, earlier_scale_down,
-    leftover_help, orphaning, pods, retaining,
+    KnownKinds, ModelledObject, Registry, RolloutMode, cascade, earlier_scale_down, effect_of,
+    leftover_help, pods, retaining,
 };
 use crate::common::{Problem, Sides, listed, shell_word};
 use crate::model::k8s::Kind;
 use crate::model::outcome::{
-    Assumption, Cause, Deletion, Effect, Intent, OptionKey, Orphaning, Outcome, Prediction,
-    Refusal, ReleasedPvcs, Restart, Statement, headline, pvc_amount,
+    Assumption, Cause, Deletion, Effect, Intent, OptionKey, Outcome, Prediction, Refusal,
+    ReleasedPvcs, Restart, Statement, headline, pvc_amount,
 };
 use crate::model::remedy::{Action, Precondition, Remedy, Step, kubectl};
 use crate::model::rules::Rule;
@@ -59,13 +59,8 @@ impl Replace {
             );
             let advice =
                 vec!["Correct the field. To keep a mistake from deleting anything:".into()];
-            let remedy = Remedy { advice, steps };
-            return Self {
-                remedy,
-                assumptions,
-                refusal: Some(refusal),
-                ..Self::new(clause, causes, vec![])
-            };
+            let (remedy, refusal) = (Remedy { advice, steps }, Some(refusal));
+            return Self { remedy, assumptions, refusal, ..Self::new(clause, causes, vec![]) };
         }
         match rejection {
             Some(rejection) => steps.extend_from_slice(rejection.remedy.to_follow()),
@@ -96,16 +91,16 @@ impl Replace {
             return None;
         }
         if cascade::takes_others(object) {
-            let mut outcome =
-                registry.remove(&Removal { base, successor: None, starts_empty: false });
+            let mut outcome = registry.delete(base);
             for release in &mut outcome.released {
                 release.reason.clause.clone_from(&self.clause);
                 release.remedy.clone_from(&self.remedy);
             }
-            for prediction in outcome.predictions.iter_mut().filter(|_| object.is(Kind::DEFINITION))
-            {
-                prediction.reason.push(Statement::OwnerDeleted(self.clause.clone()));
-                prediction.remedy.clone_from(&self.remedy);
+            if object.is(Kind::DEFINITION) {
+                for prediction in &mut outcome.predictions {
+                    prediction.reason.push(Statement::OwnerDeleted(self.clause.clone()));
+                    prediction.remedy.clone_from(&self.remedy);
+                }
             }
             outcome.causes_mut().for_each(|(_, causes)| causes.clone_from(&self.causes));
             return Some(outcome);
@@ -126,16 +121,11 @@ impl Replace {
     fn recreated(self, base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Outcome {
         let Self { clause, causes, remedy, assumptions, refusal, is_at_every_sync } = self;
         let object = head.object;
-        let (deleted, kept): (Vec<&OwnedPvcs>, Vec<&OwnedPvcs>) = base
-            .model
-            .volumes
-            .iter()
-            .partition(|volume| volume.on_removal.policy == RetentionPolicy::Deleted);
+        let is_deleted = |it: &&OwnedPvcs| it.on_removal.policy == RetentionPolicy::Deleted;
+        let (deleted, kept): (Vec<_>, Vec<_>) = base.model.volumes.iter().partition(is_deleted);
         let mut finding =
             Prediction::with_reason(Rule::ForcedReplace, vec![]).causes(causes.clone());
-
         let mut consequences = Vec::new();
-
         let lost: Vec<_> = deleted.iter().filter_map(|volume| volume.pvcs()).collect();
         if let Some(first) = deleted.first()
             && !lost.is_empty()
@@ -155,10 +145,8 @@ impl Replace {
         let has_pods =
             base.model.pods.as_ref().map_or(!object.is(Kind::PVC), |pods| pods.are_running);
         if has_pods {
-            consequences.push(format!(
-                "{} pods will stop at once",
-                if consequences.is_empty() { "All" } else { "all" }
-            ));
+            let all = if consequences.is_empty() { "All" } else { "all" };
+            consequences.push(format!("{all} pods will stop at once"));
             finding = finding.effect(Effect::Recreated(Restart::Disruptive));
         }
         if let Some(refusal) = refusal {
@@ -237,8 +225,7 @@ fn missed_edits<'a>(
     head: &ModelledObject<'_>,
 ) -> Vec<(&'a OwnedPvcs, Vec<PvcEdit>)> {
     let missed = kept.iter().filter_map(|old| {
-        let new =
-            head.model.volumes.iter().find(|new| new.names.shared_with(&old.names).is_some())?;
+        let new = head.model.volumes.iter().find(|new| new.names.overlaps(&old.names))?;
         Some((*old, old.claim.edits(&new.claim)))
     });
     missed.filter(|(_, edits)| !edits.is_empty()).collect()
@@ -253,13 +240,9 @@ fn left_behind(
     let mut fresh = head.model.pvcs();
     base.model.volumes.iter().for_each(|old| PvcGroup::remove(&mut fresh, &old.names));
     let is_replaced = !fresh.is_empty();
-    let (orphaning, clause) = if is_replaced {
-        (Orphaning::Replaced, "starts on new, empty volumes")
-    } else {
-        (orphaning(&volume.on_removal), "no longer uses them")
-    };
-    ReleasedPvcs::because(Rule::ClaimsOrphaned, format!("the recreated {} {clause}", head.object))
-        .effect(Effect::Orphaned(orphaning))
+    let what = if is_replaced { "starts on new, empty volumes" } else { "no longer uses them" };
+    let clause = format!("the recreated {} {what}", head.object);
+    ReleasedPvcs::because(effect_of(&volume.on_removal, is_replaced), clause)
         .pvcs(volume.pvcs())
         .decided_by(&volume.on_removal)
         .help(leftover_help(&volume.on_removal, true))

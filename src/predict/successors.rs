@@ -10,6 +10,7 @@ use crate::model::storage::{Model, Origin};
 
 type Scope<'a> = Option<&'a DeploymentId>;
 
+#[derive(Default)]
 pub struct Successors<'a> {
     added: Vec<&'a Entry<'a>>,
     /// Positions in `added`.
@@ -34,17 +35,16 @@ struct Counts {
 
 impl<'a> Successors<'a> {
     pub fn new(entries: &'a [Entry<'a>]) -> Self {
-        let (added, by_sign, counts) = Default::default();
-        let mut all = Self { added, by_sign, counts };
+        let mut all = Self::default();
         for entry in entries.iter().filter(|it| it.base().is_none() || it.head().is_none()) {
             let own = entry.latest();
-            let (id, kind) = (&own.context.deployment.id, own.context.object.kind());
+            let (id, kind) = (&own.deployment.id, own.object.kind());
             for key in [(id, None), (id, Some(kind))] {
                 let Counts { removed, added } = all.counts.entry(key).or_default();
                 *(if entry.base().is_none() { added } else { removed }) += 1;
             }
             if entry.base().is_none() {
-                let signs = [Sign::Name(&own.context.object.name), Sign::Kind(kind)];
+                let signs = [Sign::Name(&own.object.name), Sign::Kind(kind)];
                 for sign in images(own).map(Sign::Image).chain(signs) {
                     for scope in [Some(id), None] {
                         all.by_sign.entry((scope, sign)).or_default().push(all.added.len());
@@ -59,11 +59,11 @@ impl<'a> Successors<'a> {
     /// One of its own deployment goes first, then one of its name, then one of its kind.
     pub fn of(&self, removed: &'a Entry<'a>) -> Option<&'a Entry<'a>> {
         let old = removed.latest();
-        [Some(&old.context.deployment.id), None].into_iter().find_map(|scope| {
+        [Some(&old.deployment.id), None].into_iter().find_map(|scope| {
             let with = |sign| self.by_sign.get(&(scope, sign));
-            let only = with(Sign::Kind(old.context.object.kind())).filter(|it| it.len() == 1);
+            let only = with(Sign::Kind(old.object.kind())).filter(|it| it.len() == 1);
             let alike = images(old).flat_map(|image| self.with_image_like(scope, image));
-            self.best(old, with(Sign::Name(&old.context.object.name)).into_iter())
+            self.best(old, with(Sign::Name(&old.object.name)).into_iter())
                 .or_else(|| self.best(old, alike.chain(only)))
         })
     }

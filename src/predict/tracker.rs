@@ -100,7 +100,7 @@ impl<'a> PvcTracker<'a> {
             for PvcGroup { names, .. } in release.pvcs.clone() {
                 reported.take_out(&mut release.pvcs, entry, &names);
                 let used = self.still_used(index, entry, &names, outcomes);
-                if used.iter().any(|own| own.shared_with(&names).is_some()) {
+                if used.iter().any(|own| own.overlaps(&names)) {
                     let steps = release.remedy.steps.iter_mut();
                     for step in steps.filter(|it| it.requires(Requirement::PvcsAreUnused)) {
                         step.preconditions.push(Requirement::PvcsAreUnused.fails(STILL_NAMED));
@@ -161,12 +161,10 @@ impl<'a> PvcTracker<'a> {
             for (position, other) in self.neighbours(entry, &wanted.names) {
                 let is_deleted = outcomes.get(position).is_some_and(|outcome| {
                     let deleting = outcome.released.iter().filter(|it| it.deletes());
-                    deleting
-                        .flat_map(|it| &it.pvcs)
-                        .any(|it| it.names.shared_with(&wanted.names).is_some())
+                    deleting.flat_map(|it| &it.pvcs).any(|it| it.names.overlaps(&wanted.names))
                 });
                 // Of two new sets that want one name, the later one gets the finding.
-                let rival = other.head().filter(|_| position < index);
+                let rival = if position < index { other.head() } else { None };
                 let Some(owner) = other.base().or(rival) else { continue };
                 if is_deleted {
                     continue;
@@ -192,7 +190,7 @@ impl<'a> PvcTracker<'a> {
 
 fn overlaps(modelled: &ModelledObject<'_>, names: &PvcNames) -> bool {
     let made = modelled.model.volumes.iter().map(|volume| volume.names.clone());
-    made.chain(modelled.model.mounted()).any(|own| own.shared_with(names).is_some())
+    made.chain(modelled.model.mounted()).any(|own| own.overlaps(names))
 }
 
 /// Whether what is reported for `reporter` concerns the PVCs of `entry`.

@@ -1,33 +1,33 @@
-//! How the deployer changes a controller's verdict on an update: it may force, skip or reinstall.
+//! How the deployer changes a controller's verdict on an update: it may force it, skip it, send
+//! only a part or the whole, or reinstall.
 
+use super::controllers::{ModelledObject, refused};
 use super::entry::Update;
+use super::hooks;
 use super::replace::Replace;
 use super::syncs::Syncs;
-use super::{hooks, ignore_differences, whole_updates};
-use crate::common::Problem;
 use crate::common::yaml::{Difference, Edit, edits};
+use crate::common::{Problem, Unchecked};
 use crate::compare::Lifecycle;
 use crate::compare::index::{Deployed, Pair};
 use crate::model::k8s::{Kind, Object, is_label_value};
-use crate::model::outcome::{Cause, Outcome, Refusal, Subject, Withholding};
+use crate::model::outcome::{Cause, Intent, Outcome, Prediction, Refusal, Subject, Withholding};
 use crate::model::remedy::Step;
 use crate::model::storage::RetentionPolicy;
 use crate::render::helm::VersionSuffix;
+use crate::sync::flux::ApplyMethod;
 use crate::sync::{ApplyMode, DeletedBy, SyncOption, configures_other_objects};
 
 impl Update<'_> {
     /// `outcome` is what a plain apply would do.
     pub fn as_deployed(self, outcome: Outcome, syncs: &Syncs<'_>) -> Outcome {
-        let Self { registry, base, head } = self;
+        let Self { base, head, .. } = self;
         if hooks::is_transient(base) {
             return Outcome::default();
         }
         let deployer = &head.deployment.deployer;
-        let suspension = if matches!(base.deployment.lifecycle, Lifecycle::Synced) {
-            deployer.suspension()
-        } else {
-            None
-        };
+        let is_synced = matches!(base.deployment.lifecycle, Lifecycle::Synced);
+        let suspension = if is_synced { deployer.suspension() } else { None };
         if let Some(reinstall) = self.reinstall(syncs)
             && suspension.is_none()
         {
@@ -39,7 +39,7 @@ impl Update<'_> {
         let hook = hooks::hook_of(head);
         let outcome = match &hook {
             Some(hook) => hooks::update(self, hook, outcome, syncs),
-            None => ignore_differences::as_sent(registry, base, head, outcome),
+            None => self.as_sent(outcome),
         };
         match suspension {
             Some(suspension) => outcome.withheld(&Withholding::NotSentYet(suspension.to_string())),
@@ -72,12 +72,14 @@ impl Update<'_> {
                 note_unvalidated(self, &option);
                 outcome
             }
-            ApplyMode::AlwaysReplace(option) if self.is_changed() || !self.skips_unchanged() => {
+            ApplyMode::AlwaysReplace(option)
+                if self.is_changed() || !deployer.skips_unchanged() =>
+            {
                 self.replaced_by_any_sync(&option, outcome, syncs, |causes, plain| {
                     forced(&option, causes, plain).at_every_sync()
                 })
             }
-            ApplyMode::Put(option) => whole_updates::by_argo_cd(self, &option, outcome),
+            ApplyMode::Put(option) => self.put_by_argo_cd(&option, outcome),
             _ => self.with_flux_advice(outcome),
         }
     }
@@ -106,12 +108,104 @@ impl Update<'_> {
         Outcome::of(predictions)
     }
 
-    pub fn is_changed(self) -> bool {
-        self.base.object.root != self.head.object.root
+    /// Argo CD sends only the part in which it does not ignore differences. `outcome` is that of
+    /// sending all of head.
+    fn as_sent(self, outcome: Outcome) -> Outcome {
+        let Self { registry, base, head } = self;
+        if outcome.is_empty() {
+            return outcome;
+        }
+        let sent = match head.deployment.deployer.sent(base.object, head.object, &head.config) {
+            Ok(root) if root == head.object.root => return outcome,
+            Ok(root) => Object { root, ..head.object.clone() },
+            Err(problem) => {
+                head.unchecked.add(Unchecked::fatal(head.object.span().path(), problem));
+                return Outcome::default();
+            }
+        };
+        let (context, controller) =
+            (head.about(&sent, head.side), registry.controller_of(head.object));
+        let updated = controller
+            .model(&context)
+            .and_then(|model| controller.update(base, &ModelledObject { context, model }));
+        let mut adjusted = updated.unwrap_or_else(|problem| head.without_verdict(problem));
+        let remaining = adjusted.causes();
+        for Prediction { mut causes, pvcs, .. } in
+            outcome.predictions.into_iter().filter(|it| !it.effects.is_empty())
+        {
+            causes.retain(|cause| !remaining.contains(cause));
+            if causes.is_empty() {
+                continue;
+            }
+            let sentence = format!(
+                "This change of {} will never be sent: Argo CD ignores differences there, and \
+                 keeps the live value",
+                head.object
+            );
+            let help = "Make the change on the PVCs yourself. Git's value counts only if the \
+                        object is ever created again.";
+            let ignored = Prediction::ignored(Intent::Unintended, sentence);
+            adjusted.predictions.push(ignored.causes(causes).pvcs(pvcs).help(help));
+        }
+        adjusted
     }
 
-    fn skips_unchanged(self) -> bool {
-        self.head.deployment.deployer.skips_unchanged()
+    /// Helm sends every object in each upgrade, changed or not.
+    pub fn forced_by_helm(self, outcome: Outcome, syncs: &Syncs<'_>) -> Outcome {
+        let head = self.head;
+        let Some((force, method)) = head.deployment.deployer.forced_upgrade() else {
+            return outcome;
+        };
+        let is_upgraded = syncs.trigger(head.deployment).is_some();
+        if !is_upgraded || !outcome.is_applied() || !head.object.is_pvc_without_volume() {
+            return outcome;
+        }
+        match method {
+            ApplyMethod::ServerSide => outcome,
+            ApplyMethod::ClientSide => {
+                let way_out = Step::edit(format!(
+                    "Take `{}` off {} in this change.",
+                    force.key.text(),
+                    head.deployment.owner_title()
+                ));
+                self.sent_whole(force, outcome.causes(), way_out)
+            }
+            ApplyMethod::LikeLastUpgrade => {
+                let message = format!(
+                    "under `upgrade.force`, Helm may send {} whole, which would be refused",
+                    head.object
+                );
+                head.not_checked(Problem::new(message).help(
+                    "That is so for a release from before server-side apply. Drop `upgrade.force`, \
+                     or set `upgrade.serverSideApply: enabled`.",
+                ));
+                outcome
+            }
+        }
+    }
+
+    fn put_by_argo_cd(self, option: &SyncOption, outcome: Outcome) -> Outcome {
+        if !self.is_changed() || !outcome.is_applied() || !self.head.object.is_pvc_without_volume()
+        {
+            return outcome;
+        }
+        let way_out =
+            "Do not sync a PVC with `Replace=true`, or write out its `volumeName` and class.";
+        self.sent_whole(option, outcome.causes(), way_out.into())
+    }
+
+    /// An object that is sent whole is not merged, so a bound PVC would lose its `volumeName`.
+    fn sent_whole(self, option: &SyncOption, causes: Vec<Cause>, way_out: Step) -> Outcome {
+        let reason = format!("{} sends it whole, which would clear its `volumeName`", option.title);
+        Outcome::of([refused(self.head.object, Refusal::Immutable, &reason)
+            .causes(causes)
+            .causes([option.cause()])
+            .pvcs(self.base.model.pvcs())
+            .help(way_out)])
+    }
+
+    fn is_changed(self) -> bool {
+        self.base.object.root != self.head.object.root
     }
 
     pub fn replaced(self, replace: Replace, otherwise: Outcome) -> Outcome {
@@ -174,7 +268,7 @@ impl Update<'_> {
     /// What sets off a replace that no storage change is behind.
     fn other_causes(self, trigger: &Object, option: &SyncOption) -> Vec<Cause> {
         const MOST_SHOWN: usize = 3;
-        let own = Difference::between("", &self.base.object.root, &self.head.object.root);
+        let own = self.base.object.differences(self.head.object);
         if own.is_empty() {
             // The other object may be a Secret, so only its name is shown.
             let subject =
@@ -185,11 +279,11 @@ impl Update<'_> {
     }
 }
 
-/// A Secret's are left out, as nothing may be derived from them.
+/// The edits of an object, for a fingerprint. None for a Secret, as a hash could reveal it.
 pub fn edits_of(trigger: Pair<Deployed<'_>>) -> Vec<Edit> {
     match trigger {
         Pair::Kept { base, head } if head.object.kind() != Kind::SECRET.name => {
-            edits(Difference::between("", &base.object.root, &head.object.root))
+            edits(base.object.differences(head.object))
         }
         _ => vec![],
     }
@@ -198,12 +292,12 @@ pub fn edits_of(trigger: Pair<Deployed<'_>>) -> Vec<Edit> {
 /// Fields of a pod that take nearly any value.
 const FREE_FORM: [&str; 6] = ["image", "env", "envFrom", "args", "command", "resources"];
 
-pub fn note_unvalidated(Update { base, head, .. }: Update<'_>, option: &SyncOption) {
+fn note_unvalidated(Update { base, head, .. }: Update<'_>, option: &SyncOption) {
     let volumes = base.model.volumes.iter().filter(|volume| volume.pvcs().is_some());
     if volumes.clone().all(|volume| volume.on_removal.policy == RetentionPolicy::Kept) {
         return;
     }
-    let differences = Difference::between("", &base.object.root, &head.object.root);
+    let differences = base.object.differences(head.object);
     let Some(Difference { edit, .. }) = differences.into_iter().find(may_be_invalid) else {
         return;
     };

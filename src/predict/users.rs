@@ -22,7 +22,7 @@ pub struct Usage {
     pub is_incomplete: bool,
 }
 
-/// Such users among the objects that the change reaches.
+/// The unmodelled users of PVCs among the objects that the change reaches.
 #[derive(Default)]
 pub struct UnmodelledUsers<'a> {
     by_claim_stem: HashMap<String, Vec<(&'a Entry<'a>, PvcNames)>>,
@@ -88,7 +88,7 @@ impl<'a> UnmodelledUsers<'a> {
 /// A chart may take a claim's name under any key, or make it from the name of the release.
 fn may_use(release: &Object, names: &PvcNames) -> bool {
     release.unfetched_values().is_some_and(|values| {
-        values.value.has_text(&|text| PvcNames::one(text).shared_with(names).is_some())
+        values.value.has_text(&|text| PvcNames::one(text).overlaps(names))
             || names.stem().contains(&release.name)
     })
 }

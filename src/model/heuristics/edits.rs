@@ -57,7 +57,7 @@ impl StorageFields {
     }
 }
 
-/// That is harmless, except in a StorageClass, whose policy is immutable.
+/// A policy that stops deleting is harmless, except in a StorageClass, where it is immutable.
 fn stops_deleting(edit: &Edit) -> bool {
     match edit.shown() {
         [_, Some(new)] => new == "Retain" && !edit.subject.keys().any(|key| key.contains("lass")),

@@ -91,7 +91,7 @@ impl StorageFields {
         self.fields.is_empty()
     }
 
-    /// What shows that it has volumes of its own. Mounting a PVC by name does not.
+    /// The settings that show volumes of its own, as opposed to a PVC that is mounted by name.
     pub fn own(&self) -> impl Iterator<Item = &Setting> {
         let owned = self.fields.iter().filter(|(role, Setting { node, .. })| {
             *role != Role::Reference && node.value != yaml::Value::Bool(false)

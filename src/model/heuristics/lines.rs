@@ -96,7 +96,7 @@ fn sizes(line: &str) -> Vec<(Vec<&str>, &str)> {
     let (mut found, mut before) = (Vec::new(), Vec::<&str>::new());
     for word in words(line) {
         if names::unit(word).is_some() {
-            // The others may be values, and one of them a password.
+            // Of the earlier words, only known ones are kept: any other may be a password.
             let key = before.pop();
             let near = before.iter().rev().take(MOST_WORDS - 1).rev().copied();
             found.push((

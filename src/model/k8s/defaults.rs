@@ -88,13 +88,11 @@ fn reduced_entry(parent: &str, entry: &Entry, pull: PullDefault) -> Option<Entry
 
 fn with_pull_policy(key: &str, container: &Node, pull: PullDefault) -> Node {
     const POLICY: &str = "imagePullPolicy";
-    let image = container.get("image").filter(|_| matches!(key, "containers" | "initContainers"));
-    let Some(image) = image else {
-        return container.clone();
+    let is_container = matches!(key, "containers" | "initContainers");
+    let image = match container.get("image") {
+        Some(image) if is_container && container.get(POLICY).is_none() => image,
+        _ => return container.clone(),
     };
-    if container.get(POLICY).is_some() {
-        return container.clone();
-    }
     let reference = image.text().unwrap_or_default();
     let (name, digest) = reference.split_once('@').unwrap_or((reference, ""));
     let tag = name.rsplit('/').next().and_then(|last| last.split_once(':')).map(|(_, tag)| tag);

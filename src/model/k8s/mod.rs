@@ -2,19 +2,20 @@
 
 mod cluster_config;
 mod defaults;
-mod kind;
 mod object;
 mod objects;
 mod quantity;
 pub mod schema;
 mod selector;
 mod served_apis;
-mod target;
 
-pub use self::cluster_config::{ClusterConfig, OutsideClass, TargetState};
+pub use self::cluster_config::{
+    ClusterConfig, FeatureGate, OutsideClass, Stage, Target, TargetState, Version,
+};
 pub use self::defaults::{PullDefault, reduced};
-pub use self::kind::{DEFAULT_CLASS_MARKS, Kind, PROVISIONED_BY};
-pub use self::object::{Form, Object, ObjectId, ObjectName};
+pub use self::object::{
+    DEFAULT_CLASS_MARKS, Form, Kind, Object, ObjectId, ObjectName, PROVISIONED_BY,
+};
 pub use self::objects::Objects;
 pub use self::quantity::Quantity;
 pub use self::schema::{
@@ -23,4 +24,3 @@ pub use self::schema::{
 };
 pub use self::selector::{is_label_value, selects};
 pub use self::served_apis::{built_in_apis, is_built_in_group};
-pub use self::target::{FeatureGate, Stage, Target, Version};

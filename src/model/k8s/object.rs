@@ -1,15 +1,20 @@
-//! A Kubernetes object and its identity.
+//! A Kubernetes object, its kind and its identity.
 
-use std::borrow::Borrow;
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 use std::fmt;
 
 use kube_core::{GroupVersion, GroupVersionKind};
 use serde::Serialize;
 
-use super::kind::Kind;
-use crate::common::yaml::Node;
-use crate::common::{Span, shell_word};
+use crate::common::yaml::{Difference, Edit, Node};
+use crate::common::{Problem, Span, shell_word};
+
+pub const DEFAULT_CLASS_MARKS: [&str; 2] = [
+    "storageclass.kubernetes.io/is-default-class",
+    "storageclass.beta.kubernetes.io/is-default-class",
+];
+/// On a PersistentVolume that was not made by hand.
+pub const PROVISIONED_BY: &str = "pv.kubernetes.io/provisioned-by";
 
 /// A Kubernetes object, as it is written or rendered.
 #[derive(Clone, Debug)]
@@ -160,6 +165,21 @@ impl Object {
         &self.root.at("metadata.name").unwrap_or(&self.root).span
     }
 
+    /// A problem that points at the object.
+    pub fn problem(&self, message: String, help: impl Into<String>) -> Problem {
+        Problem::new(message).help(help).at(self.span())
+    }
+
+    /// Every field that `new` writes differently.
+    pub fn differences(&self, new: &Self) -> Vec<Difference> {
+        Difference::between("", &self.root, &new.root)
+    }
+
+    /// The edit of the field at a dotted path, if `new` has one.
+    pub fn edit(&self, new: &Self, field: &str) -> Option<Edit> {
+        Edit::at(field, &self.root, &new.root)
+    }
+
     /// The kind as kubectl takes it. Kruise has a StatefulSet too, so other groups are spelled out.
     pub fn resource(&self) -> String {
         let kind = self.kind().to_lowercase();
@@ -189,5 +209,41 @@ impl fmt::Display for ObjectName {
             Some(namespace) => write!(f, "{} {namespace}/{}", self.kind, self.name),
             None => write!(f, "{} {}", self.kind, self.name),
         }
+    }
+}
+
+/// A kind of object, whatever its API version.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Kind {
+    pub group: Cow<'static, str>,
+    pub name: Cow<'static, str>,
+}
+
+impl Kind {
+    pub const STATEFUL_SET: Self = Self::new("apps", "StatefulSet");
+    pub const DEPLOYMENT: Self = Self::new("apps", "Deployment");
+    pub const PVC: Self = Self::new("", "PersistentVolumeClaim");
+    pub const VOLUME: Self = Self::new("", "PersistentVolume");
+    pub const NAMESPACE: Self = Self::new("", "Namespace");
+    pub const DEFINITION: Self = Self::new("apiextensions.k8s.io", "CustomResourceDefinition");
+    pub const JOB: Self = Self::new("batch", "Job");
+    pub const POD: Self = Self::new("", "Pod");
+    pub const CONFIG_MAP: Self = Self::new("", "ConfigMap");
+    pub const SECRET: Self = Self::new("", "Secret");
+    pub const STORAGE_CLASS: Self = Self::new("storage.k8s.io", "StorageClass");
+    pub const ATTRIBUTES_CLASS: Self = Self::new("storage.k8s.io", "VolumeAttributesClass");
+    pub const SIDECAR_SET: Self = Self::new("apps.kruise.io", "SidecarSet");
+
+    pub const CLUSTER_SCOPED: [Self; 6] = [
+        Self::DEFINITION,
+        Self::VOLUME,
+        Self::NAMESPACE,
+        Self::STORAGE_CLASS,
+        Self::ATTRIBUTES_CLASS,
+        Self::SIDECAR_SET,
+    ];
+
+    pub const fn new(group: &'static str, name: &'static str) -> Self {
+        Self { group: Cow::Borrowed(group), name: Cow::Borrowed(name) }
     }
 }

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::{Bound, Deref};
 use std::sync::{Arc, OnceLock};
 
-use super::kind::Kind;
-use super::object::Object;
+use super::object::{Kind, Object};
 
 type Positions = BTreeMap<String, Vec<usize>>;
 

@@ -48,13 +48,13 @@ impl Quantity {
     /// For people: as written if that is short, and else with one decimal, as in `3.2Ti`.
     pub fn rounded(self) -> String {
         let (exact, bytes) = (self.to_string(), self.millis / MILLI);
-        let mut units = (0..).step_by(10).zip(BINARY_UNITS).filter(|(shift, _)| bytes >> shift > 0);
-        match units.by_ref().last().filter(|_| exact.len() > 5) {
-            Some((shift, unit)) => {
+        let units = (0..).step_by(10).zip(BINARY_UNITS).filter(|(shift, _)| bytes >> shift > 0);
+        match units.last() {
+            Some((shift, unit)) if exact.len() > 5 => {
                 let tenths = (bytes.saturating_mul(10) + (1 << shift) / 2) >> shift;
                 format!("{}.{}{unit}", tenths / 10, tenths % 10)
             }
-            None => exact,
+            _ => exact,
         }
     }
 

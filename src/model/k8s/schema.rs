@@ -51,11 +51,13 @@ pub struct ValidationError {
 
 impl ValidationError {
     pub fn new(field: impl Into<FieldPath>, node: &Node, reason: impl Into<String>) -> Self {
-        Self {
-            edit: Edit::new(field, None, Some(node)),
-            reason: reason.into(),
-            is_decodable: false,
-        }
+        let edit = Edit::new(field, None, Some(node));
+        Self { edit, reason: reason.into(), is_decodable: false }
+    }
+
+    /// The error of the field at a dotted path, if that is written.
+    pub fn at(root: &Node, field: &str, reason: impl Into<String>) -> Option<Self> {
+        Some(Self::new(field, root.at(field)?, reason))
     }
 
     pub fn decodable(self) -> Self {
@@ -76,12 +78,8 @@ impl Decoded {
     /// Fails on a quantity that does not parse. `field` is the name of `node` in messages.
     pub fn new(field: impl Into<FieldPath>, node: &Node, shape: Shape) -> Result<Self, Problem> {
         let field = field.into();
-        let mut decoder = Decoder {
-            prefix: &field,
-            root: node,
-            path: FieldPath::default(),
-            validation_errors: vec![],
-        };
+        let (path, validation_errors) = Default::default();
+        let mut decoder = Decoder { prefix: &field, root: node, path, validation_errors };
         let stored = decoder.decode(node, shape)?;
         let validation_errors = decoder.validation_errors;
         Ok(Self { field, written: node.clone(), stored, validation_errors })
@@ -160,17 +158,15 @@ impl Decoder<'_> {
         let value = match (shape, &node.value) {
             (Shape::Skipped, _) | (_, Value::Null) => None,
             _ if node.is_placeholder() => written,
-            (Shape::Text, Value::Text(text)) => written.filter(|_| !text.is_empty()),
             (Shape::OptionalText, Value::Text(_)) | (Shape::Flag, Value::Bool(_)) => written,
-            (Shape::Defaulted(default), Value::Text(text)) => {
-                if !text.is_empty() && **text != *default { written } else { None }
-            }
+            (_, Value::Text(text)) if shape.is_absent(text) => None,
+            (Shape::Text | Shape::Defaulted(_), Value::Text(_)) => written,
             (Shape::Choice(choices), Value::Text(text)) => {
-                if !text.is_empty() && !choices.contains(&&**text) {
+                if !choices.contains(&&**text) {
                     let error = self.error(node, format!("must be one of {}", choices.join(", ")));
                     self.validation_errors.push(error.decodable());
                 }
-                written.filter(|_| !text.is_empty() && choices.first() != Some(&&**text))
+                written
             }
             (Shape::Count, _) if as_count(node).is_some() => written,
             (Shape::Quantity, _) => quantity(node)?.map(|it| Value::Text(it.canonical().into())),
@@ -185,7 +181,6 @@ impl Decoder<'_> {
                 filled(decoded.flatten().collect::<Result<_, _>>()?)
             }
             (Shape::Any, Value::List(_)) => self.list(node, Shape::Any)?,
-            (Shape::Any, Value::Text(text)) => written.filter(|_| !text.is_empty()),
             (Shape::Any, _) => written,
             _ => {
                 let error = self.error(node, format!("must be {}", shape.expectation()));
@@ -220,7 +215,7 @@ impl Decoder<'_> {
     /// In a map, a key with an empty value is still a key.
     fn map(&mut self, node: &Node, shape: Shape) -> Result<Vec<Entry>, Problem> {
         let decode = |entry: &Entry| {
-            let empty = || Entry { node: empty(&entry.node), ..entry.clone() };
+            let empty = || Entry { node: entry.node.with_value(Value::Null), ..entry.clone() };
             Ok(self.entry(entry, shape)?.unwrap_or_else(empty))
         };
         node.entries().iter().map(decode).collect()
@@ -230,7 +225,7 @@ impl Decoder<'_> {
         let mut items = Vec::new();
         for (index, item) in node.items().iter().enumerate() {
             self.path.0.push(Segment::Index(index));
-            items.push(self.decode(item, shape)?.unwrap_or_else(|| empty(item)));
+            items.push(self.decode(item, shape)?.unwrap_or_else(|| item.with_value(Value::Null)));
             self.path.0.pop();
         }
         Ok((!items.is_empty()).then(|| Value::List(items.into())))
@@ -257,11 +252,18 @@ fn filled(entries: Vec<Entry>) -> Option<Value> {
     (!entries.is_empty()).then(|| Value::Map(entries.into()))
 }
 
-fn empty(node: &Node) -> Node {
-    Node { value: Value::Null, span: node.span.clone() }
-}
-
 impl Shape {
+    /// Whether the server takes `text` as if the field were left out.
+    fn is_absent(self, text: &str) -> bool {
+        match self {
+            Self::Text | Self::Any => text.is_empty(),
+            Self::Defaulted(default) | Self::Choice(&[default, ..]) => {
+                ["", default].contains(&text)
+            }
+            _ => false,
+        }
+    }
+
     fn expectation(self) -> &'static str {
         match self {
             Self::Count => "a whole number that is not negative",

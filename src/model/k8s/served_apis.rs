@@ -1,6 +1,6 @@
 //! The APIs that every cluster serves, for the charts that ask.
 
-use super::target::Version;
+use super::cluster_config::Version;
 
 /// Each group and version, the minor release that brought it, and its kinds.
 const BUILT_IN: [(&str, u32, &str); 27] = [

@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use super::fact::Fact;
 use crate::common::{RepoPath, listed};
 use crate::model::k8s::{ObjectName, TargetState};
 
@@ -12,7 +11,7 @@ pub enum Assumption {
     BaseIsLive,
     /// There is a snapshot, and it does not cover the object.
     NotInSnapshot,
-    /// No assumption, but what takes the place of one.
+    /// What a snapshot shows, so that it need not be assumed.
     Fact(Fact),
     Target(TargetState),
     /// An operator that a profile describes.
@@ -44,7 +43,7 @@ pub enum Assumption {
     SidecarIsInjected,
     DeployerValidates,
     DeployerPrunes,
-    /// Its address is that of no remote, as in a fork.
+    /// The deployer's source has the address of no remote, as in a fork.
     DeploysThisRepository,
     TracksByAnnotation,
     /// A chart of the repository, and the dependency that it stands in for.
@@ -167,4 +166,40 @@ fn target(TargetState { title, version, gates, missing_gates }: &TargetState) ->
     let missing: String =
         missing_gates.iter().map(|name| format!(" ({title} {version} has no {name})")).collect();
     format!("{title} {version}{with}{gates}{missing}")
+}
+
+/// Something that a snapshot shows, in the place of an assumption.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fact {
+    /// The live object, with each field in which it differs from base.
+    Object(ObjectName, Vec<(String, String)>),
+    Absent(ObjectName),
+    Class(String),
+    Claims,
+    Owners,
+    Volumes,
+    Pods,
+    /// A ResourceQuota or a LimitRange.
+    Limit(&'static str, String),
+}
+
+impl fmt::Display for Fact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Object(object, differences) if differences.is_empty() => {
+                write!(f, "{object} is as in git")
+            }
+            Self::Object(object, differences) => {
+                let fields = differences.iter().map(|(field, value)| format!("`{field}: {value}`"));
+                write!(f, "{object} has {}", listed(fields))
+            }
+            Self::Absent(object) => write!(f, "{object} does not exist"),
+            Self::Class(name) => write!(f, "StorageClass {name}"),
+            Self::Claims => f.write_str("the PVCs"),
+            Self::Owners => f.write_str("the owners of the PVCs"),
+            Self::Volumes => f.write_str("the volumes"),
+            Self::Pods => f.write_str("the pods"),
+            Self::Limit(kind, name) => write!(f, "{kind} {name}"),
+        }
+    }
 }

@@ -50,13 +50,15 @@ pub enum ReleasePart {
 }
 
 /// The part of an Application or a Kustomization whose edit is a cause.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum OwnerPart {
     Name,
     Namespace,
     /// The folder that it deploys.
     Path,
     /// A file that Flux leaves out of its source.
+    #[strum(serialize = "ignores")]
     IgnoredFile,
     /// The tag, commit or branch of its source.
     Revision,
@@ -64,13 +66,7 @@ pub enum OwnerPart {
 
 impl OwnerPart {
     pub fn key(self) -> &'static str {
-        match self {
-            Self::Name => "name",
-            Self::Namespace => "namespace",
-            Self::Path => "path",
-            Self::IgnoredFile => "ignores",
-            Self::Revision => "revision",
-        }
+        self.into()
     }
 }
 

@@ -16,7 +16,7 @@ pub enum Effect {
 }
 
 impl Effect {
-    /// Whether whoever is told of this one need not be told of `other` too.
+    /// Whether reporting this effect makes it needless to report `other`.
     pub fn outweighs(self, other: Self) -> bool {
         match (self, other) {
             (Self::Rejected(_), Self::Rejected(_) | Self::Resized) => true,

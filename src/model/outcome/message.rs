@@ -92,7 +92,7 @@ impl Statement {
         }
     }
 
-    fn sentence(&self) -> String {
+    pub fn sentence(&self) -> String {
         match self {
             Self::Text(text) => text.clone(),
             Self::Released { policy, pvcs, reason } => {
@@ -126,11 +126,9 @@ impl ReleaseReason {
         sentences
             .extend(self.owner_deleted.clone().map(|it| Statement::OwnerDeleted(it).sentence()));
         sentences.extend(self.possible_user.iter().map(|it| format!("They may be used by {it}")));
-        sentences.extend(
-            self.possible_deleter
-                .iter()
-                .map(|job| format!("Nothing else deletes them, but {job} deletes PVCs")),
-        );
+        if let Some(job) = &self.possible_deleter {
+            sentences.push(format!("Nothing else deletes them, but {job} deletes PVCs"));
+        }
         sentences.join(". ")
     }
 }

@@ -3,15 +3,13 @@
 mod assumption;
 mod cause;
 mod effect;
-mod fact;
 mod message;
 mod object;
 mod prediction;
 
-pub use self::assumption::{Assumption, UnseenSource, class_title};
+pub use self::assumption::{Assumption, Fact, UnseenSource, class_title};
 pub use self::cause::{Cause, OptionKey, OwnerPart, ReleasePart, Subject};
 pub use self::effect::{Deletion, Effect, Intent, Orphaning, Refusal, Restart};
-pub use self::fact::Fact;
 pub use self::message::{Adjustment, Statement, Withholding, headline, pvc_amount};
 pub use self::object::Outcome;
 pub use self::prediction::{Prediction, ReleasedPvcs};

@@ -5,6 +5,7 @@ use super::cause::Cause;
 use super::effect::{Effect, Intent, Refusal};
 use super::message::{Statement, Withholding, headline};
 use super::prediction::{Prediction, ReleasedPvcs};
+use crate::common::extend_unique;
 use crate::model::remedy::Step;
 use crate::model::rules::Rule;
 
@@ -37,17 +38,13 @@ impl Outcome {
     }
 
     /// Adds an assumption to everything that is predicted.
-    pub fn assuming(self, assumption: impl Into<Assumption>) -> Self {
-        let assumption = [assumption.into()];
-        Self {
-            predictions: self
-                .predictions
-                .into_iter()
-                .map(|it| it.assuming(assumption.clone()))
-                .collect(),
-            released: self.released.into_iter().map(|it| it.assuming(assumption.clone())).collect(),
-            ..self
+    pub fn assuming(mut self, assumption: impl Into<Assumption>) -> Self {
+        let assumption = assumption.into();
+        let released = self.released.iter_mut().map(|it| &mut it.assumptions);
+        for all in self.predictions.iter_mut().map(|it| &mut it.assumptions).chain(released) {
+            extend_unique(all, [assumption.clone()]);
         }
+        self
     }
 
     pub fn causes(&self) -> Vec<Cause> {
@@ -114,18 +111,15 @@ impl Outcome {
                 .effect(Effect::Ignored(intent))
                 .causes(later.causes)
                 .pvcs(later.pvcs)
-                .assuming(later.assumptions.into_iter().filter(|_| is_queued))
+                .assuming(if is_queued { later.assumptions } else { vec![] })
                 .advice(advice)
         });
         Self { is_withheld: true, ..Self::of(ignored) }
     }
 
     fn all_pending(self) -> Vec<Prediction> {
-        self.released
-            .into_iter()
-            .map(ReleasedPvcs::into_prediction)
-            .chain(self.predictions)
-            .collect()
+        let released = self.released.into_iter().map(ReleasedPvcs::into_prediction);
+        released.chain(self.predictions).collect()
     }
 
     /// Which PVCs end up unused is known only for a change that is applied.

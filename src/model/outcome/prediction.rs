@@ -2,7 +2,7 @@
 
 use super::assumption::Assumption;
 use super::cause::Cause;
-use super::effect::{Effect, Intent, Refusal};
+use super::effect::{Effect, Intent, Refusal, Restart};
 use super::message::{ReleaseReason, Statement};
 use crate::common::yaml::{Edit, Node};
 use crate::common::{Unchecked, extend_unique};
@@ -37,18 +37,16 @@ pub type ReleasedPvcs = Prediction<ReleaseReason>;
 
 impl<Reason> Prediction<Reason> {
     pub fn with_reason(rule: Rule, reason: Reason) -> Self {
-        let (effects, causes, pvcs, assumptions, remedy, placeholder, fingerprint_salt) =
-            Default::default();
         Self {
             rule,
-            effects,
+            effects: vec![],
             reason,
-            causes,
-            pvcs,
-            assumptions,
-            remedy,
-            placeholder,
-            fingerprint_salt,
+            causes: vec![],
+            pvcs: vec![],
+            assumptions: vec![],
+            remedy: Remedy::default(),
+            placeholder: None,
+            fingerprint_salt: vec![],
             further_causes: vec![],
             causes_in_git: None,
         }
@@ -130,15 +128,20 @@ impl Prediction {
         Self::new(Rule::ClaimsResized, sentence).effect(Effect::Resized)
     }
 
+    pub fn recreated(restart: Restart, sentence: impl Into<String>) -> Self {
+        Self::new(Rule::PodsRecreated, sentence).effect(Effect::Recreated(restart))
+    }
+
+    pub fn hazard(rule: Rule, sentence: impl Into<String>) -> Self {
+        Self::new(rule, sentence).effect(Effect::Hazard)
+    }
+
     /// The warning for an edit that looks like storage. `why` says what would get it judged.
     pub fn unjudged(why: &Unchecked, causes: Vec<Cause>) -> Self {
         let place = why.label().map(|label| format!(" for {label}")).unwrap_or_default();
         let sentence = format!("This storage edit was not judged{place}: {}", why.problem.message);
         let help = why.problem.help.as_deref().unwrap_or("Review the edit yourself.");
-        Self::new(Rule::StorageChangeUnchecked, sentence)
-            .effect(Effect::Hazard)
-            .causes(causes)
-            .help(help)
+        Self::hazard(Rule::StorageChangeUnchecked, sentence).causes(causes).help(help)
     }
 
     /// Joins two predictions of one rule about one object.
@@ -151,22 +154,25 @@ impl Prediction {
 }
 
 impl ReleasedPvcs {
-    /// `clause` says what the object does that lets them go.
-    pub fn because(rule: Rule, clause: impl Into<String>) -> Self {
-        let reason = ReleaseReason { clause: clause.into(), ..ReleaseReason::default() };
-        Self::with_reason(rule, reason)
+    /// `effect` deletes or orphans them, and `clause` says what the object does that lets them go.
+    pub fn because(effect: Effect, clause: String) -> Self {
+        let is_deleted = matches!(effect, Effect::Deleted(_));
+        let rule = if is_deleted { Rule::ClaimsDeleted } else { Rule::ClaimsOrphaned };
+        Self::with_reason(rule, ReleaseReason { clause, ..ReleaseReason::default() }).effect(effect)
+    }
+
+    pub fn scaled_down(effect: Effect, clause: String) -> Self {
+        Self { rule: Rule::ScaledDown, ..Self::because(effect, clause) }
     }
 
     pub fn into_prediction(self) -> Prediction {
         let policy = if self.deletes() { RetentionPolicy::Deleted } else { RetentionPolicy::Kept };
+        let statement =
+            Statement::Released { policy, pvcs: self.pvcs.clone(), reason: self.reason };
         Prediction {
             rule: self.rule,
             effects: self.effects,
-            reason: vec![Statement::Released {
-                policy,
-                pvcs: self.pvcs.clone(),
-                reason: self.reason,
-            }],
+            reason: vec![statement],
             causes: self.causes,
             pvcs: self.pvcs,
             assumptions: self.assumptions,

@@ -12,18 +12,13 @@ const RETAIN: &str = r#"'{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}'"#;
 
 /// One kubectl command on `object`.
 pub fn on(object: &Object, verb: &str, rest: &str) -> String {
-    let command = format!(
-        "{} {verb} {} {} {rest}",
-        object.kubectl(),
-        object.resource(),
-        shell_word(&object.name)
-    );
-    command.trim_end().to_owned()
+    let (kubectl, resource, name) = (object.kubectl(), object.resource(), shell_word(&object.name));
+    format!("{kubectl} {verb} {resource} {name} {rest}").trim_end().to_owned()
 }
 
 /// `prefix` with each ordinal, as shell words.
 fn numbered(prefix: &str, ordinals: &Ordinals) -> String {
-    let words = ordinals.ranges().iter().flat_map(|run| match run.end - run.start {
+    let words = ordinals.ranges().flat_map(|run| match run.end - run.start {
         // The shell would split what `seq` prints. No such name is valid, so none has many PVCs.
         length
             if length <= LONGEST_RUN
@@ -62,11 +57,8 @@ pub fn patch_pvcs(owner: &Object, pvcs: &[PvcGroup], spec: &serde_json::Value) -
 
 /// Grows `pvcs` to the size of `template`.
 pub fn grow(owner: &Object, pvcs: &[PvcGroup], template: &PvcSpec) -> Option<String> {
-    patch_pvcs(
-        owner,
-        pvcs,
-        &json!({ "resources": { "requests": { "storage": template.size?.to_string() } } }),
-    )
+    let size = template.size?.to_string();
+    patch_pvcs(owner, pvcs, &json!({ "resources": { "requests": { "storage": size } } }))
 }
 
 pub fn wait_until_grown(owner: &Object, pvcs: &[PvcGroup], template: &PvcSpec) -> Option<String> {
@@ -92,16 +84,12 @@ pub fn restart(set: &Object, ordinals: &Ordinals) -> String {
         format!("wait {pod} --for=create --timeout=5m"),
         format!("wait {pod} --for=condition=Ready --timeout=30m"),
     ];
-    each(ordinals, own.into_iter().map(|it| format!("{kubectl} {it}")))
+    each(ordinals, &own.map(|it| format!("{kubectl} {it}")))
 }
 
 /// A loop that ends, and fails, at the first command that does.
-fn each(ordinals: &Ordinals, commands: impl Iterator<Item = String>) -> String {
-    format!(
-        "(for n in {}; do {} || exit; done)",
-        numbered("", ordinals),
-        commands.collect::<Vec<_>>().join(" && ")
-    )
+fn each(ordinals: &Ordinals, commands: &[String]) -> String {
+    format!("(for n in {}; do {} || exit; done)", numbered("", ordinals), commands.join(" && "))
 }
 
 /// Makes the volumes of PVCs outlive them. `names` is empty for all in the namespace.
@@ -116,11 +104,10 @@ pub fn retain_volumes(kubectl: &str, names: &str) -> String {
 /// Deletes each old PVC, but only once its volume is retained, and reserves that volume for the
 /// PVC that head will make.
 pub fn rebind(old: &Object, from: &PvcNames, new: &Object, to: &PvcNames) -> String {
-    let shared = from
-        .ordinals()
-        .zip(to.ordinals())
-        .filter(|_| from.count() > 1 || to.count() > 1)
-        .map(|(a, b)| a.shared_with(b));
+    let shared = match (from.ordinals(), to.ordinals()) {
+        (Some(old), Some(new)) if old.count() > 1 || new.count() > 1 => Some(old.shared_with(new)),
+        _ => None,
+    };
     let parts = |names: &PvcNames| match &shared {
         Some(_) => (format!("{}-", names.stem()), "\"$n\""),
         None => (names.iter().collect(), ""),
@@ -145,9 +132,5 @@ pub fn rebind(old: &Object, from: &PvcNames, new: &Object, to: &PvcNames) -> Str
         format!("{kubectl} delete {pvc}"),
         format!("kubectl patch pv \"$pv\" --type merge -p {patch}"),
     ];
-    let commands = commands.into_iter();
-    match shared {
-        Some(ordinals) => each(&ordinals, commands),
-        None => commands.collect::<Vec<_>>().join(" && "),
-    }
+    shared.map_or_else(|| commands.join(" && "), |ordinals| each(&ordinals, &commands))
 }

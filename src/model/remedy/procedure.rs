@@ -66,24 +66,14 @@ impl Remedy {
             self.advice.retain(|step| !step.is_lead_in);
             self.advice.push(failure);
         }
-        let is_offered = |step: &&Step| step.failure().is_none();
-
-        let mut advice = Vec::new();
-        for step in &self.advice {
-            extend_unique(
-                &mut advice,
-                Some(step).filter(is_offered).into_iter().flat_map(Step::preparations),
-            );
-            extend_unique(&mut advice, [step.clone().guarded()]);
+        for step in std::mem::take(&mut self.advice) {
+            extend_unique(&mut self.advice, step.preparations());
+            extend_unique(&mut self.advice, [step.guarded()]);
         }
-        self.advice = advice;
 
         // All is prepared before anything is touched, and nothing is touched before an edit.
         let mut steps = Vec::new();
-        extend_unique(
-            &mut steps,
-            self.steps.iter().filter(is_offered).flat_map(Step::preparations),
-        );
+        extend_unique(&mut steps, self.steps.iter().flat_map(Step::preparations));
         steps.extend(self.steps.drain(..).map(Step::guarded));
         let sync = steps.iter().position(|step| step.action == Action::Sync).unwrap_or(0);
         if let Some(before_sync) = steps.get_mut(..sync) {
@@ -157,8 +147,9 @@ impl Remedy {
         }
         for (step, number) in self.steps.iter().zip(1..) {
             lines.push(format!("{number}. {}", step.text));
-            let commands = step.commands.iter().filter(|_| with_step_commands);
-            lines.extend(commands.map(|command| format!("     {command}")));
+            if with_step_commands {
+                lines.extend(step.commands.iter().map(|command| format!("     {command}")));
+            }
         }
         lines.join("\n")
     }

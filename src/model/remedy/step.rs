@@ -6,14 +6,14 @@ use super::precondition::{Precondition, Requirement, Status};
 use crate::common::extend_unique;
 
 /// One thing to do. It can be marked as destroying or stopping only together with a precondition.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Step {
     pub action: Action,
     pub text: String,
     /// For a POSIX shell, to be run in order.
     pub commands: Vec<String>,
-    /// Whether any way of taking the step that its text offers can.
+    /// Whether data is lost in any of the ways that its text offers.
     destroys_data: bool,
     restarts_pods: bool,
     pub preconditions: Vec<Precondition>,
@@ -26,7 +26,7 @@ pub struct Step {
 }
 
 /// How a step is taken: by a command, an edit in git, a sync, or by hand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
     Run,
@@ -35,21 +35,13 @@ pub enum Action {
     /// The change under review is synced.
     Sync,
     /// Needs a person.
+    #[default]
     Manual,
 }
 
 impl Step {
     pub fn new(action: Action, text: impl Into<String>) -> Self {
-        Self {
-            action,
-            text: text.into(),
-            commands: vec![],
-            destroys_data: false,
-            restarts_pods: false,
-            preconditions: vec![],
-            is_lead_in: false,
-            needs_sync_paused: false,
-        }
+        Self { action, text: text.into(), ..Self::default() }
     }
 
     pub fn manual(text: impl Into<String>) -> Self {
@@ -104,10 +96,10 @@ impl Step {
         self.preconditions.iter().find_map(Precondition::failure)
     }
 
-    /// The steps that have to come before it.
+    /// The steps that have to come before it. A step that is not offered needs none.
     pub fn preparations(&self) -> impl Iterator<Item = Self> {
         self.preconditions.iter().filter_map(|precondition| match &precondition.status {
-            Status::Prepared(step) => Some(Self::clone(step)),
+            Status::Prepared(step) if self.failure().is_none() => Some(Self::clone(step)),
             _ => None,
         })
     }

@@ -1,20 +1,17 @@
 //! The rules, and their texts from `rules/`: the one source for `explain` and the reference.
+//! A finding of a rule has a severity, which the settings can change.
 
-mod severity;
+use serde::Serialize;
+use strum::{Display, IntoStaticStr};
 
-use std::fmt;
-
-use serde::{Serialize, Serializer};
-
-pub use self::severity::{Level, Severity};
 use crate::common::Problem;
 
 macro_rules! rules {
     ($($variant:ident = $name:literal,)*) => {
         /// A rule's name is part of the interface: it is never changed or removed.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Display)]
         pub enum Rule {
-            $($variant,)*
+            $(#[serde(rename = $name)] #[strum(serialize = $name)] $variant,)*
         }
 
         impl Rule {
@@ -73,14 +70,41 @@ impl Rule {
     }
 }
 
-impl fmt::Display for Rule {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
+/// The weight of a finding, the lightest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Severity {
+    Note,
+    Warning,
+    Error,
+}
+
+/// What the settings can make of a rule.
+#[derive(Clone, Copy, Debug)]
+pub enum Level {
+    Off,
+    At(Severity),
+}
+
+impl Severity {
+    pub const WORST_FIRST: [Self; 3] = [Self::Error, Self::Warning, Self::Note];
+
+    pub fn name(self) -> &'static str {
+        self.into()
     }
 }
 
-impl Serialize for Rule {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name())
+impl Level {
+    pub fn named(name: &str) -> Result<Self, Problem> {
+        const OFF: &str = "off";
+        match Severity::WORST_FIRST.into_iter().find(|severity| severity.name() == name) {
+            Some(severity) => Ok(Self::At(severity)),
+            None if name == OFF => Ok(Self::Off),
+            None => {
+                let known = Severity::WORST_FIRST.map(Severity::name).into_iter().chain([OFF]);
+                Err(Problem::unknown("level", name, known))
+            }
+        }
     }
 }

@@ -31,7 +31,7 @@ struct Table {
     driver: Vec<Driver>,
 }
 
-/// A test sees to it that it can be read.
+/// Empty if the file does not parse, which the test below would show.
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     toml::from_str(include_str!("../../../rules/drivers.toml")).unwrap_or_default()
 });

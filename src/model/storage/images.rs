@@ -34,7 +34,7 @@ struct Table {
     image: Vec<Image>,
 }
 
-/// A test sees to it that it can be read.
+/// Empty if the file does not parse, which the test below would show.
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     toml::from_str(include_str!("../../../rules/images.toml")).unwrap_or_default()
 });
@@ -76,9 +76,9 @@ impl Database {
         }
         let mut numbers = tag.split(|it: char| !it.is_ascii_digit());
         let first: u64 = numbers.next()?.parse().ok()?;
-        let major = match numbers.next().filter(|_| first < image.two_part_majors_before) {
-            Some(second) => format!("{first}.{second}"),
-            None => first.to_string(),
+        let major = match numbers.next() {
+            Some(second) if first < image.two_part_majors_before => format!("{first}.{second}"),
+            _ => first.to_string(),
         };
         let layout = image.layout.iter().rfind(|it| it.since <= first)?;
         let folder =

@@ -20,4 +20,4 @@ pub use self::pod::{Mount, Pods, name_of};
 pub use self::pvc_names::{PvcGroup, PvcNames};
 pub use self::pvc_spec::{ACCESS_MODES, CLASS_ANNOTATION, PvcEdit, PvcField, PvcSpec};
 pub use self::retention::{DecidedBy, Retention, RetentionField, RetentionPolicy};
-pub use self::templates::{TemplateChange, Templates, without_reordering};
+pub use self::templates::{TemplateChange, Templates};

@@ -65,6 +65,12 @@ pub struct Ties {
 }
 
 impl OwnedPvcs {
+    /// PVCs that a controller makes from `claim`, with no scale-down policy and no ties.
+    pub fn generated(names: PvcNames, claim: PvcSpec, on_removal: Retention) -> Self {
+        let (origin, ties) = (Origin::Generated, Ties::default());
+        Self { names, claim, origin, on_removal, on_scale_down: None, ties }
+    }
+
     /// `None` at zero replicas.
     pub fn pvcs(&self) -> Option<PvcGroup> {
         (self.names.count() > 0)

@@ -2,7 +2,7 @@
 
 use super::model::Model;
 use super::pod::{Mount, name_of};
-use super::pvc_names::{PvcGroup, PvcNames};
+use super::pvc_names::PvcGroup;
 use crate::common::yaml::Node;
 
 /// What a pod's volume refers to: a PVC by name, or a claim template.
@@ -51,7 +51,7 @@ impl Model {
 
     pub fn pvcs_behind(&self, claim: Claim<'_>) -> Vec<PvcGroup> {
         match claim {
-            Claim::Named(name) => vec![PvcGroup { names: PvcNames::one(name), size: None }],
+            Claim::Named(name) => vec![PvcGroup::one(name, None)],
             Claim::Template(name) => self.pvcs_of(name),
         }
     }

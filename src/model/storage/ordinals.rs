@@ -2,20 +2,20 @@
 
 use std::ops::Range;
 
+use rangemap::RangeSet;
+
 /// A set of pod ordinals, such as 0 to 2 and 5.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Ordinals(
-    /// Sorted, not empty, and not touching each other.
-    Vec<Range<u64>>,
-);
+pub struct Ordinals(RangeSet<u64>);
 
 impl Ordinals {
     pub fn counting_from(start: u64, count: u64) -> Self {
         Self::from_iter(std::iter::once(start..start.saturating_add(count)))
     }
 
-    pub fn ranges(&self) -> &[Range<u64>] {
-        &self.0
+    /// In order, and with a gap between any two.
+    pub fn ranges(&self) -> impl DoubleEndedIterator<Item = &Range<u64>> {
+        self.0.iter()
     }
 
     pub fn count(&self) -> u64 {
@@ -45,33 +45,14 @@ impl Ordinals {
     }
 
     pub fn without(&self, other: &Self) -> Self {
-        let mut kept = Vec::new();
-        for range in &self.0 {
-            let mut start = range.start;
-            let overlapping =
-                other.0.iter().filter(|it| it.end > range.start && it.start < range.end);
-            for hole in overlapping {
-                kept.push(start..hole.start);
-                start = hole.end;
-            }
-            kept.push(start..range.end);
-        }
-        kept.into_iter().collect()
+        self.0.iter().flat_map(|range| other.0.gaps(range)).collect()
     }
 }
 
 impl FromIterator<Range<u64>> for Ordinals {
     fn from_iter<I: IntoIterator<Item = Range<u64>>>(ranges: I) -> Self {
-        let mut ranges: Vec<_> = ranges.into_iter().filter(|range| !range.is_empty()).collect();
-        ranges.sort_by_key(|range| range.start);
-        ranges.dedup_by(|next, last| {
-            let touches = next.start <= last.end;
-            if touches {
-                last.end = last.end.max(next.end);
-            }
-            touches
-        });
-        Self(ranges)
+        // `RangeSet` panics on an empty range.
+        Self(ranges.into_iter().filter(|range| !range.is_empty()).collect())
     }
 }
 
@@ -89,18 +70,18 @@ mod tests {
     }
 
     proptest! {
-            #![proptest_config(seeded(512))]
+        #![proptest_config(seeded(512))]
 
-            #[test]
-            fn ranges_behave_as_plain_sets(a in ranges(), b in ranges()) {
+        #[test]
+        fn ranges_behave_as_plain_sets(a in ranges(), b in ranges()) {
             let set = |ranges: &[Range<u64>]| -> BTreeSet<_> {
                 ranges.iter().cloned().flatten().collect()
             };
-                let expected = Vec::from_iter(&set(&a) - &set(&b));
-                let rest = Ordinals::from_iter(a).without(&Ordinals::from_iter(b));
-                prop_assert!(rest.first(3).iter().eq(expected.iter().copied().take(3)));
-    prop_assert_eq!(rest.count(), expected.len() as u64);
-                prop_assert_eq!(rest.iter().collect::<Vec<_>>(), expected);
-            }
+            let expected = Vec::from_iter(&set(&a) - &set(&b));
+            let rest = Ordinals::from_iter(a).without(&Ordinals::from_iter(b));
+            prop_assert!(rest.first(3).iter().eq(expected.iter().copied().take(3)));
+            prop_assert_eq!(rest.count(), expected.len() as u64);
+            prop_assert_eq!(rest.iter().collect::<Vec<_>>(), expected);
         }
+    }
 }

@@ -82,6 +82,10 @@ impl PvcNames {
         }
     }
 
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.shared_with(other).is_some()
+    }
+
     /// The names with `*` for the part that differs. A stem may hold that `*` in its middle.
     pub fn pattern(&self) -> String {
         if self.stem.contains('*') && !self.stem.ends_with('*') {
@@ -108,7 +112,7 @@ impl PvcNames {
         match &self.tail {
             Tail::None => vec![self.stem.clone()],
             Tail::Generated(count) => vec![format!("{count} of {}", self.pattern())],
-            Tail::Ordinals(ordinals) => (ordinals.ranges().iter())
+            Tail::Ordinals(ordinals) => (ordinals.ranges())
                 .flat_map(|run| match run.end - run.start {
                     ..=3 => run.clone().map(name).collect(),
                     _ => vec![format!("{} to {}", name(run.start), name(run.end - 1))],
@@ -126,6 +130,10 @@ pub struct PvcGroup {
 }
 
 impl PvcGroup {
+    pub fn one(name: &str, size: Option<Quantity>) -> Self {
+        Self { names: PvcNames::one(name), size }
+    }
+
     pub fn count(all: &[Self]) -> u64 {
         all.iter().fold(0, |sum, pvcs| sum.saturating_add(pvcs.names.count()))
     }

@@ -56,6 +56,13 @@ impl Templates {
         self.list.iter().flat_map(|template| &template.decoded.validation_errors)
     }
 
+    /// The changes that matter to a controller that goes by name, not by position.
+    pub fn changes_by_name<'a>(&'a self, new: &'a Self) -> Vec<TemplateChange<'a>> {
+        let mut changes = self.changes(new);
+        changes.retain(|change| !matches!(change, TemplateChange::Reordered(_)));
+        changes
+    }
+
     pub fn changes<'a>(&'a self, new: &'a Self) -> Vec<TemplateChange<'a>> {
         let edited = |(old, new): (&'a PvcSpec, &'a PvcSpec)| {
             let edits = old.edits(new);
@@ -68,12 +75,8 @@ impl Templates {
         let mut changes: Vec<_> = kept.filter_map(edited).collect();
         match (self.missing_from(new).as_slice(), new.missing_from(self).as_slice()) {
             ([], []) => {
-                let (old, new) = (Some(self.order()), Some(new.order()));
-                changes.push(TemplateChange::Reordered(Edit {
-                    subject: self.field.clone(),
-                    old,
-                    new,
-                }));
+                let (subject, old, new) = (self.field.clone(), self.order(), new.order());
+                changes.push(TemplateChange::Reordered(Edit { subject, old, new }));
             }
             ([old], [new]) => changes.push(TemplateChange::Renamed { old, new }),
             (removed, added) => {
@@ -92,8 +95,8 @@ impl Templates {
         self.effective().filter(|template| other.named(&template.name).is_none()).collect()
     }
 
-    fn order(&self) -> Written {
-        Written::order(self.names(), &self.span)
+    fn order(&self) -> Option<Written> {
+        Some(Written::order(self.names(), &self.span))
     }
 }
 
@@ -123,12 +126,6 @@ impl<'a> TemplateChange<'a> {
             Self::Reordered(edit) => vec![edit.clone()],
         }
     }
-}
-
-/// The changes that matter to a controller that goes by name, not by position.
-pub fn without_reordering(mut changes: Vec<TemplateChange<'_>>) -> Vec<TemplateChange<'_>> {
-    changes.retain(|change| !matches!(change, TemplateChange::Reordered(_)));
-    changes
 }
 
 pub fn causes(changes: &[TemplateChange<'_>]) -> Vec<Edit> {

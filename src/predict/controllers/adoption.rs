@@ -1,7 +1,8 @@
 //! A new workload whose PVC names are already taken uses those PVCs as they are.
 
 use super::context::ModelledObject;
-use crate::model::k8s::Object;
+use super::refusal::malformed;
+use crate::model::k8s::{Object, ValidationError};
 use crate::model::outcome::{Cause, Intent, Outcome, Prediction};
 use crate::model::rules::Rule;
 use crate::model::storage::{OwnedPvcs, PvcEdit, PvcField, PvcGroup, PvcNames, pvc_spec};
@@ -16,8 +17,16 @@ pub struct FoundPvcs<'a> {
     pub are_rivals: bool,
 }
 
-pub fn take_over(head: &ModelledObject<'_>, existing: &[FoundPvcs<'_>]) -> Outcome {
-    Outcome::of(existing.iter().filter_map(|existing| adopt(head.object, existing)))
+/// What a new object does, unless its `errors` get it refused.
+pub fn create(
+    head: &ModelledObject<'_>,
+    errors: &[ValidationError],
+    existing: &[FoundPvcs<'_>],
+) -> Outcome {
+    match malformed(head.object, [], errors) {
+        Some(refusal) => Outcome::of([refusal]),
+        None => Outcome::of(existing.iter().filter_map(|existing| adopt(head.object, existing))),
+    }
 }
 
 fn adopt(object: &Object, existing: &FoundPvcs<'_>) -> Option<Prediction> {

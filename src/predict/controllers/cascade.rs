@@ -10,7 +10,10 @@ pub fn takes_others(object: &Object) -> bool {
 }
 
 /// The kind that a CRD defines.
-pub fn defined_kind(definition: &Object) -> Option<Kind> {
+fn defined_kind(definition: &Object) -> Option<Kind> {
+    if !definition.is(Kind::DEFINITION) {
+        return None;
+    }
     let [group, name] = ["spec.group", "spec.names.kind"].map(|it| definition.root.filled_at(it));
     Some(Kind { group: group?.into(), name: name?.into() })
 }
@@ -23,7 +26,7 @@ pub fn contents(context: &ObjectContext<'_>) -> Answers<Neighbour> {
     }
     let matters =
         |it: &Object| configures_other_objects(it) || context.kinds.holds_unmodelled_storage(it);
-    match defined_kind(context.object).filter(|_| context.object.is(Kind::DEFINITION)) {
+    match defined_kind(context.object) {
         Some(kind) if context.kinds.is_modelled(&kind) => cluster.neighbours(&kind, None),
         Some(kind) => cluster.beside_if(&kind, matters),
         None => Answers::default(),

@@ -14,7 +14,7 @@ pub struct Class {
     /// `None` for a default class that is not known.
     pub name: Option<String>,
     pub expansion: Expansion,
-    assumption: Option<Assumption>,
+    pub assumption: Option<Assumption>,
 }
 
 /// Whether a StorageClass lets its volumes grow.
@@ -47,10 +47,6 @@ impl Class {
 
     pub fn can_expand(&self) -> bool {
         matches!(self.expansion, Expansion::Allowed | Expansion::Assumed)
-    }
-
-    pub fn assumption(&self) -> Option<Assumption> {
-        self.assumption.clone()
     }
 
     /// Why volumes cannot grow, as a clause.
@@ -123,7 +119,8 @@ fn expansion(name: &str, head: &ObjectContext<'_>) -> (Expansion, Option<Assumpt
     let is_refused = old.as_ref().zip(new.as_ref()).is_some_and(|(old, new)| {
         fixed_refusal(&old.object, &new.object).is_ok_and(|it| it.is_some())
     });
-    let Some(FoundClass { object, only_written_in }) = new.filter(|_| !is_refused).or(old) else {
+    let applied = if is_refused { old } else { new.or(old) };
+    let Some(FoundClass { object, only_written_in }) = applied else {
         let assumption = match head.cluster(Side::Head).storage_class(name) {
             Answer::Unknown(_) => Assumption::UnseenClassCanExpand(name.to_owned()),
             _ => Assumption::ClassCanExpand(Some(name.to_owned())),

@@ -1,4 +1,4 @@
-//! An object, with all that its controller can see.
+//! What a controller is given: an object with all that it can see, or the removal of one.
 
 use crate::common::{Problem, Side, Unchecked, UncheckedLog};
 use crate::compare::index::{
@@ -6,7 +6,7 @@ use crate::compare::index::{
 };
 use crate::input::live::ClusterSnapshot;
 use crate::model::k8s::{ClusterConfig, Kind, Object};
-use crate::model::outcome::Outcome;
+use crate::model::outcome::{Assumption, Cause, Outcome};
 use crate::model::storage::Model;
 
 /// An object on one side, with its deployment and a way to look into its cluster.
@@ -52,19 +52,13 @@ impl<'a> ObjectContext<'a> {
     }
 
     /// Another object of the same deployment.
-    pub fn about<'b>(&self, object: &'b Object, side: Side) -> ObjectContext<'b>
-    where
-        'a: 'b,
-    {
-        ObjectContext { object, written: object, side, ..self.clone() }
+    pub fn about(&self, object: &'a Object, side: Side) -> Self {
+        Self { object, written: object, side, ..self.clone() }
     }
 
     /// An object of another deployment in the cluster.
-    pub fn of<'b>(&self, Deployed { deployment, object }: Deployed<'b>) -> ObjectContext<'b>
-    where
-        'a: 'b,
-    {
-        ObjectContext { deployment, ..self.about(object, self.side) }
+    pub fn of(&self, Deployed { deployment, object }: Deployed<'a>) -> Self {
+        Self { deployment, ..self.about(object, self.side) }
     }
 
     /// `None` if the object is too broken to say which PVCs it has.
@@ -72,12 +66,8 @@ impl<'a> ObjectContext<'a> {
         Some(ModelledObject { model: self.kinds.model(&self).ok()?, context: self })
     }
 
-    pub fn model_of(
-        &self,
-        Deployed { deployment, object }: Deployed<'_>,
-        side: Side,
-    ) -> Result<Model, Problem> {
-        self.kinds.model(&ObjectContext { deployment, ..self.about(object, side) })
+    pub fn model_of(&self, other: Deployed<'_>, side: Side) -> Result<Model, Problem> {
+        self.kinds.model(&ObjectContext { side, ..self.of(other) })
     }
 
     pub fn not_checked(&self, problem: Problem) {
@@ -115,7 +105,7 @@ impl<'a> ObjectContext<'a> {
             self.object
         );
         let help = "Make that deployment render, or compare that object with this change yourself.";
-        self.not_checked(Problem::new(message).help(help).at(self.object.span()));
+        self.not_checked(self.object.problem(message, help));
     }
 }
 
@@ -124,5 +114,50 @@ impl<'a> std::ops::Deref for ModelledObject<'a> {
 
     fn deref(&self) -> &ObjectContext<'a> {
         &self.context
+    }
+}
+
+/// An object that leaves git, with the new one that takes its place, if any.
+pub struct Removal<'a> {
+    pub base: &'a ModelledObject<'a>,
+    /// The new object that looks like this one renamed, moved or of another kind.
+    pub successor: Option<&'a ModelledObject<'a>>,
+    /// Whether that object uses none of the PVCs that exist.
+    pub starts_empty: bool,
+}
+
+impl Removal<'_> {
+    /// What the user did.
+    pub fn clause(&self) -> String {
+        let old = self.base.object;
+        match self.successor.map(|successor| successor.object) {
+            None => format!("{old} is removed"),
+            Some(new) if new.kind() != old.kind() => format!("{old} is replaced by {new}"),
+            Some(new) if new.group() != old.group() => {
+                format!("{old} is replaced by the {} {new}", new.group())
+            }
+            Some(new) if new.name == old.name => {
+                format!("{old} moves to namespace {}", new.effective_namespace())
+            }
+            Some(new) => format!("{old} is renamed to {}", new.name),
+        }
+    }
+
+    pub fn causes(&self) -> Vec<Cause> {
+        let old = self.base.object;
+        let edits = self.successor.into_iter().flat_map(|successor| {
+            let new = successor.object;
+            let api_version = (old.group() != new.group()).then_some("apiVersion");
+            let fields =
+                ["kind", "metadata.name", "metadata.namespace"].into_iter().chain(api_version);
+            fields.filter_map(|field| old.edit(new, field))
+        });
+        let causes: Vec<Cause> = edits.map(Cause::from).collect();
+        if causes.is_empty() { vec![Cause::removal(old)] } else { causes }
+    }
+
+    pub fn assumption(&self) -> Option<Assumption> {
+        let (old, new) = (self.base.object, self.successor?.object);
+        (old.namespace.is_none() != new.namespace.is_none()).then_some(Assumption::DefaultNamespace)
     }
 }

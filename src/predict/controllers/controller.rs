@@ -1,13 +1,15 @@
 //! What a module must provide to teach vctlint a kind.
 
 use super::adoption::{self, FoundPvcs};
-use super::context::{ModelledObject, ObjectContext};
+use super::context::{ModelledObject, ObjectContext, Removal};
 use super::deletion;
-use super::removal::Removal;
 use crate::common::Problem;
 use crate::model::k8s::Kind;
 use crate::model::outcome::Outcome;
 use crate::model::storage::Model;
+
+/// What an apply does to an object, or the flaw in its manifest that keeps that from being known.
+pub type Verdict = Result<Outcome, Problem>;
 
 /// A controller says what a plain apply or delete does. Deployers are dealt with afterwards.
 pub trait Controller: Sync {
@@ -27,19 +29,11 @@ pub trait Controller: Sync {
     }
 
     /// Called for unchanged objects too, which must come out silent.
-    fn update(
-        &self,
-        base: &ModelledObject<'_>,
-        head: &ModelledObject<'_>,
-    ) -> Result<Outcome, Problem>;
+    fn update(&self, base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Verdict;
 
     /// `existing` holds the PVCs that are already there under the names that `head` wants.
-    fn create(
-        &self,
-        head: &ModelledObject<'_>,
-        existing: &[FoundPvcs<'_>],
-    ) -> Result<Outcome, Problem> {
-        Ok(adoption::take_over(head, existing))
+    fn create(&self, head: &ModelledObject<'_>, existing: &[FoundPvcs<'_>]) -> Verdict {
+        Ok(adoption::create(head, &[], existing))
     }
 
     fn remove(&self, removal: &Removal<'_>) -> Outcome {

@@ -57,7 +57,7 @@ fn can_be_created(base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Preco
             listed(faults)
         ));
     }
-    let differences = Difference::between("", &base.object.root, &object.root);
+    let differences = base.object.differences(object);
     let is_validated_here = |Difference { path, edit }: &Difference| match path.last_key() {
         Some("storageClassName" | "serviceName") => {
             edit.new.as_ref().and_then(|it| it.scalar()).is_none_or(|name| is_plain_name(&name))
@@ -127,12 +127,8 @@ fn refusals(head: &ModelledObject<'_>) -> Vec<String> {
     }
     faults.extend(label_faults(root.at("metadata.labels")));
     let name = &head.object.name;
-    if name != RANDOM
-        && !is_placeholder(name)
-        && !name
-            .chars()
-            .all(|it| it.is_ascii_lowercase() || it.is_ascii_digit() || "-.".contains(it))
-    {
+    let is_allowed = |it: char| it.is_ascii_lowercase() || it.is_ascii_digit() || "-.".contains(it);
+    if name != RANDOM && !is_placeholder(name) && !name.chars().all(is_allowed) {
         faults.push(format!("`{name}` is no valid name"));
     }
     faults

@@ -1,7 +1,6 @@
 //! An object leaves git and is deleted: its PVCs go by the retention that base gave them.
 
-use super::context::{ModelledObject, ObjectContext};
-use super::removal::Removal;
+use super::context::{ModelledObject, ObjectContext, Removal};
 use super::volumes::Reclaim;
 use super::{pods, retaining};
 use crate::compare::Lifecycle;
@@ -9,7 +8,9 @@ use crate::model::k8s::Object;
 use crate::model::outcome::{Deletion, Effect, Orphaning, Outcome, Prediction, ReleasedPvcs};
 use crate::model::remedy::Step;
 use crate::model::rules::Rule;
-use crate::model::storage::{DecidedBy, Model, Origin, OwnedPvcs, Retention, RetentionPolicy};
+use crate::model::storage::{
+    DecidedBy, Model, Origin, OwnedPvcs, Retention, RetentionField, RetentionPolicy,
+};
 use crate::sync::DeletedBy;
 
 const UNDO: &str =
@@ -17,28 +18,15 @@ const UNDO: &str =
 
 /// What becomes of one volume's PVCs under `retention`.
 pub fn release(removal: &Removal<'_>, volume: &OwnedPvcs, retention: &Retention) -> ReleasedPvcs {
-    let (rule, effect, detail) = match retention.policy {
-        RetentionPolicy::Deleted => {
-            let place = if removal.base.object.root == removal.base.written.root
-                && retention.field.is_some()
-            {
-                "in base "
-            } else {
-                ""
-            };
-            let setting = retention.reason().map(|reason| format!(", and {place}{reason}"));
-            (Rule::ClaimsDeleted, Effect::Deleted(Deletion::Loss), setting)
-        }
-        RetentionPolicy::Kept if removal.starts_empty && volume.origin == Origin::Generated => {
-            let detail = ", which starts on empty volumes".to_owned();
-            (Rule::ClaimsOrphaned, Effect::Orphaned(Orphaning::Replaced), Some(detail))
-        }
-        RetentionPolicy::Kept => {
-            (Rule::ClaimsOrphaned, Effect::Orphaned(orphaning(retention)), None)
-        }
+    let is_replaced = removal.starts_empty && volume.origin == Origin::Generated;
+    let is_as_written = removal.base.object.root == removal.base.written.root;
+    let place = if is_as_written && retention.field.is_some() { "in base " } else { "" };
+    let detail = match retention.policy {
+        RetentionPolicy::Deleted => retention.reason().map(|it| format!(", and {place}{it}")),
+        RetentionPolicy::Kept => is_replaced.then(|| ", which starts on empty volumes".to_owned()),
     };
-    let release = ReleasedPvcs::because(rule, removal.clause() + &detail.unwrap_or_default())
-        .effect(effect)
+    let effect = effect_of(retention, is_replaced);
+    let release = ReleasedPvcs::because(effect, removal.clause() + &detail.unwrap_or_default())
         .causes(removal.causes())
         .pvcs(volume.pvcs())
         .decided_by(retention)
@@ -95,9 +83,10 @@ pub fn delete(removal: &Removal<'_>) -> Outcome {
     let mut outcome = Outcome::releasing(released);
     outcome.released.extend(pods::abandoned_mounts(removal));
     let deletes = model.volumes.iter().any(|it| it.on_removal.policy == RetentionPolicy::Deleted);
-    let earlier = earlier_scale_down(context.object, model)
-        .filter(|_| deletes || removal.successor.is_some());
-    outcome.predictions.extend(earlier.map(|note| note.causes(removal.causes())));
+    if deletes || removal.successor.is_some() {
+        let earlier = earlier_scale_down(context.object, model);
+        outcome.predictions.extend(earlier.map(|note| note.causes(removal.causes())));
+    }
     outcome
 }
 
@@ -117,28 +106,24 @@ pub fn earlier_scale_down(object: &Object, model: &Model) -> Option<Prediction> 
     })
 }
 
-/// How PVCs that are kept, with nothing in their place, are to be seen.
-pub fn orphaning(retention: &Retention) -> Orphaning {
+/// What befalls PVCs that are let go. `is_replaced` says that empty ones take their place.
+pub fn effect_of(retention: &Retention, is_replaced: bool) -> Effect {
     match retention.decided_by {
-        DecidedBy::Field(_) | DecidedBy::Deployer => Orphaning::Chosen,
-        DecidedBy::Default | DecidedBy::Owners => Orphaning::Undecided,
+        _ if retention.policy == RetentionPolicy::Deleted => Effect::Deleted(Deletion::Loss),
+        _ if is_replaced => Effect::Orphaned(Orphaning::Replaced),
+        DecidedBy::Field(_) | DecidedBy::Deployer => Effect::Orphaned(Orphaning::Chosen),
+        DecidedBy::Default | DecidedBy::Owners => Effect::Orphaned(Orphaning::Undecided),
     }
 }
 
 pub fn leftover_help(retention: &Retention, needs_earlier_sync: bool) -> String {
     let cost = "The PVCs keep their data, and their cost, until someone deletes them.";
-    match retention
-        .field
-        .as_ref()
-        .filter(|it| retention.written().is_none() && !it.is_immutable && !it.is_list)
-    {
-        Some(retention_field) => format!(
-            "{cost} Say what you want{} with `{}`: {} or {}.",
-            if needs_earlier_sync { ", in an earlier sync," } else { "" },
-            retention_field.path,
-            retention_field.keep,
-            retention_field.delete,
-        ),
-        None => cost.to_owned(),
+    let when = if needs_earlier_sync { ", in an earlier sync," } else { "" };
+    match &retention.field {
+        Some(field) if retention.written().is_none() && !field.is_immutable && !field.is_list => {
+            let RetentionField { path, keep, delete, .. } = field;
+            format!("{cost} Say what you want{when} with `{path}`: {keep} or {delete}.")
+        }
+        _ => cost.to_owned(),
     }
 }

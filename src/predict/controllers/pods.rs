@@ -1,7 +1,6 @@
 //! Changes to a pod template's own volumes: PVCs mounted by name, and ephemeral volumes.
 
-use super::context::ModelledObject;
-use super::removal::Removal;
+use super::context::{ModelledObject, Removal};
 use super::retaining::cleanup_by_hand;
 use crate::common::yaml::Edit;
 use crate::model::k8s::{Object, count_at};
@@ -9,14 +8,19 @@ use crate::model::outcome::{
     Effect, Intent, Orphaning, Outcome, Prediction, ReleasedPvcs, Restart,
 };
 use crate::model::remedy::{Precondition, Step};
-use crate::model::rules::Rule;
-use crate::model::storage::{Mount, Pods, PvcGroup, PvcNames, PvcSpec, pvc_spec};
+use crate::model::storage::{Mount, Pods, PvcGroup, PvcSpec, pvc_spec};
 
 /// Whether an accepted change of the pod template replaces the running pods.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum RolloutMode {
     Automatic,
     Manual,
+}
+
+impl RolloutMode {
+    pub fn manual_if(is_manual: bool) -> Self {
+        if is_manual { Self::Manual } else { Self::Automatic }
+    }
 }
 
 pub fn update(
@@ -84,34 +88,26 @@ fn release(
     starts_empty: bool,
 ) -> ReleasedPvcs {
     let manifest = declared(base, mount.claim);
-    let (orphaning, advice) = match (starts_empty, &manifest) {
-        (true, _) => (
-            Orphaning::Replaced,
-            vec![
-                "Keep mounting the old PVC, or copy its data to the new volume before the switch."
-                    .into(),
-            ],
-        ),
-        (false, Some(_)) => (
-            Orphaning::Undecided,
-            vec![
-                "The PVC keeps its data, and its cost.".into(),
-                cleanup_by_hand("Then remove its manifest too."),
-            ],
-        ),
-        (false, None) => (
-            Orphaning::Chosen,
-            vec![
-                "This repository does not declare the PVC.".into(),
-                cleanup_by_hand("Then delete it by hand."),
-            ],
-        ),
+    let (orphaning, advice, cleanup) = match &manifest {
+        _ if starts_empty => {
+            let advice =
+                "Keep mounting the old PVC, or copy its data to the new volume before the switch.";
+            (Orphaning::Replaced, advice, None)
+        }
+        Some(_) => {
+            let advice = "The PVC keeps its data, and its cost.";
+            (Orphaning::Undecided, advice, Some("Then remove its manifest too."))
+        }
+        None => {
+            let advice = "This repository does not declare the PVC.";
+            (Orphaning::Chosen, advice, Some("Then delete it by hand."))
+        }
     };
     let size = manifest.and_then(|object| PvcSpec::read("", &object.root).ok()?.size);
-    ReleasedPvcs::because(Rule::ClaimsOrphaned, clause)
-        .effect(Effect::Orphaned(orphaning))
-        .pvcs([PvcGroup { names: PvcNames::one(mount.claim), size }])
-        .advice(advice)
+    ReleasedPvcs::because(Effect::Orphaned(orphaning), clause)
+        .pvcs([PvcGroup::one(mount.claim, size)])
+        .help(advice)
+        .advice(cleanup.map(cleanup_by_hand))
 }
 
 /// The manifest of a PVC in the object's namespace and revision.
@@ -129,14 +125,13 @@ fn ephemeral(object: &Object, old: &Pods, new: &Pods, rollout: RolloutMode) -> O
     }
     let what = pvc_spec::nouns(&edits);
     let prediction = match rollout {
-        RolloutMode::Automatic => Prediction::new(
-            Rule::PodsRecreated,
+        RolloutMode::Automatic => Prediction::recreated(
+            Restart::Ephemeral,
             format!(
                 "The pods of {object} will be replaced, each on a new, empty ephemeral volume \
                  with the new {what}"
             ),
         )
-        .effect(Effect::Recreated(Restart::Ephemeral))
         .help("Nothing to do: an ephemeral volume never outlives its pod."),
         RolloutMode::Manual => Prediction::ignored(
             Intent::Deferred,

@@ -39,7 +39,7 @@ impl PvcResponse {
     /// A growth that the controller waits for, and that blocks it if the class cannot expand.
     pub fn grown_or_stalled(class: &Class) -> Self {
         if class.can_expand() {
-            Self::applied(class.assumption())
+            Self::applied(class.assumption.clone())
         } else {
             Self::stalled(Intent::Unintended, class.obstacle(), class.remedy())
         }
@@ -69,8 +69,11 @@ impl ExistingPvcs<'_> {
         edits: &[PvcEdit],
         receive: impl Fn(&PvcEdit) -> Option<PvcResponse>,
     ) -> Vec<Prediction> {
+        if self.pvcs.is_empty() {
+            return vec![];
+        }
         let mut groups: Vec<(PvcResponse, Vec<&PvcEdit>)> = Vec::new();
-        for edit in edits.iter().filter(|_| !self.pvcs.is_empty()) {
+        for edit in edits {
             let Some(response) = receive(edit) else { continue };
             match groups.iter_mut().find(|(known, _)| *known == response) {
                 Some((_, group)) => group.push(edit),
@@ -134,7 +137,6 @@ impl ExistingPvcs<'_> {
             _ => {
                 let text = "Only new PVCs get it. To replace one, delete it with its pod, which \
                             destroys its data.";
-
                 let step = Step::manual(text).restarting();
                 step.destroying(Precondition::another_replica_has_the_data(self.replicas()))
             }

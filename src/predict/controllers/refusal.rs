@@ -50,16 +50,12 @@ pub fn selector_edits(old: &Object, new: &Object) -> Vec<Edit> {
     let selector = |object: &Object| {
         Decoded::new("spec.selector", object.root.at("spec.selector")?, LABEL_SELECTOR).ok()
     };
+    // The beta APIs filled in a missing selector from the pod labels.
+    let filled_in = old.root.at("spec.template.metadata.labels");
     match (selector(old), selector(new)) {
         (Some(old), Some(new)) => diff::edits(old.differences(&new)),
-        (Some(_), None) => Vec::from_iter(Edit::at("spec.selector", &old.root, &new.root)),
-        // The beta APIs filled in a missing selector from the pod labels.
-        (None, Some(_))
-            if old.root.at("spec.template.metadata.labels")
-                != new.root.at("spec.selector.matchLabels") =>
-        {
-            Vec::from_iter(Edit::at("spec.selector", &old.root, &new.root))
-        }
-        (None, _) => vec![],
+        (None, None) => vec![],
+        (None, Some(_)) if filled_in == new.root.at("spec.selector.matchLabels") => vec![],
+        _ => Vec::from_iter(old.edit(new, "spec.selector")),
     }
 }

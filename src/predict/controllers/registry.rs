@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use super::clickhouse::{Installations, OPERATOR, SharedTemplates};
-use super::context::{KnownKinds, ModelledObject, ObjectContext};
+use super::context::{KnownKinds, ModelledObject, ObjectContext, Removal};
 use super::controller::Controller;
 use super::kruise::{AdvancedStatefulSets, CloneSets, KRUISE, SidecarSets, UnitedDeployments, api};
 use super::kubernetes::{
     Definitions, FixedObjects, KUBERNETES, Namespaces, Pvcs, StatefulSets, Workloads,
 };
-use super::removal::Removal;
 use super::unfetched::UnfetchedReleases;
 use super::unknown::{self, UnknownKinds};
 use crate::common::Problem;
@@ -88,12 +87,8 @@ impl<'a> Registry<'a> {
 
     /// Whether an object counts among those checked: a Service or a stateless Deployment does not.
     pub fn concerns_storage(&self, ModelledObject { context, model }: &ModelledObject<'_>) -> bool {
-        let is_bystander = || {
-            [Workloads.kinds(), Definitions.kinds()]
-                .concat()
-                .iter()
-                .any(|kind| context.object.is(kind))
-        };
+        let bystanders = || Workloads.kinds().into_iter().chain(Definitions.kinds());
+        let is_bystander = || bystanders().any(|kind| context.object.is(kind));
         model.has_storage() || (self.registered(context.object).is_some() && !is_bystander())
     }
 

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::context::{ModelledObject, ObjectContext};
+use super::context::{ModelledObject, ObjectContext, Removal};
 use super::creation;
-use super::removal::Removal;
 use super::volumes::{RECLAIM_POLICY, Reclaim};
 use crate::common::yaml::Node;
 use crate::common::{Side, extend_unique, listed, shell_word};
@@ -74,7 +73,7 @@ fn count_is_as_in_git(base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> P
     name.prepared(Step::run(text, [kubectl::on(set, "get", "-o jsonpath='{.spec.replicas}'")]))
 }
 
-/// Nothing is stopped for a change that is still to be edited.
+/// Puts the edits in git first, so that nothing is stopped before the change is final.
 pub fn edits_first(steps: &mut Vec<Step>) {
     let mut sorted = std::mem::take(steps);
     sorted.sort_by_key(|it| it.action != Action::Edit);
@@ -101,7 +100,7 @@ pub fn rebind_steps(
     let rebind = Step::run(text, [kubectl::rebind(base.object, from, new, to)])
         .needing_sync_paused()
         .requiring([
-            patches_last(base, before, from),
+            patches_are_not_undone(base, before, from),
             Requirement::PvcsAreUnused.stated(
                 "Stop any other pod that mounts the old PVCs, as `kubectl describe pvc` shows.",
             ),
@@ -110,11 +109,15 @@ pub fn rebind_steps(
 }
 
 /// A sync would undo the patches of a volume that is in git.
-fn patches_last(base: &ModelledObject<'_>, claim: &PvcSpec, names: &PvcNames) -> Precondition {
+fn patches_are_not_undone(
+    base: &ModelledObject<'_>,
+    claim: &PvcSpec,
+    names: &PvcNames,
+) -> Precondition {
     let volumes = base.cluster(Side::Base).neighbours(&Kind::VOLUME, Some("claimRef")).known;
     let is_reserved = |volume: &&Object| {
         let reserved = volume.root.text_at("spec.claimRef.name").map(PvcNames::one);
-        reserved.is_some_and(|it| it.shared_with(names).is_some())
+        reserved.is_some_and(|it| it.overlaps(names))
     };
     let reserved = volumes.iter().map(|it| it.deployed().object).filter(is_reserved).cloned();
     let named = Reclaim::in_git(base, names, claim)
@@ -179,7 +182,7 @@ fn stop_users(claim: &ModelledObject<'_>) -> Vec<Step> {
         claim.deployment.objects.iter().filter(|it| it.namespace == claim.object.namespace)
     {
         let Some(base) = claim.about(object, Side::Base).modelled() else { continue };
-        if !base.model.used().any(|it| it.shared_with(&name).is_some()) {
+        if !base.model.used().any(|it| it.overlaps(&name)) {
             continue;
         }
         let head = next.and_then(|deployment| {
@@ -286,13 +289,8 @@ fn retain_first(base: &ModelledObject<'_>, retention_field: &RetentionField) -> 
             deployer.needed_for_chart_edits()
         )),
         Some(obstacle) => {
-            let command = patch.map(|patch| {
-                kubectl::on(
-                    object,
-                    "patch",
-                    &format!("--type merge -p {}", shell_word(&patch.to_string())),
-                )
-            });
+            let flags = patch.map(|it| format!("--type merge -p {}", shell_word(&it.to_string())));
+            let command = flags.map(|flags| kubectl::on(object, "patch", &flags));
             let text = format!("Set {setting} on the live object, since {obstacle}.");
             Step::run(text, command).needing_sync_paused()
         }
@@ -302,14 +300,8 @@ fn retain_first(base: &ModelledObject<'_>, retention_field: &RetentionField) -> 
     if field.is_under("metadata") {
         return vec![change, sync];
     }
-    vec![
-        change,
-        Step::run(
-            format!("Check that the PVCs show it, those of earlier scale-downs too: {proof}."),
-            [format!("{} get pvc -o {columns}", object.kubectl())],
-        ),
-        sync,
-    ]
+    let text = format!("Check that the PVCs show it, those of earlier scale-downs too: {proof}.");
+    vec![change, Step::run(text, [format!("{} get pvc -o {columns}", object.kubectl())]), sync]
 }
 
 pub fn cleanup(owner: &Object, pvcs: &[PvcGroup]) -> Option<Step> {

@@ -1,22 +1,22 @@
 //! What every kind of StatefulSet has in common: PVCs by ordinal, and a retention policy.
 
-use super::context::{ModelledObject, ObjectContext};
-use super::deletion::{leftover_help, orphaning};
+use super::context::ModelledObject;
+use super::deletion::{effect_of, leftover_help};
 use super::refusal::selector_edits;
-use crate::common::Problem;
 use crate::common::yaml::{Edit, FieldPath, Node};
-use crate::model::k8s::{
-    Decoded, FeatureGate, Kind, Object, Shape, Target, ValidationError, count_at,
-};
+use crate::common::{Problem, Sides};
+use crate::model::k8s::{Decoded, Kind, Object, Shape, ValidationError, count_at};
 use crate::model::outcome::{
-    Assumption, Deletion, Effect, Intent, Orphaning, Prediction, ReleasedPvcs,
+    Assumption, Deletion, Effect, Intent, Outcome, Prediction, ReleasedPvcs,
 };
-use crate::model::rules::Rule;
 use crate::model::storage::{
     Model, Mount, Ordinals, Origin, OwnedPvcs, Pods, PvcGroup, PvcNames, PvcSpec, Retention,
     RetentionField, RetentionPolicy, Templates, Ties, name_of,
 };
 
+/// Kubernetes and Kruise call it the same.
+pub const START_ORDINAL_GATE: &str = "StatefulSetStartOrdinal";
+const START: &str = "spec.ordinals.start";
 const POLICY: &str = "spec.persistentVolumeClaimRetentionPolicy";
 
 const RETAIN_OR_DELETE: Shape = Shape::Choice(&["Retain", "Delete"]);
@@ -37,35 +37,29 @@ pub struct StatefulSpec<'a> {
     pub ordinals: Ordinals,
     pub when_deleted: Retention,
     pub when_scaled: Retention,
+    support: Support,
 }
 
 impl<'a> StatefulSpec<'a> {
     pub fn read(object: &'a Object, support: Support) -> Result<Self, Problem> {
         let spec = spec_of(object)?;
         let replicas = count_at(&object.root, "spec.replicas")?.unwrap_or(1);
-        let start = if support.start_ordinal {
-            count_at(&object.root, "spec.ordinals.start")?
-        } else {
-            None
-        };
+        let start = support.start_ordinal.then(|| count_at(&object.root, START)).transpose()?;
         let retention = |key: &str| {
-            let field = RetentionField::new(FieldPath::from(POLICY).at(key));
-            if support.retention {
-                Retention::read(
-                    field,
-                    object.root.at(POLICY).and_then(|it| it.get(key)),
-                    RetentionPolicy::Kept,
-                )
-            } else {
-                Retention::always(RetentionPolicy::Kept)
+            if !support.retention {
+                return Retention::always(RetentionPolicy::Kept);
             }
+            let field = RetentionField::new(FieldPath::from(POLICY).at(key));
+            let written = object.root.at(POLICY).and_then(|it| it.get(key));
+            Retention::read(field, written, RetentionPolicy::Kept)
         };
         Ok(Self {
             object,
             templates: Templates::read(spec)?,
-            ordinals: Ordinals::counting_from(start.unwrap_or(0), replicas),
+            ordinals: Ordinals::counting_from(start.flatten().unwrap_or(0), replicas),
             when_deleted: retention("whenDeleted"),
             when_scaled: retention("whenScaled"),
+            support,
         })
     }
 
@@ -110,11 +104,10 @@ impl<'a> StatefulSpec<'a> {
         if pvcs.is_empty() {
             return None;
         }
-        let (old_root, new_root) = (&self.object.root, &new.object.root);
-        let causes = ["spec.replicas", "spec.ordinals.start", "spec.reserveOrdinals"]
-            .map(|field| Edit::at(field, old_root, new_root));
+        let causes = ["spec.replicas", START, "spec.reserveOrdinals"]
+            .map(|field| self.object.edit(new.object, field));
         let is_shift = !new.ordinals.without(&self.ordinals).is_empty();
-        let lost_its_count = new_root.at("spec.replicas").is_none() && !is_shift;
+        let lost_its_count = new.object.root.at("spec.replicas").is_none() && !is_shift;
         let (object, from, to) = (new.object, self.ordinals.count(), new.ordinals.count());
         let clause = match (is_shift, lost_its_count) {
             (true, _) => {
@@ -126,30 +119,26 @@ impl<'a> StatefulSpec<'a> {
             _ => format!("{object} scales down from {from} to {to}"),
         };
         let retention = &new.when_scaled;
-        let (effect, help) = match retention.policy {
-            RetentionPolicy::Deleted => (
-                Effect::Deleted(if is_shift || lost_its_count {
-                    Deletion::Loss
-                } else {
-                    Deletion::Expected
-                }),
-                format!(
-                    "To keep the PVCs, set `{POLICY}.whenScaled: Retain`; this same change will do."
-                ),
+        let effect = match effect_of(retention, is_shift) {
+            Effect::Deleted(_) if !is_shift && !lost_its_count => {
+                Effect::Deleted(Deletion::Expected)
+            }
+            effect => effect,
+        };
+        let help = match retention.policy {
+            RetentionPolicy::Deleted => format!(
+                "To keep the PVCs, set `{POLICY}.whenScaled: Retain`; this same change will do."
             ),
-            RetentionPolicy::Kept if is_shift => (
-                Effect::Orphaned(Orphaning::Replaced),
+            RetentionPolicy::Kept if is_shift => {
                 "Keep the ordinals as they are, or copy the data to the new ordinals' PVCs first."
-                    .to_owned(),
-            ),
-            RetentionPolicy::Kept => (
-                Effect::Orphaned(orphaning(retention)),
-                format!("{} Scaling up again reuses them.", leftover_help(retention, false)),
-            ),
+                    .to_owned()
+            }
+            RetentionPolicy::Kept => {
+                format!("{} Scaling up again reuses them.", leftover_help(retention, false))
+            }
         };
         let reason = retention.reason().map(|reason| format!(", and {reason}")).unwrap_or_default();
-        let mut release = ReleasedPvcs::because(Rule::ScaledDown, format!("{clause}{reason}"))
-            .effect(effect)
+        let mut release = ReleasedPvcs::scaled_down(effect, format!("{clause}{reason}"))
             .causes(causes.into_iter().flatten())
             .pvcs(pvcs)
             .decided_by(retention)
@@ -165,21 +154,40 @@ impl<'a> StatefulSpec<'a> {
         if lost_its_count {
             release = release.assuming([Assumption::NoAutoscaler]).help(
                 "To hand the count to an autoscaler, let it take over the field with \
-                     server-side apply first.",
+                 server-side apply first.",
             );
         }
         Some(release)
+    }
+
+    /// What an accepted update does in a StatefulSet of any make, its pods and templates aside.
+    pub fn update(&self, new: &Self, [base, head]: Sides<&ModelledObject<'_>>) -> Outcome {
+        let unused = displaced_volumes(base, head).into_iter().chain(self.unused_start(new));
+        Outcome { released: Vec::from_iter(self.scale_down(new)), ..Outcome::of(unused) }
+    }
+
+    fn unused_start(&self, new: &Self) -> Option<Prediction> {
+        let edit = self.object.edit(new.object, START)?;
+        if new.support.start_ordinal || edit.new.as_ref()?.scalar().as_deref() == Some("0") {
+            return None;
+        }
+        let headline = format!(
+            "{} will keep its ordinals: `ordinals.start` does nothing while {START_ORDINAL_GATE} \
+             is off",
+            new.object
+        );
+        Some(Prediction::ignored(Intent::Unintended, headline).causes([edit]).help(
+            "Remove the field. With the gate on, the ordinals that leave the set give up their \
+             PVCs.",
+        ))
     }
 }
 
 pub fn spec_of(object: &Object) -> Result<&Node, Problem> {
     object.root.get("spec").filter(|spec| spec.is_map()).ok_or_else(|| {
-        Problem::new(format!("{object} has no `spec`"))
-            .help(
-                "Check the indentation. If this file is a patch, list it in a kustomization, or \
-                 under `exclude` in vctlint.toml.",
-            )
-            .at(object.span())
+        let help = "Check the indentation. If this file is a patch, list it in a kustomization, or \
+                    under `exclude` in vctlint.toml.";
+        object.problem(format!("{object} has no `spec`"), help)
     })
 }
 
@@ -190,7 +198,9 @@ pub fn identity_edits(old: &Object, new: &Object) -> Vec<Edit> {
     {
         let [before, after] = [old, new]
             .map(|set| set.root.text_at(field).filter(|it| !it.is_empty()).unwrap_or(default));
-        edits.extend(Edit::at(field, &old.root, &new.root).filter(|_| before != after));
+        if before != after {
+            edits.extend(old.edit(new, field));
+        }
     }
     edits
 }
@@ -198,39 +208,6 @@ pub fn identity_edits(old: &Object, new: &Object) -> Vec<Edit> {
 pub fn policy_errors(object: &Object) -> Vec<ValidationError> {
     let policy = object.root.at(POLICY).and_then(|it| Decoded::new(POLICY, it, POLICY_SHAPE).ok());
     policy.map(|it| it.validation_errors).unwrap_or_default()
-}
-
-/// The edits that a StatefulSet of any make accepts, and that do nothing. `gate` is that of
-/// `ordinals.start`.
-pub fn unused_edits(
-    base: &ModelledObject<'_>,
-    head: &ModelledObject<'_>,
-    target: &Target,
-    gate: &FeatureGate,
-) -> impl Iterator<Item = Prediction> {
-    displaced_volumes(base, head).into_iter().chain(unused_start_ordinal(base, head, target, gate))
-}
-
-/// A new `ordinals.start` that does nothing while `gate` is off.
-fn unused_start_ordinal(
-    base: &ObjectContext<'_>,
-    head: &ObjectContext<'_>,
-    target: &Target,
-    gate: &FeatureGate,
-) -> Option<Prediction> {
-    let edit = Edit::at("spec.ordinals.start", &base.object.root, &head.object.root)?;
-    let is_unused = !head.config.is_on(target, gate)
-        && edit.new.as_ref().is_some_and(|start| start.scalar().as_deref() != Some("0"));
-    is_unused.then(|| {
-        let headline = format!(
-            "{} will keep its ordinals: `ordinals.start` does nothing while {} is off",
-            head.object, gate.name
-        );
-        Prediction::ignored(Intent::Unintended, headline).causes([edit]).help(
-            "Remove the field. With the gate on, the ordinals that leave the set give up their \
-             PVCs.",
-        )
-    })
 }
 
 /// A pod volume that is new or edited under the name of a claim template, which wins over it.

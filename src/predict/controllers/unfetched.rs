@@ -1,26 +1,20 @@
 //! A chart that was not fetched. Its values say that storage changes, but not how: the same key
 //! feeds a claim template in one chart and a PVC in another.
 
-use super::context::ModelledObject;
-use super::controller::Controller;
+use super::context::{ModelledObject, Removal};
+use super::controller::{Controller, Verdict};
 use super::hashed_values;
-use super::removal::Removal;
-use crate::common::Problem;
 use crate::common::yaml::{Edit, FieldPath, Node, Value};
 use crate::compare::Lifecycle;
 use crate::model::heuristics::{StorageFields, is_major_step};
 use crate::model::k8s::Object;
-use crate::model::outcome::{Cause, Effect, Outcome, Prediction};
+use crate::model::outcome::{Cause, Outcome, Prediction};
 use crate::model::rules::Rule;
 
 pub struct UnfetchedReleases;
 
 impl Controller for UnfetchedReleases {
-    fn update(
-        &self,
-        base: &ModelledObject<'_>,
-        head: &ModelledObject<'_>,
-    ) -> Result<Outcome, Problem> {
+    fn update(&self, base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Verdict {
         let (Some(old), Some(new)) =
             (base.object.unfetched_values(), head.object.unfetched_values())
         else {
@@ -36,26 +30,20 @@ impl Controller for UnfetchedReleases {
         if further.is_empty() {
             further.extend(before.switched_off(&after).into_iter().filter(is_of_old_entry));
         }
+        let name = &head.object.name;
         let (what, help) = if further.is_empty() {
-            (
-                format!(
-                    "The release {} has storage values and gets another chart, namespace or \
-                     major version",
-                    head.object.name
-                ),
-                "Run with `--fetch` for a verdict. If its PVCs get other names, it starts on \
-                 empty volumes; if a claim template changes, the upgrade is refused.",
-            )
+            let what = format!(
+                "The release {name} has storage values and gets another chart, namespace or major \
+                 version"
+            );
+            let help = "Run with `--fetch` for a verdict. If its PVCs get other names, it starts \
+                        on empty volumes; if a claim template changes, the upgrade is refused.";
+            (what, help)
         } else {
-            (
-                format!(
-                    "A value that bears on the storage of the release {} changes",
-                    head.object.name
-                ),
-                "Run with `--fetch` for a verdict. In a claim template this is refused; for a \
-         PVC, only growth is accepted, and switching persistence off or to another \
-         claim deletes it.",
-            )
+            let help = "Run with `--fetch` for a verdict. In a claim template this is refused; for \
+                        a PVC, only growth is accepted, and switching persistence off or to \
+                        another claim deletes it.";
+            (format!("A value that bears on the storage of the release {name} changes"), help)
         };
         further.extend(release_edits(base.object, head.object));
         Ok(warning(format!("{what}, and its chart was not fetched"), causes, further, help))
@@ -76,7 +64,7 @@ impl Controller for UnfetchedReleases {
             context.object.name
         );
         let help = "Run with `--fetch` for a verdict. A chart's own PVCs are deleted with it; \
-            those of a StatefulSet go by its retention policy.";
+                    those of a StatefulSet go by its retention policy.";
         warning(headline, causes, further, help)
     }
 }
@@ -91,10 +79,10 @@ fn warning(headline: String, known: Vec<Edit>, mut others: Vec<Edit>, help: &str
     };
     others.retain(|other| !known.iter().any(|own| repeats(own, other)));
     let (causes, further) = if known.is_empty() { (others, vec![]) } else { (known, others) };
-    let prediction = Prediction::new(Rule::UnfetchedStorageChange, headline);
+    let prediction = Prediction::hazard(Rule::UnfetchedStorageChange, headline);
     Outcome::of([Prediction {
         further_causes: further.into_iter().map(Cause::from).collect(),
-        ..prediction.effect(Effect::Hazard).causes(causes).help(help)
+        ..prediction.causes(causes).help(help)
     }])
 }
 
@@ -106,7 +94,7 @@ fn release_edits(base: &Object, head: &Object) -> Vec<Edit> {
         return vec![];
     }
     let [version, chart, namespace] =
-        ["version", "chart", "namespace"].map(|key| Edit::at(key, &base.root, &head.root));
+        ["version", "chart", "namespace"].map(|key| base.edit(head, key));
     [version.filter(is_major_step), chart, namespace].into_iter().flatten().collect()
 }
 

@@ -1,10 +1,9 @@
 //! Kinds with no controller here. When their storage changes, that is said, not passed over.
 
 use super::adoption::FoundPvcs;
-use super::context::{ModelledObject, ObjectContext};
-use super::controller::Controller;
+use super::context::{ModelledObject, ObjectContext, Removal};
+use super::controller::{Controller, Verdict};
 use super::pods;
-use super::removal::Removal;
 use crate::common::Problem;
 use crate::common::yaml::Edit;
 use crate::model::heuristics::StorageFields;
@@ -22,34 +21,25 @@ impl Controller for UnknownKinds {
         Ok(Model { volumes: vec![], pods: pods.ok().flatten() })
     }
 
-    fn update(
-        &self,
-        base: &ModelledObject<'_>,
-        head: &ModelledObject<'_>,
-    ) -> Result<Outcome, Problem> {
-        let Some(Edit { subject, new, .. }) =
-            storage_edits(base.object, head.object).into_iter().next()
-        else {
-            return Ok(Outcome::default());
-        };
-        let span = new.as_ref().map_or(head.object.span(), |new| &new.span);
-        Ok(head
-            .without_verdict(not_modelled(head.object, &format!("`{subject}` changed")).at(span)))
+    fn update(&self, base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Verdict {
+        if let Some(Edit { subject, new, .. }) = storage_edits(base.object, head.object).first() {
+            let span = new.as_ref().map_or(head.object.span(), |new| &new.span);
+            head.not_checked(not_modelled(head.object, &format!("`{subject}` changed")).at(span));
+        }
+        Ok(Outcome::default())
     }
 
-    fn create(&self, _: &ModelledObject<'_>, _: &[FoundPvcs<'_>]) -> Result<Outcome, Problem> {
+    fn create(&self, _: &ModelledObject<'_>, _: &[FoundPvcs<'_>]) -> Verdict {
         Ok(Outcome::default())
     }
 
     fn remove(&self, removal: &Removal<'_>) -> Outcome {
         let object = removal.base.object;
         if has_storage(object) {
-            removal
-                .base
-                .without_verdict(not_modelled(object, "it has storage and is removed or renamed"))
-        } else {
-            Outcome::releasing(pods::abandoned_mounts(removal))
+            let problem = not_modelled(object, "it has storage and is removed or renamed");
+            return removal.base.without_verdict(problem);
         }
+        Outcome::releasing(pods::abandoned_mounts(removal))
     }
 }
 

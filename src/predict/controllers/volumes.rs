@@ -4,6 +4,7 @@
 use super::context::ObjectContext;
 use crate::common::Side;
 use crate::common::yaml::Edit;
+use crate::common::yaml::Node;
 use crate::compare::index::{Deployed, FoundClass};
 use crate::input::live::LiveVolume;
 use crate::model::k8s::{Kind, Object, PROVISIONED_BY};
@@ -42,13 +43,9 @@ impl Reclaim {
     }
 
     /// A policy that git writes is applied before the PVC goes.
-    pub fn of_live(context: &ObjectContext<'_>, names: &PvcNames) -> Vec<Self> {
-        let volumes = context.live.iter().flat_map(|snapshot| {
-            snapshot
-                .claims_of(context.object, names)
-                .into_iter()
-                .filter_map(|it| snapshot.volume_of(it))
-        });
+    fn of_live(context: &ObjectContext<'_>, names: &PvcNames) -> Vec<Self> {
+        let Some(snapshot) = context.live else { return vec![] };
+        let claims = snapshot.claims_of(context.object, names).into_iter();
         let reclaim = |live: &LiveVolume| {
             let (live, after) = (live.to_object(), context.search.reached(Side::Head).iter());
             let mut near = after
@@ -57,11 +54,9 @@ impl Reclaim {
             let written = near.find(|it| {
                 it.identity() == live.identity() && it.root.at(RECLAIM_POLICY).is_some()
             });
-            let edit = written.and_then(|it| Edit::at(RECLAIM_POLICY, &live.root, &it.root));
-            let decided_by = written.cloned().unwrap_or(live);
-            Self { policy: reclaim_policy(&decided_by), decided_by, edit }
+            Self::after_sync(live, written)
         };
-        volumes.map(reclaim).collect()
+        claims.filter_map(|it| snapshot.volume_of(it)).map(reclaim).collect()
     }
 
     pub fn in_git(context: &ObjectContext<'_>, names: &PvcNames, claim: &PvcSpec) -> Option<Self> {
@@ -94,9 +89,14 @@ impl Reclaim {
                 && reclaim_policy(&old) == RetentionPolicy::Deleted
         };
         let new = new.filter(|it| !is_late(it)).map(|it| it.object);
-        let edit = new.and_then(|new| Edit::at(RECLAIM_POLICY, &old.root, &new.root));
+        Some(Self::after_sync(old, new))
+    }
+
+    /// `new` is the manifest that the sync applies to the volume, if there is one.
+    fn after_sync(old: Object, new: Option<&Object>) -> Self {
+        let edit = new.and_then(|new| old.edit(new, RECLAIM_POLICY));
         let decided_by = new.cloned().unwrap_or(old);
-        Some(Self { policy: reclaim_policy(&decided_by), decided_by, edit })
+        Self { policy: reclaim_policy(&decided_by), decided_by, edit }
     }
 
     /// The deciding setting, as a clause.
@@ -151,8 +151,8 @@ pub fn volume_of(
     volumes.iter().map(|it| it.deployed().object).find(is_bound).cloned()
 }
 
-fn class_of(context: &ObjectContext<'_>, side: Side, claim: &PvcSpec) -> Option<Object> {
-    Some(find_class(context, side, claim)?.object)
+fn class_of(context: &ObjectContext<'_>, claim: &PvcSpec) -> Option<Object> {
+    Some(find_class(context, context.side, claim)?.object)
 }
 
 fn find_class(context: &ObjectContext<'_>, side: Side, claim: &PvcSpec) -> Option<FoundClass> {
@@ -172,7 +172,7 @@ fn find_class(context: &ObjectContext<'_>, side: Side, claim: &PvcSpec) -> Optio
 
 /// The class of a claim, if its provisioner is known to have no resizer.
 pub fn class_without_resizer(context: &ObjectContext<'_>, claim: &PvcSpec) -> Option<Object> {
-    let class = class_of(context, context.side, claim)?;
+    let class = class_of(context, claim)?;
     (!Driver::of_provisioner(class.root.text_at("provisioner")?)?.resizes).then_some(class)
 }
 
@@ -189,9 +189,7 @@ pub fn reach(context: &ObjectContext<'_>, claim: &PvcSpec) -> Reach {
             return Reach::AnyNode;
         }
         Some(volume) => volume.root.filled_at("spec.csi.driver"),
-        None => {
-            class_of(context, context.side, claim).and_then(|it| it.root.filled_at("provisioner"))
-        }
+        None => class_of(context, claim).and_then(|it| it.root.filled_at("provisioner")),
     };
     let Some(driver) = driver else {
         return claim.class().and_then(Driver::of_class).map_or(Reach::Attached, |it| it.reach);
@@ -211,9 +209,7 @@ pub fn reach(context: &ObjectContext<'_>, claim: &PvcSpec) -> Reach {
 
 /// An affinity for a zone leaves a choice of nodes.
 fn is_pinned(volume: &Object) -> bool {
+    let names_a_node = |it: &Node| it.mentions("hostname") || it.mentions("/node");
     volume.root.at("spec.local").is_some()
-        || volume
-            .root
-            .at("spec.nodeAffinity")
-            .is_some_and(|it| it.mentions("hostname") || it.mentions("/node"))
+        || volume.root.at("spec.nodeAffinity").is_some_and(names_a_node)
 }

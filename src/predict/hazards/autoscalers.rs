@@ -1,7 +1,7 @@
 //! An autoscaler on a workload whose scale-downs delete PVCs.
 
 use crate::common::Side;
-use crate::common::yaml::{Difference, Edit, Node};
+use crate::common::yaml::{Edit, Node};
 use crate::model::k8s::{Kind, Object};
 use crate::model::outcome::{Cause, Effect, Prediction};
 use crate::model::rules::Rule;
@@ -23,7 +23,7 @@ enum Danger {
     ReachesZero,
 }
 
-/// It is reported on the autoscaler if that changes, and else on the workload.
+/// The hazard is reported on the autoscaler if that changes, and else on the workload.
 pub fn introduced(
     base: Option<&ModelledObject<'_>>,
     head: &ModelledObject<'_>,
@@ -52,16 +52,12 @@ fn by_autoscaler(base: Option<&Object>, head: &ModelledObject<'_>) -> Option<Pre
         let scalers = autoscalers_of(head, Side::Base, &old);
         scalers.iter().filter_map(|it| Danger::of(head, it, &old, &model)).max()
     });
-    let causes = match base {
-        Some(old) => {
-            let differences = Difference::between("", &old.root, &head.object.root).into_iter();
-            let edits =
-                differences.filter(|it| it.path.keys().any(|it| DECIDING_KEYS.contains(&it)));
-            edits.map(|it| it.edit.into()).collect()
-        }
-        None => vec![],
-    };
-    let causes = if causes.is_empty() { vec![Cause::addition(head.object)] } else { causes };
+    let mut differences = base.map(|old| old.differences(head.object)).unwrap_or_default();
+    differences.retain(|it| it.path.keys().any(|key| DECIDING_KEYS.contains(&key)));
+    let mut causes: Vec<Cause> = differences.into_iter().map(|it| it.edit.into()).collect();
+    if causes.is_empty() {
+        causes.push(Cause::addition(head.object));
+    }
     (before < Some(danger))
         .then(|| Some(danger.describe(head.object, &object, &model)?.causes(causes)))?
 }
@@ -69,7 +65,7 @@ fn by_autoscaler(base: Option<&Object>, head: &ModelledObject<'_>) -> Option<Pre
 fn by_workload(base: Option<&ModelledObject<'_>>, head: &ModelledObject<'_>) -> Option<Prediction> {
     let retention = deleting(&head.model)?;
     let had_policy = base.is_some_and(|it| deleting(&it.model).is_some());
-    let count = base.and_then(|it| Edit::at("spec.replicas", &it.object.root, &head.object.root));
+    let count = base.and_then(|it| it.object.edit(head.object, "spec.replicas"));
     let cause = match had_policy {
         true => count.filter(|it| it.old.is_none())?,
         false => {
@@ -165,7 +161,8 @@ impl Danger {
                      has raised, and {reason}"
                 ),
                 format!(
-                    "To keep them, {keep}. Only then take `replicas` out of git, since that sync can lower the count to 1."
+                    "To keep them, {keep}. Only then take `replicas` out of git, since that sync \
+                     can lower the count to 1."
                 ),
             ),
             Self::ReachesZero => (

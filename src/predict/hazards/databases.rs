@@ -55,8 +55,9 @@ fn on_existing_data(
     let (object, name, earlier) = (head.object, &image.name, &old.database.major);
     let helpers = head.model.pods.as_ref()?.spec.items_at("initContainers");
     let missed = new.misses_claim(head);
+    let newly_missed = if old.misses_claim(head).is_none() { missed.clone() } else { None };
     if helpers.iter().any(|it| image.is_upgraded_by(it)) {
-        return missed.filter(|_| old.misses_claim(head).is_none());
+        return newly_missed;
     }
     if earlier != major {
         let sentence = format!(
@@ -81,8 +82,7 @@ fn on_existing_data(
         "Keep `{}` and the mount as they were, or move the files while the pods are stopped.",
         image.variable
     );
-    let missed = missed.filter(|_| old.misses_claim(head).is_none());
-    has_moved.then(|| Prediction::new(Rule::DataHidden, sentence).help(help)).or(missed)
+    has_moved.then(|| Prediction::new(Rule::DataHidden, sentence).help(help)).or(newly_missed)
 }
 
 fn edits(head: &ModelledObject<'_>, old: &Server<'_>, new: &Server<'_>) -> Vec<Cause> {

@@ -3,7 +3,7 @@
 use crate::common::yaml::Edit;
 use crate::compare::Lifecycle;
 use crate::compare::index::Deployment;
-use crate::model::outcome::{Cause, Effect, Prediction};
+use crate::model::outcome::{Cause, Prediction};
 use crate::model::rules::Rule;
 use crate::model::storage::RetentionPolicy;
 use crate::predict::controllers::ModelledObject;
@@ -42,17 +42,20 @@ pub fn delete_policy(
     let was_forced = base.is_some_and(|base| forcing_option(base).is_some());
     let prediction = match force {
         Some(_) if had_policy && was_forced => return None,
-        Some(option) => Prediction::new(
-            Rule::DeletePolicyAdded,
-            format!(
-                "A later sync can delete the PVCs of {object}: {} and {} replaces it by force",
-                retention.reason()?,
-                option.title
-            ),
-        )
-        .effect(Effect::Hazard)
-        .causes(if had_policy { [option.cause(), policy] } else { [policy, option.cause()] })
-        .help(format!("Drop the forced replace, or set {}.", retention_field.keeping())),
+        Some(option) => {
+            let (reason, title) = (retention.reason()?, &option.title);
+            let sentence = format!(
+                "A later sync can delete the PVCs of {object}: {reason} and {title} replaces it by \
+                 force"
+            );
+            Prediction::hazard(Rule::DeletePolicyAdded, sentence)
+                .causes(if had_policy {
+                    [option.cause(), policy]
+                } else {
+                    [policy, option.cause()]
+                })
+                .help(format!("Drop the forced replace, or set {}.", retention_field.keeping()))
+        }
         None if had_policy || base.is_none() => return None,
         None => deletes_from_now(head).causes([policy]),
     };

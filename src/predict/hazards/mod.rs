@@ -20,7 +20,7 @@ use crate::model::rules::Rule;
 /// The objects that are removed, by the stem of each PVC that they mount.
 type RemovedUsers<'a, 'o> = HashMap<String, Vec<&'a ModelledObject<'o>>>;
 
-/// Adds them to `outcomes`, which say what the sync does to each object now.
+/// Adds the new hazards to `outcomes`, which say what the sync does to each object now.
 pub fn add_introduced(
     registry: &Registry<'_>,
     objects: &[Pair<ModelledObject<'_>>],
@@ -52,9 +52,7 @@ fn of_object(
 ) -> Vec<Prediction> {
     let mut found = Vec::new();
     if base.is_none() {
-        found.extend(
-            volatile::volatile_template(head).filter(|_| !head.deployment.has_known_templates),
-        );
+        found.extend(volatile::volatile_template(head));
         found.extend(hooks::introduced(head));
     }
     found.extend(delete_policy::delete_policy(base, head));
@@ -69,13 +67,12 @@ fn of_object(
     let users = head.model.mounted().filter_map(|pvcs| removed.get(pvcs.stem()));
     let earlier = base.or_else(|| users.flatten().copied().find(shares_claim));
     let hidden = databases::introduced(earlier, head);
-    found.extend(
-        earlier
-            .into_iter()
-            .filter(|it| base.is_some() || it.object.kind() == head.object.kind())
-            .flat_map(|base| mounts::hidden(base, head))
-            .filter(|_| hidden.is_empty()),
-    );
+    if let Some(old) = earlier
+        && hidden.is_empty()
+        && (base.is_some() || old.object.kind() == head.object.kind())
+    {
+        found.extend(mounts::hidden(old, head));
+    }
     found.extend(hidden);
     found.extend(rollouts::introduced(earlier, head));
     found.extend(autoscalers::introduced(base, head));

@@ -57,7 +57,7 @@ impl Mounts<'_> {
             return self.unmounted(old);
         }
         let same_name = self.new.iter().find(|it| name_of(it.node) == name_of(old.container.node));
-        let new = same_name.or(self.new.first().filter(|_| self.new.len() == 1))?;
+        let new = if let [only] = self.new { only } else { same_name? };
         match new.folder_at(&old.mount.path) {
             Some(folder) if folder == *old.folder => None,
             Some(folder) if folder.claim == old.folder.claim => {
@@ -94,11 +94,11 @@ impl Mounts<'_> {
         let is_handed_over = new.claim_mounts().any(|(mount, folder)| {
             folder == old.folder && old.container.mounts.iter().all(|it| it.path != mount.path)
         });
+        let (object, name, path) =
+            (self.head.object, name_of(old.mount.node), old.mount.path.join("/"));
         let sentence = format!(
-            "{} will see another folder of `{}` at /{}, and not the files that are there now",
-            self.head.object,
-            name_of(old.mount.node),
-            old.mount.path.join("/"),
+            "{object} will see another folder of `{name}` at /{path}, and not the files that are \
+             there now"
         );
         let edits = ["subPath", "subPathExpr"].map(|key| self.edit(old, key, Some(mount.node)));
         (!is_handed_over).then(|| {
@@ -114,13 +114,11 @@ impl Mounts<'_> {
             *folder == old.folder && old.container.folder_at(&mount.path).as_ref() != Some(folder)
         };
         let (mount, _) = new.claim_mounts().find(is_new_place)?;
-
+        let (object, name, path) =
+            (self.head.object, name_of(old.mount.node), old.mount.path.join("/"));
         let sentence = format!(
-            "{} will no longer find the data of `{}` at /{}: the mount moves, and nothing tells \
-             the container so",
-            self.head.object,
-            name_of(old.mount.node),
-            old.mount.path.join("/"),
+            "{object} will no longer find the data of `{name}` at /{path}: the mount moves, and \
+             nothing tells the container so"
         );
         self.is_untold(old, new).then(|| {
             Prediction::new(Rule::DataHidden, sentence)
@@ -140,11 +138,10 @@ impl Mounts<'_> {
                 && (old.folder.sub_path.starts_with(&folder.sub_path)
                     || folder.sub_path.starts_with(&old.folder.sub_path))
         });
+        let (object, name, path) = (self.head.object, name_of(new.node), old.mount.path.join("/"));
         let sentence = format!(
-            "{} will no longer find its files at /{}: the container `{}` does not mount them any more",
-            self.head.object,
-            old.mount.path.join("/"),
-            name_of(new.node),
+            "{object} will no longer find its files at /{path}: the container `{name}` does not \
+             mount them any more"
         );
         (is_main && !is_in_sight && self.is_untold(old, new)).then(|| {
             Prediction::new(Rule::DataHidden, sentence)

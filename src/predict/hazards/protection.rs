@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use crate::common::yaml::Edit;
 use crate::common::{extend_unique, listed};
 use crate::compare::Lifecycle;
 use crate::compare::index::Pair;
@@ -15,7 +14,7 @@ use crate::predict::exposure::{Exposure, PvcFate};
 use crate::predict::pruning;
 use crate::sync::{ApplyMode, DeletedBy, DeletionGuard, Deployer, SyncOption};
 
-/// Turning these on is how most repositories are set up. The others were written to protect.
+/// Most repositories turn these on, so doing that is only a note. Other settings were safeguards.
 const ORDINARY_KEYS: [&str; 3] = ["prune", "automated", "finalizers"];
 
 #[derive(Default)]
@@ -104,7 +103,7 @@ impl Loss {
             compare(None, None);
         }
         for after in &head.model.volumes {
-            let is_same = |it: &&OwnedPvcs| it.names.shared_with(&after.names).is_some();
+            let is_same = |it: &&OwnedPvcs| it.names.overlaps(&after.names);
             if let Some(before) = base.model.volumes.iter().find(is_same) {
                 compare(Some(before), Some(after));
             }
@@ -135,7 +134,7 @@ impl Loss {
             DeletionGuard::Setting(_) | DeletionGuard::Exempt(_) => {
                 let edit = old.zip(new).and_then(|(old, new)| {
                     let fields = deployer.deleting_fields(new, by).iter();
-                    fields.filter_map(|field| Edit::at(field, &old.root, &new.root)).next()
+                    fields.filter_map(|field| old.edit(new, field)).next()
                 });
                 let key = edit.as_ref().and_then(|it| it.subject.last_key());
                 self.is_ordinary &= key.is_none_or(|key| ORDINARY_KEYS.contains(&key));

@@ -2,7 +2,7 @@
 
 use crate::common::yaml::{Edit, Node};
 use crate::model::k8s::{Kind, Object, scaled, selects};
-use crate::model::outcome::{Assumption, Cause, Effect, Intent, Prediction};
+use crate::model::outcome::{Assumption, Cause, Intent, Prediction};
 use crate::model::rules::Rule;
 use crate::model::storage::{Mount, Pods, PvcGroup, PvcNames, PvcSpec, Reach};
 use crate::predict::controllers::{ModelledObject, volumes};
@@ -40,16 +40,13 @@ pub fn introduced(
         let mounts_it = |old: &&ModelledObject<'_>| {
             old.model.mounted().any(|it| it == PvcNames::one(mount.claim))
         };
-        let edits =
-            |old: &Object| DECIDING_FIELDS.map(|it| Edit::at(it, &old.root, &head.object.root));
+        let edits = |old: &Object| DECIDING_FIELDS.map(|it| old.edit(head.object, it));
         let causes: Vec<Cause> = match base.filter(mounts_it) {
             Some(old) => edits(old.object).into_iter().flatten().map(Cause::from).collect(),
             None => {
                 let field = pods.field.at("volumes").item(mount.volume);
-                vec![
-                    Edit::new(field.at("persistentVolumeClaim.claimName"), None, Some(mount.node))
-                        .into(),
-                ]
+                let field = field.at("persistentVolumeClaim.claimName");
+                vec![Edit::new(field, None, Some(mount.node)).into()]
             }
         };
         let (mode, claim) = (!causes.is_empty()).then(|| contention(head, mount.claim))??;
@@ -63,7 +60,7 @@ pub fn introduced(
                         || contention(old, it.claim).is_some_and(|it| it.0 == mode)
                 })
         };
-        let pvcs = PvcGroup { names: PvcNames::one(mount.claim), size: claim.size };
+        let pvcs = PvcGroup::one(mount.claim, claim.size);
         (!base.is_some_and(was_so))
             .then(|| describe(head, overlap, mode).causes(causes).pvcs([pvcs]))
     };
@@ -77,10 +74,8 @@ impl Overlap {
         if replicas > 1 && object.group() == Kind::DEPLOYMENT.group {
             return Some(Self::Replicas);
         }
-        let count = |key: &str, round: fn(u64) -> u64| match root
-            .at("spec.strategy.rollingUpdate")
-            .and_then(|it| it.get(key))
-        {
+        let rolling = root.at("spec.strategy.rollingUpdate");
+        let count = |key: &str, round: fn(u64) -> u64| match rolling.and_then(|it| it.get(key)) {
             Some(written) => scaled(written, 1, round),
             None => Some(round(DEFAULT_SHARE)),
         };
@@ -101,7 +96,10 @@ fn contention(workload: &ModelledObject<'_>, name: &str) -> Option<(Mode, PvcSpe
     if are_all("ReadWriteOncePod") {
         return Some((Mode::OnePod, claim));
     }
-    let spec = &workload.model.pods.as_ref().filter(|_| are_all("ReadWriteOnce"))?.spec;
+    if !are_all("ReadWriteOnce") {
+        return None;
+    }
+    let spec = &workload.model.pods.as_ref()?.spec;
     let is_spread = has_term_for_itself(workload.object, spec, "podAntiAffinity");
     let is_together =
         has_term_for_itself(workload.object, spec, "podAffinity") || is_on_one_node(spec);
@@ -163,8 +161,8 @@ fn describe(head: &ModelledObject<'_>, overlap: Overlap, mode: Mode) -> Predicti
                      never start"
                 ),
             };
-            let warning = Prediction::new(Rule::RolloutMayHang, sentence);
-            warning.effect(Effect::Hazard).assuming([Assumption::AttachesToOneNode])
+            Prediction::hazard(Rule::RolloutMayHang, sentence)
+                .assuming([Assumption::AttachesToOneNode])
         }
     };
     prediction.help(match overlap {

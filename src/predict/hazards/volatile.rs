@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::common::yaml::{Edit, Entry, Node, Segment};
 use crate::model::k8s::Kind;
-use crate::model::outcome::{Effect, Prediction};
+use crate::model::outcome::Prediction;
 use crate::model::rules::Rule;
 use crate::model::storage::OwnedPvcs;
 use crate::predict::controllers::ModelledObject;
@@ -21,6 +21,9 @@ const VERSION_KEYS: [&str; 5] = [
 
 /// In an existing StatefulSet the same edit is refused at once, so only new ones are looked at.
 pub fn volatile_template(head: &ModelledObject<'_>) -> Option<Prediction> {
+    if !head.object.is(Kind::STATEFUL_SET) || head.deployment.has_known_templates {
+        return None;
+    }
     let is_volatile = |entry: &&Entry| {
         let has_digit =
             entry.node.value.scalar().unwrap_or_default().contains(|c: char| c.is_ascii_digit());
@@ -30,9 +33,7 @@ pub fn volatile_template(head: &ModelledObject<'_>) -> Option<Prediction> {
             || (VERSION_KEYS.contains(&&*entry.key) && has_digit)
     };
     let mut causes = Vec::new();
-    for OwnedPvcs { claim, .. } in
-        head.model.volumes.iter().filter(|_| head.object.is(Kind::STATEFUL_SET))
-    {
+    for OwnedPvcs { claim, .. } in &head.model.volumes {
         for map in ["metadata.labels", "metadata.annotations"] {
             let entries = claim.decoded.written.at(map).map_or(&[][..], Node::entries);
             causes.extend(entries.iter().filter(is_volatile).map(|entry| {
@@ -48,12 +49,9 @@ pub fn volatile_template(head: &ModelledObject<'_>) -> Option<Prediction> {
         head.object,
     );
     (!causes.is_empty()).then(|| {
-        Prediction::new(Rule::VolatileClaimTemplate, headline)
-            .effect(Effect::Hazard)
-            .causes(causes)
-            .help(
-                "Take it out before the first sync: afterwards, removing it is refused too. Keep \
-                 to labels that never change, such as those of the selector.",
-            )
+        Prediction::hazard(Rule::VolatileClaimTemplate, headline).causes(causes).help(
+            "Take it out before the first sync: afterwards, removing it is refused too. Keep \
+             to labels that never change, such as those of the selector.",
+        )
     })
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::common::Side;
-use crate::common::yaml::{Difference, Edit, Node, edits};
+use crate::common::yaml::Node;
 use crate::compare::index::Pair;
 use crate::input::live::{ClusterSnapshot, LiveClaim, Presence, Quota};
 use crate::model::k8s::{Kind, Object, Quantity};
@@ -14,6 +14,7 @@ use crate::predict::controllers::{ModelledObject, ObjectContext, refused};
 
 const QUOTA: &str = "ResourceQuota";
 const LIMIT_RANGE: &str = "LimitRange";
+const RAISE_LIMIT: &str = "Raise that limit first, or ask for less.";
 const SIZE: &str = "spec.resources.requests.storage";
 
 /// What the objects before have taken of each quota, by cluster, namespace, quota and resource.
@@ -31,17 +32,18 @@ struct Request {
 
 impl Admission {
     /// `outcome` is what a plain apply does if nothing here stops it.
-    pub fn apply(&mut self, pair: &Pair<ModelledObject<'_>>, outcome: Outcome) -> Outcome {
+    pub fn apply(&mut self, pair: &Pair<ModelledObject<'_>>, mut outcome: Outcome) -> Outcome {
         let Some(head) = pair.head().filter(|it| it.live.is_some() && outcome.is_applied()) else {
             return outcome;
         };
-        let mut outcome = outcome;
         if head.object.is(Kind::STATEFUL_SET) {
             outcome.predictions.extend(self.of_set(pair.base(), head));
         } else if head.object.is(Kind::PVC)
             && let Some(own) = self.of_claim(pair.base(), head)
         {
-            outcome.predictions.retain(|_| own.effects.is_empty());
+            if !own.effects.is_empty() {
+                outcome.predictions.clear();
+            }
             outcome.predictions.push(own.pvcs(head.model.pvcs()));
         }
         outcome
@@ -56,14 +58,9 @@ impl Admission {
         let size = claim.size?;
         let (request, causes, live) = match (head.live?.claim(object, &object.name), base) {
             (Presence::Found(live), Some(base)) => {
-                let changes = edits(Difference::between("", &base.object.root, &object.root));
-                let causes: Vec<Cause> = changes.into_iter().map(Cause::from).collect();
-                let storage = size.beyond(live.size?);
-                (
-                    Request { class: live.class.clone(), size, storage, new_claims: 0 },
-                    causes,
-                    Some(live),
-                )
+                let causes = base.object.differences(object).into_iter().map(|it| it.edit.into());
+                let (class, storage) = (live.class.clone(), size.beyond(live.size?));
+                (Request { class, size, storage, new_claims: 0 }, causes.collect(), Some(live))
             }
             (Presence::Absent, _) => {
                 (Request::of(head, claim, 1)?, vec![Cause::addition(object)], None)
@@ -72,9 +69,7 @@ impl Admission {
         };
         let refusal = (!causes.is_empty()).then(|| self.obstacle(head, &request))?;
         let refusal = refusal.map(|(reason, fact)| {
-            refused(object, Refusal::Forbidden, &reason)
-                .assuming([fact])
-                .help("Raise that limit first, or ask for less.")
+            refused(object, Refusal::Forbidden, &reason).assuming([fact]).help(RAISE_LIMIT)
         });
         Some(refusal.or_else(|| helm_conflict(base?, head, live?))?.causes(causes))
     }
@@ -84,10 +79,10 @@ impl Admission {
         base: Option<&ModelledObject<'_>>,
         head: &ModelledObject<'_>,
     ) -> Option<Prediction> {
-        let (snapshot, object) = (head.live?, head.object);
-        let count = base.and_then(|it| Edit::at("spec.replicas", &it.object.root, &object.root));
+        let (snapshot, object) = (head.live.filter(|it| it.has_any(&Kind::PVC))?, head.object);
+        let count = base.and_then(|it| it.object.edit(object, "spec.replicas"));
         let cause = count.map(Cause::from).or(base.is_none().then(|| Cause::addition(object)))?;
-        head.model.volumes.iter().filter(|_| snapshot.has_any(&Kind::PVC)).find_map(|volume| {
+        head.model.volumes.iter().find_map(|volume| {
             let mut missing = Vec::from_iter(volume.pvcs());
             for claim in snapshot.claims_of(object, &volume.names) {
                 PvcGroup::remove(&mut missing, &claim.group().names);
@@ -97,12 +92,7 @@ impl Admission {
             let sentence =
                 format!("{object} will not get all its pods, as their PVCs are refused: {reason}");
             let stalled = Prediction::stalled(Intent::Unintended, sentence).causes([cause.clone()]);
-            Some(
-                stalled
-                    .pvcs(missing)
-                    .assuming([fact])
-                    .help("Raise that limit first, or ask for less."),
-            )
+            Some(stalled.pvcs(missing).assuming([fact]).help(RAISE_LIMIT))
         })
     }
 
@@ -112,10 +102,8 @@ impl Admission {
         let contents = snapshot.beside(head.object)?;
         for limit in &contents.size_limits {
             let written = |range: &Node| {
-                let own = range
-                    .items_at("spec.limits")
-                    .iter()
-                    .filter(|it| it.text_at("type") == Some(&Kind::PVC.name));
+                let limits = range.items_at("spec.limits").iter();
+                let own = limits.filter(|it| it.text_at("type") == Some(&Kind::PVC.name));
                 own.filter_map(|it| it.filled_at("max.storage")?.parse().ok()).min()
             };
             let most = after_sync(head, LIMIT_RANGE, &limit.name, limit.most, written);
@@ -124,19 +112,14 @@ impl Admission {
                 return Some((reason, Fact::Limit(LIMIT_RANGE, limit.name.clone())));
             }
         }
-        let mut taken = Vec::new();
+        let (cluster, mut taken) = (std::ptr::from_ref(snapshot), Vec::new());
         for Quota { name, resources } in &contents.quotas {
             for (resource, more) in request.amounts() {
                 let Some((used, hard)) = resources.get(&resource) else { continue };
                 let written =
                     |quota: &Node| quota.at("spec.hard")?.get(&resource)?.scalar()?.parse().ok();
                 let Some(hard) = after_sync(head, QUOTA, name, *hard, written) else { continue };
-                let key = (
-                    std::ptr::from_ref(snapshot),
-                    namespace.to_owned(),
-                    name.clone(),
-                    resource.clone(),
-                );
+                let key = (cluster, namespace.to_owned(), name.clone(), resource.clone());
                 let used = *self.0.get(&key).unwrap_or(used);
                 let total = Quantity::total([(used, 1), (more, 1)])?;
                 if total > hard && total > used {
@@ -205,7 +188,7 @@ fn helm_conflict(
 ) -> Option<Prediction> {
     let (deployer, object) = (&head.deployment.deployer, head.object);
     let is_helms = deployer.is_helm_by_hand() && deployer.is_applied_by_helm(object);
-    let was_resized = Edit::at(SIZE, &base.written.root, &base.object.root).is_some();
+    let was_resized = base.written.edit(base.object, SIZE).is_some();
     if !is_helms || !was_resized || head.model.volumes.first()?.claim.size == live.size {
         return None;
     }

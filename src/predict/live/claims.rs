@@ -74,12 +74,8 @@ pub fn reused(pair: &Pair<ModelledObject<'_>>) -> Option<Prediction> {
             }
         };
         let prediction = Prediction::ignored(Intent::Unintended, sentence).causes([cause]);
-        Some(
-            prediction
-                .pvcs(claims.into_iter().map(LiveClaim::group))
-                .assuming([Fact::Claims])
-                .help(help),
-        )
+        let pvcs = claims.into_iter().map(LiveClaim::group);
+        Some(prediction.pvcs(pvcs).assuming([Fact::Claims]).help(help))
     };
     let generated = head.model.volumes.iter().filter(|it| it.origin == Origin::Generated);
     generated.filter_map(predict).reduce(Prediction::merge)

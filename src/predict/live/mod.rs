@@ -42,9 +42,8 @@ pub fn adjust(pair: &Pair<ModelledObject<'_>>, outcome: &mut Outcome) {
 
 const MORE_THAN_GIT: &str = "live";
 
-/// `in_git` are the object's predictions with no snapshot. One that stays the same keeps its
-/// fingerprint, so that an acceptance holds with and without a snapshot. `trigger` is what starts
-/// the sync.
+/// Bases a fingerprint on git alone, so that an acceptance holds with and without a snapshot.
+/// `in_git` are the object's predictions with no snapshot, and `trigger` is what starts the sync.
 pub fn keep_to_git(
     prediction: &mut Prediction,
     in_git: &[Prediction],

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::common::yaml::{Entry, FieldPath, Node, Segment, Value, is_placeholder};
+use crate::common::yaml::{Edit, Entry, FieldPath, Node, Segment, Value, is_placeholder};
 use crate::compare::Lifecycle;
 use crate::compare::index::{Deployed, Pair};
 use crate::input::live::{ClusterSnapshot, LiveClaim, LiveSet, MARKS, Meta, Presence};
@@ -82,7 +82,8 @@ impl<'a> Overlay<'a> {
             _ if object.is(Kind::PVC) => {
                 snapshot.claim(object, &object.name).map(|live| trees.take_claim(live))
             }
-            _ => match trees.take_other(object, snapshot).filter(|_| written.base().is_some()) {
+            _ if written.base().is_none() => return Self::none(written),
+            _ => match trees.take_other(object, snapshot) {
                 Some(meta) => Presence::Found(meta),
                 None => return Self::none(written),
             },
@@ -163,15 +164,18 @@ impl Trees {
             return;
         }
         let is_unwritten = written(&self.base).is_none();
-        self.head = self
-            .head
-            .take()
-            .map(|it| if is_unwritten && written(&it).is_none() { set(&it) } else { it });
+        if is_unwritten && self.head.as_ref().and_then(written).is_none() {
+            self.head = self.head.as_ref().map(set);
+        }
         self.base = set(&self.base);
     }
 
     fn note(&mut self, field: impl ToString, live: Option<String>) {
         self.differences.push((field.to_string(), live.unwrap_or("(none)".into())));
+    }
+
+    fn note_edit(&mut self, edit: &Edit) {
+        self.note(&edit.subject, edit.new.as_ref().map(ToString::to_string));
     }
 
     fn take_field(&mut self, field: &str, live: Option<&Node>, default: &str) {
@@ -229,12 +233,9 @@ impl Trees {
     /// A field that git never wrote stays as it is, and so is left out.
     fn take_claim<'s>(&mut self, live: &'s LiveClaim) -> Option<&'s Meta> {
         let spec = self.nowhere.with_json(&json!(live.spec));
-        let is_written = |key: &str| {
-            [Some(&self.base), self.head.as_ref()]
-                .into_iter()
-                .flatten()
-                .any(|it| it.at("spec").is_some_and(|it| it.get(key).is_some()))
-        };
+        let roots = || std::iter::once(&self.base).chain(&self.head);
+        let is_written =
+            |key: &str| roots().any(|it| it.at("spec").and_then(|it| it.get(key)).is_some());
         let entries = spec.entries().iter().filter(|it| is_written(&it.key)).cloned();
         let stored = self.base.with("spec", Some(spec.with_value(Value::Map(entries.collect()))));
         let claims = [&self.base, &stored].map(|it| PvcSpec::read("", it).ok());
@@ -242,8 +243,7 @@ impl Trees {
         for own in edits {
             let field = FieldPath(own.path.0.iter().take(2).cloned().collect());
             self.put(&field, field.follow(&stored).cloned());
-            let [_, shown] = own.edit.shown();
-            self.note(&own.edit.subject, shown.filter(|_| own.edit.new.is_some()));
+            self.note_edit(&own.edit);
         }
         Some(&live.meta)
     }
@@ -299,10 +299,7 @@ impl Trees {
             return;
         }
         self.base = self.base.with_at(TEMPLATES, live);
-        for edit in edits {
-            let [_, shown] = edit.shown();
-            self.note(&edit.subject, shown.filter(|_| edit.new.is_some()));
-        }
+        edits.iter().for_each(|edit| self.note_edit(edit));
     }
 
     /// An annotation's value is known only where git has the same.

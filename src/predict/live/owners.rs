@@ -10,7 +10,11 @@ use crate::model::storage::{
 use crate::predict::controllers::{ModelledObject, ObjectContext};
 
 fn live_set<'a>(context: &ObjectContext<'a>) -> Option<&'a LiveSet> {
-    context.live.filter(|_| context.object.is(Kind::STATEFUL_SET))?.set(context.object).found()
+    if context.object.is(Kind::STATEFUL_SET) {
+        context.live?.set(context.object).found()
+    } else {
+        None
+    }
 }
 
 /// Splits off the PVCs that will not do what the policy says, and adds those that a scale-down
@@ -27,7 +31,7 @@ pub fn by_owners(context: &ObjectContext<'_>, model: Model) -> Model {
             let own =
                 contents.claims_from(stem).filter(|it| it.is_owned_only_by(&set.meta.uid) == goes);
             let names = own.map(|it| PvcNames::one(&it.name)).filter(|it| it.stem() == stem);
-            names.filter_map(|it| it.ordinals()?.ranges().first().cloned()).collect()
+            names.filter_map(|it| it.ordinals()?.ranges().next().cloned()).collect()
         };
         let current = volume.names.ordinals().cloned().unwrap_or_default();
         let (deleted, kept) = (ordinals(true), ordinals(false).shared_with(&current));
@@ -64,8 +68,7 @@ pub fn spare_shared(base: &ModelledObject<'_>, outcome: &mut Outcome) {
         shared.iter().for_each(|it| PvcGroup::remove(&mut release.pvcs, &it.names));
         let clause = format!("{} scales down, and they have another owner", base.object);
         spared.push(
-            ReleasedPvcs::because(Rule::ClaimsOrphaned, clause)
-                .effect(Effect::Orphaned(Orphaning::Chosen))
+            ReleasedPvcs::because(Effect::Orphaned(Orphaning::Chosen), clause)
                 .causes(release.causes.clone())
                 .pvcs(shared)
                 .assuming([Fact::Owners])

@@ -1,7 +1,7 @@
 //! A PVC that is deleted stays for as long as a scheduled pod names it.
 
 use crate::common::listed;
-use crate::common::yaml::{Difference, Edit, edits};
+use crate::common::yaml::{Difference, edits};
 use crate::input::live::{LiveClaim, LivePod};
 use crate::model::k8s::{Kind, Object};
 use crate::model::outcome::{Cause, Deletion, Effect, Fact, Intent, Outcome, Prediction};
@@ -54,14 +54,14 @@ pub fn released_with_pods(pair: &Entry<'_>, outcome: &mut Outcome) {
     let (object, head) = (base.object, pair.head());
     let is_kept = |claim: &LiveClaim| {
         let mut used = head.filter(is_running).into_iter().flat_map(|it| it.model.used());
-        used.any(|it| it.shared_with(&PvcNames::one(&claim.name)).is_some())
+        used.any(|it| it.overlaps(&PvcNames::one(&claim.name)))
     };
     let claims = base.model.used().flat_map(|names| snapshot.claims_of(object, &names));
     let pvcs: Vec<_> =
         claims.filter(|it| it.meta.is_terminating && !is_kept(it)).map(LiveClaim::group).collect();
     let cause = match head {
         None => Some(Cause::removal(object)),
-        Some(head) => Edit::at("spec.replicas", &object.root, &head.object.root).map(Cause::from),
+        Some(head) => object.edit(head.object, "spec.replicas").map(Cause::from),
     };
     let Some(cause) = cause else { return };
     if pvcs.is_empty() {
@@ -91,15 +91,20 @@ pub fn held_by_pods(objects: &[Entry<'_>], outcomes: &mut [Outcome]) {
     for (pair, outcome) in objects.iter().zip(outcomes) {
         let Some(base) = pair.base().filter(|it| it.object.is_namespaced()) else { continue };
         let Some(contents) = base.live.and_then(|it| it.beside(base.object)) else { continue };
-        let held = outcome.predictions.iter().filter(|it| it.deletes()).find_map(|deletion| {
-            let goes = |name: &&String| deletion.pvcs.iter().any(|it| it.names.shared_with(&PvcNames::one(name)).is_some());
+        let mut deletions = outcome.predictions.iter().filter(|it| it.deletes());
+        let held = deletions.find_map(|deletion| {
+            let goes = |name: &&String| {
+                deletion.pvcs.iter().any(|it| it.names.overlaps(&PvcNames::one(name)))
+            };
             let holds = |pod: &&LivePod| {
-                pod.is_scheduled && pod.mounted.iter().filter(goes).any(|it| !ends(pod, it, pair, objects))
+                pod.is_scheduled
+                    && pod.mounted.iter().filter(goes).any(|it| !ends(pod, it, pair, objects))
             };
             let pods: Vec<_> = contents.pods.iter().filter(holds).collect();
             let names = pods.iter().flat_map(|it| &it.mounted).filter(goes);
             let sentence = format!(
-                "The deletion will hang, with the PVC Terminating, for as long as the pod {} exists",
+                "The deletion will hang, with the PVC Terminating, for as long as the pod {} \
+                 exists",
                 listed(pods.iter().take(3).map(|it| it.name.as_str()))
             );
             (!pods.is_empty()).then(|| {

@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use super::installation::{Installation, Template};
 use crate::common::yaml::{Difference, Edit, FieldPath, diff};
 use crate::model::outcome::{Deletion, Effect, Orphaning, ReleasedPvcs};
-use crate::model::rules::Rule;
 use crate::model::storage::{PvcGroup, PvcSpec, RetentionPolicy};
-use crate::predict::controllers::deletion::orphaning;
+use crate::predict::controllers::deletion::effect_of;
 use crate::predict::controllers::retaining::cleanup_by_hand;
 
 pub const MISPLACED: &str =
@@ -70,12 +69,8 @@ pub fn naming_edits(old: &Installation<'_>, new: &Installation<'_>) -> Vec<Edit>
 }
 
 pub fn released_pvcs(old: &Installation<'_>, new: &Installation<'_>) -> Vec<ReleasedPvcs> {
-    let arriving: Vec<_> = new
-        .hosts
-        .iter()
-        .filter(|(pod, _)| !old.hosts.contains_key(*pod))
-        .map(|(_, it)| &it.shard)
-        .collect();
+    let new_hosts = new.hosts.iter().filter(|(pod, _)| !old.hosts.contains_key(*pod));
+    let arriving: Vec<_> = new_hosts.map(|(_, host)| &host.shard).collect();
     let has_shard = |installation: &Installation<'_>, shard: &(String, String)| {
         installation.hosts.values().any(|host| host.shard == *shard)
     };
@@ -94,11 +89,9 @@ pub fn released_pvcs(old: &Installation<'_>, new: &Installation<'_>) -> Vec<Rele
             None if has_new_shard => Departure::Renamed,
             None => Departure::ShardRemoved,
         };
-        groups
-            .entry((departure, &template.claim.name))
-            .or_insert((template, vec![]))
-            .1
-            .push(template.pvcs(pod));
+        let (_, pvcs) =
+            groups.entry((departure, &template.claim.name)).or_insert((template, vec![]));
+        pvcs.push(template.pvcs(pod));
     }
     let causes = if groups.is_empty() { vec![] } else { naming_edits(old, new) };
     let released = groups.into_iter().map(|((departure, _), (template, pvcs))| {
@@ -125,23 +118,22 @@ fn release(departure: Departure, template: &Template, new: &Installation<'_>) ->
         Departure::ReplicaRemoved => format!("{object} loses a replica"),
     };
     let is_scale_down = matches!(departure, Departure::ShardRemoved | Departure::ReplicaRemoved);
+    let because = if is_scale_down { ReleasedPvcs::scaled_down } else { ReleasedPvcs::because };
     let is_cleanup_off = new.is_cleanup_off();
     if is_cleanup_off
         || departure == Departure::Displaced
         || template.retention.policy == RetentionPolicy::Kept
     {
-        let orphaning = match departure {
-            Departure::Swapped | Departure::Displaced | Departure::Renamed => Orphaning::Replaced,
-            _ if is_cleanup_off => Orphaning::Chosen,
-            _ => orphaning(&template.retention),
+        let effect = match departure {
+            Departure::Swapped | Departure::Displaced | Departure::Renamed => {
+                Effect::Orphaned(Orphaning::Replaced)
+            }
+            _ if is_cleanup_off => Effect::Orphaned(Orphaning::Chosen),
+            _ => effect_of(&template.retention, false),
         };
-        return ReleasedPvcs::because(
-            if is_scale_down { Rule::ScaledDown } else { Rule::ClaimsOrphaned },
-            clause,
-        )
-        .effect(Effect::Orphaned(orphaning))
-        .help("Restoring the name mounts the PVCs again.")
-        .help(cleanup_by_hand("Then delete them by hand, and drop their replicas from Keeper."));
+        return because(effect, clause).help("Restoring the name mounts the PVCs again.").help(
+            cleanup_by_hand("Then delete them by hand, and drop their replicas from Keeper."),
+        );
     }
 
     let next = new.templates.get(name);
@@ -165,10 +157,6 @@ fn release(departure: Departure, template: &Template, new: &Installation<'_>) ->
     };
     let keep = "To keep the PVCs, sync `reclaimPolicy: Retain` in an earlier commit, and check \
                 their label.";
-    ReleasedPvcs::because(
-        if is_scale_down { Rule::ScaledDown } else { Rule::ClaimsDeleted },
-        clause,
-    )
-    .effect(Effect::Deleted(if is_meant { Deletion::Expected } else { Deletion::Loss }))
-    .help([note, first, Some(keep)].into_iter().flatten().collect::<Vec<_>>().join(" "))
+    because(Effect::Deleted(if is_meant { Deletion::Expected } else { Deletion::Loss }), clause)
+        .help([note, first, Some(keep)].into_iter().flatten().collect::<Vec<_>>().join(" "))
 }

@@ -11,8 +11,8 @@ use crate::common::yaml::{FieldPath, Node};
 use crate::common::{Problem, extend_unique};
 use crate::model::k8s::{Version, count_at};
 use crate::model::storage::{
-    Model, Origin, OwnedPvcs, PvcGroup, PvcNames, PvcSpec, Retention, RetentionField,
-    RetentionPolicy, Ties, name_of,
+    Model, Origin, OwnedPvcs, PvcGroup, PvcSpec, Retention, RetentionField, RetentionPolicy, Ties,
+    name_of,
 };
 use crate::predict::controllers::context::ObjectContext;
 
@@ -56,11 +56,8 @@ pub struct Host {
 
 /// A claim template as the operator takes it, with its name beside `metadata`.
 pub fn claim(node: &Node) -> Result<PvcSpec, Problem> {
-    let name = name_of(node).to_owned();
-    Ok(PvcSpec {
-        name: name.clone(),
-        ..PvcSpec::read(FieldPath::from(TEMPLATES).item(&name), node)?
-    })
+    let claim = PvcSpec::read(FieldPath::from(TEMPLATES).item(name_of(node)), node)?;
+    Ok(PvcSpec { name: name_of(node).to_owned(), ..claim })
 }
 
 impl<'a> Installation<'a> {
@@ -81,35 +78,25 @@ impl<'a> Installation<'a> {
         let defaults =
             if has_management { self.spec.at("defaults.storageManagement") } else { None };
         let setting = |key| {
-            [Some(node), defaults]
-                .into_iter()
-                .flatten()
-                .find_map(|holder| holder.get(key).filter(|it| it.text() != Some("")))
+            let mut holders = std::iter::once(node).chain(defaults);
+            holders.find_map(|holder| holder.get(key).filter(|it| it.text() != Some("")))
         };
-        let is_operators =
-            has_management && setting("provisioner").and_then(Node::text) == Some("Operator");
-        Ok(Template {
-            claim: claim(node)?,
-            provisioner: if is_operators {
-                Provisioner::Operator
-            } else {
-                Provisioner::StatefulSet
-            },
-            retention: if self.is_plain_keeper() {
-                Retention::always(RetentionPolicy::Kept)
-            } else {
-                let proof = "each must have the `reclaimPolicy` label";
-                let holder = match has_management && node.get("reclaimPolicy").is_none() {
-                    true => FieldPath::from("spec.defaults.storageManagement"),
-                    false => {
-                        FieldPath::from("spec.templates.volumeClaimTemplates").item(name_of(node))
-                    }
-                };
-                let field =
-                    RetentionField { proof, ..RetentionField::new(holder.at("reclaimPolicy")) };
-                Retention::read(field, setting("reclaimPolicy"), RetentionPolicy::Deleted)
-            },
-        })
+        let provisioner = match setting("provisioner").and_then(Node::text) {
+            Some("Operator") if has_management => Provisioner::Operator,
+            _ => Provisioner::StatefulSet,
+        };
+        let retention = if self.is_plain_keeper() {
+            Retention::always(RetentionPolicy::Kept)
+        } else {
+            let proof = "each must have the `reclaimPolicy` label";
+            let holder = match has_management && node.get("reclaimPolicy").is_none() {
+                true => FieldPath::from("spec.defaults.storageManagement"),
+                false => FieldPath::from(TEMPLATES).item(name_of(node)),
+            };
+            let field = RetentionField { proof, ..RetentionField::new(holder.at("reclaimPolicy")) };
+            Retention::read(field, setting("reclaimPolicy"), RetentionPolicy::Deleted)
+        };
+        Ok(Template { claim: claim(node)?, provisioner, retention })
     }
 
     fn laid_out_hosts(&self) -> Result<BTreeMap<String, Host>, Problem> {
@@ -161,9 +148,8 @@ impl<'a> Installation<'a> {
             cluster.map(|it| count_at(it, "layout.replicasCount")).transpose()?.flatten();
         let object = self.context.object;
         if replicas > Some(MAX_KEEPERS) {
-            return Err(Problem::new(format!("{object} has more than {MAX_KEEPERS} replicas"))
-                .help("Check `replicasCount`.")
-                .at(object.span()));
+            let message = format!("{object} has more than {MAX_KEEPERS} replicas");
+            return Err(object.problem(message, "Check `replicasCount`."));
         }
         let host = || Host {
             shard: Default::default(),
@@ -174,6 +160,11 @@ impl<'a> Installation<'a> {
         Ok((0..replicas.unwrap_or(1))
             .map(|ordinal| (format!("{}-{ordinal}", object.name), host()))
             .collect())
+    }
+
+    /// The claim template as the installation itself writes it, before any merge.
+    pub fn own_template(&self, name: &str) -> Option<&'a Node> {
+        self.context.object.root.items_at(TEMPLATES).iter().find(|it| name_of(it) == name)
     }
 
     pub fn is_keeper(&self) -> bool {
@@ -236,9 +227,6 @@ impl<'a> Installation<'a> {
 
 impl Template {
     pub fn pvcs(&self, pod: &str) -> PvcGroup {
-        PvcGroup {
-            names: PvcNames::one(&format!("{}-{pod}", self.claim.name)),
-            size: self.claim.size,
-        }
+        PvcGroup::one(&format!("{}-{pod}", self.claim.name), self.claim.size)
     }
 }

@@ -20,9 +20,9 @@ pub struct HostLayout<'a> {
 }
 
 /// Where a host stands, with the entries that describe it.
-struct Position<'a> {
-    cluster: Part<'a>,
-    shard: Part<'a>,
+struct Position<'a, 'p> {
+    cluster: &'p Part<'a>,
+    shard: &'p Part<'a>,
     replica: Part<'a>,
     /// The host's own entries, under its shard and under its replica.
     entries: [Option<&'a Node>; 2],
@@ -30,7 +30,6 @@ struct Position<'a> {
     serials: [usize; 2],
 }
 
-#[derive(Clone)]
 struct Part<'a> {
     index: usize,
     name: String,
@@ -41,13 +40,9 @@ impl<'a> Part<'a> {
     /// An entry with no name takes its index.
     fn of(list: &'a [Node], index: usize) -> Self {
         let entry = list.get(index);
-        let name = entry.and_then(written_name).unwrap_or_else(|| index.to_string());
+        let name = entry.and_then(|it| it.filled_at("name")).unwrap_or_else(|| index.to_string());
         Self { index, name, entry }
     }
-}
-
-fn written_name(entry: &Node) -> Option<String> {
-    entry.filled_at("name")
 }
 
 /// `prefix` is `chi` or `chk`.
@@ -60,7 +55,8 @@ pub fn hosts<'a>(
     let mut hosts = Vec::new();
     for index in 0..clusters.len().max(1) {
         let entry = clusters.get(index);
-        let name = entry.map_or(Some("cluster".to_owned()), written_name).unwrap_or_default();
+        let name =
+            entry.map_or(Some("cluster".to_owned()), |it| it.filled_at("name")).unwrap_or_default();
         let cluster = Part { index, name, entry };
         let list = |key| entry.map_or(&[][..], |it| it.items_at(key));
         let (shards, replicas) = (list("layout.shards"), list("layout.replicas"));
@@ -68,30 +64,20 @@ pub fn hosts<'a>(
         let replica_count = extent(entry, "replicas", shards)?;
         let first = hosts.len();
         for shard in (0..shard_count).map(|index| Part::of(shards, index)) {
-            let own = shard
-                .entry
-                .map(|it| own_extent(it, "replicas"))
-                .transpose()?
-                .filter(|count| *count > 0);
-            for replica in (0..own.unwrap_or(replica_count)).map(|index| Part::of(replicas, index))
-            {
+            let own = shard.entry.map(|it| own_extent(it, "replicas")).transpose()?;
+            let count = own.filter(|count| *count > 0).unwrap_or(replica_count);
+            for replica in (0..count).map(|index| Part::of(replicas, index)) {
                 if hosts.len() == MAX_HOSTS {
-                    return Err(Problem::new(format!("{object} has more than {MAX_HOSTS} hosts"))
-                        .help("Check `shardsCount` and `replicasCount`.")
-                        .at(object.span()));
+                    let message = format!("{object} has more than {MAX_HOSTS} hosts");
+                    return Err(object.problem(message, "Check `shardsCount` and `replicasCount`."));
                 }
                 let entries = [
                     shard.entry.and_then(|it| it.items_at("replicas").get(replica.index)),
                     replica.entry.and_then(|it| it.items_at("shards").get(shard.index)),
                 ];
                 let serials = [hosts.len(), hosts.len() - first];
-                let position = Position {
-                    cluster: cluster.clone(),
-                    shard: shard.clone(),
-                    replica,
-                    entries,
-                    serials,
-                };
+                let position =
+                    Position { cluster: &cluster, shard: &shard, replica, entries, serials };
                 hosts.push(position.host(object, spec, prefix, shards.is_empty()));
             }
         }
@@ -114,7 +100,7 @@ fn own_extent(holder: &Node, axis: &str) -> Result<usize, Problem> {
     Ok(count.filter(|count| *count > 0).unwrap_or(holder.items_at(axis).len()))
 }
 
-impl<'a> Position<'a> {
+impl<'a> Position<'a, '_> {
     fn host(
         &self,
         object: &Object,
@@ -150,7 +136,7 @@ impl<'a> Position<'a> {
     fn name(&self) -> String {
         let (shard, replica) = (self.shard.index, self.replica.index);
         let generated = [shard.to_string(), replica.to_string(), format!("{shard}-{replica}")];
-        let written = self.entries.into_iter().flatten().find_map(written_name);
+        let written = self.entries.into_iter().flatten().find_map(|it| it.filled_at("name"));
         written
             .filter(|name| !generated.contains(name))
             .unwrap_or_else(|| format!("{}-{}", self.shard.name, self.replica.name))

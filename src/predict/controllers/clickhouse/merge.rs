@@ -19,11 +19,8 @@ pub fn merged_spec(context: &ObjectContext<'_>) -> Node {
     let shared = shared_templates(context);
     let layers: Vec<&Object> = shared.iter().chain([object]).collect();
     let last_wins = |section: &dyn Fn(&Object) -> Option<&Node>| {
-        layers
-            .iter()
-            .filter_map(|layer| section(layer))
-            .cloned()
-            .reduce(|earlier, later| fill(&later, &earlier))
+        let sections = layers.iter().filter_map(|layer| section(layer)).cloned();
+        sections.reduce(|earlier, later| fill(&later, &earlier))
     };
 
     let mut templates = own.with_value(Value::Null);
@@ -31,8 +28,7 @@ pub fn merged_spec(context: &ObjectContext<'_>) -> Node {
         let lists: Vec<&Node> =
             layers.iter().filter_map(|it| it.root.at("spec.templates")?.get(list)).collect();
         let items = merge_by_name(lists.iter().flat_map(|it| it.items()), version);
-        templates = templates
-            .with(list, lists.last().map(|last| last.with_value(Value::List(items.into()))));
+        templates = templates.with(list, lists.last().map(|last| last.with_items(items)));
     }
     let configuration = layers.iter().rev().find_map(|layer| {
         layer.root.at("spec.configuration").filter(|it| it.get("clusters").is_some())
@@ -53,7 +49,8 @@ fn reconcile_section(layer: &Object, version: Version) -> Option<&Node> {
     }
 }
 
-/// The automatic ones by namespace and name, then those of `useTemplates`. Missing ones aside.
+/// The templates that an installation gets: the automatic ones by namespace and name, then those
+/// of `useTemplates` that exist.
 pub fn shared_templates(context: &ObjectContext<'_>) -> Vec<Object> {
     let (object, version) = (context.object, context.config.version(&OPERATOR));
     if !object.is(INSTALLATION) {
@@ -90,10 +87,8 @@ fn is_deployed_with(template: &Object, installation: &Object) -> bool {
 }
 
 fn is_automatic(template: &Object) -> bool {
-    template
-        .root
-        .text_at("spec.templating.policy")
-        .is_some_and(|it| it.eq_ignore_ascii_case("auto"))
+    let policy = template.root.text_at("spec.templating.policy");
+    policy.is_some_and(|it| it.eq_ignore_ascii_case("auto"))
 }
 
 fn merge_by_name<'a>(items: impl Iterator<Item = &'a Node>, version: Version) -> Vec<Node> {
@@ -122,9 +117,7 @@ fn fill(winner: &Node, other: &Node) -> Node {
             let filled = own.iter().enumerate().map(|(index, item)| {
                 others.get(index).map_or_else(|| item.clone(), |other| fill(item, other))
             });
-            winner.with_value(Value::List(
-                filled.chain(others.iter().skip(own.len()).cloned()).collect(),
-            ))
+            winner.with_items(filled.chain(others.iter().skip(own.len()).cloned()))
         }
         _ if winner.is_null() || winner.text() == Some("") => other.clone(),
         _ => winner.clone(),

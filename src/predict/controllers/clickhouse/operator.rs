@@ -3,19 +3,17 @@
 use super::installation::Installation;
 use super::versions::{INSTALLATION, KEEPER};
 use super::{departures, merge, reconcile, schema};
-use crate::common::yaml::Edit;
 use crate::common::{Problem, listed};
-use crate::model::k8s::Kind;
+use crate::model::k8s::{Kind, Object};
 use crate::model::outcome::{Intent, Outcome, Prediction, Withholding};
 use crate::model::remedy::{Precondition, Step};
 use crate::model::rules::Rule;
 use crate::model::storage::Model;
 use crate::predict::controllers::adoption::{self, FoundPvcs};
-use crate::predict::controllers::context::{ModelledObject, ObjectContext};
-use crate::predict::controllers::controller::Controller;
+use crate::predict::controllers::context::{ModelledObject, ObjectContext, Removal};
+use crate::predict::controllers::controller::{Controller, Verdict};
 use crate::predict::controllers::deletion;
 use crate::predict::controllers::refusal::malformed;
-use crate::predict::controllers::removal::Removal;
 
 /// The controller of ClickHouse's installations and Keepers.
 pub struct Installations;
@@ -29,53 +27,22 @@ impl Controller for Installations {
         Ok(Installation::read(context)?.model())
     }
 
-    fn update(
-        &self,
-        base: &ModelledObject<'_>,
-        head: &ModelledObject<'_>,
-    ) -> Result<Outcome, Problem> {
+    fn update(&self, base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Verdict {
         if base.object.root == head.object.root {
             return Ok(Outcome::default());
         }
-        let outcome = match malformed(
-            head.object,
-            &schema::validation_errors(base.object),
-            &schema::validation_errors(head.object),
-        ) {
+        let [before, after] = [base, head].map(|it| schema::validation_errors(it.object));
+        let outcome = match malformed(head.object, &before, &after) {
             Some(refusal) => Outcome::of([refusal]),
-            None => {
-                let (old, new) = (Installation::read(base)?, Installation::read(head)?);
-                let mut outcome = reconcile::run(&old, &new);
-                if !departures::naming_edits(&old, &new).is_empty() {
-                    unseen_storage(base).into_iter().for_each(|problem| head.not_checked(problem));
-                }
-                if old.is_suspended() && !new.is_suspended() && head.model.has_storage() {
-                    outcome.predictions.push(resumed(base, head));
-                }
-                if new.is_suspended() {
-                    outcome.predictions.extend(reconcile::newly_retained(&old, &new));
-                    outcome.withheld(&Withholding::Suspended(head.object.full_name()))
-                } else {
-                    outcome
-                }
-            }
+            None => accepted(base, head)?,
         };
         Ok(outcome.assuming(merge::assumption(head)))
     }
 
-    fn create(
-        &self,
-        head: &ModelledObject<'_>,
-        existing: &[FoundPvcs<'_>],
-    ) -> Result<Outcome, Problem> {
-        let refusal = if head.model.has_storage() {
-            malformed(head.object, [], &schema::validation_errors(head.object))
-        } else {
-            None
-        };
-        Ok(refusal
-            .map_or_else(|| adoption::take_over(head, existing), |it| Outcome::of([it]))
-            .assuming(merge::assumption(head)))
+    fn create(&self, head: &ModelledObject<'_>, existing: &[FoundPvcs<'_>]) -> Verdict {
+        let errors =
+            if head.model.has_storage() { schema::validation_errors(head.object) } else { vec![] };
+        Ok(adoption::create(head, &errors, existing).assuming(merge::assumption(head)))
     }
 
     fn remove(&self, removal: &Removal<'_>) -> Outcome {
@@ -100,7 +67,7 @@ impl Controller for Installations {
                 );
             Outcome { is_withheld: true, ..Outcome::of([stalled]) }
         } else {
-            unseen_storage(base).into_iter().for_each(|problem| base.not_checked(problem));
+            note_unseen_storage(base, base);
             let mut outcome = deletion::delete(removal);
             for (release, volume) in outcome.released.iter_mut().zip(&base.model.volumes) {
                 if release.deletes() && departures::has_misplaced_policy(&volume.claim) {
@@ -113,31 +80,39 @@ impl Controller for Installations {
     }
 }
 
-/// The operator skips a template that it cannot find, but the cluster may well have it.
-fn unseen_storage(base: &ModelledObject<'_>) -> Option<Problem> {
-    let missing = merge::missing_templates(base);
-    (!missing.is_empty() && !base.model.has_storage()).then(|| {
-        let message = format!(
-            "{} may get its PVCs from the template {}, which is not in the repository",
-            base.object,
-            listed(missing)
-        );
-        Problem::new(message)
-            .help("Check with a copy of the template beside it.")
-            .at(base.object.span())
-    })
+/// An update that the CRD accepts.
+fn accepted(base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Verdict {
+    let (old, new) = (Installation::read(base)?, Installation::read(head)?);
+    let mut outcome = reconcile::run(&old, &new);
+    if !departures::naming_edits(&old, &new).is_empty() {
+        note_unseen_storage(base, head);
+    }
+    if new.is_suspended() {
+        outcome.predictions.extend(reconcile::newly_retained(&old, &new));
+        return Ok(outcome.withheld(&Withholding::Suspended(head.object.full_name())));
+    }
+    if old.is_suspended() && head.model.has_storage() {
+        outcome.predictions.push(resumed(base.object, head.object));
+    }
+    Ok(outcome)
 }
 
-fn resumed(base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Prediction {
-    Prediction::new(
-        Rule::DependsOnCluster,
-        format!(
-            "{} is resumed, which applies every change made while it was suspended",
-            head.object
-        ),
-    )
-    .causes(Edit::at("spec.suspend", &base.object.root, &head.object.root))
-    .help(
+/// The operator skips a template that it cannot find, but the cluster may well have it.
+fn note_unseen_storage(base: &ModelledObject<'_>, latest: &ObjectContext<'_>) {
+    let (object, missing) = (base.object, merge::missing_templates(base));
+    if !missing.is_empty() && !base.model.has_storage() {
+        let missing = listed(missing);
+        let message = format!(
+            "{object} may get its PVCs from the template {missing}, which is not in the repository"
+        );
+        latest.not_checked(object.problem(message, "Check with a copy of the template beside it."));
+    }
+}
+
+fn resumed(base: &Object, head: &Object) -> Prediction {
+    let sentence =
+        format!("{head} is resumed, which applies every change made while it was suspended");
+    Prediction::new(Rule::DependsOnCluster, sentence).causes(base.edit(head, "spec.suspend")).help(
         "To see them, run vctlint with `--base` set to the last revision before it was suspended.",
     )
 }

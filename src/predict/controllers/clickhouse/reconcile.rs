@@ -2,7 +2,7 @@
 //! that refuses an update by deleting it and creating it again.
 
 use super::departures::{self, naming_edits};
-use super::installation::{self, Host, Installation, Provisioner, TEMPLATES, Template};
+use super::installation::{self, Host, Installation, Provisioner, Template};
 use super::versions::{
     ACTIVE_REPLICAS_SPARED, ATTRIBUTES_CLASS, NEW_CLAIM_IS_DATA_LOSS, RECREATE_POLICY,
     SHRINK_IS_SKIPPED,
@@ -13,8 +13,7 @@ use crate::model::outcome::{
     Cause, Deletion, Effect, Intent, Outcome, Prediction, ReleasedPvcs, Restart, Subject,
 };
 use crate::model::remedy::{Requirement, Step};
-use crate::model::rules::Rule;
-use crate::model::storage::{PvcEdit, PvcField, RetentionPolicy, name_of, pvc_spec};
+use crate::model::storage::{PvcEdit, PvcField, RetentionPolicy, pvc_spec};
 use crate::predict::controllers::classes::Class;
 use crate::predict::controllers::pvc_response::{ExistingPvcs, PvcResponse};
 use crate::sync::argocd::Tracked;
@@ -66,28 +65,21 @@ impl Reconcile<'_> {
 
     fn template_edited(&self, before: &Template, after: &Template) -> Vec<Prediction> {
         let name = &before.claim.name;
-        let staying = self
-            .old
-            .hosts
-            .keys()
-            .filter(|pod| self.old.has_pvc(pod, name) && self.new.has_pvc(pod, name));
+        let staying = self.staying_hosts().map(|(pod, ..)| pod);
+        let staying =
+            staying.filter(|pod| self.old.has_pvc(pod, name) && self.new.has_pvc(pod, name));
         let pvcs = staying.map(|pod| before.pvcs(pod)).collect();
         let existing = ExistingPvcs { object: self.new.context.object, new: &after.claim, pvcs };
         let mut predictions = existing
             .predict(&edits(before, after), |edit| Some(self.receive(edit, before, &existing)));
         predictions.extend(existing.predict(&self.shadowed_edits(after), |_| {
             let reason = "a ClickHouseInstallationTemplate sets the same field, and wins";
-            Some(PvcResponse::ignored(
-                Intent::Unintended,
-                reason,
-                "Edit the shared template, or leave the field out of it.",
-            ))
+            let help = "Edit the shared template, or leave the field out of it.";
+            Some(PvcResponse::ignored(Intent::Unintended, reason, help))
         }));
-        predictions.extend(
-            misplaced_setting(before, after)
-                .filter(|_| !existing.pvcs.is_empty())
-                .map(|it| it.pvcs(existing.pvcs)),
-        );
+        if !existing.pvcs.is_empty() {
+            predictions.extend(misplaced_setting(before, after).map(|it| it.pvcs(existing.pvcs)));
+        }
         predictions
     }
 
@@ -119,7 +111,7 @@ impl Reconcile<'_> {
                 existing.by_hand(*field),
             ),
             PvcField::Grown | PvcField::Size => match Class::of(&before.claim, self.new.context) {
-                class if class.can_expand() => PvcResponse::applied(class.assumption()),
+                class if class.can_expand() => PvcResponse::applied(class.assumption.clone()),
                 class => failed(
                     &class.obstacle(),
                     format!("{} To retry, change `spec.taskID`.", class.remedy()).into(),
@@ -143,16 +135,8 @@ impl Reconcile<'_> {
 
     /// The installation's own edits that do not survive the merge.
     fn shadowed_edits(&self, merged: &Template) -> Vec<PvcEdit> {
-        let [before, after] = [self.old, self.new].map(|side| {
-            let own = side
-                .context
-                .object
-                .root
-                .items_at(TEMPLATES)
-                .iter()
-                .find(|it| name_of(it) == merged.claim.name);
-            installation::claim(own?).ok()
-        });
+        let [before, after] = [self.old, self.new]
+            .map(|side| installation::claim(side.own_template(&merged.claim.name)?).ok());
         let (Some(before), Some(after)) = (before, after) else { return vec![] };
         let lost = after.edits(&merged.claim);
         let mut edits = before.edits(&after);
@@ -163,7 +147,7 @@ impl Reconcile<'_> {
     /// The hosts whose StatefulSet has to be made again, and why.
     fn restart(&self) -> Option<Prediction> {
         let (old_object, object) = (self.old.context.object, self.new.context.object);
-        let differences = Difference::between("", &old_object.root, &object.root).into_iter();
+        let differences = old_object.differences(object).into_iter();
         let tags = diff::edits(differences.filter(|difference| {
             (difference.path.is_under("metadata.labels")
                 || difference.path.is_under("metadata.annotations"))
@@ -175,17 +159,12 @@ impl Reconcile<'_> {
         for (_, before, after) in self.staying_hosts() {
             let (old_list, new_list) =
                 (in_statefulset(self.old, before), in_statefulset(self.new, after));
-            let is_same_list = old_list
-                .iter()
-                .map(|it| &it.claim.name)
-                .eq(new_list.iter().map(|it| &it.claim.name));
-            let pairs = old_list.iter().filter_map(|old| {
-                Some((*old, *new_list.iter().find(|it| it.claim.name == old.claim.name)?))
-            });
-            let spec_edits: Vec<_> = pairs
-                .flat_map(|(old, new)| edits(old, new))
-                .filter(|it| it.field.is_spec())
-                .collect();
+            let is_same_list = old_list == new_list;
+            let shared = old_list.iter().filter(|name| new_list.contains(name));
+            let pairs = shared
+                .filter_map(|it| self.old.templates.get(*it).zip(self.new.templates.get(*it)));
+            let mut spec_edits: Vec<_> = pairs.flat_map(|(old, new)| edits(old, new)).collect();
+            spec_edits.retain(|it| it.field.is_spec());
             let only_gains = after.templates.len() > before.templates.len()
                 && before.templates.iter().all(|it| after.templates.contains(it));
             let counts_as_loss =
@@ -234,23 +213,17 @@ impl Reconcile<'_> {
         let aborts = self.new.version >= RECREATE_POLICY
             && self.new.spec.text_at("reconcile.statefulSet.recreate.onUpdateFailure")
                 == Some("abort");
+        let why = format!("made again, because {reason}");
         let prediction = if aborts {
-            Prediction::stalled(
-                Intent::Unintended,
-                format!(
-                    "The reconcile of {object} will abort: each StatefulSet must be made again, \
-                     because {reason}"
-                ),
-            )
-            .help("Set `onUpdateFailure: recreate` for this change.")
+            let headline =
+                format!("The reconcile of {object} will abort: each StatefulSet must be {why}");
+            Prediction::stalled(Intent::Unintended, headline)
+                .help("Set `onUpdateFailure: recreate` for this change.")
         } else {
-            let headline = format!(
-                "{} of {object} will restart: each StatefulSet is deleted and made again, because \
-                 {reason}",
-                counted(hosts, "host")
-            );
-            Prediction::new(Rule::PodsRecreated, headline)
-                .effect(Effect::Recreated(Restart::Disruptive))
+            let hosts = counted(hosts, "host");
+            let headline =
+                format!("{hosts} of {object} will restart: each StatefulSet is deleted and {why}");
+            Prediction::recreated(Restart::Disruptive, headline)
         };
         Some(prediction.causes(causes).causes(tags).advice(advice))
     }
@@ -299,26 +272,24 @@ impl Reconcile<'_> {
             let doomed =
                 doomed.filter(|it| purges_host && it.retention.policy == RetentionPolicy::Deleted);
             outcome.released.extend(doomed.map(|template| {
-                ReleasedPvcs::because(
-                    Rule::ClaimsDeleted,
-                    format!(
-                        "`onFailure: delete` removes each host of {object} that does not start"
-                    ),
-                )
-                .effect(Effect::Deleted(Deletion::Loss))
-                .causes(causes.clone())
-                .pvcs([template.pvcs(pod)])
-                .help("Correct the reference, and remove that setting.")
+                let clause = format!(
+                    "`onFailure: delete` removes each host of {object} that does not start"
+                );
+                ReleasedPvcs::because(Effect::Deleted(Deletion::Loss), clause)
+                    .causes(causes.clone())
+                    .pvcs([template.pvcs(pod)])
+                    .help("Correct the reference, and remove that setting.")
             }));
         }
         outcome
     }
 }
 
-/// The templates that are part of a host's StatefulSet, in order.
-fn in_statefulset<'a>(installation: &'a Installation<'_>, host: &Host) -> Vec<&'a Template> {
+/// The names of the templates that are part of a host's StatefulSet, in order.
+fn in_statefulset<'a>(installation: &'a Installation<'_>, host: &Host) -> Vec<&'a str> {
     let templates = host.templates.iter().filter_map(|name| installation.templates.get(name));
-    templates.filter(|it| it.provisioner == Provisioner::StatefulSet).collect()
+    let own = templates.filter(|it| it.provisioner == Provisioner::StatefulSet);
+    own.map(|it| &*it.claim.name).collect()
 }
 
 /// `reclaimPolicy` or `provisioner`, newly written inside the claim's spec, where it does nothing.
@@ -332,34 +303,24 @@ fn misplaced_setting(before: &Template, after: &Template) -> Option<Prediction> 
         edit.subject, after.claim.name
     );
     let edit = edit.beneath(&after.claim.decoded.field);
-    Some(
-        Prediction::ignored(Intent::Unintended, headline)
-            .causes([edit])
-            .help("Move it out of `spec`, beside `name`."),
-    )
+    let ignored = Prediction::ignored(Intent::Unintended, headline).causes([edit]);
+    Some(ignored.help("Move it out of `spec`, beside `name`."))
 }
 
 /// PVCs that get the Retain label from this reconcile. That is worth saying only if it is put off.
 pub fn newly_retained(old: &Installation<'_>, new: &Installation<'_>) -> Option<Prediction> {
     let relabelled = old.pvcs().filter_map(|(pod, before)| {
-        let after = new.templates.get(&before.claim.name)?;
-        if !new.has_pvc(pod, &before.claim.name) {
-            return None;
-        }
-
-        (before.retention.policy == RetentionPolicy::Deleted
-            && after.retention.policy == RetentionPolicy::Kept)
-            .then(|| {
-                Prediction::resized(
-                    "Its PVCs get the Retain label, and are protected only from then on",
-                )
-                .causes([Edit::new(
-                    "reclaimPolicy",
-                    before.retention.written(),
-                    after.retention.written(),
-                )])
-                .pvcs([before.pvcs(pod)])
-            })
+        let name = &before.claim.name;
+        let (was, is) = (&before.retention, &new.templates.get(name)?.retention);
+        let is_retained =
+            (was.policy, is.policy) == (RetentionPolicy::Deleted, RetentionPolicy::Kept);
+        (is_retained && new.has_pvc(pod, name)).then(|| {
+            Prediction::resized(
+                "Its PVCs get the Retain label, and are protected only from then on",
+            )
+            .causes([Edit::new("reclaimPolicy", was.written(), is.written())])
+            .pvcs([before.pvcs(pod)])
+        })
     });
     relabelled.reduce(Prediction::merge)
 }
@@ -367,11 +328,9 @@ pub fn newly_retained(old: &Installation<'_>, new: &Installation<'_>) -> Option<
 /// A Retain that the installation newly writes, and that the operator does not take.
 fn overruled_retain(old: &Installation<'_>, new: &Installation<'_>) -> Option<Prediction> {
     let written = |installation: &Installation<'_>, template: &str| {
+        let own = installation.own_template(template).and_then(|it| it.get("reclaimPolicy"));
         let root = &installation.context.object.root;
-        let own = root.items_at(TEMPLATES).iter().find(|it| name_of(it) == template);
-        own.and_then(|it| it.get("reclaimPolicy"))
-            .or(root.at("spec.defaults.storageManagement.reclaimPolicy"))
-            .cloned()
+        own.or(root.at("spec.defaults.storageManagement.reclaimPolicy")).cloned()
     };
     let overruled = new.pvcs().filter_map(|(pod, template)| {
         let [before, after] = [old, new].map(|it| written(it, &template.claim.name));

@@ -1,5 +1,6 @@
 //! What the CRDs refuse in the fields that decide about storage.
 
+use super::installation::TEMPLATES;
 use crate::common::yaml::{FieldPath, Node, Segment};
 use crate::model::k8s::{Object, ValidationError};
 use crate::model::storage::name_of;
@@ -10,21 +11,20 @@ const PROVISIONERS: [&str; 2] = ["StatefulSet", "Operator"];
 
 pub fn validation_errors(object: &Object) -> Vec<ValidationError> {
     let root = &object.root;
-    let mut validation_errors = Vec::new();
+    let mut errors = Vec::new();
     let mut choice = |field: FieldPath, node: Option<&Node>, allowed: [&str; 2]| {
         let wrong = node.filter(|value| {
             !value.is_placeholder()
                 && value.text().is_none_or(|it| !it.is_empty() && !allowed.contains(&it))
         });
         let key = field.last_key().unwrap_or_default();
-        validation_errors.extend(wrong.map(|node| {
+        errors.extend(wrong.map(|node| {
             ValidationError::new(&field, node, format!("`{key}` must be {}", allowed.join(" or ")))
         }));
     };
-    let templates = root.items_at("spec.templates.volumeClaimTemplates").iter();
-    let holders = templates.map(|template| {
-        (FieldPath::from("spec.templates.volumeClaimTemplates").item(name_of(template)), template)
-    });
+    let templates = root.items_at(TEMPLATES).iter();
+    let holders =
+        templates.map(|template| (FieldPath::from(TEMPLATES).item(name_of(template)), template));
     let defaults = "spec.defaults.storageManagement";
     for (field, holder) in holders.chain(root.at(defaults).map(|it| (defaults.into(), it))) {
         choice(field.at("reclaimPolicy"), holder.get("reclaimPolicy"), POLICIES);
@@ -42,14 +42,10 @@ pub fn validation_errors(object: &Object) -> Vec<ValidationError> {
         let hosts = groups
             .clone()
             .flat_map(|group| group.items_at("replicas").iter().chain(group.items_at("shards")));
-        validation_errors.extend(
-            std::iter::once(cluster)
-                .chain(groups)
-                .chain(hosts)
-                .filter_map(|it| bad_name(it.get("name")?)),
-        );
+        let named = std::iter::once(cluster).chain(groups).chain(hosts);
+        errors.extend(named.filter_map(|it| bad_name(it.get("name")?)));
     }
-    validation_errors
+    errors
 }
 
 fn bad_name(name: &Node) -> Option<ValidationError> {
@@ -62,10 +58,7 @@ fn bad_name(name: &Node) -> Option<ValidationError> {
             "the name `{written}` must be a string of at most {LONGEST_NAME} letters, digits and \
              dashes"
         );
-        ValidationError::new(
-            FieldPath::from("spec.configuration.clusters").with(Segment::Nested(written.into())),
-            name,
-            reason,
-        )
+        let clusters = FieldPath::from("spec.configuration.clusters");
+        ValidationError::new(clusters.with(Segment::Nested(written.into())), name, reason)
     })
 }

@@ -10,10 +10,9 @@ use crate::model::k8s::{Kind, Object};
 use crate::model::outcome::{Cause, Outcome, Withholding};
 use crate::model::storage::Model;
 use crate::predict::controllers::adoption::FoundPvcs;
-use crate::predict::controllers::context::{ModelledObject, ObjectContext};
-use crate::predict::controllers::controller::Controller;
+use crate::predict::controllers::context::{ModelledObject, ObjectContext, Removal};
+use crate::predict::controllers::controller::{Controller, Verdict};
 use crate::predict::controllers::refusal::malformed;
-use crate::predict::controllers::removal::Removal;
 use crate::predict::controllers::unknown;
 
 /// The controller of ClickHouseInstallationTemplates.
@@ -25,20 +24,13 @@ impl Controller for SharedTemplates {
     }
 
     fn model(&self, context: &ObjectContext<'_>) -> Result<Model, Problem> {
-        context
-            .object
-            .root
-            .items_at(TEMPLATES)
-            .iter()
-            .try_for_each(|node| claim(node).map(drop))?;
+        for node in context.object.root.items_at(TEMPLATES) {
+            claim(node)?;
+        }
         Ok(Model::default())
     }
 
-    fn update(
-        &self,
-        base: &ModelledObject<'_>,
-        head: &ModelledObject<'_>,
-    ) -> Result<Outcome, Problem> {
+    fn update(&self, base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Verdict {
         if base.object.root.get("spec") == head.object.root.get("spec") {
             return Ok(Outcome::default());
         }
@@ -53,7 +45,7 @@ impl Controller for SharedTemplates {
         Ok(unknown.unwrap_or_else(|| pending(head, None)))
     }
 
-    fn create(&self, head: &ModelledObject<'_>, _: &[FoundPvcs<'_>]) -> Result<Outcome, Problem> {
+    fn create(&self, head: &ModelledObject<'_>, _: &[FoundPvcs<'_>]) -> Verdict {
         Ok(pending(head, Some(Cause::addition(head.object))))
     }
 
@@ -130,10 +122,8 @@ fn is_first_to_change(
         list.iter()
             .any(|other| other.identity() == template.identity() && other.root == template.root)
     };
-    let changed =
-        new.iter().filter(|it| !is_in(&old, it)).chain(old.iter().filter(|it| !is_in(&new, it)));
-    changed
-        .into_iter()
-        .find(|it| merge::bears_on_storage(it))
-        .is_some_and(|it| it.identity() == template.identity())
+    let (came, went) =
+        (new.iter().filter(|it| !is_in(&old, it)), old.iter().filter(|it| !is_in(&new, it)));
+    let first = came.chain(went).find(|it| merge::bears_on_storage(it));
+    first.is_some_and(|it| it.identity() == template.identity())
 }

@@ -15,13 +15,12 @@ use crate::model::outcome::{Assumption, Outcome, Prediction};
 use crate::model::remedy::Step;
 use crate::model::storage::{Model, Ordinals};
 use crate::predict::controllers::adoption::{self, FoundPvcs};
-use crate::predict::controllers::context::{ModelledObject, ObjectContext};
-use crate::predict::controllers::controller::Controller;
+use crate::predict::controllers::context::{ModelledObject, ObjectContext, Removal};
+use crate::predict::controllers::controller::{Controller, Verdict};
 use crate::predict::controllers::pods::{self, RolloutMode};
 use crate::predict::controllers::refusal::{field_names, malformed};
-use crate::predict::controllers::removal::Removal;
+use crate::predict::controllers::retaining;
 use crate::predict::controllers::stateful::{self, StatefulSpec, Support};
-use crate::predict::controllers::{deletion, retaining};
 
 const RESERVED: &str = "spec.reserveOrdinals";
 const ORDINALS: &str = "spec.ordinals";
@@ -41,11 +40,7 @@ impl Controller for AdvancedStatefulSets {
         read(context)?.model()
     }
 
-    fn update(
-        &self,
-        base: &ModelledObject<'_>,
-        head: &ModelledObject<'_>,
-    ) -> Result<Outcome, Problem> {
+    fn update(&self, base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Verdict {
         let (old, new) = (read(base)?, read(head)?);
         let update = ClaimUpdate::new(base, head, &old, &new);
         let refusal =
@@ -56,51 +51,28 @@ impl Controller for AdvancedStatefulSets {
             Some(refusal) => Outcome::of([refusal]),
             None => {
                 let is_manual = update.is_paused() || update.is_on_delete();
-                let mut outcome = pods::update(
-                    base,
-                    head,
-                    if is_manual { RolloutMode::Manual } else { RolloutMode::Automatic },
-                );
+                let mut outcome = pods::update(base, head, RolloutMode::manual_if(is_manual));
                 outcome.extend(update.reconcile());
-                outcome.released.extend(old.scale_down(&new));
-                outcome.predictions.extend(stateful::unused_edits(
-                    base,
-                    head,
-                    &KRUISE,
-                    &START_ORDINAL,
-                ));
+                outcome.extend(old.update(&new, [base, head]));
                 outcome
             }
         };
         Ok(outcome.assuming(assumption(head)))
     }
 
-    fn create(
-        &self,
-        head: &ModelledObject<'_>,
-        existing: &[FoundPvcs<'_>],
-    ) -> Result<Outcome, Problem> {
-        let refusal = malformed(head.object, [], &validation_errors(head, &read(head)?));
-        let outcome =
-            refusal.map_or_else(|| adoption::take_over(head, existing), |it| Outcome::of([it]));
-        Ok(outcome.assuming(assumption(head)))
+    fn create(&self, head: &ModelledObject<'_>, existing: &[FoundPvcs<'_>]) -> Verdict {
+        let errors = validation_errors(head, &read(head)?);
+        Ok(adoption::create(head, &errors, existing).assuming(assumption(head)))
     }
 
     fn remove(&self, removal: &Removal<'_>) -> Outcome {
-        let base = removal.base;
-        let gate = Assumption::Gate {
-            name: AUTO_DELETE.name,
-            is_on: base.config.is_on(&KRUISE, &AUTO_DELETE),
-        };
-        deletion::delete(removal).assuming(api::assumption(base)).assuming(gate)
+        let is_on = removal.base.config.is_on(&KRUISE, &AUTO_DELETE);
+        api::delete(removal).assuming(Assumption::Gate { name: AUTO_DELETE.name, is_on })
     }
 }
 
 fn assumption(context: &ObjectContext<'_>) -> TargetState {
-    let unreleased = Some(&STATEFULSET_RECREATE).filter(|gate| context.config.is_on(&KRUISE, gate));
-    context
-        .config
-        .state(&KRUISE, &Vec::from_iter([&AUTO_RESIZE, &AUTO_DELETE].into_iter().chain(unreleased)))
+    context.config.state(&KRUISE, &[&AUTO_RESIZE, &AUTO_DELETE, &STATEFULSET_RECREATE])
 }
 
 pub fn read<'a>(context: &ObjectContext<'a>) -> Result<StatefulSpec<'a>, Problem> {
@@ -129,46 +101,32 @@ fn reserved_range(item: &Node) -> Option<Range<u64>> {
 
 fn validation_errors(context: &ObjectContext<'_>, spec: &StatefulSpec<'_>) -> Vec<ValidationError> {
     let (root, version) = (&context.object.root, context.config.version(&KRUISE));
-    let unknown = |field: &str, span: &str| {
-        Some(ValidationError::new(
-            field,
-            root.at(field)?,
-            format!("`{field}` is an unknown field in {span}"),
-        ))
+    let unknown = |field: &str, release: &str| {
+        ValidationError::at(root, field, format!("`{field}` is an unknown field in {release}"))
     };
-    let mut validation_errors: Vec<ValidationError> = spec
-        .templates
-        .validation_errors()
-        .cloned()
-        .chain(stateful::policy_errors(context.object))
-        .collect();
+    let mut errors: Vec<_> = spec.templates.validation_errors().cloned().collect();
+    errors.extend(stateful::policy_errors(context.object));
     if context.object.version() == "v1alpha1" {
-        validation_errors.extend(ONLY_IN_V1BETA1.iter().filter_map(|field| {
-            unknown(field, "v1alpha1, and needs `apiVersion: apps.kruise.io/v1beta1`")
-        }));
-        return validation_errors;
+        let release = "v1alpha1, and needs `apiVersion: apps.kruise.io/v1beta1`";
+        errors.extend(ONLY_IN_V1BETA1.iter().filter_map(|field| unknown(field, release)));
+        return errors;
     }
     for (field, gate) in [(ORDINALS, &START_ORDINAL), (CLAIM_STRATEGY, &AUTO_RESIZE)] {
-        validation_errors.extend(
-            unknown(field, &format!("Kruise {version}")).filter(|_| gate.stage(version).is_none()),
-        );
-    }
-    for item in root.items_at(RESERVED) {
-        if reserved_range(item).is_none() {
-            validation_errors.push(ValidationError::new(
-                RESERVED,
-                item,
-                format!("`{}` is neither an ordinal nor a range such as 1-3", item.display()),
-            ));
-        } else if item.int().is_none() && version < RESERVED_RANGES {
-            validation_errors.push(ValidationError::new(
-                RESERVED,
-                item,
-                "before Kruise 1.8, `reserveOrdinals` takes only numbers",
-            ));
+        if gate.stage(version).is_none() {
+            errors.extend(unknown(field, &format!("Kruise {version}")));
         }
     }
-    validation_errors
+    for item in root.items_at(RESERVED) {
+        let reason = if reserved_range(item).is_none() {
+            format!("`{}` is neither an ordinal nor a range such as 1-3", item.display())
+        } else if item.int().is_none() && version < RESERVED_RANGES {
+            "before Kruise 1.8, `reserveOrdinals` takes only numbers".to_owned()
+        } else {
+            continue;
+        };
+        errors.push(ValidationError::new(RESERVED, item, reason));
+    }
+    errors
 }
 
 fn refusal(

@@ -7,9 +7,8 @@ use crate::model::outcome::{
     Effect, Intent, Orphaning, Outcome, Prediction, ReleasedPvcs, Restart,
 };
 use crate::model::remedy::{Precondition, Step};
-use crate::model::rules::Rule;
 use crate::model::storage::{
-    Ordinals, PvcEdit, PvcField, PvcSpec, TemplateChange, name_of, pvc_spec, without_reordering,
+    Ordinals, PvcEdit, PvcField, PvcSpec, TemplateChange, name_of, pvc_spec,
 };
 use crate::predict::controllers::classes::{Class, Expansion};
 use crate::predict::controllers::context::ModelledObject;
@@ -55,7 +54,7 @@ impl<'a> ClaimUpdate<'a> {
             base,
             head,
             old,
-            changes: without_reordering(old.templates.changes(&new.templates)),
+            changes: old.templates.changes_by_name(&new.templates),
             staying: old.ordinals.shared_with(&new.ordinals),
             dangling_mounts: dangling.map(name_of).collect(),
         }
@@ -74,6 +73,9 @@ impl<'a> ClaimUpdate<'a> {
     }
 
     pub fn refusal(&self) -> Option<Prediction> {
+        if !updates_claims(self.base) {
+            return None;
+        }
         let object = self.head.object;
         let switch_first = "Revert this, or first sync `volumeClaimUpdateStrategy.type: OnDelete` \
                             on its own: the webhook goes by the live strategy. Existing PVCs then \
@@ -91,16 +93,10 @@ impl<'a> ClaimUpdate<'a> {
             let pvcs = self.old.pvcs_of(old, &self.old.ordinals);
             let incompatible: Vec<_> = edits.iter().filter(|edit| is_incompatible(edit)).collect();
             if !incompatible.is_empty() {
-                let reason = format!(
-                    "under {ON_ROLLING_UPDATE}, the {} cannot change",
-                    pvc_spec::nouns(incompatible.clone())
-                );
-                return Some(
-                    denied(object, &reason)
-                        .causes(pvc_spec::causes(incompatible))
-                        .pvcs(pvcs)
-                        .help(switch_first),
-                );
+                let what = pvc_spec::nouns(incompatible.clone());
+                let reason = format!("under {ON_ROLLING_UPDATE}, the {what} cannot change");
+                let refusal = denied(object, &reason).causes(pvc_spec::causes(incompatible));
+                return Some(refusal.pvcs(pvcs).help(switch_first));
             }
             let resize = edits.iter().find(|edit| edit.field.is_size())?;
             let class = Class::of(new, self.head);
@@ -112,11 +108,7 @@ impl<'a> ClaimUpdate<'a> {
                     .help(class.remedy())
             })
         };
-        self.changes
-            .iter()
-            .filter(|_| updates_claims(self.base))
-            .filter_map(refuse)
-            .reduce(Prediction::merge)
+        self.changes.iter().filter_map(refuse).reduce(Prediction::merge)
     }
 
     pub fn reconcile(&self) -> Outcome {
@@ -199,56 +191,43 @@ impl<'a> ClaimUpdate<'a> {
         let object = self.head.object;
         let replaces_pods = updates_claims(self.head) && self.may_change_the_list();
         let stalled = |reason: &str| {
-            Prediction::stalled(
-                Intent::Unintended,
-                format!("The rollout of {object} will stop: {reason}"),
-            )
+            let sentence = format!("The rollout of {object} will stop: {reason}");
+            Prediction::stalled(Intent::Unintended, sentence).causes(change.causes())
         };
         let cannot_attach =
             "Kruise tries to add the new volume to a running pod, which Kubernetes refuses";
-        let outage = Precondition::rolling_outage(self.staying.count());
-        let prediction = match change {
-            TemplateChange::Removed(old) if self.dangling_mounts.contains(&&*old.name) => Some(
-                stalled(&format!(
+        let restart =
+            |text| Step::manual(text).stopping(Precondition::rolling_outage(self.staying.count()));
+        let left_behind =
+            || Outcome::releasing(change.old().map(|it| self.left_behind(it, change)));
+        Outcome::of([match change {
+            TemplateChange::Removed(old) if self.dangling_mounts.contains(&&*old.name) => {
+                let reason = format!(
                     "a container still mounts `{}`, so the next pod that is deleted cannot be \
                      made again",
                     old.name
-                ))
-                .help("Remove the mount too, or keep the template."),
-            ),
-            _ if replaces_pods => Some(
-                Prediction::new(
-                    Rule::PodsRecreated,
-                    format!("The pods of {object} will be replaced, to change their volumes"),
-                )
-                .effect(Effect::Recreated(Restart::Disruptive))
-                .help(Step::manual("Plan for the restart.").stopping(outage)),
-            ),
-            TemplateChange::Added(_) => Some(
-                stalled(cannot_attach).help(
-                    Step::manual("After the sync, delete the pods by hand, one at a time.")
-                        .stopping(outage),
+                );
+                stalled(&reason).help("Remove the mount too, or keep the template.")
+            }
+            _ if replaces_pods => {
+                let sentence =
+                    format!("The pods of {object} will be replaced, to change their volumes");
+                let recreated = Prediction::recreated(Restart::Disruptive, sentence)
+                    .causes(change.causes())
+                    .help(restart("Plan for the restart."));
+                return Outcome { predictions: vec![recreated], ..left_behind() };
+            }
+            TemplateChange::Added(_) => stalled(cannot_attach)
+                .help(restart("After the sync, delete the pods by hand, one at a time.")),
+            TemplateChange::Renamed { old, .. } => stalled(cannot_attach)
+                .effect(Effect::Orphaned(Orphaning::Replaced))
+                .pvcs(self.old.pvcs_of(old, &self.staying))
+                .help(
+                    "Revert this, or copy the data first: once the pods are deleted, they start on \
+                     new, empty PVCs.",
                 ),
-            ),
-            TemplateChange::Renamed { old, .. } => Some(
-                stalled(cannot_attach)
-                    .effect(Effect::Orphaned(Orphaning::Replaced))
-                    .pvcs(self.old.pvcs_of(old, &self.staying))
-                    .help(
-                        "Revert this, or copy the data first: once the pods are deleted, they \
-                         start on new, empty PVCs.",
-                    ),
-            ),
-            _ => None,
-        };
-        let is_stalled = prediction.as_ref().is_some_and(|it| it.rule == Rule::RolloutStalled);
-        let mut outcome = Outcome::of(prediction.map(|it| it.causes(change.causes())));
-        if let Some(old) = change.old()
-            && !is_stalled
-        {
-            outcome.released.push(self.left_behind(old, change));
-        }
-        outcome
+            _ => return left_behind(),
+        }])
     }
 
     fn left_behind(&self, old: &PvcSpec, change: &TemplateChange<'_>) -> ReleasedPvcs {
@@ -260,14 +239,11 @@ impl<'a> ClaimUpdate<'a> {
         } else {
             (Orphaning::Undecided, "")
         };
-        ReleasedPvcs::because(
-            Rule::ClaimsOrphaned,
-            format!("{} drops the claim template `{}`{then}", self.head.object, old.name),
-        )
-        .effect(Effect::Orphaned(orphaning))
-        .causes(change.causes())
-        .pvcs(self.old.pvcs_of(old, &self.staying))
-        .help("No retention policy cleans these up.")
-        .help(retaining::cleanup_by_hand("Then delete them by hand."))
+        let clause = format!("{} drops the claim template `{}`{then}", self.head.object, old.name);
+        ReleasedPvcs::because(Effect::Orphaned(orphaning), clause)
+            .causes(change.causes())
+            .pvcs(self.old.pvcs_of(old, &self.staying))
+            .help("No retention policy cleans these up.")
+            .help(retaining::cleanup_by_hand("Then delete them by hand."))
     }
 }

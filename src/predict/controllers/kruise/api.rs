@@ -1,11 +1,11 @@
 //! What the webhook of Kruise and its schemas refuse in every kind, be it an update or a deletion.
 
 use super::versions::{DELETION_PROTECTION, KRUISE};
-use crate::common::yaml::Edit;
-use crate::model::k8s::{Kind, Object, TargetState, Version};
-use crate::model::outcome::{Prediction, Refusal};
+use crate::model::k8s::{Kind, Object, Version};
+use crate::model::outcome::{Outcome, Prediction, Refusal};
 use crate::model::remedy::{Precondition, Step};
-use crate::predict::controllers::context::{ModelledObject, ObjectContext};
+use crate::predict::controllers::context::{ModelledObject, ObjectContext, Removal};
+use crate::predict::controllers::deletion;
 use crate::predict::controllers::refusal::{refused, refused_by_webhook};
 
 const GROUP: &str = "apps.kruise.io";
@@ -25,15 +25,12 @@ pub fn unserved_version(
     since: Version,
 ) -> Option<Prediction> {
     let version = head.config.chosen_version(&KRUISE).filter(|version| *version < since)?;
-    let edit = Edit::at("apiVersion", &base.root, &head.object.root)?;
+    let edit = base.edit(head.object, "apiVersion")?;
     (head.object.version() == "v1beta1").then(|| {
-        refused(
-            head.object,
-            Refusal::Unserved,
-            &format!("Kruise {version} does not serve it as v1beta1"),
-        )
-        .causes([edit])
-        .help("Stay on v1alpha1 until Kruise is upgraded.")
+        let reason = format!("Kruise {version} does not serve it as v1beta1");
+        refused(head.object, Refusal::Unserved, &reason)
+            .causes([edit])
+            .help("Stay on v1alpha1 until Kruise is upgraded.")
     })
 }
 
@@ -71,8 +68,8 @@ pub fn deletion_refusal(base: &ModelledObject<'_>) -> Option<Prediction> {
     })
 }
 
-/// What a verdict on a removal rests on.
-pub fn assumption(base: &ModelledObject<'_>) -> TargetState {
-    let gate = base.object.label(LABEL).map(|_| &DELETION_PROTECTION);
-    base.config.state(&KRUISE, gate.as_slice())
+/// The deletion of a Kruise workload that the webhook lets through.
+pub fn delete(removal: &Removal<'_>) -> Outcome {
+    let gate = removal.base.object.label(LABEL).map(|_| &DELETION_PROTECTION);
+    deletion::delete(removal).assuming(removal.base.config.state(&KRUISE, gate.as_slice()))
 }

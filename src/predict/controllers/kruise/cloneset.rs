@@ -9,14 +9,11 @@ use crate::common::Problem;
 use crate::common::yaml::Edit;
 use crate::model::k8s::{Kind, TargetState};
 use crate::model::outcome::{Deletion, Effect, Outcome, Prediction, Refusal, ReleasedPvcs};
-use crate::model::rules::Rule;
 use crate::model::storage::{Model, name_of, templates};
-use crate::predict::controllers::context::{ModelledObject, ObjectContext};
-use crate::predict::controllers::controller::Controller;
-use crate::predict::controllers::deletion;
+use crate::predict::controllers::context::{ModelledObject, ObjectContext, Removal};
+use crate::predict::controllers::controller::{Controller, Verdict};
 use crate::predict::controllers::pods::{self, RolloutMode};
 use crate::predict::controllers::refusal::{malformed, refused_by_webhook, selector_edits};
-use crate::predict::controllers::removal::Removal;
 
 /// The controller of OpenKruise's CloneSets.
 pub struct CloneSets;
@@ -30,11 +27,7 @@ impl Controller for CloneSets {
         Ok(CloneSet::read(context.object)?.model())
     }
 
-    fn update(
-        &self,
-        base: &ModelledObject<'_>,
-        head: &ModelledObject<'_>,
-    ) -> Result<Outcome, Problem> {
+    fn update(&self, base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Verdict {
         if !base.model.has_storage() && !head.model.has_storage() {
             return Ok(Outcome::default());
         }
@@ -45,17 +38,13 @@ impl Controller for CloneSets {
         };
         if outcome.is_applied() {
             let is_manual = new.is_paused || new.method == Method::OnDelete;
-            outcome.extend(pods::update(
-                base,
-                head,
-                if is_manual { RolloutMode::Manual } else { RolloutMode::Automatic },
-            ));
+            outcome.extend(pods::update(base, head, RolloutMode::manual_if(is_manual)));
         }
         Ok(outcome.assuming(assumption(head)))
     }
 
     fn remove(&self, removal: &Removal<'_>) -> Outcome {
-        deletion::delete(removal).assuming(api::assumption(removal.base))
+        api::delete(removal)
     }
 }
 
@@ -75,15 +64,7 @@ impl CloneSet<'_> {
         if is_relabelled_only {
             edits.in_place = relabelling;
         }
-        let rollout = Rollout {
-            old: self,
-            new,
-            owner: head.object,
-            config: &head.config,
-            edits,
-            is_relabelled_only,
-        };
-        let mut outcome = rollout.outcome();
+        let mut outcome = Rollout { old: self, new, head, edits, is_relabelled_only }.outcome();
         outcome.released.extend(self.scale_down(new).or_else(|| self.named_for_deletion(new)));
         outcome
     }
@@ -100,11 +81,8 @@ impl CloneSet<'_> {
             .or(immutable)
             .or_else(|| self.dangling_mount(new))
             .or_else(|| {
-                if new.method == Method::InPlaceOnly {
-                    edits.refusal_when_in_place_only(object)
-                } else {
-                    None
-                }
+                (new.method == Method::InPlaceOnly)
+                    .then(|| edits.refusal_when_in_place_only(object))?
             })
     }
 
@@ -120,35 +98,23 @@ impl CloneSet<'_> {
             name_of(mount)
         );
         let refusal = refused_by_webhook(&KRUISE.title, new.object, Refusal::Denied, &reason);
-        let removed = Some(templates::causes(&self.templates.changes(&new.templates)))
-            .filter(|it| !it.is_empty());
-        Some(
-            refusal
-                .causes(
-                    removed.unwrap_or_else(|| {
-                        vec![Edit::new("volumeMounts", None, mount.get("name"))]
-                    }),
-                )
-                .help("Make the two names agree.")
-                .help(deleting_claims(
-                    "Removing the mount is accepted too, but replaces the pods.",
-                )),
-        )
+        let mut causes = templates::causes(&self.templates.changes(&new.templates));
+        if causes.is_empty() {
+            causes.push(Edit::new("volumeMounts", None, mount.get("name")));
+        }
+        let remove = deleting_claims("Removing the mount is accepted too, but replaces the pods.");
+        Some(refusal.causes(causes).help("Make the two names agree.").help(remove))
     }
 
     fn named_for_deletion(&self, new: &Self) -> Option<ReleasedPvcs> {
         const FIELD: &str = "spec.scaleStrategy.podsToDelete";
-        let (old_root, new_root) = (&self.object.root, &new.object.root);
-        let named = new_root
-            .items_at(FIELD)
-            .iter()
-            .filter(|it| !old_root.items_at(FIELD).contains(it))
-            .count();
+        let [before, after] = [self, new].map(|it| it.object.root.items_at(FIELD));
+        let named = after.iter().filter(|it| !before.contains(it)).count();
         let pvcs = self.pvcs(self.replicas.min(named as u64));
         (!pvcs.is_empty()).then(|| {
-            ReleasedPvcs::because(Rule::ScaledDown, format!("{} names pods to delete", new.object))
-                .effect(Effect::Deleted(Deletion::Expected))
-                .causes(Edit::at(FIELD, old_root, new_root))
+            let clause = format!("{} names pods to delete", new.object);
+            ReleasedPvcs::scaled_down(Effect::Deleted(Deletion::Expected), clause)
+                .causes(self.object.edit(new.object, FIELD))
                 .pvcs(pvcs)
                 .help("Their replacements start on empty PVCs. Back up what you need first.")
         })
@@ -163,9 +129,8 @@ impl CloneSet<'_> {
         let clause =
             format!("{} scales down from {} to {}{how}", new.object, self.replicas, new.replicas);
         (!pvcs.is_empty()).then(|| {
-            ReleasedPvcs::because(Rule::ScaledDown, clause)
-                .effect(Effect::Deleted(deletion))
-                .causes(Edit::at("spec.replicas", &self.object.root, &new.object.root))
+            ReleasedPvcs::scaled_down(Effect::Deleted(deletion), clause)
+                .causes(self.object.edit(new.object, "spec.replicas"))
                 .pvcs(pvcs)
                 .help("A CloneSet has no setting that keeps PVCs. Back up what you need first.")
         })

@@ -6,18 +6,17 @@ use super::cloneset_spec::{CloneSet, Method};
 use super::pod_template::PodEdits;
 use super::versions::{CLONESET_RECREATE, KRUISE, VERTICAL_SCALING};
 use crate::common::yaml::{Difference, Edit, diff};
-use crate::model::k8s::{ClusterConfig, Object};
 use crate::model::outcome::{Deletion, Effect, Intent, Outcome, Prediction, ReleasedPvcs, Restart};
 use crate::model::rules::Rule;
-use crate::model::storage::{PvcSpec, TemplateChange, name_of, templates, without_reordering};
+use crate::model::storage::{PvcSpec, TemplateChange, name_of, templates};
+use crate::predict::controllers::context::ObjectContext;
 use crate::predict::controllers::pvc_response::{ExistingPvcs, PvcResponse};
 
 pub struct Rollout<'a> {
     pub old: &'a CloneSet<'a>,
     pub new: &'a CloneSet<'a>,
-    /// The object that findings name: the CloneSet, or its UnitedDeployment.
-    pub owner: &'a Object,
-    pub config: &'a ClusterConfig,
+    /// Of the object that findings name: the CloneSet, or its UnitedDeployment.
+    pub head: &'a ObjectContext<'a>,
     pub edits: PodEdits,
     /// Only the revision label that a UnitedDeployment puts on the pods differs.
     pub is_relabelled_only: bool,
@@ -36,7 +35,7 @@ enum Replacement {
 impl Rollout<'_> {
     pub fn outcome(&self) -> Outcome {
         let Self { old, new, .. } = self;
-        let changes = without_reordering(old.templates.changes(&new.templates));
+        let changes = old.templates.changes_by_name(&new.templates);
         let pods = old.replicas.min(new.replicas);
         if pods == 0 || (old.templates.list.is_empty() && changes.is_empty()) {
             return Outcome::default();
@@ -72,18 +71,16 @@ impl Rollout<'_> {
         });
         outcome.predictions.extend(self.cannot_create(&changes));
         outcome.predictions.extend(is_held_back.then(|| self.held_back(held)));
-        outcome.predictions.extend(self.resumed(pods).filter(|_| replaced == 0));
+        if replaced == 0 {
+            outcome.predictions.extend(self.resumed(pods));
+        }
         outcome
     }
 
     fn replacement(&self) -> Option<Replacement> {
         let needing_new_pods =
-            self.edits.needing_new_pods(self.config.is_on(&KRUISE, &VERTICAL_SCALING));
-        let hashed = if self.config.is_on(&KRUISE, &CLONESET_RECREATE) {
-            self.hashed_edits()
-        } else {
-            vec![]
-        };
+            self.edits.needing_new_pods(self.head.config.is_on(&KRUISE, &VERTICAL_SCALING));
+        let hashed = self.hashed_edits();
         match self.new.method {
             Method::ReCreate => Some(Replacement::Strategy),
             Method::InPlaceIfPossible if !hashed.is_empty() => Some(Replacement::Hash(hashed)),
@@ -95,30 +92,25 @@ impl Rollout<'_> {
     }
 
     /// The hash covers each template's name and spec, sorted by name, with no defaulting and with
-    /// sizes in the notation that they were written in.
+    /// sizes in the notation that they were written in. It counts only under the recreate gate.
     fn hashed_edits(&self) -> Vec<Edit> {
-        let changes = without_reordering(self.old.templates.changes(&self.new.templates));
+        if !self.head.config.is_on(&KRUISE, &CLONESET_RECREATE) {
+            return vec![];
+        }
+        let changes = self.old.templates.changes_by_name(&self.new.templates);
         let listed = changes.iter().filter(|it| !matches!(it, TemplateChange::Edited { .. }));
         let mut edits: Vec<Edit> = listed.flat_map(TemplateChange::causes).collect();
-        let hashed = |claim: &PvcSpec| {
-            let mode = claim.decoded.written.at("spec.volumeMode").cloned();
-            (
-                claim.decoded.stored_at("spec").cloned(),
-                claim.size.map(|size| size.to_string()),
-                mode,
-            )
+        let hashed = |PvcSpec { decoded, size, .. }: &PvcSpec| {
+            let mode = decoded.written.at("spec.volumeMode").cloned();
+            (decoded.stored_at("spec").cloned(), size.map(|size| size.to_string()), mode)
         };
         for old in self.old.templates.effective() {
-            if let Some(new) =
-                self.new.templates.named(&old.name).filter(|new| hashed(old) != hashed(new))
+            if let Some(new) = self.new.templates.named(&old.name)
+                && hashed(old) != hashed(new)
             {
-                let written = Difference::between(
-                    &new.decoded.field,
-                    &old.decoded.written,
-                    &new.decoded.written,
-                );
-                edits
-                    .extend(diff::edits(written.into_iter().filter(|it| it.path.is_under("spec"))));
+                let (old, new) = (&old.decoded, &new.decoded);
+                let all = Difference::between(&new.field, &old.written, &new.written).into_iter();
+                edits.extend(diff::edits(all.filter(|it| it.path.is_under("spec"))));
             }
         }
         edits
@@ -168,11 +160,8 @@ impl Rollout<'_> {
             ),
         };
         let pvcs = self.old.pvcs(pods);
-        let mut release = ReleasedPvcs::because(
-            Rule::ClaimsDeleted,
-            format!("{} replaces pods, because {reason}", self.owner),
-        )
-        .effect(Effect::Deleted(deletion))
+        let clause = format!("{} replaces pods, because {reason}", self.head.object);
+        let mut release = ReleasedPvcs::because(Effect::Deleted(deletion), clause)
         .causes(causes)
         .causes(templates::causes(changes))
         .help(help)
@@ -194,11 +183,11 @@ impl Rollout<'_> {
         intent: Intent,
         reason: &str,
     ) -> Vec<Prediction> {
-        let object = self.owner;
-        let gate = CLONESET_RECREATE.name;
-        let later = if self.config.is_on(&KRUISE, &CLONESET_RECREATE)
-            && !self.hashed_edits().is_empty()
-        {
+        if pods == 0 {
+            return vec![];
+        }
+        let (object, gate) = (self.head.object, CLONESET_RECREATE.name);
+        let later = if !self.hashed_edits().is_empty() {
             format!(
                 "With {gate} on, the next image change under InPlaceIfPossible replaces the pods."
             )
@@ -225,12 +214,7 @@ impl Rollout<'_> {
                 .pvcs(change.old().into_iter().flat_map(|old| self.old.pvcs_of(old, pods))),
             ],
         };
-        changes
-            .iter()
-            .filter(|_| pods > 0)
-            .flat_map(predict)
-            .map(|it| it.help(later.clone()))
-            .collect()
+        changes.iter().flat_map(predict).map(|it| it.help(later.clone())).collect()
     }
 
     /// Pods behind the partition are made from the old pod template, but from head's claim templates.
@@ -242,7 +226,7 @@ impl Rollout<'_> {
         let headline = format!(
             "{} will not get its new pods: the partition has them made from the old revision, \
              which mounts the dropped claim template `{}`",
-            self.owner,
+            self.head.object,
             change.old()?.name
         );
         (new.partition > old.replicas).then(|| {
@@ -256,7 +240,7 @@ impl Rollout<'_> {
         let headline = format!(
             "The partition of {} holds this change back from some pods; lowering it replaces them \
              and deletes their PVCs",
-            self.owner
+            self.head.object
         );
         Prediction::ignored(Intent::Deferred, headline)
             .causes(self.edits.all())
@@ -272,7 +256,7 @@ impl Rollout<'_> {
         };
         Prediction::stalled(
             Intent::Deferred,
-            format!("The rollout of {} is paused; on resume it {then}", self.owner),
+            format!("The rollout of {} is paused; on resume it {then}", self.head.object),
         )
         .causes(templates::causes(changes))
         .causes(self.edits.all())
@@ -290,11 +274,9 @@ impl Rollout<'_> {
                 "{} resumes its rollout, which deletes the PVCs of any pod that it replaces",
                 new.object
             );
+            let edit = |field| old.object.edit(new.object, field);
             Prediction::new(Rule::DependsOnCluster, headline)
-                .causes(
-                    Edit::at("spec.updateStrategy", &old.object.root, &new.object.root)
-                        .or(Edit::at("spec.replicas", &old.object.root, &new.object.root)),
-                )
+                .causes(edit("spec.updateStrategy").or(edit("spec.replicas")))
                 .help(
                     "To see what is pending, run vctlint with `--base` set to the last revision \
                      that rolled out in full.",

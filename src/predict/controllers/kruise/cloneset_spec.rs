@@ -3,8 +3,7 @@
 use crate::common::Problem;
 use crate::model::k8s::{Object, ValidationError, count_at, scaled};
 use crate::model::storage::{
-    Model, Origin, OwnedPvcs, Pods, PvcGroup, PvcNames, PvcSpec, Retention, RetentionPolicy,
-    Templates,
+    Model, OwnedPvcs, Pods, PvcGroup, PvcNames, PvcSpec, Retention, RetentionPolicy, Templates,
 };
 use crate::predict::controllers::stateful::spec_of;
 
@@ -70,13 +69,10 @@ impl<'a> CloneSet<'a> {
     }
 
     pub fn model(&self) -> Model {
+        let deleted = || Retention::always(RetentionPolicy::Deleted);
         let volumes = self.templates.effective().map(|template| OwnedPvcs {
-            ties: Default::default(),
-            names: self.names(template, self.replicas),
-            claim: template.clone(),
-            origin: Origin::Generated,
-            on_removal: Retention::always(RetentionPolicy::Deleted),
-            on_scale_down: Some(Retention::always(RetentionPolicy::Deleted)),
+            on_scale_down: Some(deleted()),
+            ..OwnedPvcs::generated(self.names(template, self.replicas), template.clone(), deleted())
         });
         Model { volumes: volumes.collect(), pods: self.pods.clone() }
     }
@@ -98,37 +94,23 @@ impl<'a> CloneSet<'a> {
 
     pub fn validation_errors(&self) -> Vec<ValidationError> {
         const FIELD: &str = "spec.updateStrategy.type";
-        let allowed: &[&str] = match self.object.version() {
+        const SURGE: [&str; 2] =
+            ["spec.updateStrategy.maxSurge", "spec.updateStrategy.rollingUpdate.maxSurge"];
+        let (root, version) = (&self.object.root, self.object.version());
+        let mut errors: Vec<_> = self.templates.validation_errors().cloned().collect();
+        if self.method == Method::InPlaceOnly && self.surge > 0 {
+            let reason = "`maxSurge` cannot be used with InPlaceOnly";
+            errors.extend(SURGE.iter().find_map(|field| ValidationError::at(root, field, reason)));
+        }
+        let allowed: &[&str] = match version {
             "v1alpha1" => &["ReCreate", "InPlaceIfPossible", "InPlaceOnly"],
             _ => &["RollingUpdate", "OnDelete"],
         };
-        let wrong = self.object.root.at(FIELD).filter(|strategy| {
-            strategy.text().is_none_or(|it| !it.is_empty() && !allowed.contains(&it))
-        });
-        let reason = format!(
-            "in {}, the update strategy must be one of {}",
-            self.object.version(),
-            allowed.join(", ")
-        );
-        let surge = ["spec.updateStrategy.maxSurge", "spec.updateStrategy.rollingUpdate.maxSurge"]
-            .into_iter()
-            .find_map(|field| {
-                let node = self
-                    .object
-                    .root
-                    .at(field)
-                    .filter(|_| self.method == Method::InPlaceOnly && self.surge > 0)?;
-                Some(ValidationError::new(
-                    field,
-                    node,
-                    "`maxSurge` cannot be used with InPlaceOnly",
-                ))
-            });
-        self.templates
-            .validation_errors()
-            .cloned()
-            .chain(surge)
-            .chain(wrong.map(|node| ValidationError::new(FIELD, node, reason)))
-            .collect()
+        if root.text_at(FIELD).is_none_or(|it| !it.is_empty() && !allowed.contains(&it)) {
+            let allowed = allowed.join(", ");
+            let reason = format!("in {version}, the update strategy must be one of {allowed}");
+            errors.extend(ValidationError::at(root, FIELD, reason));
+        }
+        errors
     }
 }

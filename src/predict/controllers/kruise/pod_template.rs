@@ -49,7 +49,7 @@ impl PodEdits {
 
     /// The edits that need a new pod.
     pub fn needing_new_pods(&self, can_resize: bool) -> Vec<Edit> {
-        self.others.iter().chain(self.resizes.iter().filter(|_| !can_resize)).cloned().collect()
+        if can_resize { self.others.clone() } else { [&self.others[..], &self.resizes].concat() }
     }
 
     pub fn all(&self) -> Vec<Edit> {
@@ -71,17 +71,12 @@ impl PodEdits {
 fn quality(template: &Node) -> Quality {
     let containers =
         ["spec.containers", "spec.initContainers"].into_iter().flat_map(|it| template.items_at(it));
-    let amounts: Vec<_> = containers
-        .flat_map(|container| {
-            RESOURCES.map(|resource| {
-                ["requests", "limits"].map(|bound| {
-                    schema::quantity(container.get("resources")?.get(bound)?.get(resource)?)
-                        .ok()
-                        .flatten()
-                })
-            })
+    let bounds = |container: &Node, resource| {
+        ["requests", "limits"].map(|bound| {
+            schema::quantity(container.get("resources")?.get(bound)?.get(resource)?).ok()?
         })
-        .collect();
+    };
+    let amounts: Vec<_> = containers.flat_map(|it| RESOURCES.map(|own| bounds(it, own))).collect();
     if amounts.iter().flatten().all(Option::is_none) {
         Quality::BestEffort
     } else if amounts.iter().all(|[request, limit]| limit.is_some() && request.or(*limit) == *limit)

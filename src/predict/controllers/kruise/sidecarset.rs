@@ -3,14 +3,14 @@
 
 use super::api::{deleting_claims, denied, unserved_version};
 use super::versions::{KRUISE, NATIVE_SIDECARS_IN_HASH, SIDECARSET_V1BETA1};
+use crate::common::listed;
 use crate::common::yaml::{Difference, Edit, FieldPath, Node, diff};
-use crate::common::{Problem, listed};
 use crate::model::k8s::{Kind, Object, PullDefault, ValidationError, reduced};
 use crate::model::outcome::{Assumption, Intent, Outcome, Prediction};
 use crate::model::remedy::Step;
 use crate::model::storage::name_of;
 use crate::predict::controllers::context::{ModelledObject, ObjectContext};
-use crate::predict::controllers::controller::Controller;
+use crate::predict::controllers::controller::{Controller, Verdict};
 use crate::predict::controllers::refusal::malformed;
 
 const CONTAINERS: &str = "spec.containers";
@@ -24,19 +24,10 @@ impl Controller for SidecarSets {
         vec![Kind::SIDECAR_SET]
     }
 
-    fn update(
-        &self,
-        base: &ModelledObject<'_>,
-        head: &ModelledObject<'_>,
-    ) -> Result<Outcome, Problem> {
+    fn update(&self, base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Verdict {
+        let [old, new] = [base, head].map(|it| validation_errors(it.object));
         let refusal = unserved_version(base.object, head, SIDECARSET_V1BETA1)
-            .or_else(|| {
-                malformed(
-                    head.object,
-                    &validation_errors(base.object),
-                    &validation_errors(head.object),
-                )
-            })
+            .or_else(|| malformed(head.object, &old, &new))
             .or_else(|| refusal(base.object, head.object));
         let outcome = refusal.map_or_else(|| rollout(base.object, head), |it| Outcome::of([it]));
         Ok(outcome
@@ -46,16 +37,11 @@ impl Controller for SidecarSets {
 }
 
 fn validation_errors(object: &Object) -> Option<ValidationError> {
-    const FIELD: &str = "spec.namespace";
     if object.version() != "v1beta1" {
         return None;
     }
-    let node = object.root.at(FIELD)?;
-    Some(ValidationError::new(
-        FIELD,
-        node,
-        "v1beta1 has `namespaceSelector` in place of `namespace`",
-    ))
+    let reason = "v1beta1 has `namespaceSelector` in place of `namespace`";
+    ValidationError::at(&object.root, "spec.namespace", reason)
 }
 
 fn refusal(old: &Object, new: &Object) -> Option<Prediction> {
@@ -69,14 +55,13 @@ fn refusal(old: &Object, new: &Object) -> Option<Prediction> {
                     "a container cannot be added or renamed",
                     Edit::new(CONTAINERS, None, container.get("name")),
                 ),
-                Some(old) if is_hot(old) != is_hot(container) => (
-                    "`upgradeType` cannot change",
-                    Edit::new(
-                        FieldPath::from(CONTAINERS).item(name).at(UPGRADE_TYPE),
-                        old.at(UPGRADE_TYPE),
-                        container.at(UPGRADE_TYPE),
-                    ),
-                ),
+                Some(old) if is_hot(old) != is_hot(container) => {
+                    let edit = Edit::at(UPGRADE_TYPE, old, container)?;
+                    (
+                        "`upgradeType` cannot change",
+                        edit.beneath(&FieldPath::from(CONTAINERS).item(name)),
+                    )
+                }
                 Some(_) => return None,
             };
         Some(denied(new, reason).causes([edit]).help("Put the container into a second SidecarSet."))
@@ -89,11 +74,8 @@ fn rollout(old: &Object, head: &ObjectContext<'_>) -> Outcome {
     let [before, after] =
         [old, new].map(|it| reduced("sidecars", it.root.get("spec")?, PullDefault::ByTag));
     let (Some(before), Some(after)) = (before, after) else { return Outcome::default() };
-    let has_native_sidecar = [&before, &after].iter().any(|spec| {
-        spec.items_at("initContainers")
-            .iter()
-            .any(|it| it.text_at("restartPolicy") == Some("Always"))
-    });
+    let mut init = [&before, &after].into_iter().flat_map(|spec| spec.items_at("initContainers"));
+    let has_native_sidecar = init.any(|it| it.text_at("restartPolicy") == Some("Always"));
     let hashes_init = has_native_sidecar && head.config.version(&KRUISE) >= NATIVE_SIDECARS_IN_HASH;
 
     let differences = Difference::between("spec", &before, &after).into_iter();
@@ -111,13 +93,9 @@ fn rollout(old: &Object, head: &ObjectContext<'_>) -> Outcome {
     if !blocking.is_empty() {
         outcome.predictions.push(blocked(new, blocking, images));
     } else if let Some(image) = images.iter().find(|it| it.path.is_under("initContainers")) {
-        let problem = Problem::new(format!(
-            "it is not known whether Kruise updates `{}` of {new} in place",
-            image.edit.subject
-        ));
-        head.not_checked(
-            problem.help("Check the image in a running pod after the sync.").at(new.span()),
-        );
+        let field = &image.edit.subject;
+        let message = format!("it is not known whether Kruise updates `{field}` of {new} in place");
+        head.not_checked(new.problem(message, "Check the image in a running pod after the sync."));
     } else if !images.is_empty() {
         outcome.predictions.extend(held_back(new).map(|it| it.causes(diff::edits(images))));
     }
@@ -167,36 +145,29 @@ fn blocked(object: &Object, blocking: Vec<Difference>, images: Vec<Difference>) 
 }
 
 fn held_back(object: &Object) -> Option<Prediction> {
-    if object.root.text_at("spec.updateStrategy.type") == Some("NotUpdate") {
+    let strategy = object.root.at("spec.updateStrategy")?;
+    let is_zero = |it: &Node| matches!(it.scalar().as_deref(), Some("0" | "0%"));
+    let has_partition = strategy.get("partition").is_some_and(|it| !is_zero(it));
+    if strategy.text_at("type") == Some("NotUpdate") {
         let headline = format!(
             "Running pods will keep the old image of {object}: its update strategy is NotUpdate"
         );
-        return Some(
-            Prediction::ignored(Intent::Deferred, headline)
-                .help("Only new pods get it. RollingUpdate would update the others in place."),
-        );
-    }
-    let partition = object
-        .root
-        .at("spec.updateStrategy.partition")
-        .filter(|it| !matches!(it.scalar().as_deref(), Some("0" | "0%")));
-    if partition.or(object.root.at("spec.updateStrategy.selector")).is_some()
-        && !object.root.is_true_at("spec.updateStrategy.paused")
-    {
+        let help = "Only new pods get it. RollingUpdate would update the others in place.";
+        Some(Prediction::ignored(Intent::Deferred, headline).help(help))
+    } else if strategy.is_true_at("paused") {
+        let headline = format!("The new image of {object} will wait: its rollout is paused");
+        let help = "It rolls out when `paused` is removed.";
+        Some(Prediction::stalled(Intent::Deferred, headline).help(help))
+    } else if has_partition || strategy.get("selector").is_some() {
         let headline = format!(
             "Some running pods will keep the old image of {object}: its partition or update \
              selector holds them back"
         );
-        return Some(
+        Some(
             Prediction::ignored(Intent::Deferred, headline)
                 .help("Remove it to finish the rollout."),
-        );
-    }
-    object.root.is_true_at("spec.updateStrategy.paused").then(|| {
-        Prediction::stalled(
-            Intent::Deferred,
-            format!("The new image of {object} will wait: its rollout is paused"),
         )
-        .help("It rolls out when `paused` is removed.")
-    })
+    } else {
+        None
+    }
 }

@@ -1,6 +1,8 @@
 //! The UnitedDeployment. Each subset is a workload with a generated name, and follows the
 //! model of its kind. A subset that comes back never finds its old PVCs.
 
+use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
+
 use super::api::{self, CLONE_SET, UNITED_DEPLOYMENT, denied, unserved_version};
 use super::cloneset_spec::CloneSet;
 use super::subsets::{Allocation, SUBSETS, allocate};
@@ -9,26 +11,27 @@ use super::{advanced, cloneset};
 use crate::common::Problem;
 use crate::common::yaml::{Difference, Edit, FieldPath, Node, Value, diff};
 use crate::model::k8s::{Kind, Object, PullDefault, reduced};
-use crate::model::outcome::{
-    Cause, Deletion, Effect, Orphaning, Outcome, Prediction, ReleasedPvcs, Subject,
-};
+use crate::model::outcome::{Cause, Outcome, Prediction, ReleasedPvcs, Subject};
 use crate::model::remedy::Remedy;
 use crate::model::rules::Rule;
-use crate::model::storage::{Model, OwnedPvcs, RetentionPolicy, Templates, name_of, templates};
-use crate::predict::controllers::context::{ModelledObject, ObjectContext};
-use crate::predict::controllers::controller::Controller;
-use crate::predict::controllers::deletion::{self, orphaning};
+use crate::model::storage::{Model, Templates, name_of, templates};
+use crate::predict::controllers::context::{ModelledObject, ObjectContext, Removal};
+use crate::predict::controllers::controller::{Controller, Verdict};
+use crate::predict::controllers::deletion::effect_of;
 use crate::predict::controllers::kubernetes::{KUBERNETES, RETENTION_POLICY};
-use crate::predict::controllers::removal::Removal;
 use crate::predict::controllers::stateful::{self, StatefulSpec, Support};
 
 /// The controller of OpenKruise's UnitedDeployments.
 pub struct UnitedDeployments;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// The kind of the subsets, by the field that holds its template.
+#[derive(Clone, Copy, PartialEq, Eq, EnumIter, IntoStaticStr)]
 enum Nested {
+    #[strum(serialize = "spec.template.statefulSetTemplate")]
     StatefulSet,
+    #[strum(serialize = "spec.template.advancedStatefulSetTemplate")]
     Advanced,
+    #[strum(serialize = "spec.template.cloneSetTemplate")]
     CloneSet,
 }
 
@@ -36,6 +39,8 @@ enum Nested {
 struct United<'a> {
     context: &'a ObjectContext<'a>,
     nested: Nested,
+    /// Where the template is written.
+    field: &'static str,
     template: &'a Node,
     allocation: Allocation,
 }
@@ -58,11 +63,7 @@ impl Controller for UnitedDeployments {
         Ok(model)
     }
 
-    fn update(
-        &self,
-        base: &ModelledObject<'_>,
-        head: &ModelledObject<'_>,
-    ) -> Result<Outcome, Problem> {
+    fn update(&self, base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Verdict {
         let Some(old) = United::read(base, &Allocation::new())? else {
             return Ok(Outcome::default());
         };
@@ -88,27 +89,16 @@ impl Controller for UnitedDeployments {
     }
 
     fn remove(&self, removal: &Removal<'_>) -> Outcome {
-        deletion::delete(removal).assuming(api::assumption(removal.base))
-    }
-}
-
-impl Nested {
-    fn field(self) -> &'static str {
-        match self {
-            Self::StatefulSet => "spec.template.statefulSetTemplate",
-            Self::Advanced => "spec.template.advancedStatefulSetTemplate",
-            Self::CloneSet => "spec.template.cloneSetTemplate",
-        }
+        api::delete(removal)
     }
 }
 
 impl<'a> United<'a> {
     fn read(context: &'a ObjectContext<'a>, current: &Allocation) -> Result<Option<Self>, Problem> {
-        let kinds = [Nested::StatefulSet, Nested::Advanced, Nested::CloneSet];
-        let found =
-            kinds.into_iter().find_map(|it| Some((it, context.object.root.at(it.field())?)));
+        let found = Nested::iter().find_map(|it| Some((it, context.object.root.at(it.into())?)));
         let Some((nested, template)) = found else { return Ok(None) };
-        Ok(Some(Self { context, nested, template, allocation: allocate(context.object, current)? }))
+        let allocation = allocate(context.object, current)?;
+        Ok(Some(Self { context, nested, field: nested.into(), template, allocation }))
     }
 
     /// The workload that Kruise makes for a subset.
@@ -117,11 +107,8 @@ impl<'a> United<'a> {
         let replicas = self.allocation.get(subset).copied().unwrap_or(0);
         let replicas = self.template.with_value(Value::Int(replicas.into()));
         // Kruise overwrites the template's own partition with the subset's.
-        let partition = owner
-            .root
-            .at("spec.updateStrategy.manualUpdate.partitions")
-            .and_then(|it| it.get(subset))
-            .cloned();
+        let partitions = owner.root.at("spec.updateStrategy.manualUpdate.partitions");
+        let partition = partitions.and_then(|it| it.get(subset)).cloned();
         let spec = self.template.get("spec").map(|spec| {
             let strategy =
                 spec.get("updateStrategy").unwrap_or(&spec.only(&[])).with("partition", partition);
@@ -156,7 +143,7 @@ impl<'a> United<'a> {
         let retentions =
             volumes.flat_map(|it| [&mut it.on_removal].into_iter().chain(&mut it.on_scale_down));
         for field in retentions.filter_map(|it| it.field.as_mut()) {
-            field.path = FieldPath::from(self.nested.field()).join(&field.path);
+            field.path = FieldPath::from(self.field).join(&field.path);
             field.is_immutable = true;
         }
         Ok(model)
@@ -196,7 +183,7 @@ impl<'a> United<'a> {
                 new.context.object,
                 "in a StatefulSet template, only `template` and `updateStrategy` may change",
             )
-            .causes(edits.into_iter().map(|edit| edit.beneath(&self.nested.field().into())))
+            .causes(edits.into_iter().map(|edit| edit.beneath(&self.field.into())))
             .help(
                 "Patch the PVCs and leave the template alone, or add a new UnitedDeployment and \
                  copy the data.",
@@ -205,14 +192,14 @@ impl<'a> United<'a> {
     }
 
     fn in_template(&self, cause: Cause) -> Cause {
-        let field = cause.field().map(|own| FieldPath::from(self.nested.field()).join(own));
+        let field = cause.field().map(|own| FieldPath::from(self.field).join(own));
         Cause { subject: field.map_or(cause.subject, Subject::Field), ..cause }
     }
 
     /// `new` is `None` when the template is now of another kind.
-    fn update(&self, new: Option<&Self>, head: &ObjectContext<'_>) -> Result<Outcome, Problem> {
-        let (old_root, new_root) = (&self.context.object.root, &head.object.root);
-        let differences = Difference::between("", old_root, new_root).into_iter();
+    fn update(&self, new: Option<&Self>, head: &ObjectContext<'_>) -> Verdict {
+        let object = self.context.object;
+        let differences = object.differences(head.object).into_iter();
         let (patches, layout): (Vec<_>, Vec<_>) = differences
             .filter(|it| it.path.is_under("spec.replicas") || it.path.is_under(SUBSETS))
             .partition(|it| it.path.is_under("spec.topology.subsets.*.patch"));
@@ -220,16 +207,12 @@ impl<'a> United<'a> {
         let mut outcome = Outcome::default();
         for name in self.allocation.keys() {
             let Some(new) = new.filter(|new| new.allocation.contains_key(name)) else {
-                let kind_change = if new.is_none() {
-                    Edit::at(self.nested.field(), old_root, new_root)
-                } else {
-                    None
+                let causes = match object.edit(head.object, self.field) {
+                    Some(kind_change) if new.is_none() => vec![kind_change],
+                    _ => layout.clone(),
                 };
-                let causes =
-                    kind_change.map_or_else(|| layout.clone(), |kind_change| vec![kind_change]);
-                outcome
-                    .predictions
-                    .extend(self.subset_removed(name, new)?.map(|it| it.causes(causes)));
+                let removed = self.subset_removed(name, new)?;
+                outcome.predictions.extend(removed.map(|it| it.causes(causes)));
                 continue;
             };
             let mut updated = self.subset_updated(name, new)?;
@@ -245,15 +228,12 @@ impl<'a> United<'a> {
         if let Some(patch) = patches.first()
             && self.nested == Nested::CloneSet
         {
-            let problem = Problem::new(format!(
+            let message = format!(
                 "`{}` of {} changes, which may replace pods and delete their PVCs",
                 patch.edit.subject, head.object
-            ));
-            head.not_checked(
-                problem
-                    .help("Only images, labels and annotations change in place.")
-                    .at(head.object.span()),
             );
+            let help = "Only images, labels and annotations change in place.";
+            head.not_checked(head.object.problem(message, help));
         }
         if !outcome.is_applied() {
             outcome = Outcome::of(
@@ -267,11 +247,8 @@ impl<'a> United<'a> {
         let (old_set, new_set) = (self.workload(name), new.workload(name));
         if self.nested == Nested::CloneSet {
             let relabelling = diff::edits(self.template_edits(new));
-            return Ok(CloneSet::read(&old_set)?.update(
-                &CloneSet::read(&new_set)?,
-                new.context,
-                relabelling,
-            ));
+            let (before, after) = (CloneSet::read(&old_set)?, CloneSet::read(&new_set)?);
+            return Ok(before.update(&after, new.context, relabelling));
         }
         let help = "To keep each subset's share, write out its `replicas`. The template's \
                     retention policy cannot be changed.";
@@ -285,11 +262,8 @@ impl<'a> United<'a> {
         name: &str,
         new: Option<&Self>,
     ) -> Result<Option<Prediction>, Problem> {
-        let volumes = self.model_of(name)?.volumes;
-        let pvcs: Vec<_> = volumes.iter().filter_map(OwnedPvcs::pvcs).collect();
-        let Some(retention) = volumes.first().map(|it| &it.on_removal) else {
-            return Ok(None);
-        };
+        let model = self.model_of(name)?;
+        let (Some(volume), pvcs) = (model.volumes.first(), model.pvcs()) else { return Ok(None) };
         if pvcs.is_empty() {
             return Ok(None);
         }
@@ -300,22 +274,10 @@ impl<'a> United<'a> {
         };
         let is_replaced =
             new.is_none_or(|new| new.allocation.keys().any(|it| !self.allocation.contains_key(it)));
-        let (rule, effect) = match retention.policy {
-            RetentionPolicy::Deleted => (Rule::ClaimsDeleted, Effect::Deleted(Deletion::Loss)),
-            RetentionPolicy::Kept if is_replaced => {
-                (Rule::ClaimsOrphaned, Effect::Orphaned(Orphaning::Replaced))
-            }
-            RetentionPolicy::Kept => (Rule::ClaimsOrphaned, Effect::Orphaned(orphaning(retention))),
-        };
+        let release = ReleasedPvcs::because(effect_of(&volume.on_removal, is_replaced), clause);
         let help = "Copy the data first. A subset's workload has a generated name, so no later \
                     one finds these PVCs.";
-        Ok(Some(
-            ReleasedPvcs::because(rule, clause)
-                .effect(effect)
-                .pvcs(pvcs)
-                .help(help)
-                .into_prediction(),
-        ))
+        Ok(Some(release.pvcs(pvcs).help(help).into_prediction()))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::model::k8s::{FeatureGate, Stage, Target, Version};
+use crate::predict::controllers::stateful::START_ORDINAL_GATE;
 
 const fn v1(minor: u32) -> Version {
     Version::new(1, minor, 0)
@@ -31,7 +32,7 @@ pub static CLONESET_RECREATE: FeatureGate =
 pub static AUTO_RESIZE: FeatureGate =
     FeatureGate { name: "StatefulSetAutoResizePVCGate", stages: &[(v1(8), Stage::Off)] };
 pub static START_ORDINAL: FeatureGate =
-    FeatureGate { name: "StatefulSetStartOrdinal", stages: &[(v1(7), Stage::Off)] };
+    FeatureGate { name: START_ORDINAL_GATE, stages: &[(v1(7), Stage::Off)] };
 pub static VERTICAL_SCALING: FeatureGate =
     FeatureGate { name: "InPlaceWorkloadVerticalScaling", stages: &[(v1(8), Stage::Off)] };
 pub static AUTO_DELETE: FeatureGate =

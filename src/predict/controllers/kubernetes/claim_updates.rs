@@ -1,7 +1,6 @@
 //! KEP-4650, updatable claim templates. It is in no release: this follows the draft of June 2026.
 
 use super::versions::{CLAIM_UPDATES, KUBERNETES};
-use crate::common::Problem;
 use crate::model::k8s::ValidationError;
 use crate::model::outcome::{Intent, Outcome};
 use crate::model::storage::{PvcEdit, PvcField, TemplateChange};
@@ -33,29 +32,19 @@ pub fn validation_errors(context: &ObjectContext<'_>) -> Vec<ValidationError> {
              `volumeClaimUpdateStrategy: {{type: {}}}`{gate}",
             STRATEGIES.join(" or "),
         );
-        Some(ValidationError::new(field, root.at(field)?, reason))
+        ValidationError::at(root, field, reason)
     };
     let strategy = root.at(STRATEGY).and_then(|node| {
-        let is_current =
-            node.is_map() && node.text_at("type").is_none_or(|it| STRATEGIES.contains(&it));
-        let value = node.text_at("type").unwrap_or_default();
-        if !is_current && node.is_map() && !value.starts_with("OnDelete") {
-            return Some(ValidationError::new(
-                STRATEGY,
-                node,
-                format!("its type must be {}{gate}", STRATEGIES.join(" or ")),
-            ));
-        }
-        if !is_current {
-            return outdated(STRATEGY);
-        }
-        (!is_on(context)).then(|| {
-            ValidationError::new(
-                STRATEGY,
-                node,
-                format!("`volumeClaimUpdateStrategy` is an unknown field{gate}"),
-            )
-        })
+        let reason = match node.text_at("type") {
+            _ if !node.is_map() => return outdated(STRATEGY),
+            Some(name) if name.starts_with("OnDelete") => return outdated(STRATEGY),
+            Some(name) if !STRATEGIES.contains(&name) => {
+                format!("its type must be {}{gate}", STRATEGIES.join(" or "))
+            }
+            _ if is_on(context) => return None,
+            _ => format!("`volumeClaimUpdateStrategy` is an unknown field{gate}"),
+        };
+        Some(ValidationError::new(STRATEGY, node, reason))
     });
     FIELDS_OF_OLDER_DRAFTS.into_iter().filter_map(outdated).chain(strategy).collect()
 }
@@ -97,8 +86,8 @@ pub fn apply(
     let has_partition =
         root.at("spec.updateStrategy.rollingUpdate.partition").and_then(|it| it.int()) > Some(0);
     let undefined = |what: &str| {
-        let problem = Problem::new(format!("KEP-4650 does not say what {what}, as in {object}"));
-        head.without_verdict(problem.help("Try it on the build that you run.").at(object.span()))
+        let message = format!("KEP-4650 does not say what {what}, as in {object}");
+        head.without_verdict(object.problem(message, "Try it on the build that you run."))
     };
     let mut outcome = Outcome::default();
     for change in accepted {
@@ -112,17 +101,14 @@ pub fn apply(
         let existing = ExistingPvcs { object, new, pvcs };
         outcome.predictions.extend(existing.predict(edits, |edit| {
             Some(match edit.field {
-                field if !is_in_place => PvcResponse::ignored(
-                    Intent::Unintended,
-                    "under OnClaimDelete, only PVCs that are made later get it",
-                    {
-                        let mut step = existing.by_hand(field);
-                        let in_place =
-                            "With `volumeClaimUpdateStrategy: {type: InPlace}` they are patched.";
-                        step.text = format!("{in_place} {}", step.text);
-                        step
-                    },
-                ),
+                field if !is_in_place => {
+                    let reason = "under OnClaimDelete, only PVCs that are made later get it";
+                    let hint =
+                        "With `volumeClaimUpdateStrategy: {type: InPlace}` they are patched. ";
+                    let mut step = existing.by_hand(field);
+                    step.text.insert_str(0, hint);
+                    PvcResponse::ignored(Intent::Unintended, reason, step)
+                }
                 _ if is_on_delete => PvcResponse::on_delete_updates(),
                 PvcField::Grown => PvcResponse::grown_or_stalled(&Class::of(old, head)),
                 _ => PvcResponse::applied(None),

@@ -6,10 +6,9 @@ use crate::compare::index::{Answers, Deployed, Neighbour, Proximity, Unrendered}
 use crate::model::k8s::Kind;
 use crate::model::outcome::{Outcome, Prediction, ReleasedPvcs};
 use crate::predict::controllers::cascade;
-use crate::predict::controllers::context::{ModelledObject, ObjectContext};
-use crate::predict::controllers::controller::Controller;
+use crate::predict::controllers::context::{ModelledObject, ObjectContext, Removal};
+use crate::predict::controllers::controller::{Controller, Verdict};
 use crate::predict::controllers::deletion::protection;
-use crate::predict::controllers::removal::Removal;
 use crate::sync::configures_other_objects;
 
 /// The controller of CRDs, whose deletion takes all their resources along.
@@ -25,7 +24,7 @@ impl Controller for Definitions {
         vec![]
     }
 
-    fn update(&self, _: &ModelledObject<'_>, _: &ModelledObject<'_>) -> Result<Outcome, Problem> {
+    fn update(&self, _: &ModelledObject<'_>, _: &ModelledObject<'_>) -> Verdict {
         Ok(Outcome::default())
     }
 

@@ -8,7 +8,6 @@ mod pvc;
 mod statefulset;
 mod swap;
 mod versions;
-mod volume;
 mod workload;
 
 pub use self::definition::Definitions;

@@ -4,12 +4,10 @@ use crate::common::Problem;
 use crate::compare::index::{Answers, Neighbour, Unrendered};
 use crate::model::k8s::{Kind, Object};
 use crate::model::outcome::{Deletion, Effect, Outcome, ReleasedPvcs};
-use crate::model::rules::Rule;
 use crate::model::storage::PvcGroup;
-use crate::predict::controllers::context::ModelledObject;
-use crate::predict::controllers::controller::Controller;
+use crate::predict::controllers::context::{ModelledObject, Removal};
+use crate::predict::controllers::controller::{Controller, Verdict};
 use crate::predict::controllers::deletion::{earlier_scale_down, protection};
-use crate::predict::controllers::removal::Removal;
 use crate::predict::controllers::{cascade, retaining};
 
 /// The API server refuses to delete these.
@@ -27,13 +25,12 @@ impl Controller for Namespaces {
         vec![Kind::NAMESPACE]
     }
 
-    fn update(&self, _: &ModelledObject<'_>, _: &ModelledObject<'_>) -> Result<Outcome, Problem> {
+    fn update(&self, _: &ModelledObject<'_>, _: &ModelledObject<'_>) -> Verdict {
         Ok(Outcome::default())
     }
 
     fn remove(&self, removal: &Removal<'_>) -> Outcome {
         let ModelledObject { context, .. } = removal.base;
-
         if is_permanent(context.object) {
             return Outcome::default();
         }
@@ -62,7 +59,7 @@ impl Controller for Namespaces {
                         context.object
                     );
                     let help = "Back them up, or keep the Namespace's manifest.";
-                    context.not_checked(Problem::new(message).help(help).at(object.span()));
+                    context.not_checked(object.problem(message, help));
                 }
             }
         }
@@ -70,8 +67,7 @@ impl Controller for Namespaces {
         let claims: Vec<_> = claims.filter_map(|it| context.of(it).modelled()).collect();
         let clause = format!("{}, which deletes all that is in it", removal.clause());
         outcome.released.push(
-            ReleasedPvcs::because(Rule::ClaimsDeleted, clause)
-                .effect(Effect::Deleted(Deletion::Loss))
+            ReleasedPvcs::because(Effect::Deleted(Deletion::Loss), clause)
                 .causes(removal.causes())
                 .pvcs(pvcs)
                 .advice(protection(removal))

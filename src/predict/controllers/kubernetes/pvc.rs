@@ -1,5 +1,7 @@
 //! A PersistentVolumeClaim with a manifest of its own. It is taken to be bound.
 
+use strum::{EnumIter, IntoEnumIterator};
+
 use super::versions::{ATTRIBUTES_CLASS, KUBERNETES, RECOVERS_FROM_EXPANSION};
 use crate::common::yaml::{Edit, FieldPath};
 use crate::common::{Problem, Side};
@@ -16,19 +18,17 @@ use crate::model::storage::{
 use crate::predict::controllers::adoption::FoundPvcs;
 use crate::predict::controllers::classes::{self, Class};
 use crate::predict::controllers::context::{ModelledObject, ObjectContext};
-use crate::predict::controllers::controller::Controller;
+use crate::predict::controllers::controller::{Controller, Verdict};
 use crate::predict::controllers::refusal::{malformed, refused};
 use crate::predict::controllers::stateful::spec_of;
 
 /// The controller of PVCs that have a manifest.
 pub struct Pvcs;
 
-/// What the API server makes of one edit.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What the API server makes of one edit, in the order in which that is reported.
+#[derive(Clone, Copy, PartialEq, Eq, EnumIter)]
 enum ServerResponse {
     Harmless,
-    /// Accepted only if the cluster has already filled in this very value.
-    IfFilledIn,
     Immutable,
     Unbound,
     Shrinks,
@@ -36,6 +36,8 @@ enum ServerResponse {
     Grows,
     Modifies,
     Dropped,
+    /// Accepted only if the cluster has already filled in this very value.
+    IfFilledIn,
 }
 
 impl Controller for Pvcs {
@@ -56,42 +58,26 @@ impl Controller for Pvcs {
         Ok(Model { volumes: vec![volume], pods: None })
     }
 
-    fn update(
-        &self,
-        base: &ModelledObject<'_>,
-        head: &ModelledObject<'_>,
-    ) -> Result<Outcome, Problem> {
+    fn update(&self, base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Verdict {
         let (Some(old), Some(new)) = (base.model.volumes.first(), head.model.volumes.first())
         else {
             return Ok(Outcome::default());
         };
         let (old, new) = (&old.claim, &new.claim);
-        Ok(
-            match malformed(
-                head.object,
-                &old.decoded.validation_errors,
-                &new.decoded.validation_errors,
-            ) {
-                Some(refusal) => Outcome::of([refusal]),
-                None => match nulled(head, old, new) {
-                    Some(refusal) if !refusal.effects.is_empty() => Outcome::of([refusal]),
-                    note => {
-                        let mut outcome = Update { head, old, new }.outcome(&old.edits(new));
-                        let is_applied = outcome.is_applied();
-                        outcome.predictions.extend(note.filter(|_| is_applied));
-                        outcome
-                    }
-                },
-            },
-        )
+        let [before, after] = [old, new].map(|it| &it.decoded.validation_errors);
+        let note = match malformed(head.object, before, after).or_else(|| nulled(head, old, new)) {
+            Some(refusal) if !refusal.effects.is_empty() => return Ok(Outcome::of([refusal])),
+            note => note,
+        };
+        let mut outcome = Update { head, old, new }.outcome(&old.edits(new));
+        if outcome.is_applied() {
+            outcome.predictions.extend(note);
+        }
+        Ok(outcome)
     }
 
     /// A manifest for a PVC that a StatefulSet has made is an update of that PVC.
-    fn create(
-        &self,
-        head: &ModelledObject<'_>,
-        existing: &[FoundPvcs<'_>],
-    ) -> Result<Outcome, Problem> {
+    fn create(&self, head: &ModelledObject<'_>, existing: &[FoundPvcs<'_>]) -> Verdict {
         let validation_errors =
             head.model.volumes.iter().flat_map(|volume| &volume.claim.decoded.validation_errors);
         if let Some(refusal) = malformed(head.object, [], validation_errors) {
@@ -149,7 +135,7 @@ fn generated_elsewhere(
     unknown.iter().for_each(|unseen| head.not_seen("a StatefulSet", unseen));
     sets.into_iter().find_map(|set| {
         let model = head.kinds.model(&head.about(&set, Side::Base)).ok()?;
-        let volume = model.volumes.into_iter().find(|it| it.names.shared_with(names).is_some())?;
+        let volume = model.volumes.into_iter().find(|it| it.names.overlaps(names))?;
         Some((volume.claim, set.full_name()))
     })
 }
@@ -162,26 +148,13 @@ struct Update<'a> {
 
 impl Update<'_> {
     fn outcome(&self, edits: &[PvcEdit]) -> Outcome {
-        let with =
-            |response| edits.iter().filter(|it| self.response(it) == response).collect::<Vec<_>>();
         let predict = |response| {
-            let edits = with(response);
+            let edits: Vec<_> = edits.iter().filter(|it| self.response(it) == response).collect();
             let prediction = (!edits.is_empty()).then(|| self.predict(response, &edits))??;
-            let pvcs =
-                PvcGroup { names: PvcNames::one(&self.head.object.name), size: self.old.size };
+            let pvcs = PvcGroup::one(&self.head.object.name, self.old.size);
             Some(prediction.causes(pvc_spec::causes(edits)).pvcs([pvcs]))
         };
-        let responses = [
-            ServerResponse::Immutable,
-            ServerResponse::Unbound,
-            ServerResponse::Shrinks,
-            ServerResponse::Recovers,
-            ServerResponse::Grows,
-            ServerResponse::Modifies,
-            ServerResponse::Dropped,
-            ServerResponse::IfFilledIn,
-        ];
-        let mut outcome = Outcome::of(responses.into_iter().filter_map(predict));
+        let mut outcome = Outcome::of(ServerResponse::iter().filter_map(predict));
         if !outcome.is_applied() {
             outcome.predictions.retain(|prediction| prediction.rule == Rule::UpdateRejected);
         }
@@ -242,15 +215,11 @@ impl Update<'_> {
                 }
             }
             PvcField::AttributesClass => {
-                let named = |claim| {
+                let [old, new] = [self.old, self.new].map(|claim| {
                     stored(claim, "spec.volumeAttributesClassName")
                         .filter(|it| it.text() != Some(""))
-                };
-                match (
-                    named(self.old),
-                    named(self.new),
-                    self.head.config.is_on(&KUBERNETES, &ATTRIBUTES_CLASS),
-                ) {
+                });
+                match (old, new, self.head.config.is_on(&KUBERNETES, &ATTRIBUTES_CLASS)) {
                     (_, Some(_), true) => ServerResponse::Modifies,
                     (_, Some(_), false) => ServerResponse::Dropped,
                     (Some(_), None, true) => ServerResponse::Immutable,
@@ -281,35 +250,30 @@ impl Update<'_> {
         let object = self.head.object;
         let what = pvc_spec::nouns(edits.iter().copied());
         let migrate = "add a second PVC, copy the data, and switch the workload to it";
+        let immutable = |reason: &str| refused(object, Refusal::Immutable, reason);
         Some(match response {
             ServerResponse::Harmless => return None,
-            ServerResponse::Immutable => refused(
-                object,
-                Refusal::Immutable,
-                &format!("the {what} of a bound PVC cannot change"),
-            )
-            .help(format!("Revert this. To really change it, {migrate}.")),
-            ServerResponse::Unbound => refused(
-                object,
-                Refusal::Immutable,
-                "it is Pending, and only a bound PVC can be resized",
-            )
-            .help("Wait until it is bound.")
-            .help(
-                Step::manual("Or delete it before the sync.").destroying(
-                    Requirement::DataIsNotNeeded
-                        .stated("Only a PVC that is still Pending has no data."),
-                ),
-            ),
+            ServerResponse::Immutable => {
+                immutable(&format!("the {what} of a bound PVC cannot change"))
+                    .help(format!("Revert this. To really change it, {migrate}."))
+            }
+            ServerResponse::Unbound => {
+                immutable("it is Pending, and only a bound PVC can be resized")
+                    .help("Wait until it is bound.")
+                    .help(
+                        Step::manual("Or delete it before the sync.").destroying(
+                            Requirement::DataIsNotNeeded
+                                .stated("Only a PVC that is still Pending has no data."),
+                        ),
+                    )
+            }
             ServerResponse::Shrinks => {
-                let keep = self
-                    .live()
-                    .and_then(|it| it.size)
-                    .map(|it| format!("Write {it}, which the live PVC asks for"));
-                refused(object, Refusal::Immutable, "a PVC cannot shrink").help(format!(
-                    "{}. To really shrink it, {migrate}.",
-                    keep.as_deref().unwrap_or("Keep the old size")
-                ))
+                let keep = match self.live().and_then(|it| it.size) {
+                    Some(size) => format!("Write {size}, which the live PVC asks for"),
+                    None => "Keep the old size".to_owned(),
+                };
+                immutable("a PVC cannot shrink")
+                    .help(format!("{keep}. To really shrink it, {migrate}."))
             }
             ServerResponse::Recovers => Prediction::resized(format!(
                 "{object} will ask for less than its unfinished growth did"
@@ -319,14 +283,14 @@ impl Update<'_> {
                 let class = Class::of(self.old, self.head);
                 if class.can_expand() {
                     Prediction::resized(format!("{object} will be expanded in place"))
-                        .assuming(class.assumption())
+                        .assuming(class.assumption.clone())
                         .help(
                             "This cannot be undone. Some drivers finish only when the pod \
                              restarts.",
                         )
                 } else {
                     refused(object, Refusal::Forbidden, &class.obstacle())
-                        .assuming(class.assumption())
+                        .assuming(class.assumption.clone())
                         .help(class.remedy())
                 }
             }

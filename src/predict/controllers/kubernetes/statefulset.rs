@@ -15,11 +15,10 @@ use crate::model::outcome::{Outcome, Prediction, Refusal};
 use crate::model::remedy::{Step, kubectl};
 use crate::model::storage::{Model, TemplateChange, templates};
 use crate::predict::controllers::adoption::{self, FoundPvcs};
-use crate::predict::controllers::context::{ModelledObject, ObjectContext};
-use crate::predict::controllers::controller::Controller;
+use crate::predict::controllers::context::{ModelledObject, ObjectContext, Removal};
+use crate::predict::controllers::controller::{Controller, Verdict};
 use crate::predict::controllers::pods::{self, RolloutMode};
 use crate::predict::controllers::refusal::{field_names, malformed, refused};
-use crate::predict::controllers::removal::Removal;
 use crate::predict::controllers::stateful::{self, POLICY_SHAPE, StatefulSpec, Support, spec_of};
 use crate::predict::controllers::{creation, deletion};
 
@@ -61,50 +60,31 @@ impl Controller for StatefulSets {
         Set::read(context)?.spec.model()
     }
 
-    fn update(
-        &self,
-        base: &ModelledObject<'_>,
-        head: &ModelledObject<'_>,
-    ) -> Result<Outcome, Problem> {
+    fn update(&self, base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Verdict {
         let (old, new) = (Set::read(base)?, Set::read(head)?);
         let changes = old.spec.templates.changes(&new.spec.templates);
         let (accepted, changes) = claim_updates::split(head, changes);
+        let swap = Swap { base, head, old: &old.spec, new: &new.spec };
         let refusal = malformed(head.object, &old.validation_errors(), &new.validation_errors())
-            .or_else(|| {
-                immutable(
-                    &Swap { base, head, old: &old.spec, new: &new.spec },
-                    old.immutable_edits(&new),
-                    &changes,
-                )
-            })
+            .or_else(|| immutable(&swap, old.immutable_edits(&new), &changes))
             .or_else(|| old.leftover_rolling_update(&new));
         let outcome = match refusal {
             Some(refusal) => Outcome::of([refusal]),
             None => {
-                let mut outcome = pods::update(base, head, new.rollout());
+                let is_manual =
+                    new.fields.written.text_at("updateStrategy.type") == Some("OnDelete");
+                let mut outcome = pods::update(base, head, RolloutMode::manual_if(is_manual));
                 outcome.extend(claim_updates::apply(head, &old.spec, &new.spec, &accepted));
-                outcome.released.extend(old.spec.scale_down(&new.spec));
-                outcome.predictions.extend(stateful::unused_edits(
-                    base,
-                    head,
-                    &KUBERNETES,
-                    &START_ORDINAL,
-                ));
+                outcome.extend(old.spec.update(&new.spec, [base, head]));
                 outcome
             }
         };
         Ok(outcome.assuming(assumption(head)))
     }
 
-    fn create(
-        &self,
-        head: &ModelledObject<'_>,
-        existing: &[FoundPvcs<'_>],
-    ) -> Result<Outcome, Problem> {
-        let refusal = malformed(head.object, [], &Set::read(head)?.validation_errors());
-        let outcome =
-            refusal.map_or_else(|| adoption::take_over(head, existing), |it| Outcome::of([it]));
-        Ok(outcome.assuming(assumption(head)))
+    fn create(&self, head: &ModelledObject<'_>, existing: &[FoundPvcs<'_>]) -> Verdict {
+        let errors = Set::read(head)?.validation_errors();
+        Ok(adoption::create(head, &errors, existing).assuming(assumption(head)))
     }
 
     fn remove(&self, removal: &Removal<'_>) -> Outcome {
@@ -113,10 +93,7 @@ impl Controller for StatefulSets {
 }
 
 fn assumption(context: &ObjectContext<'_>) -> TargetState {
-    let unreleased = Some(&CLAIM_UPDATES).filter(|gate| context.config.is_on(&KUBERNETES, gate));
-    context
-        .config
-        .state(&KUBERNETES, &Vec::from_iter(unreleased.into_iter().chain([&RETENTION_POLICY])))
+    context.config.state(&KUBERNETES, &[&CLAIM_UPDATES, &RETENTION_POLICY])
 }
 
 impl<'a> Set<'a> {
@@ -131,44 +108,28 @@ impl<'a> Set<'a> {
 
     fn validation_errors(&self) -> Vec<ValidationError> {
         let version = self.context.config.version(&KUBERNETES);
-        let too_new =
-            self.fields.written.get("ordinals").filter(|_| START_ORDINAL.stage(version).is_none());
-        let too_new = too_new.map(|node| {
-            ValidationError::new(
-                "spec.ordinals",
-                node,
-                format!("`ordinals` is an unknown field in Kubernetes {version}"),
-            )
-        });
-        self.fields
-            .validation_errors
-            .iter()
-            .chain(self.spec.templates.validation_errors())
-            .cloned()
-            .chain(too_new)
-            .chain(self.strategy_error())
-            .chain(claim_updates::validation_errors(self.context))
-            .collect()
+        let mut errors = self.fields.validation_errors.clone();
+        errors.extend(self.spec.templates.validation_errors().cloned());
+        if START_ORDINAL.stage(version).is_none() {
+            let reason = format!("`ordinals` is an unknown field in Kubernetes {version}");
+            errors.extend(ValidationError::at(&self.spec.object.root, "spec.ordinals", reason));
+        }
+        errors.extend(self.strategy_error());
+        errors.extend(claim_updates::validation_errors(self.context));
+        errors
     }
 
     fn strategy_error(&self) -> Option<ValidationError> {
-        let strategy = self.fields.written.get("updateStrategy")?;
-        let node = strategy.get("type").filter(|it| it.text() == Some("Recreate"))?;
-        let (field, node, message) = match strategy.get("rollingUpdate") {
-            _ if !self.context.config.is_on(&KUBERNETES, &RECREATE_STRATEGY) => {
-                let gate = RECREATE_STRATEGY.name;
-                (
-                    "type",
-                    node,
-                    format!("the update strategy Recreate needs the feature gate {gate}"),
-                )
-            }
-            Some(block) => {
-                ("rollingUpdate", block, "`rollingUpdate` may not stand beside Recreate".to_owned())
-            }
-            None => return None,
-        };
-        Some(ValidationError::new(&*format!("spec.updateStrategy.{field}"), node, message))
+        let (root, gate) = (&self.spec.object.root, RECREATE_STRATEGY.name);
+        if root.text_at("spec.updateStrategy.type") != Some("Recreate") {
+            return None;
+        }
+        if !self.context.config.is_on(&KUBERNETES, &RECREATE_STRATEGY) {
+            let reason = format!("the update strategy Recreate needs the feature gate {gate}");
+            return ValidationError::at(root, "spec.updateStrategy.type", reason);
+        }
+        let reason = "`rollingUpdate` may not stand beside Recreate";
+        ValidationError::at(root, "spec.updateStrategy.rollingUpdate", reason)
     }
 
     /// The edits of immutable fields other than the claim templates.
@@ -183,13 +144,6 @@ impl<'a> Set<'a> {
             edits.extend(Edit::at(field, old_root, new_root));
         }
         edits
-    }
-
-    fn rollout(&self) -> RolloutMode {
-        match self.fields.written.text_at("updateStrategy.type") {
-            Some("OnDelete") => RolloutMode::Manual,
-            _ => RolloutMode::Automatic,
-        }
     }
 
     /// The server fills in `rollingUpdate` with the default strategy, and an apply leaves it there.

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::common::shell_word;
-use crate::common::yaml::Node;
+use crate::common::yaml::{Entry, Node};
 use crate::model::k8s::Object;
 use crate::model::outcome::{Assumption, Fact, Prediction, headline};
 use crate::model::remedy::{Action, Precondition, Step, kubectl};
@@ -31,7 +31,8 @@ struct Procedure {
     before: Vec<Step>,
     /// For renamed templates, which need the pods stopped.
     rebinding: Vec<Step>,
-    after: Vec<Step>,
+    /// The restart that an added template needs.
+    after: Option<Step>,
     /// What is optional, and destroys data.
     last: Vec<Step>,
 }
@@ -57,19 +58,16 @@ impl Swap<'_> {
             Step::edit(text)
         }));
         changes.iter().for_each(|change| self.add(&mut procedure, change));
-        let Procedure { remarks, assumptions, before, rebinding, after, last } = procedure;
-        let is_stopped = !rebinding.is_empty();
-        let swap = if is_stopped {
-            stop_set(self.base, self.head, &self.old.ordinals)
+        let Procedure { remarks, assumptions, before: mut steps, rebinding, after, last } =
+            procedure;
+        if rebinding.is_empty() {
+            steps.push(delete_set_alone(self.base, self.head));
+            steps.extend(self.relabelling().into_iter().chain([self.sync()]).chain(after));
         } else {
-            delete_set_alone(self.base, self.head)
-        };
-        let mut steps: Vec<Step> = (before.into_iter().chain([swap]).chain(rebinding))
-            .chain(self.relabelling().filter(|_| !is_stopped))
-            .chain([self.sync()])
-            .chain(after.into_iter().take(usize::from(!is_stopped)))
-            .chain(last)
-            .collect();
+            steps.push(stop_set(self.base, self.head, &self.old.ordinals));
+            steps.extend(rebinding.into_iter().chain([self.sync()]));
+        }
+        steps.extend(last);
         edits_first(&mut steps);
         remarks
             .into_iter()
@@ -93,9 +91,8 @@ impl Swap<'_> {
                 let text = "The running pods cannot get the new volume, so the set stalls. \
                             Restart them one by one, from the lowest ordinal.";
                 let restart = Step::run(text, [kubectl::restart(object, ordinals)]);
-                procedure
-                    .after
-                    .push(restart.stopping(Precondition::rolling_outage(ordinals.count())));
+                let outage = Precondition::rolling_outage(ordinals.count());
+                procedure.after = Some(restart.stopping(outage));
             }
             TemplateChange::Renamed { old, new } => {
                 let (from, to) = (self.pvcs(old), self.new.pvcs_of(new, ordinals));
@@ -130,21 +127,13 @@ impl Swap<'_> {
                     procedure.remarks.push("PVCs cannot shrink: the existing ones keep their size.")
                 }
                 PvcField::AttributesClass => {
-                    let class = new
-                        .decoded
-                        .written
-                        .text_at("spec.volumeAttributesClassName")
-                        .filter(|it| !it.is_empty());
-                    let patch = class.and_then(|name| {
-                        kubectl::patch_pvcs(
-                            object,
-                            &pvcs,
-                            &json!({ "volumeAttributesClassName": name }),
-                        )
-                    });
-                    procedure.before.extend(
-                        patch.map(|it| Step::run("Give the PVCs the new attributes class.", [it])),
-                    );
+                    let class = new.decoded.written.text_at("spec.volumeAttributesClassName");
+                    if let Some(class) = class.filter(|it| !it.is_empty()) {
+                        let spec = json!({ "volumeAttributesClassName": class });
+                        let text = "Give the PVCs the new attributes class.";
+                        let patch = kubectl::patch_pvcs(object, &pvcs, &spec);
+                        procedure.before.extend(patch.map(|it| Step::run(text, [it])));
+                    }
                 }
                 field if field.is_spec() => needs_new_claims = true,
                 _ => procedure.remarks.push("Existing PVCs keep their labels and annotations."),
@@ -155,10 +144,10 @@ impl Swap<'_> {
         }
     }
 
-    /// Only the last replica's, as a pod that is ready need not have its data back.
+    /// Replaces the last replica's PVC only: a loop could not tell when a pod has its data back.
     fn replace_claim(&self, old: &PvcSpec, new: &PvcSpec) -> Option<Step> {
         let (object, ordinals) = (self.old.object, &self.old.ordinals);
-        let ordinal = ordinals.ranges().last()?.end - 1;
+        let ordinal = ordinals.ranges().next_back()?.end - 1;
         let pvc = shell_word(&format!("{}-{}-{ordinal}", old.name, object.name)).into_owned();
         let pod = kubectl::pods(object, &Ordinals::counting_from(ordinal, 1));
         let commands = [format!("delete pvc {pvc} --wait=false"), format!("delete pod {pod}")]
@@ -195,14 +184,10 @@ impl Swap<'_> {
                 class.remedy()
             )));
         }
-        procedure.assumptions.extend(class.assumption());
+        procedure.assumptions.extend(class.assumption.clone());
         let text = "Grow the PVCs, and wait for it. Some drivers need a restart of the pod.";
-        procedure.before.push(Step::run(
-            text,
-            [kubectl::grow, kubectl::wait_until_grown]
-                .iter()
-                .filter_map(|it| it(object, &pvcs, new)),
-        ));
+        let commands = [kubectl::grow, kubectl::wait_until_grown].map(|it| it(object, &pvcs, new));
+        procedure.before.push(Step::run(text, commands.into_iter().flatten()));
     }
 
     /// A set adopts only the pods that its selector matches.
@@ -213,40 +198,23 @@ impl Swap<'_> {
         let changed = labels
             .iter()
             .filter(|it| earlier.and_then(|earlier| earlier.get(&it.key)) != Some(&it.node));
-        let words: String = changed
-            .map(|label| {
-                format!(
-                    " {}",
-                    shell_word(&format!("{}={}", label.key, label.node.text().unwrap_or_default()))
-                )
-            })
-            .collect();
-        let is_needed = !words.is_empty()
-            && !self.old.ordinals.is_empty()
-            && !selector_edits(old, new).is_empty();
-        let command = format!(
-            "{} label --overwrite pod {}{words}",
-            old.kubectl(),
-            kubectl::pods(old, &self.old.ordinals)
-        );
-        is_needed.then(|| {
-            Step::run(
-                "Give the pods the new labels, or the new set stalls. A Service that selects by \
-                 the old values loses them until the sync.",
-                [command],
-            )
-        })
+        let pair = |it: &Entry| format!("{}={}", it.key, it.node.text().unwrap_or_default());
+        let words: String = changed.map(|it| format!(" {}", shell_word(&pair(it)))).collect();
+        if words.is_empty() || self.old.ordinals.is_empty() || selector_edits(old, new).is_empty() {
+            return None;
+        }
+        let pods = kubectl::pods(old, &self.old.ordinals);
+        let text = "Give the pods the new labels, or the new set stalls. A Service that selects by \
+                    the old values loses them until the sync.";
+        Some(Step::run(text, [format!("{} label --overwrite pod {pods}{words}", old.kubectl())]))
     }
 
     fn sync(&self) -> Step {
         let [old, new] = [self.old, self.new].map(|it| it.object.root.at("spec.template"));
-        match old == new {
-            true => Step::new(Action::Sync, "Sync this change. The new set adopts the pods."),
-            false => Step::new(
-                Action::Sync,
-                "Sync this change. Its pod template is new, so the pods roll.",
-            )
-            .restarting(),
+        if old == new {
+            return Step::new(Action::Sync, "Sync this change. The new set adopts the pods.");
         }
+        let text = "Sync this change. Its pod template is new, so the pods roll.";
+        Step::new(Action::Sync, text).restarting()
     }
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::model::k8s::{FeatureGate, Stage, Target, Version};
+use crate::predict::controllers::stateful::START_ORDINAL_GATE;
 
 const fn v1(minor: u32) -> Version {
     Version::new(1, minor, 0)
@@ -29,7 +30,7 @@ pub static RETENTION_POLICY: FeatureGate = FeatureGate {
 
 /// KEP-3335. Before it, `ordinals` is an unknown field.
 pub static START_ORDINAL: FeatureGate = FeatureGate {
-    name: "StatefulSetStartOrdinal",
+    name: START_ORDINAL_GATE,
     stages: &[(v1(26), Stage::Off), (v1(27), Stage::On), (v1(31), Stage::Locked)],
 };
 

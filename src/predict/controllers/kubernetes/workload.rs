@@ -7,24 +7,21 @@ use crate::model::outcome::{Outcome, Prediction, Refusal};
 use crate::model::remedy::{Step, kubectl};
 use crate::model::storage::{Model, Pods};
 use crate::predict::controllers::context::{ModelledObject, ObjectContext};
-use crate::predict::controllers::controller::Controller;
+use crate::predict::controllers::controller::{Controller, Verdict};
 use crate::predict::controllers::pods::{self, RolloutMode};
 use crate::predict::controllers::refusal::{refused, selector_edits};
 use crate::predict::controllers::{creation, retaining};
 
-const DEPLOYMENT: Kind = Kind::DEPLOYMENT;
 const DAEMON_SET: Kind = Kind::new("apps", "DaemonSet");
 const REPLICA_SET: Kind = Kind::new("apps", "ReplicaSet");
-const JOB: Kind = Kind::new("batch", "Job");
 const CRON_JOB: Kind = Kind::new("batch", "CronJob");
-const POD: Kind = Kind::new("", "Pod");
 
 /// The controller of Deployments, Jobs and the other workloads that only mount PVCs.
 pub struct Workloads;
 
 impl Controller for Workloads {
     fn kinds(&self) -> Vec<Kind> {
-        vec![DEPLOYMENT, DAEMON_SET, REPLICA_SET, JOB, CRON_JOB, POD]
+        vec![Kind::DEPLOYMENT, DAEMON_SET, REPLICA_SET, Kind::JOB, CRON_JOB, Kind::POD]
     }
 
     fn words<'k>(&self, _: &'k Kind) -> Vec<&'k str> {
@@ -34,25 +31,19 @@ impl Controller for Workloads {
     fn model(&self, context: &ObjectContext<'_>) -> Result<Model, Problem> {
         let object = context.object;
         let field = match object {
-            _ if object.is(POD) => "spec",
+            _ if object.is(Kind::POD) => "spec",
             _ if object.is(CRON_JOB) => "spec.jobTemplate.spec.template.spec",
             _ => "spec.template.spec",
         };
         let is_scaled_to_zero = object.root.at("spec.replicas").and_then(|it| it.int()) == Some(0);
-        let are_running = object.group() == DEPLOYMENT.group && !is_scaled_to_zero;
-        Ok(Model {
-            volumes: vec![],
-            pods: Pods::read(&object.root, field, are_running, |_| false)?,
-        })
+        let are_running = object.group() == Kind::DEPLOYMENT.group && !is_scaled_to_zero;
+        let pods = Pods::read(&object.root, field, are_running, |_| false)?;
+        Ok(Model { volumes: vec![], pods })
     }
 
-    fn update(
-        &self,
-        base: &ModelledObject<'_>,
-        head: &ModelledObject<'_>,
-    ) -> Result<Outcome, Problem> {
+    fn update(&self, base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Verdict {
         let object = head.object;
-        let is_judged = object.group() == DEPLOYMENT.group
+        let is_judged = object.group() == Kind::DEPLOYMENT.group
             && (base.model.has_storage() || head.model.has_storage());
         let edits = if is_judged { selector_edits(base.object, object) } else { vec![] };
         if !edits.is_empty() {
@@ -69,11 +60,7 @@ impl Controller for Workloads {
         let is_manual = object.is(REPLICA_SET)
             || object.root.is_true_at("spec.paused")
             || object.root.text_at("spec.updateStrategy.type") == Some("OnDelete");
-        Ok(pods::update(
-            base,
-            head,
-            if is_manual { RolloutMode::Manual } else { RolloutMode::Automatic },
-        ))
+        Ok(pods::update(base, head, RolloutMode::manual_if(is_manual)))
     }
 }
 
@@ -84,14 +71,11 @@ fn recreate_refusal(base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Opt
     let (old, object) = (&base.object.root, head.object);
     let edit = Edit::at("spec.strategy.type", old, &object.root)?;
     let is_recreated =
-        object.is(DEPLOYMENT) && object.root.text_at("spec.strategy.type") == RECREATE;
+        object.is(Kind::DEPLOYMENT) && object.root.text_at("spec.strategy.type") == RECREATE;
     if is_recreated && object.root.at(ROLLING).is_some() {
-        let refusal = refused(
-            object,
-            Refusal::Immutable,
-            "`rollingUpdate` may not stand beside `type: Recreate`",
-        );
-        return Some(refusal.causes([edit]).help("Remove the `rollingUpdate` block."));
+        let reason = "`rollingUpdate` may not stand beside `type: Recreate`";
+        let refusal = refused(object, Refusal::Immutable, reason).causes([edit]);
+        return Some(refusal.help("Remove the `rollingUpdate` block."));
     }
     // A `null` clears only the keys that git wrote, and then keeps the map.
     let is_nulled = object.root.at("spec.strategy")?.entry("rollingUpdate").is_some();
@@ -102,13 +86,11 @@ fn recreate_refusal(base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Opt
         r#"--type merge -p '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'"#;
     is_refused.then(|| {
         let reason = "server-side apply leaves the default `rollingUpdate` beside `type: Recreate`";
+        let clear =
+            Step::run("Clear it on the live object.", [kubectl::on(object, "patch", patch)]);
         refused(object, Refusal::Immutable, reason).causes([edit]).procedure(
             "Use `rollingUpdate: {maxSurge: 0, maxUnavailable: 1}` instead, or:",
-            [
-                Step::run("Clear it on the live object.", [kubectl::on(object, "patch", patch)])
-                    .needing_sync_paused(),
-                Step::sync(),
-            ],
+            [clear.needing_sync_paused(), Step::sync()],
         )
     })
 }

@@ -2,8 +2,8 @@
 
 use super::conditions::{ChangeContext, Member, Set, View, is_same};
 use super::layout::Layout;
-use crate::common::Span;
 use crate::common::yaml::{Difference, Edit, FieldPath, Node, Segment, Value, Written};
+use crate::common::{Side, Span};
 use crate::input::config::{
     ChangeKind, Condition, CopyKind, PathMatch, Piece, Profile, ProfilePath, Row,
 };
@@ -46,9 +46,20 @@ impl std::fmt::Display for Described {
     }
 }
 
-struct Collector<'a> {
-    collected: Vec<Changed<'a>>,
+impl<'a> Changed<'a> {
+    /// A change that concerns all PVCs of base's claim.
+    fn new(
+        change: ChangeKind,
+        sides: ChangeContext<'a>,
+        what: Described,
+        causes: Vec<Edit>,
+    ) -> Self {
+        let pvcs = Vec::from_iter(sides.base.member.and_then(|it| it.volume.pvcs()));
+        Self { trigger: Trigger::ChangeKind(change), sides, what, causes, pvcs, is_replaced: false }
+    }
 }
+
+struct Collector<'a>(Vec<Changed<'a>>);
 
 pub fn between<'a>(
     profile: &'a Profile,
@@ -59,14 +70,12 @@ pub fn between<'a>(
         head: View::of(new.context),
         ..ChangeContext::alone(profile, View::of(old.context))
     };
-    let mut collector = Collector { collected: vec![] };
+    let mut collector = Collector(vec![]);
     let all: Vec<&Member<'_>> = old.members().collect();
     collector.watched(whole, &all);
-    let added = || {
-        new.sets
-            .iter()
-            .filter(|it| !it.members.is_empty() && old.sets.iter().all(|old| !old.is(it)))
-    };
+    let is_added =
+        |set: &&Set<'_>| !set.members.is_empty() && !old.sets.iter().any(|it| it.is(set));
+    let added = || new.sets.iter().filter(is_added);
     for set in &old.sets {
         let sides = ChangeContext { base: whole.base.in_set(set), ..whole };
         match new.sets.iter().find(|it| it.is(set)) {
@@ -76,14 +85,14 @@ pub fn between<'a>(
                 next,
             ),
             None => {
-                let successor = (set.shard == 0)
-                    .then(|| added().find(|it| std::ptr::eq(it.shape, set.shape)))
-                    .flatten();
+                let successor =
+                    added().find(|it| set.shard == 0 && std::ptr::eq(it.shape, set.shape));
                 collector.set_removed(sides, set, successor);
             }
         }
     }
-    // Only a row makes something of these. Unasked, they would pass for a description of the list.
+    // These two are collected only if a row is about them. Otherwise their causes would make the
+    // whole list count as described, and hide its edits from `undescribed`.
     let is_asked = |change| profile.rows.iter().any(|row| row.on.contains(&change));
     if is_asked(ChangeKind::SetAdded) {
         added().for_each(|set| collector.set_added(whole, old, set));
@@ -91,29 +100,10 @@ pub fn between<'a>(
     if is_asked(ChangeKind::SetsReordered) {
         collector.sets_reordered(whole, old, new);
     }
-    collector.collected
+    collector.0
 }
 
 impl<'a> Collector<'a> {
-    fn add(
-        &mut self,
-        change: ChangeKind,
-        sides: ChangeContext<'a>,
-        what: Described,
-        causes: Vec<Edit>,
-    ) -> Option<&mut Changed<'a>> {
-        let pvcs = Vec::from_iter(sides.base.member.and_then(|it| it.volume.pvcs()));
-        self.collected.push(Changed {
-            trigger: Trigger::ChangeKind(change),
-            sides,
-            what,
-            causes,
-            pvcs,
-            is_replaced: false,
-        });
-        self.collected.last_mut()
-    }
-
     fn set_added(&mut self, whole: ChangeContext<'a>, old: &'a Layout<'a>, set: &'a Set<'a>) {
         let last = old.sets.iter().rfind(|it| std::ptr::eq(it.shape, set.shape));
         let base = last.map_or(whole.base, |it| whole.base.in_set(it));
@@ -122,7 +112,7 @@ impl<'a> Collector<'a> {
             let head = whole.head.in_set(set).of_member(member);
             let (sides, what) =
                 (ChangeContext { base, head, ..whole }, Described::New(set.title()));
-            self.add(ChangeKind::SetAdded, sides, what, vec![cause.clone()]);
+            self.0.push(Changed::new(ChangeKind::SetAdded, sides, what, vec![cause.clone()]));
         }
     }
 
@@ -135,13 +125,10 @@ impl<'a> Collector<'a> {
         if let Some((before, after)) = places.find(is_moved)
             && old.sets.iter().all(|it| is_kept(&it))
         {
-            let cause = Edit {
-                subject: list_of(&before.written_at),
-                old: named(before),
-                new: named(after),
-            };
+            let subject = list_of(&before.written_at);
+            let cause = Edit { subject, old: named(before), new: named(after) };
             let what = Described::New(format!("order of `{}`", cause.subject));
-            self.add(ChangeKind::SetsReordered, whole, what, vec![cause]);
+            self.0.push(Changed::new(ChangeKind::SetsReordered, whole, what, vec![cause]));
         }
     }
 
@@ -177,9 +164,9 @@ impl<'a> Collector<'a> {
         });
         for member in &set.members {
             let sides = ChangeContext { base: sides.base.of_member(member), ..sides };
-            self.add(ChangeKind::SetRemoved, sides, what.clone(), vec![cause.clone()])
-                .into_iter()
-                .for_each(|it| it.is_replaced = successor.is_some());
+            let changed =
+                Changed::new(ChangeKind::SetRemoved, sides, what.clone(), vec![cause.clone()]);
+            self.0.push(Changed { is_replaced: successor.is_some(), ..changed });
         }
     }
 
@@ -199,35 +186,22 @@ impl<'a> Collector<'a> {
                     self.scale_down(sides, old, new);
                 }
                 None => {
-                    let cause = Edit {
-                        subject: list_of(&member.written_at),
-                        old: written(&member.written_at, &member.name),
-                        new: None,
-                    };
                     let what = Described::Other(format!("removal of the {}", member.title()));
-                    self.add(
-                        ChangeKind::ClaimRemoved,
-                        sides,
-                        what,
-                        coming_or_going(member, sides, cause),
-                    )
-                    .into_iter()
-                    .for_each(|it| it.is_replaced = !added.is_empty());
+                    let causes = coming_or_going(member, sides, Side::Base);
+                    let changed = Changed::new(ChangeKind::ClaimRemoved, sides, what, causes);
+                    self.0.push(Changed { is_replaced: !added.is_empty(), ..changed });
                 }
             }
         }
         for member in added {
-            let cause = Edit {
-                subject: list_of(&member.written_at),
-                old: None,
-                new: written(&member.written_at, &member.name),
-            };
-            self.add(
+            let causes = coming_or_going(member, sides, Side::Head);
+            let sides = ChangeContext { head: sides.head.of_member(member), ..sides };
+            self.0.push(Changed::new(
                 ChangeKind::ClaimAdded,
-                ChangeContext { head: sides.head.of_member(member), ..sides },
+                sides,
                 Described::New(member.title()),
-                coming_or_going(member, sides, cause),
-            );
+                causes,
+            ));
         }
         let order = |set: &'a Set<'a>, other| {
             let shared: Vec<&Member<'_>> = set
@@ -239,16 +213,16 @@ impl<'a> Collector<'a> {
             let first = &shared.first()?.written_at;
             Some((list_of(first), name_span(first).map(|span| Written::order(names, span))))
         };
-        if let Some(((field, before), (_, after))) = order(old, new).zip(order(new, old)) {
-            let edit = Edit { subject: field, old: before, new: after };
-            if edit.old != edit.new {
-                self.add(
-                    ChangeKind::ClaimsReordered,
-                    sides,
-                    Described::New("order of the claims".into()),
-                    vec![edit],
-                );
-            }
+        if let Some(((subject, old), (_, new))) = order(old, new).zip(order(new, old))
+            && old != new
+        {
+            let what = Described::New("order of the claims".into());
+            self.0.push(Changed::new(
+                ChangeKind::ClaimsReordered,
+                sides,
+                what,
+                vec![Edit { subject, old, new }],
+            ));
         }
     }
 
@@ -258,13 +232,18 @@ impl<'a> Collector<'a> {
         {
             let what = Described::Other(format!("loss of the mount of the {}", old.title()));
             let cause = Edit::new(&mount.field, mount.node.as_ref(), None);
-            self.add(ChangeKind::Unmounted, sides, what, vec![cause]);
+            self.0.push(Changed::new(ChangeKind::Unmounted, sides, what, vec![cause]));
         }
         let edits = old.edits(new);
         if edits.iter().all(|it| it.field.is_size()) {
             let causes = respellings(old, new);
             if !causes.is_empty() {
-                self.add(ChangeKind::Respelled, sides, Described::New("spelling".into()), causes);
+                self.0.push(Changed::new(
+                    ChangeKind::Respelled,
+                    sides,
+                    Described::New("spelling".into()),
+                    causes,
+                ));
             }
         }
         for edit in edits {
@@ -279,11 +258,10 @@ impl<'a> Collector<'a> {
                 _ => ChangeKind::Other,
             };
             // Only the PVCs that stay can get it.
-            let staying = old
-                .volume
-                .names
-                .shared_with(&new.volume.names)
-                .map(|names| PvcGroup { names, size: old.volume.claim.size });
+            let staying = old.volume.names.shared_with(&new.volume.names);
+            let pvcs = Vec::from_iter(
+                staying.map(|names| PvcGroup { names, size: old.volume.claim.size }),
+            );
             let noun = match change {
                 ChangeKind::Limit => "limit".into(),
                 ChangeKind::Other => format!("`{}`", edit.edit.subject),
@@ -293,9 +271,8 @@ impl<'a> Collector<'a> {
                 || (change == ChangeKind::AccessModes
                     && new.written.at("spec.accessModes").is_none());
             let sides = ChangeContext { is_dropped, ..sides };
-            self.add(change, sides, Described::New(noun), vec![edit.edit])
-                .into_iter()
-                .for_each(|it| it.pvcs = Vec::from_iter(staying.clone()));
+            let changed = Changed::new(change, sides, Described::New(noun), vec![edit.edit]);
+            self.0.push(Changed { pvcs, ..changed });
         }
     }
 
@@ -304,16 +281,11 @@ impl<'a> Collector<'a> {
         let Some(names) = before.volume.names.without(&after.volume.names) else { return };
         let [from, to] = [old, new].map(|it| it.count_field.as_ref());
         let field = to.or(from).map(|it| it.field.clone()).unwrap_or_default();
-        let cause = Edit::new(
-            field,
-            from.and_then(|it| it.node.as_ref()),
-            to.and_then(|it| it.node.as_ref()),
-        );
+        let [from, to] = [from, to].map(|it| it?.node.as_ref());
+        let causes = vec![Edit::new(field, from, to)];
         let what = Described::Other(format!("scale-down from {} to {}", old.count, new.count));
         let pvcs = vec![PvcGroup { names, size: before.volume.claim.size }];
-        self.add(ChangeKind::ScaleDown, sides, what, vec![cause])
-            .into_iter()
-            .for_each(|it| it.pvcs.clone_from(&pvcs));
+        self.0.push(Changed { pvcs, ..Changed::new(ChangeKind::ScaleDown, sides, what, causes) });
     }
 
     /// Relative paths are watched in each set, and the others once.
@@ -324,14 +296,8 @@ impl<'a> Collector<'a> {
             let causes: Vec<Edit> = paths.flat_map(|it| edits_at(it, &sides)).collect();
             if let Some(first) = causes.first() {
                 let what = Described::Other(format!("change of `{}`", first.subject));
-                self.collected.push(Changed {
-                    trigger: Trigger::Watched(row),
-                    sides,
-                    what,
-                    causes,
-                    pvcs: pvcs.clone(),
-                    is_replaced: false,
-                });
+                let (trigger, pvcs) = (Trigger::Watched(row), pvcs.clone());
+                self.0.push(Changed { trigger, sides, what, causes, pvcs, is_replaced: false });
             }
         }
     }
@@ -347,10 +313,12 @@ fn pvc_name(member: &Member<'_>) -> String {
     }
 }
 
-/// Why a claim is on one side only: the edits of the fields that its shape reads, where its
-/// place is on both sides. Otherwise it is `plain`, the addition or removal of that place.
-fn coming_or_going(member: &Member<'_>, sides: ChangeContext<'_>, plain: Edit) -> Vec<Edit> {
-    let shape = member.shape;
+/// Why a claim is only on `side`: the edits of the fields that its shape reads, where its place is
+/// on both sides. Otherwise it is the addition or removal of that place.
+fn coming_or_going(member: &Member<'_>, sides: ChangeContext<'_>, side: Side) -> Vec<Edit> {
+    let name = written(&member.written_at, &member.name);
+    let (old, new) = if side == Side::Base { (name, None) } else { (None, name) };
+    let (shape, plain) = (member.shape, Edit { subject: list_of(&member.written_at), old, new });
     let found = |view: View<'_>| {
         let matches = shape.at.select(&view.context.object.root, &view.set?.written_at);
         matches.into_iter().find(|it| it.key == member.written_at.key && it.node.is_some())
@@ -362,15 +330,12 @@ fn coming_or_going(member: &Member<'_>, sides: ChangeContext<'_>, plain: Edit) -
         ..sides
     };
     let tested = shape.conditions.iter().flat_map(Condition::fields);
-    let named = shape
-        .pvc
-        .0
-        .iter()
-        .filter_map(|it| if let Piece::Field(path) = it { Some(path) } else { None });
-    let mut edits = named
-        .chain(shape.parts.iter().map(|it| &it.1))
-        .chain(tested)
-        .map(|it| edits_at(it, &sides));
+    let named = shape.pvc.0.iter().filter_map(|piece| match piece {
+        Piece::Field(path) => Some(path),
+        _ => None,
+    });
+    let paths = named.chain(shape.parts.iter().map(|it| &it.1)).chain(tested);
+    let mut edits = paths.map(|it| edits_at(it, &sides));
     edits.find(|it| !it.is_empty()).unwrap_or_else(|| vec![plain])
 }
 
@@ -410,8 +375,7 @@ fn respellings(old: &Member<'_>, new: &Member<'_>) -> Vec<Edit> {
 
 /// In a list, only the items that both sides have are compared.
 fn edits_at(path: &ProfilePath, sides: &ChangeContext<'_>) -> Vec<Edit> {
-    let [old, new] = [sides.base, sides.head]
-        .map(|it| path.select(&it.context.object.root, it.here.unwrap_or(&PathMatch::default())));
+    let [old, new] = [sides.base, sides.head].map(|it| it.select(path));
     let mut edits = Vec::new();
     for before in &old {
         let Some(after) = new.iter().find(|it| it.field == before.field) else { continue };

@@ -1,13 +1,13 @@
 //! The sets of a resource, and whether a profile's condition holds for a change to one.
 
+use crate::common::Side;
 use crate::common::yaml::{FieldPath, Node, Segment};
-use crate::common::{Problem, Side};
 use crate::input::config::{
-    ClaimShape, Condition, Joint, Measure, Operand, PathMatch, Predicate, Profile, ProfilePath,
-    Related, Row, SetShape, Term, Test, compare,
+    ChangeKind, ClaimShape, Condition, Joint, Measure, Operand, PathMatch, Predicate, Profile,
+    ProfilePath, Related, Row, SetShape, Term, Test, compare,
 };
-use crate::model::k8s::{Object, Quantity, count_of, schema};
-use crate::model::storage::{OwnedPvcs, PvcEdit};
+use crate::model::k8s::{Object, Quantity, schema};
+use crate::model::storage::{OwnedPvcs, PvcEdit, PvcGroup};
 use crate::predict::controllers::classes::{self, Class};
 use crate::predict::controllers::context::ObjectContext;
 use crate::predict::controllers::kubernetes::KUBERNETES;
@@ -27,10 +27,13 @@ impl<'a> View<'a> {
         Self { context, here: None, set: None, member: None }
     }
 
+    /// The fields of the resource at `path`.
+    pub fn select(&self, path: &ProfilePath) -> Vec<PathMatch> {
+        path.select(&self.context.object.root, self.here.unwrap_or(&PathMatch::default()))
+    }
+
     fn texts(&self, path: &ProfilePath) -> Vec<String> {
-        let root = &self.context.object.root;
-        let matches = path.select(root, self.here.unwrap_or(&PathMatch::default()));
-        matches.iter().flat_map(PathMatch::texts).collect()
+        self.select(path).iter().flat_map(PathMatch::texts).collect()
     }
 
     pub fn in_set(self, set: &'a Set<'a>) -> Self {
@@ -54,6 +57,16 @@ pub struct ChangeContext<'a> {
 impl<'a> ChangeContext<'a> {
     pub fn alone(profile: &'a Profile, view: View<'a>) -> Self {
         Self { profile, base: view, head: view, is_dropped: false }
+    }
+
+    /// The first row about `change` whose conditions hold.
+    pub fn row_for(&self, change: ChangeKind) -> Option<&'a Row> {
+        self.profile.rows.iter().find(|row| row.on.contains(&change) && self.fits(row))
+    }
+
+    /// The PVCs of every claim of base's set.
+    pub fn pvcs_of_set(&self) -> impl Iterator<Item = PvcGroup> {
+        self.base.set.into_iter().flat_map(|set| &set.members).filter_map(|it| it.volume.pvcs())
     }
 
     pub fn fits(&self, row: &Row) -> bool {
@@ -97,11 +110,10 @@ impl<'a> ChangeContext<'a> {
             Test::FieldIsDropped => self.is_dropped,
             Test::ClaimHasNoMount => self.head.member.is_some_and(Member::is_unmounted),
             Test::ClassIsFixed => self.class().is_some_and(|it| !it.can_expand()),
-            Test::ClassIsMissing => self
-                .head
-                .member
-                .and_then(|it| it.volume.claim.class())
-                .is_some_and(|it| classes::is_removed(it, context)),
+            Test::ClassIsMissing => {
+                let class = self.head.member.and_then(|it| it.volume.claim.class());
+                class.is_some_and(|it| classes::is_removed(it, context))
+            }
             Test::PolicyIs(policy) => {
                 self.base.member.is_some_and(|it| it.volume.on_removal.policy == *policy)
             }
@@ -152,20 +164,14 @@ impl<'a> ChangeContext<'a> {
             Operand::Literal(text) => vec![text.clone()],
             Operand::Size(measure) => Vec::from_iter(view.member.and_then(|it| size(it, *measure))),
             Operand::Step => {
-                let sets = self.base.set.zip(self.head.set);
-                Vec::from_iter(
-                    sets.map(|(old, new)| old.count.saturating_sub(new.count).to_string()),
-                )
+                let step = |(old, new): (&Set<'_>, &Set<'_>)| old.count.saturating_sub(new.count);
+                Vec::from_iter(self.base.set.zip(self.head.set).map(|it| step(it).to_string()))
             }
-            Operand::Claim => (view.member.or(other.member).into_iter())
-                .flat_map(|member| {
-                    [
-                        Some(member.name.clone()),
-                        member.shape.name.as_ref().map(|it| it.fill(|_| String::new())),
-                    ]
-                })
-                .flatten()
-                .collect(),
+            Operand::Claim => {
+                let Some(member) = view.member.or(other.member) else { return vec![] };
+                let of_shape = member.shape.name.as_ref().map(|it| it.fill(|_| String::new()));
+                [member.name.clone()].into_iter().chain(of_shape).collect()
+            }
             Operand::Set => (view.set.or(other.set).into_iter())
                 .flat_map(|it| [it.shape.name.clone(), it.written_at.key.clone()])
                 .flatten()
@@ -207,7 +213,6 @@ pub struct Member<'a> {
     pub written_at: PathMatch,
     pub name: String,
     pub volume: OwnedPvcs,
-
     /// The fields that mount it.
     pub mounts: Vec<PathMatch>,
     /// The PVC before any default.
@@ -218,15 +223,12 @@ pub struct Member<'a> {
     pub origins: Vec<(&'static str, FieldPath)>,
 }
 
-pub fn number(found: Option<&PathMatch>) -> Result<Option<u64>, Problem> {
-    found.and_then(|it| Some(count_of(&it.field, it.node.as_ref()?))).transpose()
-}
-
 impl Member<'_> {
     /// Whether the profile says what mounts it, and nothing does.
     pub fn is_unmounted(&self) -> bool {
         !self.shape.mounted_by.is_empty() && self.mounts.is_empty()
     }
+
     /// What differs in `new`, under the names of the fields that the user wrote.
     pub fn edits(&self, new: &Self) -> Vec<PvcEdit> {
         let mut edits = self.volume.claim.edits(&new.volume.claim);

@@ -1,15 +1,13 @@
 //! The sets and claims of one resource, found where its profile says they are.
 
-use super::conditions::{ChangeContext, Member, Set, View, number};
+use super::conditions::{ChangeContext, Member, Set, View};
 use crate::common::Problem;
 use crate::common::yaml::{Node, is_placeholder};
 use crate::input::config::{
     ClaimShape, CopyKind, PathMatch, Piece, Profile, ProfilePath, RetentionRule, SetShape,
 };
-use crate::model::storage::{
-    DecidedBy, Ordinals, Origin, OwnedPvcs, PvcNames, PvcSpec, Retention, RetentionField,
-    RetentionPolicy,
-};
+use crate::model::k8s::count_of;
+use crate::model::storage::{Ordinals, OwnedPvcs, PvcNames, PvcSpec, Retention, RetentionField};
 use crate::predict::controllers::context::ObjectContext;
 
 /// Of a set, or of a claim.
@@ -102,20 +100,12 @@ impl<'a> Reader<'a> {
             shards => shards,
         };
         let shard = |shard| {
-            let mut set = Set {
-                shape,
-                written_at: found.clone(),
-                shard,
-                count,
-                count_field: count_field.clone(),
-                members: vec![],
-            };
+            let (written_at, count_field) = (found.clone(), count_field.clone());
+            let mut set = Set { shape, written_at, shard, count, count_field, members: vec![] };
             for claim in &shape.claims {
-                let matches = claim.at.select(root, found);
-                for found in matches
-                    .into_iter()
-                    .filter(|it| it.node.is_some() && self.at(it).all(&claim.conditions))
-                {
+                let mut matches = claim.at.select(root, found);
+                matches.retain(|it| it.node.is_some() && self.at(it).all(&claim.conditions));
+                for found in matches {
                     for copy in 0..self.copies(claim.copies.as_ref(), &set.written_at)? {
                         set.members.push(self.member(&set, claim, found.clone(), copy)?);
                     }
@@ -135,12 +125,8 @@ impl<'a> Reader<'a> {
     ) -> Result<Member<'a>, Problem> {
         let root = &self.context.object.root;
         // What is not written takes the place of the nearest thing that is.
-        let anchor = found
-            .node
-            .as_ref()
-            .filter(|_| !found.field.is_root())
-            .or(root.get("spec"))
-            .unwrap_or(root);
+        let own = if found.field.is_root() { None } else { found.node.as_ref() };
+        let anchor = own.or(root.get("spec")).unwrap_or(root);
         let (mut written, mut parts, mut origins) = (anchor.only(&[]), Vec::new(), Vec::new());
         for (field, path) in &shape.parts {
             for PathMatch { field: origin, node, .. } in
@@ -167,16 +153,11 @@ impl<'a> Reader<'a> {
         }
         let mut filled = written.only(&["metadata", "spec"]);
         let modes = anchor.with_items([anchor.with_text("ReadWriteOnce")]);
-        for (field, default) in [
-            ("spec.accessModes", Some(modes)),
-            (
-                "spec.resources.requests.storage",
-                shape.default_size.as_ref().map(|it| anchor.with_text(it)),
-            ),
-        ] {
-            if let Some(default) = default
-                && filled.at(field).is_none()
-            {
+        let size = shape.default_size.as_ref().map(|it| anchor.with_text(it));
+        for (field, default) in
+            [("spec.accessModes", Some(modes)), ("spec.resources.requests.storage", size)]
+        {
+            if let (None, Some(default)) = (filled.at(field), default) {
                 filled = filled.with_at(field, default);
             }
         }
@@ -200,17 +181,19 @@ impl<'a> Reader<'a> {
             .or_else(|| Some(shape.name.as_ref()?.fill(|it| fill(it, ""))))
             .unwrap_or_default();
         let pvc = shape.pvc.fill(|it| fill(it, &name));
-        let names =
-            match pvc.strip_suffix('-').filter(|_| shape.pvc.0.last() == Some(&Piece::Ordinal)) {
-                Some(stem) => PvcNames::numbered(
+        let names = match pvc.strip_suffix('-') {
+            Some(stem) if shape.pvc.0.last() == Some(&Piece::Ordinal) => {
+                let first = set.shape.first_ordinal;
+                PvcNames::numbered(
                     stem,
-                    Ordinals::from_iter(std::iter::once(set.shape.first_ordinal..set.count)),
-                ),
-                None if pvc.contains('*') => {
-                    PvcNames::generated(pvc.strip_suffix("-*").unwrap_or(&pvc), set.count)
-                }
-                None => PvcNames::one(&pvc),
-            };
+                    Ordinals::counting_from(first, set.count.saturating_sub(first)),
+                )
+            }
+            _ if pvc.contains('*') => {
+                PvcNames::generated(pvc.strip_suffix("-*").unwrap_or(&pvc), set.count)
+            }
+            _ => PvcNames::one(&pvc),
+        };
         let claim = PvcSpec::read("", &filled.with_at("metadata.name", anchor.with_text(&name)))?;
         let on_removal = shape.when_removed.as_ref().map_or_else(
             || self.retention(&set.shape.when_removed, &set.written_at),
@@ -218,14 +201,7 @@ impl<'a> Reader<'a> {
         );
         let on_scale_down =
             set.shape.when_scaled.as_ref().map(|it| self.retention(it, &set.written_at));
-        let volume = OwnedPvcs {
-            names,
-            claim,
-            origin: Origin::Generated,
-            on_removal,
-            on_scale_down,
-            ties: Default::default(),
-        };
+        let volume = OwnedPvcs { on_scale_down, ..OwnedPvcs::generated(names, claim, on_removal) };
         let mut mounts: Vec<PathMatch> =
             shape.mounted_by.iter().flat_map(|it| it.select(root, &set.written_at)).collect();
         mounts.retain(|it| it.texts().iter().any(|it| [&name, &pvc].contains(&it)));
@@ -246,17 +222,11 @@ impl<'a> Reader<'a> {
         }
         let field = RetentionField { is_list: true, ..field.clone() };
         let deletes = |item: &&Node| rule.deleting_items.iter().any(|it| item.text() == Some(it));
-        match items.iter().find(deletes) {
-            Some(item) => Retention {
-                policy: RetentionPolicy::Deleted,
-                field: Some(RetentionField {
-                    delete: item.text().unwrap_or_default().to_owned().into(),
-                    ..field
-                }),
-                decided_by: DecidedBy::Field(item.clone()),
-            },
-            None => Retention::read(field, None, rule.default),
-        }
+        let Some(item) = items.iter().find(deletes) else {
+            return Retention::read(field, None, rule.default);
+        };
+        let delete = item.text().unwrap_or_default().to_owned().into();
+        Retention::read(RetentionField { delete, ..field }, Some(item), rule.default)
     }
 }
 
@@ -266,4 +236,8 @@ fn as_name(value: &str) -> String {
         true => value.to_owned(),
         false => value.to_lowercase().replace([' ', '_'], ""),
     }
+}
+
+fn number(found: Option<&PathMatch>) -> Result<Option<u64>, Problem> {
+    found.and_then(|it| Some(count_of(&it.field, it.node.as_ref()?))).transpose()
 }

@@ -7,13 +7,11 @@ use crate::common::Problem;
 use crate::common::yaml::Edit;
 use crate::input::config::{ChangeKind, Profile, Row, RowEffect, shipped_profiles};
 use crate::model::k8s::Kind;
-use crate::model::outcome::{Assumption, Effect, Intent, Outcome, Prediction, Withholding};
-use crate::model::rules::Rule;
+use crate::model::outcome::{Assumption, Intent, Outcome, Prediction, Withholding};
 use crate::model::storage::{Model, OwnedPvcs};
-use crate::predict::controllers::context::{ModelledObject, ObjectContext};
-use crate::predict::controllers::controller::Controller;
+use crate::predict::controllers::context::{ModelledObject, ObjectContext, Removal};
+use crate::predict::controllers::controller::{Controller, Verdict};
 use crate::predict::controllers::deletion;
-use crate::predict::controllers::removal::Removal;
 
 impl Controller for Profile {
     fn kinds(&self) -> Vec<Kind> {
@@ -36,17 +34,13 @@ impl Controller for Profile {
         Ok(Model { volumes: volumes.collect(), pods: None })
     }
 
-    fn update(
-        &self,
-        base: &ModelledObject<'_>,
-        head: &ModelledObject<'_>,
-    ) -> Result<Outcome, Problem> {
+    fn update(&self, base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Verdict {
         if base.object.root == head.object.root {
             return Ok(Outcome::default());
         }
         let (old, new) = (Layout::read(self, base)?, Layout::read(self, head)?);
         let changes = changes::between(self, &old, &new);
-        let mut outcome = rows::apply_rows(self, &changes);
+        let mut outcome = rows::apply_rows(&changes);
         if !changes.is_empty() {
             self.faults.iter().for_each(|fault| head.not_checked(fault.clone()));
         }
@@ -67,24 +61,21 @@ impl Controller for Profile {
     fn remove(&self, removal: &Removal<'_>) -> Outcome {
         let sides = ChangeContext::alone(self, View::of(removal.base));
         self.faults.iter().for_each(|fault| removal.base.not_checked(fault.clone()));
-        match self.rows.iter().find(|it| it.on.contains(&ChangeKind::Removed) && sides.fits(it)) {
-            Some(row) if row.effects == [RowEffect::Unknown] => removal.base.without_verdict(
-                rows::no_verdict(self, removal.base.object, "removal", row.why.as_deref()),
-            ),
-            row => {
-                let base = removal.base;
-                if Layout::read(self, base).is_ok_and(|layout| undescribed::has_storage(&layout)) {
-                    base.not_checked(not_described(self, base, "some of the storage"));
-                }
-                let mut outcome = deletion::delete(removal);
-                if let Some(row) = row
-                    && !base.model.pvcs().is_empty()
-                {
-                    qualify(&mut outcome, removal, row);
-                }
-                outcome.assuming(assumption(self, base))
-            }
+        let (base, row) = (removal.base, sides.row_for(ChangeKind::Removed));
+        if let Some(row) = row.filter(|row| row.effects == [RowEffect::Unknown]) {
+            let problem = rows::no_verdict(self, base.object, "removal", row.why.as_deref());
+            return base.without_verdict(problem);
         }
+        if Layout::read(self, base).is_ok_and(|layout| undescribed::has_storage(&layout)) {
+            base.not_checked(not_described(self, base, "some of the storage"));
+        }
+        let mut outcome = deletion::delete(removal);
+        if let Some(row) = row
+            && !base.model.pvcs().is_empty()
+        {
+            qualify(&mut outcome, removal, row);
+        }
+        outcome.assuming(assumption(self, base))
     }
 }
 
@@ -93,13 +84,8 @@ fn qualify(outcome: &mut Outcome, removal: &Removal<'_>, row: &Row) {
     let object = removal.base.object;
     if row.effects.contains(&RowEffect::Stalled) {
         let why = row.why.as_ref().map(|it| format!(": {it}")).unwrap_or_default();
-        let held = Prediction::new(
-            Rule::RolloutStalled,
-            format!("The deletion of {object} will be held back{why}"),
-        )
-        .effect(Effect::Stalled(Intent::Unintended))
-        .causes(removal.causes())
-        .help(
+        let sentence = format!("The deletion of {object} will be held back{why}");
+        let held = Prediction::stalled(Intent::Unintended, sentence).causes(removal.causes()).help(
             "Put it back in git before the sync. Once a deletion has begun, it cannot be undone.",
         );
         outcome.predictions.push(held);
@@ -118,10 +104,10 @@ fn not_described(profile: &Profile, context: &ObjectContext<'_>, what: &str) -> 
     let help = match shipped_profiles().iter().any(|shipped| std::ptr::eq(shipped, profile)) {
         true => {
             "Look up what the operator does with it. A copy of the profile, with a claim added, \
-                 gets it checked: docs/profiles.md shows how."
+             gets it checked: docs/profiles.md shows how."
         }
         false => "Add one, or check its paths: one from the set or claim starts with a dot.",
     };
     let message = format!("the profile `{name}` has no claim for {what} of {object}");
-    Problem::new(message).help(help).at(object.span())
+    object.problem(message, help)
 }

@@ -7,13 +7,14 @@ use crate::common::{Problem, Side, listed};
 use crate::input::config::{BlockScope, ChangeKind, Profile, Row, RowEffect, Test};
 use crate::model::k8s::Object;
 use crate::model::outcome::{
-    Deletion, Effect, Intent, Orphaning, Outcome, Prediction, Refusal, ReleasedPvcs, Restart,
+    Deletion, Effect, Intent, Outcome, Prediction, Refusal, ReleasedPvcs, Restart, Statement,
 };
 use crate::model::remedy::Step;
 use crate::model::rules::Rule;
 use crate::model::storage::{PvcField, PvcGroup, Retention, RetentionPolicy};
+use crate::predict::controllers::classes::Class;
 use crate::predict::controllers::context::ObjectContext;
-use crate::predict::controllers::deletion::{leftover_help, orphaning};
+use crate::predict::controllers::deletion::{effect_of, leftover_help};
 use crate::predict::controllers::pvc_response::ExistingPvcs;
 use crate::predict::controllers::refusal::refused_by_webhook;
 
@@ -25,8 +26,8 @@ struct Case<'a> {
     effects: &'a [RowEffect],
 }
 
-pub fn apply_rows(profile: &Profile, changes: &[Changed<'_>]) -> Outcome {
-    let cases: Vec<Case<'_>> = changes.iter().filter_map(|it| Case::of(profile, it)).collect();
+pub fn apply_rows(changes: &[Changed<'_>]) -> Outcome {
+    let cases: Vec<Case<'_>> = changes.iter().filter_map(Case::of).collect();
     let is_refused = |it: &&Case<'_>| it.effects == [RowEffect::Rejected];
     if cases.iter().any(|it| is_refused(&it)) {
         return Outcome::of(cases.iter().filter(is_refused).map(Case::refusal));
@@ -60,24 +61,26 @@ pub fn on_scale_down(
     set: &Set<'_>,
     member: &Member<'_>,
 ) -> Option<Retention> {
-    let view = View {
-        set: Some(set),
-        member: Some(member),
-        here: Some(&set.written_at),
-        ..View::of(context)
-    };
-    let (sides, volume) = (ChangeContext::alone(profile, view), &member.volume);
-    let row =
-        profile.rows.iter().find(|it| it.on.contains(&ChangeKind::ScaleDown) && sides.fits(it));
+    if set.shape.count.is_empty() {
+        return None;
+    }
+    let view = View { member: Some(member), ..View::of(context).in_set(set) };
+    let row = ChangeContext::alone(profile, view).row_for(ChangeKind::ScaleDown);
     let effects = row.map_or(ChangeKind::ScaleDown.default_effects(), |it| &it.effects);
-    effects.iter().filter(|_| !set.shape.count.is_empty()).find_map(|effect| match effect {
-        RowEffect::Policy => volume.on_scale_down.clone().or(Some(volume.on_removal.clone())),
+    let policy = member.volume.on_scale_down.as_ref().unwrap_or(&member.volume.on_removal);
+    effects.iter().find_map(|effect| retention_under(effect, Some(policy)))
+}
+
+/// `None` for an effect that lets no PVC go. `policy` is what the resource itself asks for.
+fn retention_under(effect: &RowEffect, policy: Option<&Retention>) -> Option<Retention> {
+    match effect {
+        RowEffect::Policy => policy.cloned(),
         RowEffect::Orphaned => Some(Retention::always(RetentionPolicy::Kept)),
         RowEffect::Deleted | RowEffect::Migrated => {
             Some(Retention::always(RetentionPolicy::Deleted))
         }
         _ => None,
-    })
+    }
 }
 
 pub fn no_verdict(
@@ -95,21 +98,15 @@ pub fn no_verdict(
 }
 
 impl<'a> Case<'a> {
-    fn of(profile: &'a Profile, changed: &'a Changed<'a>) -> Option<Self> {
-        let fits = |row: &&Row| changed.sides.fits(row);
-        Some(match changed.trigger {
-            Trigger::Watched(row) => {
-                Self { changed, row: Some(Some(row).filter(fits)?), effects: &row.effects }
-            }
+    fn of(changed: &'a Changed<'a>) -> Option<Self> {
+        let (row, default) = match changed.trigger {
+            Trigger::Watched(row) if changed.sides.fits(row) => (Some(row), &[][..]),
+            Trigger::Watched(_) => return None,
             Trigger::ChangeKind(change) => {
-                let row = profile.rows.iter().filter(|it| it.on.contains(&change)).find(fits);
-                Self {
-                    changed,
-                    row,
-                    effects: row.map_or(change.default_effects(), |it| &it.effects),
-                }
+                (changed.sides.row_for(change), change.default_effects())
             }
-        })
+        };
+        Some(Self { changed, row, effects: row.map_or(default, |it| &it.effects) })
     }
 
     fn is(&self, change: ChangeKind) -> bool {
@@ -140,28 +137,26 @@ impl<'a> Case<'a> {
 
     /// `the node set hot of `, where the resource has several sets.
     fn set_prefix(&self) -> String {
-        let set = self
-            .changed
-            .sides
-            .base
-            .set
-            .map(|it| it.title())
-            .filter(|it| !it.is_empty() && !self.is(ChangeKind::SetRemoved));
-        set.map(|it| format!("the {it} of ")).unwrap_or_default()
+        match self.changed.sides.base.set.map(Set::title) {
+            Some(set) if !set.is_empty() && !self.is(ChangeKind::SetRemoved) => {
+                format!("the {set} of ")
+            }
+            _ => String::new(),
+        }
     }
 
     fn object(&self) -> &Object {
         self.changed.sides.head.context.object
     }
 
-    fn is_about_class(&self) -> bool {
-        self.row.is_some_and(|row| row.all.iter().any(|it| matches!(it.test, Test::ClassIsFixed)))
+    /// The class of the PVCs, if the row applies because that cannot expand.
+    fn fixed_class(&self) -> Option<Class> {
+        let is_tested = self.row?.all.iter().any(|it| matches!(it.test, Test::ClassIsFixed));
+        if is_tested { self.changed.sides.class() } else { None }
     }
 
     fn why(&self) -> Option<String> {
-        let obstacle =
-            || Some(self.is_about_class().then(|| self.changed.sides.class())??.obstacle());
-        self.row.and_then(|it| it.why.clone()).or_else(obstacle)
+        self.row?.why.clone().or_else(|| Some(self.fixed_class()?.obstacle()))
     }
 
     /// Empty if the profile has none for this.
@@ -178,7 +173,7 @@ impl<'a> Case<'a> {
         if let Some(row) = self.row.filter(|row| !row.remedy.is_empty()) {
             return steps::fill(&row.remedy, self.changed);
         }
-        match self.is_about_class().then(|| sides.class()).flatten() {
+        match self.fixed_class() {
             Some(class) => vec![class.remedy().into()],
             None if needs_one => steps::fill(&sides.profile.remedy, self.changed),
             None => vec![],
@@ -203,10 +198,8 @@ impl<'a> Case<'a> {
         let Changed { sides, what, causes, .. } = self.changed;
         if self.effects == [RowEffect::Unknown] {
             let problem = no_verdict(sides.profile, self.object(), what, self.why().as_deref());
-            let span = causes
-                .first()
-                .and_then(|it| it.new.as_ref())
-                .map_or(self.object().span(), |it| &it.span);
+            let new = causes.first().and_then(|it| it.new.as_ref());
+            let span = new.map_or(self.object().span(), |it| &it.span);
             return sides.head.context.without_verdict(problem.at(span));
         }
         let mut outcome =
@@ -217,83 +210,64 @@ impl<'a> Case<'a> {
         outcome
     }
 
-    fn prediction(&self) -> Option<Prediction> {
-        let Changed { sides, what, causes, pvcs, .. } = self.changed;
-        let object = self.object();
-        let is_edit = self.is_edit();
-        let describe = |verdict: &RowEffect| {
-            Some(match verdict {
-                RowEffect::Recreated => (
-                    Rule::PodsRecreated,
-                    Effect::Recreated(Restart::Disruptive),
-                    format!(
-                        "all pods of {}{object} will be deleted and made again",
-                        self.set_prefix()
-                    ),
-                ),
-                RowEffect::Stalled => (
-                    Rule::RolloutStalled,
-                    Effect::Stalled(Intent::Unintended),
-                    format!("the rollout of {object} will stop at the {what}"),
-                ),
-                RowEffect::Deferred => (
-                    Rule::ChangeIgnored,
-                    Effect::Ignored(Intent::Deferred),
-                    format!("the {what} in {object} is put off"),
-                ),
-                _ if is_edit && pvcs.is_empty() => return None,
-                RowEffect::Ignored if self.effects.len() > 1 => (
-                    Rule::ChangeIgnored,
-                    Effect::Ignored(Intent::Unintended),
-                    format!("the {what} will not reach the PVCs"),
-                ),
-                RowEffect::Ignored => (
-                    Rule::ChangeIgnored,
-                    Effect::Ignored(Intent::Unintended),
-                    format!("the {what} will not reach the PVCs of {object}"),
-                ),
-                RowEffect::Reverted => (
-                    Rule::ChangeIgnored,
-                    Effect::Ignored(Intent::Unintended),
-                    format!(
-                        "the {what} will not reach the PVCs of {object}, and the operator will \
-                         write the old one back, so that the resource differs from git"
-                    ),
-                ),
-                RowEffect::Hidden if !pvcs.is_empty() => (
-                    Rule::DataHidden,
-                    Effect::Hazard,
-                    format!("{object} will no longer see its data after the {what}"),
-                ),
-                RowEffect::Resized if !pvcs.is_empty() => (
-                    Rule::ClaimsResized,
-                    Effect::Resized,
-                    format!("the PVCs of {object} will get the {what} in place"),
-                ),
-                _ => return None,
-            })
+    /// What one effect predicts, in a clause. `None` for one that lets PVCs go, or finds none.
+    fn clause(&self, effect: &RowEffect) -> Option<Prediction> {
+        let (Changed { what, pvcs, .. }, object) = (self.changed, self.object());
+        let ignored = |rest: &str| {
+            Prediction::ignored(
+                Intent::Unintended,
+                format!("the {what} will not reach the PVCs{rest}"),
+            )
         };
-        let described: Vec<(Rule, Effect, String)> =
-            self.effects.iter().filter_map(describe).collect();
-        let rule = described.first()?.0;
-        let clauses = described.iter().map(|it| &*it.2).collect::<Vec<_>>().join(", and ");
+        Some(match effect {
+            RowEffect::Recreated => Prediction::recreated(
+                Restart::Disruptive,
+                format!("all pods of {}{object} will be deleted and made again", self.set_prefix()),
+            ),
+            RowEffect::Stalled => Prediction::stalled(
+                Intent::Unintended,
+                format!("the rollout of {object} will stop at the {what}"),
+            ),
+            RowEffect::Deferred => {
+                Prediction::ignored(Intent::Deferred, format!("the {what} in {object} is put off"))
+            }
+            _ if self.is_edit() && pvcs.is_empty() => return None,
+            RowEffect::Ignored if self.effects.len() > 1 => ignored(""),
+            RowEffect::Ignored => ignored(&format!(" of {object}")),
+            RowEffect::Reverted => ignored(&format!(
+                " of {object}, and the operator will write the old one back, so that the resource \
+                 differs from git"
+            )),
+            RowEffect::Hidden if !pvcs.is_empty() => Prediction::hazard(
+                Rule::DataHidden,
+                format!("{object} will no longer see its data after the {what}"),
+            ),
+            RowEffect::Resized if !pvcs.is_empty() => {
+                Prediction::resized(format!("the PVCs of {object} will get the {what} in place"))
+            }
+            _ => return None,
+        })
+    }
+
+    fn prediction(&self) -> Option<Prediction> {
+        let (Changed { sides, causes, pvcs, .. }, object) = (self.changed, self.object());
+        let clauses = self.effects.iter().filter_map(|effect| self.clause(effect));
+        let mut prediction = clauses.reduce(Prediction::merge)?;
+        let clauses: Vec<String> = prediction.reason.iter().map(Statement::sentence).collect();
         let why = self.why().map(|it| format!(": {it}")).unwrap_or_default();
-        let (first, rest) = clauses.split_at_checked(1)?;
-        let prediction = described.iter().fold(
-            Prediction::new(rule, format!("{}{rest}{why}", first.to_uppercase())),
-            |it, described| it.effect(described.1),
-        );
+        let mut sentence = clauses.join(", and ") + &why;
+        sentence.get_mut(..1)?.make_ascii_uppercase();
+        prediction.reason = vec![Statement::Text(sentence)];
+        let rule = prediction.rule;
         let by_hand = || {
             let existing =
                 ExistingPvcs { object, new: &sides.head.member?.volume.claim, pvcs: pvcs.clone() };
-            let fields = [
-                (ChangeKind::Grow, PvcField::Grown),
-                (ChangeKind::Shrink, PvcField::Shrunk),
-                (ChangeKind::Metadata, PvcField::Tag),
-            ];
-            Some(existing.by_hand(
-                fields.into_iter().find(|it| self.is(it.0)).map_or(PvcField::Class, |it| it.1),
-            ))
+            Some(existing.by_hand(match self.changed.trigger {
+                Trigger::ChangeKind(ChangeKind::Grow) => PvcField::Grown,
+                Trigger::ChangeKind(ChangeKind::Shrink) => PvcField::Shrunk,
+                Trigger::ChangeKind(ChangeKind::Metadata) => PvcField::Tag,
+                _ => PvcField::Class,
+            }))
         };
         let advice = match rule {
             Rule::ClaimsResized if self.is(ChangeKind::Grow) => {
@@ -301,13 +275,13 @@ impl<'a> Case<'a> {
             }
             Rule::ClaimsResized => vec!["Nothing to do.".into()],
             _ => self.remedy_or(|| {
-                let by_hand =
-                    by_hand().filter(|_| is_edit && self.effects.contains(&RowEffect::Ignored));
+                let is_ignored_edit = self.is_edit() && self.effects.contains(&RowEffect::Ignored);
+                let by_hand = if is_ignored_edit { by_hand() } else { None };
                 by_hand.unwrap_or_else(|| "Revert this, unless it is meant.".into())
             }),
         };
         let is_expanded = self.is(ChangeKind::Grow) && rule == Rule::ClaimsResized;
-        let expansion = is_expanded.then(|| sides.class()?.assumption()).flatten();
+        let expansion = is_expanded.then(|| sides.class()?.assumption).flatten();
         Some(
             prediction.causes(causes.clone()).pvcs(pvcs.clone()).assuming(expansion).advice(advice),
         )
@@ -318,45 +292,26 @@ impl<'a> Case<'a> {
         let sides = self.changed.sides;
         let side = sides.base.set?.shape.when_scaled.as_ref().map(|it| it.side);
         let deciding = if side == Some(Side::Head) { sides.head.member } else { sides.base.member };
-        let on_scale_down = if self.is(ChangeKind::ScaleDown) {
-            deciding.and_then(|it| it.volume.on_scale_down.as_ref())
-        } else {
-            None
-        };
-        on_scale_down.or(sides.base.member.map(|it| &it.volume.on_removal))
+        match deciding.and_then(|it| it.volume.on_scale_down.as_ref()) {
+            Some(retention) if self.is(ChangeKind::ScaleDown) => Some(retention),
+            _ => sides.base.member.map(|it| &it.volume.on_removal),
+        }
     }
 
     fn release(&self) -> Option<ReleasedPvcs> {
         let Changed { sides, what, causes, pvcs, is_replaced, .. } = self.changed;
-        let (verdict, retention) = self.effects.iter().find_map(|effect| {
-            Some((
-                effect,
-                match effect {
-                    RowEffect::Policy => self.retention()?.clone(),
-                    RowEffect::Orphaned => Retention::always(RetentionPolicy::Kept),
-                    RowEffect::Deleted | RowEffect::Migrated => {
-                        Retention::always(RetentionPolicy::Deleted)
-                    }
-                    _ => return None,
-                },
-            ))
-        })?;
+        let (verdict, retention) = self
+            .effects
+            .iter()
+            .find_map(|it| Some((it, retention_under(it, self.retention())?)))?;
         let is_scale_down = self.is(ChangeKind::ScaleDown);
-        let (rule, effect) = match retention.policy {
-            RetentionPolicy::Deleted if is_scale_down || *verdict == RowEffect::Migrated => {
-                (Rule::ClaimsDeleted, Effect::Deleted(Deletion::Expected))
+        let is_recreated = self.effects.contains(&RowEffect::Recreated);
+        let starts_empty = *is_replaced || (self.is(ChangeKind::ClaimRemoved) && is_recreated);
+        let effect = match effect_of(&retention, starts_empty) {
+            Effect::Deleted(_) if is_scale_down || *verdict == RowEffect::Migrated => {
+                Effect::Deleted(Deletion::Expected)
             }
-            RetentionPolicy::Deleted => (Rule::ClaimsDeleted, Effect::Deleted(Deletion::Loss)),
-            RetentionPolicy::Kept
-                if *is_replaced
-                    || (self.is(ChangeKind::ClaimRemoved)
-                        && self.effects.contains(&RowEffect::Recreated)) =>
-            {
-                (Rule::ClaimsOrphaned, Effect::Orphaned(Orphaning::Replaced))
-            }
-            RetentionPolicy::Kept => {
-                (Rule::ClaimsOrphaned, Effect::Orphaned(orphaning(&retention)))
-            }
+            effect => effect,
         };
         let set = self.set_prefix();
         let reasons: String =
@@ -387,18 +342,13 @@ impl<'a> Case<'a> {
         let all = sides.base.member.filter(takes_all).and_then(|it| it.volume.pvcs());
         let mut pvcs = all.map_or_else(|| pvcs.clone(), |it| vec![it]);
         // A StatefulSet that is deleted takes the PVCs of all its claims along.
-        if self.effects.contains(&RowEffect::Recreated) && *verdict == RowEffect::Deleted {
-            let members = sides.base.set.into_iter().flat_map(|set| &set.members);
-            PvcGroup::add(&mut pvcs, members.filter_map(|it| it.volume.pvcs()));
+        if is_recreated && *verdict == RowEffect::Deleted {
+            PvcGroup::add(&mut pvcs, sides.pvcs_of_set());
         }
-        let release = ReleasedPvcs::because(
-            if is_scale_down { Rule::ScaledDown } else { rule },
-            format!("that follows from the {what} in {set}{}{reasons}", self.object()),
-        )
-        .effect(effect)
-        .causes(causes.clone())
-        .pvcs(pvcs)
-        .decided_by(&retention);
+        let because = if is_scale_down { ReleasedPvcs::scaled_down } else { ReleasedPvcs::because };
+        let clause = format!("that follows from the {what} in {set}{}{reasons}", self.object());
+        let release =
+            because(effect, clause).causes(causes.clone()).pvcs(pvcs).decided_by(&retention);
         Some(release.advice(self.remedy()).advice(help.map(Step::from)))
     }
 }

@@ -24,25 +24,21 @@ pub fn fill(steps: &[StepPattern], changed: &Changed<'_>) -> Vec<Step> {
 
 fn value(piece: &Piece, Changed { sides, pvcs, .. }: &Changed<'_>) -> String {
     let (object, member) = (sides.head.context.object, sides.head.member.or(sides.base.member));
-    match piece {
-        Piece::Kubectl => object.kubectl(),
-        Piece::GrowCommand => member
-            .and_then(|it| kubectl::grow(object, pvcs, &it.volume.claim))
-            .unwrap_or_else(|| "# patch the size of each PVC".into()),
-        Piece::Set => shell_word(
-            sides.base.set.and_then(|it| it.written_at.key.as_deref()).unwrap_or_default(),
-        )
-        .into_owned(),
-        Piece::Claim => shell_word(member.map_or("", |it| &it.name)).into_owned(),
+    let word = match piece {
+        Piece::Kubectl => return object.kubectl(),
+        Piece::GrowCommand => {
+            let command = member.and_then(|it| kubectl::grow(object, pvcs, &it.volume.claim));
+            return command.unwrap_or_else(|| "# patch the size of each PVC".into());
+        }
+        Piece::Set => sides.base.set.and_then(|it| it.written_at.key.clone()),
+        Piece::Claim => member.map(|it| it.name.clone()),
         Piece::Field(path) => {
             let found = path.find(&object.root, &sides.head.here.cloned().unwrap_or_default());
-            shell_word(
-                &found.and_then(|it| Some(it.node?.scalar()?.into_owned())).unwrap_or_default(),
-            )
-            .into_owned()
+            found.and_then(|it| Some(it.node?.scalar()?.into_owned()))
         }
-        _ => shell_word(&object.name).into_owned(),
-    }
+        _ => Some(object.name.clone()),
+    };
+    shell_word(&word.unwrap_or_default()).into_owned()
 }
 
 fn judge(requirement: StepRequirement, Changed { sides, pvcs, .. }: &Changed<'_>) -> Precondition {
@@ -56,9 +52,8 @@ fn judge(requirement: StepRequirement, Changed { sides, pvcs, .. }: &Changed<'_>
         StepRequirement::Copied => Precondition::data_is_copied(),
         StepRequirement::NotNeeded => Precondition::data_is_not_needed(),
         StepRequirement::NotPruned => {
-            let members = sides.base.set.into_iter().flat_map(|set| &set.members);
             let mut all = pvcs.clone();
-            PvcGroup::add(&mut all, members.filter_map(|it| it.volume.pvcs()));
+            PvcGroup::add(&mut all, sides.pvcs_of_set());
             head.deployment.deployer.spares_operators_pvcs(head.object, &all, &head.config)
         }
         StepRequirement::Unused => Precondition::pvcs_are_unused(),

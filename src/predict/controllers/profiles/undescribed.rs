@@ -55,13 +55,16 @@ fn rest(layout: &Layout<'_>, form: ReadField) -> Object {
 
 /// The counts and switches that the profile reads, and the claims that those have turned off.
 fn settings(Layout { profile, context, .. }: &Layout<'_>) -> Vec<Node> {
+    if !profile.has_example {
+        return vec![];
+    }
     let root = &context.object.root;
     let nodes = |path: &ProfilePath, here: &PathMatch| {
         path.select(root, here).into_iter().filter_map(|it| it.node)
     };
     let is_own = |set: &&SetShape| set.kinds.iter().any(|kind| context.object.is(kind));
     let (mut switches, mut claims) = (Vec::new(), Vec::new());
-    for set in profile.sets.iter().filter(is_own).filter(|_| profile.has_example) {
+    for set in profile.sets.iter().filter(is_own) {
         for here in set.at.select(root, &PathMatch::root(root)) {
             let rows = profile.rows.iter().flat_map(|row| row.all.iter().chain(&row.any));
             let tested = rows.chain(&set.conditions).flat_map(Condition::fields);
