@@ -2,16 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::charts::Unsearched;
 use super::coverage::Coverage;
 use super::deployment_pairs::DeploymentPairs;
-use super::gaps;
 use super::index::{Deployment, Deployments};
 use super::moves::Moves;
-use super::{failures, masking, pins};
-use crate::common::{
-    Problem, RepoPath, Side, Sides, Unchecked, UncheckedKind, UncheckedLog, shortcuts,
-};
+use super::{failures, gaps, lifecycle, masking, pins};
+use crate::common::{RepoPath, Side, Sides, Unchecked, UncheckedKind, UncheckedLog, shortcuts};
 use crate::discover::{
     ChangedFile, DeploymentPair, PlannedDeployment, Plans, Relation, RenderState, RevisionDiff,
     Scenario, UnmodelledField,
@@ -32,93 +28,78 @@ pub struct AffectedDeployments {
     pub coverage: Coverage,
     /// How many with no storage were left out of the sample that shows whether they still build.
     pub unbuilt: usize,
-    pub unsearched: Vec<Unsearched>,
+    /// What the search for a published chart's values did not get to see.
+    pub unsearched: Vec<Unchecked>,
 }
 
 /// What could not be rendered or read goes into `unchecked`.
 pub fn reached(
-    change: &RevisionDiff<'_>,
+    diff: &RevisionDiff<'_>,
     pairs: &DeploymentPairs,
     unchecked: &UncheckedLog,
 ) -> AffectedDeployments {
     let mut deployments: Sides<Vec<Deployment>> = Default::default();
-    let (mut has_failed, mut unparsed) = ([false; 2], BTreeSet::new());
-    let (mut coverage, mut unbuilt, mut lacks_program) = (Coverage::default(), 0, false);
-    coverage.add_plans(change, &pairs.plans);
-    let moves = Moves::new(change, pairs);
+    let (mut reached, mut unparsed) = (AffectedDeployments::default(), BTreeSet::new());
+    reached.coverage.add_plans(diff, &pairs.plans);
+    let moves = Moves::new(diff, pairs);
     for pair in pairs.iter() {
         if pins::is_never_promoted(&pairs.plans, pair) {
             continue;
         }
-        gaps::note_unknown_past(change, pair, unchecked);
-        let is_reached = |id| pairs.plans.0.get(id).is_none_or(|sides| change.reaches(sides));
-        if !pair.present().any(|(_, planned)| is_reached(&planned.plan.id)) {
+        gaps::note_unknown_past(diff, pair, unchecked);
+        let is_reached = |id| pairs.plans.0.get(id).is_none_or(|sides| diff.reaches(sides));
+        if !pair.any(|planned| is_reached(&planned.plan.id)) {
             // Its gaps and failures are not this change's.
             let is_live =
                 |it: &PlannedDeployment| it.output().is_some() && !it.plan.id.awaits_promotion();
             if !shortcuts::are_on() && pair.present().all(|(_, it)| is_live(it)) {
-                append(&mut deployments, both_sides(change, pairs, pair));
+                append(&mut deployments, both_sides(diff, pairs, pair));
             }
             continue;
         }
         let mut add_unrendered = |why| {
-            let changes = changed_inputs(change, &pairs.plans, pair);
-            coverage.add_partial(change, pair, &changes, None, why);
+            let changes = changed_inputs(diff, &pairs.plans, pair);
+            reached.coverage.add_gap(diff, pair, &changes, None, why);
         };
-        if is_hidden_by_failure(&pairs.plans, pair) || has_broken_owner(change, &pairs.plans, pair)
-        {
-            let problem = Problem::new("the deployment that holds its deployer does not render")
-                .help("Make that deployment render.");
+        if is_hidden_by_failure(&pairs.plans, pair) || has_broken_owner(diff, &pairs.plans, pair) {
+            let reason = "the deployment that holds its deployer does not render".to_owned();
             let path =
                 pair.present().map(|(_, it)| it.plan.path.clone()).next().unwrap_or_default();
-            let why = Unchecked {
-                deployments: vec![pair.name.to_owned()],
-                ..Unchecked::unknowable(&path, problem)
-            };
-            add_unrendered(why);
+            add_unrendered(gaps::unknowable(pair, &path, reason, "Make that deployment render."));
             continue;
         }
         unparsed.extend(unparsed_files(pair));
-        if pair.present().any(|(_, planned)| planned.failure().is_some()) {
-            pair.present()
-                .for_each(|(side, it)| *side.of_mut(&mut has_failed) |= it.failure().is_some());
-            let Some(mut why) = failures::why(change, pairs, pair) else { continue };
-            if pair
-                .present()
-                .any(|(_, it)| it.plan.id.awaits_promotion() || !pairs.is_deployed(&it.plan.id))
-            {
+        if pair.any(|planned| planned.failure().is_some()) {
+            for (side, planned) in pair.present() {
+                *side.of_mut(&mut reached.has_failed) |= planned.failure().is_some();
+            }
+            let Some(mut why) = failures::why(diff, pairs, pair) else { continue };
+            if pair.any(|it| it.plan.id.awaits_promotion() || !pairs.is_deployed(&it.plan.id)) {
                 why.kind = why.kind.max(UncheckedKind::Unknowable);
             }
             let mut kinds = pair.present().filter_map(|(_, it)| Some(it.failure()?.kind));
-            lacks_program |=
+            reached.lacks_program |=
                 why.kind == UncheckedKind::Fatal && kinds.any(|it| it == FailureKind::Environment);
-            if failures::is_worth_listing(change, pair, &why) {
+            if why.kind == UncheckedKind::Fatal || failures::holds_storage(diff, pair) {
                 unchecked.add(why.clone());
             }
             add_unrendered(why);
-        } else if pair.present().any(|(_, it)| matches!(it.state, RenderState::NotSampled)) {
-            unbuilt += 1;
+        } else if pair.any(|it| matches!(it.state, RenderState::NotSampled)) {
+            reached.unbuilt += 1;
         } else {
-            let mut sides = both_sides(change, pairs, pair);
+            let mut sides = both_sides(diff, pairs, pair);
             if let ([Some(base), _], [Some(old), _]) = (&mut sides, pair.sides) {
                 base.moved = moves.of(old, base);
             }
-            gaps::note_left_out(change, pair, &sides, &mut coverage, unchecked);
-            gaps::note_stand_ins(change, pair, unchecked);
+            gaps::note_left_out(diff, pair, &sides, &mut reached.coverage, unchecked);
+            gaps::note_stand_ins(diff, pair, unchecked);
             append(&mut deployments, sides);
         }
     }
 
-    failures::note_broken(change, unparsed, unchecked);
+    failures::note_broken(diff, unparsed, unchecked);
     share_changes(&mut deployments);
-    AffectedDeployments {
-        deployments: deployments.map(Deployments::from_iter),
-        has_failed,
-        lacks_program,
-        coverage,
-        unbuilt,
-        unsearched: vec![],
-    }
+    AffectedDeployments { deployments: deployments.map(Deployments::from_iter), ..reached }
 }
 
 fn append(all: &mut Sides<Vec<Deployment>>, more: Sides<Option<Deployment>>) {
@@ -138,12 +119,12 @@ fn is_hidden_by_failure(plans: &Plans, pair: DeploymentPair<'_>) -> bool {
     compared.flat_map(|it| plans.both(&it.plan.id)).any(|it| it.failure().is_some())
 }
 
-/// Nor is a deployer removed when its own document, or that of one above it, no longer parses.
-fn has_broken_owner(change: &RevisionDiff<'_>, plans: &Plans, pair: DeploymentPair<'_>) -> bool {
+/// A deployer only seems removed if its own document, or that of one above it, no longer parses.
+fn has_broken_owner(diff: &RevisionDiff<'_>, plans: &Plans, pair: DeploymentPair<'_>) -> bool {
     let [Some(base), None] = pair.sides else { return false };
     let is_broken = |owner: &Object| {
         let file = owner.span().path();
-        let head = change.files.contains(file).then(|| change.revision(Side::Head).manifest(file));
+        let head = diff.files.contains(file).then(|| diff.revision(Side::Head).manifest(file));
         head.flatten().is_some_and(|it| it.may_hide(owner))
     };
     plans.lineage(Side::Base, base).iter().flat_map(|it| &it.plan.owner).any(is_broken)
@@ -153,11 +134,8 @@ fn has_broken_owner(change: &RevisionDiff<'_>, plans: &Plans, pair: DeploymentPa
 fn unparsed_files(pair: DeploymentPair<'_>) -> impl Iterator<Item = &RepoPath> {
     let is_sound = move |file: &RepoPath| {
         let has_it = |output: &RenderOutput| output.sound_files.binary_search(file).is_ok();
-        shortcuts::are_on()
-            && pair
-                .sides
-                .iter()
-                .all(|it| it.and_then(PlannedDeployment::output).is_some_and(has_it))
+        let outputs = pair.sides.map(|it| it.and_then(PlannedDeployment::output));
+        shortcuts::are_on() && outputs.into_iter().all(|it| it.is_some_and(has_it))
     };
     let files = pair.present().flat_map(|(_, PlannedDeployment { inputs, state, .. })| {
         let has_run = match state {
@@ -172,13 +150,13 @@ fn unparsed_files(pair: DeploymentPair<'_>) -> impl Iterator<Item = &RepoPath> {
 
 /// The deployment on each side that was rendered.
 fn both_sides(
-    change: &RevisionDiff<'_>,
+    diff: &RevisionDiff<'_>,
     pairs: &DeploymentPairs,
     pair: DeploymentPair<'_>,
 ) -> Sides<Option<Deployment>> {
     let rendered = pair.sides.map(|planned| planned.and_then(|it| Some((it, it.output()?))));
     let sides = rendered.map(|side| side.map(|(planned, _)| planned));
-    let changes = changed_inputs(change, &pairs.plans, DeploymentPair { sides, ..pair });
+    let changes = changed_inputs(diff, &pairs.plans, DeploymentPair { sides, ..pair });
     let deployment = |(planned, output): (&PlannedDeployment, &RenderOutput)| {
         let bare = pairs.deployment(&planned.plan);
         Deployment {
@@ -186,7 +164,7 @@ fn both_sides(
             hook_jobs: output.hook_jobs.clone(),
             unread: output.unread.clone(),
             changes: changes.clone(),
-            scenario: match (bare.scenario, pins::hold(change, &pairs.plans, pair)) {
+            scenario: match (bare.scenario, pins::hold(diff, &pairs.plans, pair)) {
                 (Scenario::Live, Some(pending)) => Scenario::Promotion(pending),
                 (scenario, _) => scenario,
             },
@@ -195,23 +173,20 @@ fn both_sides(
             ..bare
         }
     };
-    let [mut base, mut head] = rendered.map(|side| side.map(deployment));
-    if let (Some(base), [Some((_, output)), _]) = (&mut base, rendered) {
+    let mut both = rendered.map(|side| side.map(deployment));
+    let volatile: Vec<_> =
+        rendered.iter().flatten().flat_map(|(_, output)| output.volatile.clone()).collect();
+    masking::mask(&mut both, &volatile);
+    masking::settle_version_suffix(&mut both);
+    let [mut base, mut head] = both;
+    if let (Some(base), [Some((old, output)), _]) = (&mut base, rendered) {
         let assumed =
             |it: &StandIn| Assumption::StandsIn(it.folder.clone(), it.wanted.name.clone());
         base.assumptions.extend(output.stand_ins.iter().map(assumed));
-    }
-    let volatile: Vec<_> =
-        rendered.iter().flatten().flat_map(|(_, output)| output.volatile.clone()).collect();
-    masking::mask(base.as_mut(), head.as_mut(), &volatile);
-    let mut both = [base, head];
-    masking::settle_version_suffix(&mut both);
-    let [mut base, mut head] = both;
-    if let (Some(base), [Some(old), _]) = (&mut base, sides) {
-        base.lifecycle = pairs.lifecycle(old);
+        base.lifecycle = lifecycle::of(pairs, &pairs.plans.lineage(Side::Base, old));
     }
     if let (Some(head), [_, Some(new)]) = (&mut head, sides) {
-        let (charts, known) = (&new.inputs.charts, &change.revision(Side::Base).charts);
+        let (charts, known) = (&new.inputs.charts, &diff.revision(Side::Base).charts);
         let is_template = |file: &ChangedFile| file.path.parts().any(|part| part == "templates");
         head.has_known_templates =
             !charts.is_empty() && charts.is_subset(known) && !changes.iter().any(is_template);
@@ -242,7 +217,7 @@ fn both_sides(
 
 /// The changed files that went into a deployment: its own, then those of its parents.
 fn changed_inputs(
-    change: &RevisionDiff<'_>,
+    diff: &RevisionDiff<'_>,
     plans: &Plans,
     pair: DeploymentPair<'_>,
 ) -> Vec<ChangedFile> {
@@ -251,9 +226,9 @@ fn changed_inputs(
         for (depth, ancestor) in plans.lineage(side, own).into_iter().enumerate() {
             for PlannedDeployment { plan, inputs, .. } in plans.both(&ancestor.plan.id) {
                 let value_files =
-                    plan.references.value_files.iter().filter(|file| change.files.contains(*file));
-                let any = inputs.may_read_any_file.then_some(change.files).into_iter().flatten();
-                for file in inputs.files.intersection(change.files).chain(value_files).chain(any) {
+                    plan.references.value_files.iter().filter(|file| diff.files.contains(*file));
+                let any = inputs.may_read_any_file.then_some(diff.files).into_iter().flatten();
+                for file in inputs.files.intersection(diff.files).chain(value_files).chain(any) {
                     depths.entry(file).or_insert(depth);
                 }
             }
@@ -261,7 +236,7 @@ fn changed_inputs(
     }
     let owner = pair.present().next_back().and_then(|(_, latest)| latest.plan.owner.as_ref());
     let changed_file = |(path, depth): (&RepoPath, usize)| {
-        let own = change.file(path, Relation::Own);
+        let own = diff.file(path, Relation::Own);
         let has_name = |owner: &Object| {
             own.old.iter().chain(&own.new).any(|file| file.text.contains(&owner.name))
         };

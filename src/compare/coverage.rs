@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::common::{RepoPath, Side, Sides, Unchecked};
+use crate::common::{RepoPath, Side, Unchecked, UncheckedKind};
 use crate::discover::{
     ChangedFile, DeploymentId, DeploymentPair, PlannedDeployment, Plans, Relation, RevisionDiff,
     standalone,
@@ -16,52 +16,44 @@ pub struct Coverage {
     pub is_whole_repository: bool,
     /// The moved submodules that some deployment names.
     pub submodules: BTreeSet<RepoPath>,
-    /// On each side, the changed files that went into a render which succeeded.
-    read: Sides<BTreeSet<RepoPath>>,
-    /// The changed files that base does not have, or that a deployer leaves out on purpose.
-    new_files: BTreeSet<RepoPath>,
+    /// The changed files that went into a render of head which succeeded.
+    pub read_in_head: BTreeSet<RepoPath>,
+    /// The changed files that went into one of base, and the new ones among `read_in_head`.
+    read: BTreeSet<RepoPath>,
+    /// The changed files that a deployer leaves out on purpose.
     left_out: BTreeSet<RepoPath>,
     /// The folders that a deployer is known to deploy.
-    deployed: BTreeSet<RepoPath>,
-    partial: Vec<PartialRender>,
-    /// For each changed file, its places in `partial`.
-    partly_read: BTreeMap<RepoPath, Vec<usize>>,
+    pub deployed: BTreeSet<RepoPath>,
+    /// For each changed file, the gaps that may hide its edits: whose, of what kind, and how it is
+    /// listed. A render that failed is a gap of no one kind.
+    gaps: BTreeMap<RepoPath, Vec<(DeploymentId, Option<GapKind>, Unchecked)>>,
+    /// Why each deployment that did not render failed.
+    pub failures: BTreeMap<DeploymentId, Unchecked>,
+    /// The deployments with a gap whose own files speak of storage.
+    pub with_storage: BTreeSet<DeploymentId>,
     /// The objects that some deployment was planned from: by kind and name, their namespaces.
     planned_from: BTreeMap<(String, String), BTreeSet<Option<String>>>,
 }
 
-/// A deployment that did not render, or only in part.
-pub struct PartialRender {
-    pub id: DeploymentId,
-    pub why: Unchecked,
-    pub has_failed: bool,
-    /// Whether a base or another source of objects is missing.
-    pub lacks_objects: bool,
-    /// Whether its own files speak of storage.
-    pub holds_storage: bool,
-}
-
 impl Coverage {
     pub fn is_complete(&self, file: &RepoPath) -> bool {
-        let is_read = Side::Base.of(&self.read).contains(file) || self.new_files.contains(file);
-        (is_read || self.left_out.contains(file)) && !self.partly_read.contains_key(file)
+        (self.read.contains(file) || self.left_out.contains(file)) && !self.has_gap_over(file)
     }
 
-    pub fn is_deployed(&self, folder: &RepoPath) -> bool {
-        self.deployed.contains(folder)
+    pub fn has_gap_over(&self, file: &RepoPath) -> bool {
+        self.gaps.contains_key(file)
     }
 
-    pub fn is_read_in_head(&self, file: &RepoPath) -> bool {
-        Side::Head.of(&self.read).contains(file)
-    }
-
-    pub fn partial_renders(&self, file: &RepoPath) -> impl Iterator<Item = &PartialRender> {
-        self.partly_read.get(file).into_iter().flatten().filter_map(|at| self.partial.get(*at))
-    }
-
-    /// Why a deployment did not render, if that is so.
-    pub fn failure_of(&self, id: &DeploymentId) -> Option<&Unchecked> {
-        self.partial.iter().find(|it| it.has_failed && it.id == *id).map(|it| &it.why)
+    /// The first gap over `file` that passes `test`. A fatal one needs no warning besides.
+    pub fn gap_over(
+        &self,
+        file: &RepoPath,
+        test: impl Fn(&DeploymentId, Option<GapKind>) -> bool,
+    ) -> Option<(&DeploymentId, &Unchecked)> {
+        let mut gaps = self.gaps.get(file)?.iter();
+        let found =
+            gaps.find(|(id, kind, why)| why.kind != UncheckedKind::Fatal && test(id, *kind));
+        found.map(|(id, _, why)| (id, why))
     }
 
     pub fn is_planned_from(&self, object: &Object) -> bool {
@@ -71,51 +63,45 @@ impl Coverage {
     }
 
     /// Takes what holds for the plans, whether or not the change reaches them.
-    pub(super) fn add_plans(&mut self, change: &RevisionDiff<'_>, plans: &Plans) {
+    pub(super) fn add_plans(&mut self, diff: &RevisionDiff<'_>, plans: &Plans) {
         for side in Side::BOTH {
-            let revision = change.revision(side);
+            let revision = diff.revision(side);
             for planned @ PlannedDeployment { plan, inputs, .. } in plans.all(side) {
                 for source in plan.owner.iter().chain(&plan.references.objects) {
                     let key = (source.kind().to_owned(), source.name.clone());
                     self.planned_from.entry(key).or_default().insert(source.namespace.clone());
                 }
-
                 if plan.owner.is_some() {
                     self.deployed.extend(plan.folders().cloned());
+                    for source in plan.followed_renderers() {
+                        let RenderSource::Directory(own) = source else { continue };
+                        let left_out =
+                            diff.beneath(&own.path).filter(|it| own.leaves_out(revision, it));
+                        self.left_out.extend(left_out.cloned());
+                    }
                 }
                 let is_named = |submodule: &&RepoPath| {
                     inputs.files.iter().chain(plan.folders()).any(|path| path.is_within(submodule))
                         || (plan.owner.is_some()
                             && plan.folders().any(|it| submodule.is_within(it)))
                 };
-                self.submodules.extend(change.submodules.keys().filter(is_named).cloned());
-
-                for source in plan.followed_renderers().filter(|_| plan.owner.is_some()) {
-                    let RenderSource::Directory(directory) = source else { continue };
-                    let beneath = change.beneath(&directory.path);
-                    self.left_out
-                        .extend(beneath.filter(|it| directory.leaves_out(revision, it)).cloned());
-                }
+                self.submodules.extend(diff.submodules.keys().filter(is_named).cloned());
                 // A Secret's values are never shown, so its own gap has to speak for it.
-                self.left_out.extend(inputs.secrets.intersection(change.files).cloned());
-                self.left_out.extend(inputs.ignored.intersection(change.files).cloned());
-                side.of_mut(&mut self.read)
-                    .extend(planned.files_read(revision, change.files).cloned());
+                self.left_out.extend(inputs.secrets.intersection(diff.files).cloned());
+                self.left_out.extend(inputs.ignored.intersection(diff.files).cloned());
+                let read = if side == Side::Base { &mut self.read } else { &mut self.read_in_head };
+                read.extend(planned.files_read(revision, diff.files).cloned());
             }
+            self.left_out.extend(standalone::files_of_unused_components(revision, diff.files));
         }
-        let [base, head] = &change.revisions;
-        let read = Side::Head.of(&self.read).iter();
-        self.new_files.extend(read.filter(|file| base.snapshot.get(file).is_none()).cloned());
-        let unused = [base, head]
-            .into_iter()
-            .flat_map(|revision| standalone::files_of_unused_components(revision, change.files));
-        self.left_out.extend(unused);
+        let is_new = |file: &&RepoPath| diff.revision(Side::Base).snapshot.get(file).is_none();
+        self.read.extend(self.read_in_head.iter().filter(is_new).cloned());
     }
 
     /// `gap` is `None` for a failure. `changes` are the changed files of the deployment.
-    pub(super) fn add_partial(
+    pub(super) fn add_gap(
         &mut self,
-        change: &RevisionDiff<'_>,
+        diff: &RevisionDiff<'_>,
         pair: DeploymentPair<'_>,
         changes: &[ChangedFile],
         gap: Option<GapKind>,
@@ -125,25 +111,23 @@ impl Coverage {
         let has_same_plan =
             matches!(pair.sides, [Some(old), Some(new)] if old.plan.is_like(&new.plan));
         let is_affected = |file: &&ChangedFile| {
-            let any = |test: fn(&PlannedDeployment, &RepoPath) -> bool| {
-                pair.present().any(|(_, planned)| test(planned, &file.path))
-            };
-            let is_own = any(|planned, file| planned.inputs.files.contains(file));
+            let is_own = pair.any(|it| it.inputs.files.contains(&file.path));
             // The stand-in for a chart that was not fetched holds its values.
-            let is_shown = gap == Some(GapKind::Chart) && any(PlannedDeployment::has_as_values);
+            let is_shown =
+                gap == Some(GapKind::Chart) && pair.any(|it| it.has_as_values(&file.path));
             (is_own || (!has_same_plan && file.relation != Relation::Unrelated))
                 && !is_shown
                 && !self.left_out.contains(&file.path)
         };
+        let id = &latest.plan.id;
         for file in changes.iter().filter(is_affected) {
-            self.partly_read.entry(file.path.clone()).or_default().push(self.partial.len());
+            self.gaps.entry(file.path.clone()).or_default().push((id.clone(), gap, why.clone()));
         }
-        self.partial.push(PartialRender {
-            id: latest.plan.id.clone(),
-            why,
-            has_failed: gap.is_none(),
-            lacks_objects: gap == Some(GapKind::Objects),
-            holds_storage: latest.inputs.files.iter().any(|file| change.shows_storage(side, file)),
-        });
+        if latest.inputs.files.iter().any(|file| diff.shows_storage(side, file)) {
+            self.with_storage.insert(id.clone());
+        }
+        if gap.is_none() {
+            self.failures.insert(id.clone(), why);
+        }
     }
 }

@@ -3,19 +3,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use super::index::Deployment;
-use super::instances::{Instances, have_other_destinations};
-use super::lifecycle::{Lifecycle, Transition};
-use crate::common::{RepoPath, Side, Sides};
+use super::instances::Instances;
+use crate::common::{Side, Sides};
 use crate::discover::{
-    ClusterName, DeploymentId, DeploymentKind, DeploymentPair, Plan, PlanOrigin, PlannedDeployment,
-    Plans, Promotion, Scenario, sets,
+    ClusterName, DeploymentId, DeploymentPair, Plan, PlanOrigin, PlannedDeployment, Plans,
+    Promotion, Scenario,
 };
 use crate::model::k8s::Object;
 use crate::model::outcome::Assumption;
 use crate::render::helm::ValuesFile;
-use crate::sync::{Deployer, Owner, Tool};
+use crate::sync::{Deployer, DeploymentKind, Owner, Tool};
 
+#[derive(Default)]
 pub struct DeploymentPairs {
     pub plans: Plans,
     /// An outermost folder that was renamed is still the same cluster: its old and its new name.
@@ -40,54 +42,32 @@ pub struct DeploymentPairs {
 type PairKey = (String, Option<DeploymentKind>);
 
 impl DeploymentPairs {
-    pub fn new(plans: Plans, undeployed: &Sides<BTreeSet<DeploymentId>>) -> Self {
+    pub fn new(plans: Plans) -> Self {
+        let on = |side| plans.all(side).map(|it| &it.plan);
         let [old, new] = Side::BOTH.map(|side| {
-            let owned = plans
-                .all(side)
-                .filter(|it| it.plan.owner.is_some() && !it.plan.ownership.is_hand_applied);
-            owned.map(|it| &*it.plan.id.root).collect::<BTreeSet<_>>()
+            let held = on(side).filter(|it| it.owner.is_some() && !it.ownership.is_hand_applied);
+            held.map(|it| it.id.root.clone()).collect::<BTreeSet<_>>()
         });
-        let renamed_root = match (&*Vec::from_iter(&old - &new), &*Vec::from_iter(&new - &old)) {
-            ([old], [new]) => Some(((*old).to_owned(), (*new).to_owned())),
-            _ => None,
+        let [gone, added] = [&old - &new, &new - &old].map(|it| it.into_iter().exactly_one().ok());
+        let repeated = |counts: fn(&&Plan) -> bool| {
+            let names = |side| on(side).filter(counts).map(|it| short_name(&it.id)).duplicates();
+            Side::BOTH.into_iter().flat_map(names).collect()
         };
-        let repeated = |counts: fn(&Plan) -> bool| {
-            let on = |side| {
-                let mut seen = BTreeSet::new();
-                let names = plans
-                    .all(side)
-                    .filter(move |it| counts(&it.plan))
-                    .map(|it| short_name(&it.plan.id));
-                names.filter(move |name| !seen.insert(name.clone()))
-            };
-            Side::BOTH.into_iter().flat_map(on).collect()
-        };
-        let (ambiguous, ambiguous_if_held) =
-            (repeated(|_| true), repeated(|plan| !plan.ownership.is_hand_applied));
-        let all = Side::BOTH.into_iter().flat_map(|side| plans.all(side));
-        let hand_applied_roots = all
-            .filter(|it| it.plan.ownership.is_hand_applied)
-            .map(|it| it.plan.id.root.clone())
-            .collect();
+        let by_hand = Side::BOTH.into_iter().flat_map(on).filter(|it| it.ownership.is_hand_applied);
         let mut pairs = Self {
-            instances: Instances::new(&plans),
-            undeployed: BTreeSet::new(),
+            renamed_root: gone.zip(added),
+            ambiguous: repeated(|_| true),
+            ambiguous_if_held: repeated(|plan| !plan.ownership.is_hand_applied),
+            hand_applied_roots: by_hand.map(|it| it.id.root.clone()).collect(),
             only_tool: only_tool(&plans),
+            instances: Instances::new(&plans),
             plans,
-            renamed_root,
-            ambiguous,
-            ambiguous_if_held,
-            hand_applied_roots,
-            of_several_kinds: BTreeSet::new(),
-            by_key: BTreeMap::new(),
+            ..Self::default()
         };
         for side in Side::BOTH {
-            let mut kinds = BTreeMap::new();
-            for PlannedDeployment { plan: Plan { id, .. }, .. } in pairs.plans.all(side) {
-                if kinds.insert(pairs.name(id), id.kind).is_some_and(|other| other != id.kind) {
-                    pairs.of_several_kinds.insert(pairs.name(id));
-                }
-            }
+            let kinds = pairs.plans.all(side).map(|it| (pairs.name(&it.plan.id), it.plan.id.kind));
+            let names = kinds.unique().map(|(name, _)| name).duplicates().collect_vec();
+            pairs.of_several_kinds.extend(names);
         }
         for side in Side::BOTH {
             for PlannedDeployment { plan, .. } in pairs.plans.all(side) {
@@ -95,77 +75,21 @@ impl DeploymentPairs {
                 *side.of_mut(pairs.by_key.entry(key).or_default()) = Some(plan.id.clone());
             }
         }
-        pairs.set_undeployed(undeployed);
         pairs
     }
 
-    /// A deployer that the change parks is removed, though its manifest is still there.
-    fn set_undeployed(&mut self, [in_base, in_head]: &Sides<BTreeSet<DeploymentId>>) {
-        let mut removed = Vec::new();
-        for (key, [base, head]) in &self.by_key {
-            let base = base.as_ref().filter(|id| !in_base.contains(id));
-            // A plain folder is planned on both sides, even where it has no files.
-            let live = base
-                .and_then(|id| self.plans.get(Side::Base, id))
-                .filter(|it| it.plan.owner.is_some() || !it.inputs.files.is_empty());
-            let head = head.as_ref().and_then(|id| self.plans.get(Side::Head, id));
-            let is_parked = |own: &PlannedDeployment| {
-                in_head.contains(&own.plan.id)
-                    || self
-                        .plans
-                        .lineage(Side::Head, own)
-                        .iter()
-                        .any(|it| self.leaves_parent(&it.plan))
-            };
-            match (live, head) {
-                (None, Some(head)) if is_parked(head) => self.undeployed.extend([key.clone()]),
-                (None, None) if base.is_none() => self.undeployed.extend([key.clone()]),
-                (Some(live), Some(head))
-                    if live.plan.ownership.parent.is_some() && is_parked(head) =>
-                {
-                    removed.push((key.clone(), head.plan.id.clone()));
-                }
-                _ => {}
-            }
-        }
-        for (key, id) in removed {
-            self.by_key.entry(key).and_modify(|[_, head]| *head = None);
-            self.plans.0.entry(id).and_modify(|[_, head]| *head = None);
-        }
+    /// Records what `undeployed::mark` has decided.
+    pub fn set_undeployed(&mut self, id: &DeploymentId) {
+        self.undeployed.insert(self.key(id));
     }
 
-    /// Whether a deployer that stays has applied its owner so far, and now none does.
-    fn leaves_parent(&self, head: &Plan) -> bool {
-        let is_loose = match &head.ownership.parent {
-            Some(parent) => parent.kind == DeploymentKind::Standalone,
-            None => head.ownership.is_hand_applied,
-        };
-        let holder = || {
-            let parent = self.paired(Side::Base, &head.id)?.plan.ownership.parent.as_ref()?;
-            self.successor(&self.plans.get(Side::Base, parent)?.plan)
-        };
-        // In a loop of deployers, the holder is one of its own descendants.
-        is_loose
-            && holder().is_some_and(|it| it.plan.owner.is_some() && it.plan.id.root != head.id.root)
+    pub fn remove_from_head(&mut self, id: DeploymentId) {
+        self.by_key.entry(self.key(&id)).and_modify(|[_, head]| *head = None);
+        self.plans.0.entry(id).and_modify(|[_, head]| *head = None);
     }
 
     pub fn is_deployed(&self, id: &DeploymentId) -> bool {
         self.undeployed.is_empty() || !self.undeployed.contains(&self.key(id))
-    }
-
-    /// The files and folders that go only into deployments which no cluster runs.
-    pub fn undeployed_paths(&self) -> BTreeSet<RepoPath> {
-        let all = self.plans.0.values().flatten().flatten();
-        let (live, parked): (Vec<_>, Vec<_>) = all.partition(|it| self.is_deployed(&it.plan.id));
-        let own = parked.iter().flat_map(|it| it.inputs.files.iter().chain([&it.plan.path]));
-        let mut paths: BTreeSet<&RepoPath> = own.collect();
-        if !paths.is_empty() {
-            let shared = live.iter().flat_map(|it| it.inputs.files.iter().chain([&it.plan.path]));
-            for path in shared {
-                paths.remove(path);
-            }
-        }
-        paths.into_iter().cloned().collect()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = DeploymentPair<'_>> {
@@ -179,6 +103,10 @@ impl DeploymentPairs {
     pub fn deployment(&self, plan: &Plan) -> Deployment {
         let root = DeploymentId::standalone(plan.id.root.clone());
         let mut outermost = self.plans.both(&plan.id).chain(self.plans.both(&root));
+        let pinned = plan.sources.iter().filter_map(|source| {
+            let tag = source.files.tree()?.found.clone()?;
+            Some(Assumption::PinIs { pin: source.pin()?.to_string(), tag })
+        });
         Deployment {
             id: self.successor(plan).map_or(plan, |head| &head.plan).id.clone(),
             name: self.name(&plan.id),
@@ -187,7 +115,6 @@ impl DeploymentPairs {
                 Deployer::Unknown { .. } => Deployer::Unknown { only_tool: self.only_tool },
                 _ => plan.deployer.clone(),
             },
-
             scenario: match &plan.scenario {
                 _ if !self.is_deployed(&plan.id) => Scenario::NotDeployed,
                 // That depends on both sides, so `assemble` adds it.
@@ -195,8 +122,7 @@ impl DeploymentPairs {
                 own => own.clone(),
             },
             is_test: outermost.any(|it| it.plan.origin == PlanOrigin::ValuesFile(ValuesFile::Test)),
-            assumptions: plan.assumptions.iter().cloned().chain(assumptions(plan)).collect(),
-
+            assumptions: plan.assumptions.iter().cloned().chain(pinned).collect(),
             owner: plan.owner.clone().map(|object| {
                 let mut parents = plan.ownership.parent.iter().flat_map(|id| self.plans.both(id));
                 Owner { object, is_reapplied: parents.any(|it| it.plan.deployer.syncs_by_itself()) }
@@ -211,29 +137,19 @@ impl DeploymentPairs {
     }
 
     /// One side of the pair that the plan with this id is in.
-    fn paired(&self, side: Side, id: &DeploymentId) -> Option<&PlannedDeployment> {
+    pub fn paired(&self, side: Side, id: &DeploymentId) -> Option<&PlannedDeployment> {
         self.plans.get(side, side.of(self.by_key.get(&self.key(id))?).as_ref()?)
     }
 
-    pub fn lifecycle(&self, base: &PlannedDeployment) -> Lifecycle {
-        let lineage = self.plans.lineage(Side::Base, base).into_iter();
-        let transitions = lineage.map(|planned @ PlannedDeployment { plan: live, .. }| {
-            let next = self.successor(live).map(|head| &head.plan);
-            Transition {
-                live,
-                next,
-                changes_cluster: next.is_some_and(|it| self.cluster(live) != self.cluster(it)),
-                changes_instance: next.is_some_and(|next| {
-                    self.changes_root(&live.id, &next.id)
-                        || have_other_destinations(&self.plans, live, next)
-                }),
-                owner_remains: live.owner.as_ref().is_some_and(|it| self.still_has(live, it)),
-                renames_itself: self.renames_itself(planned),
-                may_remain: next.is_none().then(|| sets::may_remain(&self.plans, live)).flatten(),
-                loses_cluster: next.is_none() && sets::loses_cluster(&self.plans, live),
-            }
-        });
-        Lifecycle::of(&transitions.collect::<Vec<_>>())
+    /// Whether another Argo CD or Flux runs `next` than runs `live`.
+    pub fn changes_instance(&self, live: &Plan, next: &Plan) -> bool {
+        let destination = |side, plan| {
+            let parent = &self.plans.parent(side, plan)?.plan;
+            if parent.owner.is_some() { parent.cluster.as_ref() } else { None }
+        };
+        let both = destination(Side::Base, live).zip(destination(Side::Head, next));
+        self.changes_root(&live.id, &next.id)
+            || both.is_some_and(|(old, new)| old != new && !old.may_respell(new))
     }
 
     /// Whether it moves between outermost deployments that belong to two clusters.
@@ -241,28 +157,12 @@ impl DeploymentPairs {
         self.instances.are_apart(self.root(live), &next.root)
     }
 
-    /// A set that generates nothing has no plan, so its parent's output counts too.
-    fn still_has(&self, live: &Plan, owner: &Object) -> bool {
-        let parent =
-            live.ownership.parent.as_ref().and_then(|id| self.planned(Side::Head, id)?.output());
+    /// Whether head has the owner of `live`. A set that generates nothing has no plan, so its
+    /// parent's output counts too.
+    pub fn still_has(&self, live: &Plan, owner: &Object) -> bool {
+        let parent = live.ownership.parent.as_ref().and_then(|id| self.planned(Side::Head, id));
         self.instances.still_has(owner, self.root(&live.id))
-            || parent
-                .is_some_and(|it| it.objects.iter().any(|own| own.identity() == owner.identity()))
-    }
-
-    /// A root's own sync applies its new name, and prunes the old one.
-    fn renames_itself(&self, base: &PlannedDeployment) -> bool {
-        let is_root = |plan: &Plan| {
-            plan.owner.is_some()
-                && plan.ownership.parent.is_none()
-                && !plan.ownership.is_hand_applied
-        };
-        let is_renamed = |head: &PlannedDeployment| {
-            is_root(&head.plan)
-                && head.plan.path == base.plan.path
-                && self.plans.get(Side::Base, &head.plan.id).is_none()
-        };
-        is_root(&base.plan) && self.plans.all(Side::Head).any(is_renamed)
+            || parent.iter().flat_map(|it| it.objects()).any(|it| it.identity() == owner.identity())
     }
 
     pub fn successor(&self, plan: &Plan) -> Option<&PlannedDeployment> {
@@ -276,10 +176,7 @@ impl DeploymentPairs {
                 |head: &&Plan| plan.ownership.is_hand_applied || head.ownership.is_hand_applied;
             let latest =
                 self.successor(plan).map(|head| &head.plan).filter(is_by_hand).unwrap_or(plan);
-            return plan
-                .owner
-                .as_ref()
-                .map(|_| ClusterName::Name(self.root(&latest.id).to_owned()));
+            return plan.owner.is_some().then(|| ClusterName::Name(self.root(&latest.id).into()));
         };
         let live = self.paired(Side::Base, &plan.id).map(|it| &it.plan.id);
         if *own == ClusterName::in_cluster()
@@ -300,63 +197,34 @@ impl DeploymentPairs {
 
     fn key(&self, id: &DeploymentId) -> PairKey {
         let name = self.name(id);
-        let needs_kind =
-            id.kind == DeploymentKind::HelmRelease || self.of_several_kinds.contains(&name);
+        let needs_kind = id.kind.is_release() || self.of_several_kinds.contains(&name);
         (name, needs_kind.then_some(id.kind))
     }
 
     /// The `deployment` of a report. Fingerprints hold it, so its form never changes.
     fn name(&self, id: &DeploymentId) -> String {
         let name = short_name(id);
-        let ambiguous = if self.hand_applied_roots.contains(&id.root) {
-            &self.ambiguous
-        } else {
-            &self.ambiguous_if_held
-        };
-        match (id.kind, &id.namespace) {
-            (DeploymentKind::Standalone, _) => name,
-            _ if !ambiguous.contains(&name) => name,
-            (DeploymentKind::HelmRelease, _) | (_, None) => format!("{name} in {}", self.root(id)),
-            (_, Some(namespace)) => format!("{namespace}/{name} in {}", self.root(id)),
+        let is_by_hand = self.hand_applied_roots.contains(&id.root);
+        let ambiguous = if is_by_hand { &self.ambiguous } else { &self.ambiguous_if_held };
+        match &id.namespace {
+            _ if id.kind == DeploymentKind::Standalone || !ambiguous.contains(&name) => name,
+            Some(own) if !id.kind.is_release() => format!("{own}/{name} in {}", self.root(id)),
+            _ => format!("{name} in {}", self.root(id)),
         }
     }
 }
 
 fn only_tool(plans: &Plans) -> Option<Tool> {
     let all = plans.0.values().flatten().flatten().filter(|it| it.plan.folders().next().is_some());
-    let mut tools = all.filter_map(|it| match it.plan.id.kind {
-        DeploymentKind::Standalone => None,
-        DeploymentKind::Application | DeploymentKind::ApplicationSet => Some(Tool::ArgoCd),
-        DeploymentKind::Kustomization
-        | DeploymentKind::HelmRelease
-        | DeploymentKind::ResourceSet => Some(Tool::Flux),
-    });
-    let first = tools.next()?;
-    tools.all(|it| it == first).then_some(first)
+    all.filter_map(|it| it.plan.id.kind.tool()).all_equal_value().ok()
 }
 
-fn short_name(
-    DeploymentId { kind, namespace, name, variant, promotion, .. }: &DeploymentId,
-) -> String {
-    let name = variant.as_ref().map_or(name.clone(), |path| format!("{name} ({path})"));
-    let name = match promotion {
+fn short_name(id: &DeploymentId) -> String {
+    let name = id.variant.as_ref().map_or(id.name.clone(), |path| format!("{} ({path})", id.name));
+    let name = match id.promotion {
         Promotion::NotNeeded => name,
         Promotion::OfOwnPin => format!("{name} once promoted"),
         Promotion::OfParent => format!("{name} once its parent is promoted"),
     };
-    match kind {
-        DeploymentKind::HelmRelease => {
-            format!("{}/{name}", namespace.as_deref().unwrap_or("default"))
-        }
-        DeploymentKind::ApplicationSet => format!("ApplicationSet {name}"),
-        DeploymentKind::ResourceSet => format!("ResourceSet {name}"),
-        _ => name,
-    }
-}
-
-pub fn assumptions(plan: &Plan) -> impl Iterator<Item = Assumption> {
-    plan.sources.iter().filter_map(|source| {
-        let tag = source.files.tree()?.found.clone()?;
-        Some(Assumption::PinIs { pin: source.pin()?.to_string(), tag })
-    })
+    id.kind.title(id.namespace.as_deref(), name)
 }

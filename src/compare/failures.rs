@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::deployment_pairs::DeploymentPairs;
-use crate::common::{Problem, RepoPath, Unchecked, UncheckedKind, UncheckedLog, shortcuts};
+use crate::common::{Problem, RepoPath, Unchecked, UncheckedLog, shortcuts};
 use crate::discover::{DeploymentId, DeploymentPair, PlannedDeployment, RevisionDiff};
 use crate::input::git::Blob;
 use crate::input::revision::{Manifest, has_manifest_name, prefilter};
@@ -16,9 +16,9 @@ use crate::render::{FailureKind, RenderSource, SourceFiles};
 const NEEDS_VALUES: &str = "If the chart needs values, add a file `ci/NAME-values.yaml` to it, or \
                             declare a `[[deployment]]` with them in vctlint.toml.";
 
-/// `None` for a chart's defaults, which fail where the values that it is deployed with do not.
+/// Why a pair did not render. `None` if only a chart's defaults fail, and other values render it.
 pub fn why(
-    change: &RevisionDiff<'_>,
+    diff: &RevisionDiff<'_>,
     pairs: &DeploymentPairs,
     pair: DeploymentPair<'_>,
 ) -> Option<Unchecked> {
@@ -33,19 +33,17 @@ pub fn why(
     let has_no_values =
         |source: &RenderSource| source.helm().is_some_and(|helm| helm.values.is_empty());
     let is_default_values = plan.owner.is_none() && plan.renderers().all(has_no_values);
-    // A bootstrap chart gets its values from outside git, so with its defaults it names no real ones.
+    // A bootstrap chart gets its values from outside git, so its defaults make no real deployers.
     let outermost = DeploymentId::standalone(plan.id.root.clone());
-    let is_from_defaults = base_failed
-        && plan.owner.is_some()
-        && pairs
-            .plans
-            .both(&outermost)
-            .any(|it| it.plan.is_bare_chart() && it.plan.renderers().all(has_no_values));
+    let has_defaults =
+        |it: &PlannedDeployment| it.plan.is_bare_chart() && it.plan.renderers().all(has_no_values);
+    let is_from_defaults =
+        base_failed && plan.owner.is_some() && pairs.plans.both(&outermost).any(has_defaults);
     let is_old_news = base_failed || (is_default_values && matches!(pair.sides, [None, _]));
     let is_command = plan.renderers().any(|it| matches!(it, RenderSource::Command(_)));
     let path = &plan.path;
     let item = match failure.kind {
-        FailureKind::Environment if holds_storage(change, pair) => Unchecked::fatal(path, problem),
+        FailureKind::Environment if holds_storage(diff, pair) => Unchecked::fatal(path, problem),
         FailureKind::Broken if head_failed && !is_old_news => Unchecked::fatal(path, problem),
         _ if (is_default_values || is_from_defaults) && has_working_values(pairs, path) => {
             return None;
@@ -63,16 +61,8 @@ pub fn why(
     Some(Unchecked { deployments: vec![pair.name.to_owned()], ..item })
 }
 
-pub fn is_worth_listing(
-    change: &RevisionDiff<'_>,
-    pair: DeploymentPair<'_>,
-    why: &Unchecked,
-) -> bool {
-    why.kind == UncheckedKind::Fatal || holds_storage(change, pair)
-}
-
-fn holds_storage(change: &RevisionDiff<'_>, pair: DeploymentPair<'_>) -> bool {
-    pair.present().any(|(side, planned)| change.may_hold_storage(side, planned))
+pub fn holds_storage(diff: &RevisionDiff<'_>, pair: DeploymentPair<'_>) -> bool {
+    pair.present().any(|(side, planned)| diff.may_hold_storage(side, planned))
 }
 
 fn has_working_values(pairs: &DeploymentPairs, chart: &RepoPath) -> bool {
@@ -83,15 +73,15 @@ fn has_working_values(pairs: &DeploymentPairs, chart: &RepoPath) -> bool {
 
 /// Parses the changed ones among `deployed`, to catch what the change broke.
 pub fn note_broken(
-    change: &RevisionDiff<'_>,
+    diff: &RevisionDiff<'_>,
     deployed: BTreeSet<&RepoPath>,
     unchecked: &UncheckedLog,
 ) {
-    let keywords = change.context.keywords;
+    let keywords = diff.context.keywords;
     let changed =
-        deployed.into_par_iter().filter(|it| change.files.contains(*it) && has_manifest_name(it));
+        deployed.into_par_iter().filter(|it| diff.files.contains(*it) && has_manifest_name(it));
     changed.for_each(|path| {
-        let [old, new] = change.revisions.each_ref().map(|revision| revision.snapshot.get(path));
+        let [old, new] = diff.revisions.each_ref().map(|revision| revision.snapshot.get(path));
         let [old_bytes, new_bytes] = [old, new].map(|blob| blob.map(|it| it.bytes().ok()));
         let holds_storage = old.into_iter().chain(new).any(|it| keywords.shows_storage(it));
         if let (Some(Some(old)), Some(Some(new))) = (old_bytes, new_bytes)
@@ -105,10 +95,10 @@ pub fn note_broken(
         let parse = |blob: &Arc<Blob>| Manifest::read(blob, &keywords.kinds);
         let new = new.map(parse);
         let is_broken = new.as_ref().is_some_and(|it| !it.problems.is_empty());
-        let old = old.filter(|_| holds_storage || is_broken).map(parse);
-        review(old.as_ref(), new.as_ref(), holds_storage)
-            .into_iter()
-            .for_each(|it| unchecked.add(it));
+        let old = if holds_storage || is_broken { old.map(parse) } else { None };
+        for item in review(old.as_ref(), new.as_ref(), holds_storage) {
+            unchecked.add(item);
+        }
     });
 }
 
@@ -136,6 +126,6 @@ fn review(base: Option<&Manifest>, head: Option<&Manifest>, holds_storage: bool)
         return Vec::from_iter(lost_sight.then(|| Unchecked::unknowable(&head.file.path, problem)));
     }
     let is_manifest = sound_base.is_some() || head.looks_like_one();
-    let problems = head.problems.iter().filter(|_| is_manifest);
-    problems.map(|problem| Unchecked::fatal(&head.file.path, problem.clone())).collect()
+    let problems = if is_manifest { &head.problems[..] } else { &[] };
+    problems.iter().map(|problem| Unchecked::fatal(&head.file.path, problem.clone())).collect()
 }

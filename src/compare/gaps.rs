@@ -2,8 +2,7 @@
 //! deployments share it.
 
 use super::coverage::Coverage;
-use super::index::Deployment;
-use super::lifecycle::Lifecycle;
+use super::index::{Deployment, Lifecycle};
 use crate::common::{Problem, RepoPath, Side, Sides, Unchecked, UncheckedKind, UncheckedLog};
 use crate::discover::{
     DeploymentPair, PlanOrigin, PlannedDeployment, RevisionDiff, UnmodelledField, downloads,
@@ -14,7 +13,7 @@ use crate::render::{Gap, GapKind, Source, StandIn};
 
 /// What the render of the latest side left out, and what is not understood of its deployer.
 pub fn note_left_out(
-    change: &RevisionDiff<'_>,
+    diff: &RevisionDiff<'_>,
     pair: DeploymentPair<'_>,
     [base, head]: &Sides<Option<Deployment>>,
     coverage: &mut Coverage,
@@ -30,10 +29,8 @@ pub fn note_left_out(
     let edited = deployment.changes.first().filter(|it| has_no_folder && it.relation.is_direct());
     let path = edited.map_or(&plan.path, |file| &file.path);
 
-    let rendered = planned.output().into_iter().flat_map(|output| &output.gaps);
-    let mut gaps: Vec<(&Gap, bool)> = rendered
-        .map(|gap| (gap, is_touched(pair, gap) || downloads::has_failed(pair, gap)))
-        .collect();
+    let matters = |gap| is_touched(pair, gap) || downloads::has_failed(pair, gap);
+    let mut gaps: Vec<(&Gap, bool)> = planned.gaps().iter().map(|it| (it, matters(it))).collect();
     gaps.extend(downloads::failed_in_base_only(pair).map(|gap| (gap, true)));
     // What base took from a source that is out of reach cannot be compared.
     let earlier = Side::Base.of(&pair.sides).iter().flat_map(|it| &it.plan.sources);
@@ -41,7 +38,7 @@ pub fn note_left_out(
     let unopened: Vec<Gap> = unopened.filter_map(Source::gap).collect();
     gaps.extend(unopened.iter().map(|gap| (gap, true)));
     let caveats = caveats(pair);
-    if !caveats.is_empty() && change.may_hold_storage(side, planned) {
+    if !caveats.is_empty() && diff.may_hold_storage(side, planned) {
         gaps.extend(caveats);
     }
     for (Gap { reason, help, kind, .. }, is_touched) in gaps {
@@ -49,37 +46,35 @@ pub fn note_left_out(
         let why = Unchecked {
             kind: if is_touched { UncheckedKind::Unknowable } else { UncheckedKind::Background },
             // A warning's mend is `--fetch`, which says nothing where that was given.
-            is_of_chart: *kind == GapKind::Chart && !change.context.toolchain.may_fetch,
+            is_of_chart: *kind == GapKind::Chart && !diff.context.toolchain.may_fetch,
             ..unknowable(pair, path, format!("{removed}{reason}"), help)
         };
         if kind.may_hide_edits() || (*kind == GapKind::Setting && is_touched) {
-            coverage.add_partial(change, pair, &deployment.changes, Some(*kind), why.clone());
+            coverage.add_gap(diff, pair, &deployment.changes, Some(*kind), why.clone());
         }
         unchecked.add(why);
     }
 }
 
 /// A stand-in does not show what another version of its dependency changes.
-pub fn note_stand_ins(
-    change: &RevisionDiff<'_>,
-    pair: DeploymentPair<'_>,
-    unchecked: &UncheckedLog,
-) {
+pub fn note_stand_ins(diff: &RevisionDiff<'_>, pair: DeploymentPair<'_>, unchecked: &UncheckedLog) {
     let [Some(old), Some(new)] = pair.sides else { return };
+    if new.plan.origin == PlanOrigin::Searched {
+        return;
+    }
     let [before, after] = [old, new].map(|it| it.output().into_iter().flat_map(|it| &it.stand_ins));
-    for next in after.filter(|_| new.plan.origin != PlanOrigin::Searched) {
+    for next in after {
         let earlier = before.clone().find(|it| it.wanted.name == next.wanted.name);
         let is_exact = |it: &StandIn| it.version == it.wanted.version;
         let is_unseen =
             |it: &&StandIn| it.wanted != next.wanted && !(is_exact(it) && is_exact(next));
         if let Some(StandIn { wanted, folder, .. }) = earlier.filter(is_unseen)
-            && change.may_hold_storage(Side::Head, new)
+            && diff.may_hold_storage(Side::Head, new)
         {
             let reason = format!(
                 "the dependency {} goes from {} to {}, and `{folder}` stood in for both",
                 wanted.name, wanted.version, next.wanted.version
             );
-
             let help = "Run with `--fetch` once both versions are published.";
             unchecked.add(unknowable(pair, &new.plan.path, reason, help));
         }
@@ -88,7 +83,7 @@ pub fn note_stand_ins(
 
 /// Changes to what a deployment gets that are in none of its files.
 pub fn note_unknown_past(
-    change: &RevisionDiff<'_>,
+    diff: &RevisionDiff<'_>,
     pair: DeploymentPair<'_>,
     unchecked: &UncheckedLog,
 ) {
@@ -103,23 +98,25 @@ pub fn note_unknown_past(
         let help = "Keep storage values in a ConfigMap, or review this change yourself.";
         unknowable(pair, secret.span().path(), reason, help)
     });
-    let ended = if new.plan.deployer.suspension().is_none() {
-        old.plan.deployer.suspension()
-    } else {
-        None
-    };
+    let [before, after] = [old, new].map(|it| it.plan.deployer.suspension());
+    let ended = if after.is_none() { before } else { None };
     let resumed = ended.map(|suspension| {
         let reason = format!("in base {suspension}, so what is live may be older");
         let help = "Run again with `--base` set to the commit that suspended it.";
         unknowable(pair, &new.plan.path, reason, help)
     });
     let unknown: Vec<_> = secrets.chain(resumed).collect();
-    if !unknown.is_empty() && change.may_hold_storage(Side::Head, new) {
+    if !unknown.is_empty() && diff.may_hold_storage(Side::Head, new) {
         unknown.into_iter().for_each(|gap| unchecked.add(gap));
     }
 }
 
-fn unknowable(pair: DeploymentPair<'_>, path: &RepoPath, reason: String, help: &str) -> Unchecked {
+pub fn unknowable(
+    pair: DeploymentPair<'_>,
+    path: &RepoPath,
+    reason: String,
+    help: &str,
+) -> Unchecked {
     let item = Unchecked::unknowable(path, Problem::new(reason).help(help));
     Unchecked { deployments: vec![pair.name.to_owned()], ..item }
 }
@@ -128,28 +125,20 @@ fn unknowable(pair: DeploymentPair<'_>, path: &RepoPath, reason: String, help: &
 fn is_touched(pair: DeploymentPair<'_>, gap: &Gap) -> bool {
     let [Some(old), new] = pair.sides else {
         // But a set that could be evaluated in base has no such plan there.
-        return pair.present().any(|(_, it)| it.plan.origin == PlanOrigin::FailedSet);
+        return pair.any(|it| it.plan.origin == PlanOrigin::FailedSet);
     };
-    let has_it =
-        |planned: &PlannedDeployment| planned.output().is_some_and(|it| it.gaps.contains(gap));
-    let is_standing = has_it(old) && new.is_some();
+    let is_standing = old.gaps().contains(gap) && new.is_some();
     match gap.kind {
         GapKind::Secrets => false,
         GapKind::Chart => {
-            let objects = old.output().into_iter().flat_map(|output| &output.objects);
-            let mut values = objects.filter_map(Object::unfetched_values);
+            let mut values = old.objects().iter().filter_map(Object::unfetched_values);
             !is_standing && values.any(|values| StorageFields::of(values).has_own())
         }
         GapKind::Objects => {
-            let is_gap_source = |planned: &PlannedDeployment| {
-                planned
-                    .plan
-                    .sources
-                    .iter()
-                    .find(|source| source.gap().as_ref() == Some(gap))
-                    .cloned()
+            let source = |planned: &PlannedDeployment| {
+                planned.plan.sources.iter().find(|it| it.gap().as_ref() == Some(gap)).cloned()
             };
-            !is_standing || new.is_some_and(|new| is_gap_source(old) != is_gap_source(new))
+            !is_standing || new.is_some_and(|new| source(old) != source(new))
         }
         GapKind::Input | GapKind::Setting => !is_standing,
     }

@@ -4,34 +4,31 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::common::yaml::Node;
 use crate::common::{Side, Sides};
-use crate::discover::{DeploymentKind, OwnerId, Plan, Plans};
-use crate::model::k8s::{Kind, Object};
+use crate::discover::{OwnerId, Plan, Plans};
+use crate::model::k8s::Object;
+use crate::sync::marks_installation;
 
 /// The signs that two outermost deployments belong to two instances.
+#[derive(Default)]
 pub struct Instances {
     /// For each owner, its `spec` under each root that has it.
     owners: Sides<BTreeMap<OwnerId, BTreeMap<String, Option<Node>>>>,
-    /// The roots that hold an `argocd-cm`, or where a Flux Kustomization deploys itself.
+    /// The roots that install Argo CD or Flux.
     installing: BTreeSet<String>,
 }
 
 impl Instances {
     pub fn new(plans: &Plans) -> Self {
-        let mut instances = Self { owners: Default::default(), installing: BTreeSet::new() };
-        let is_settings =
-            |object: &Object| object.is(Kind::CONFIG_MAP) && object.name == "argocd-cm";
+        let mut instances = Self::default();
         for side in Side::BOTH {
             for planned in plans.all(side) {
-                let Plan { id, owner, ownership, .. } = &planned.plan;
+                let Plan { id, owner, .. } = &planned.plan;
                 if let Some(owner) = owner {
                     let roots = side.of_mut(&mut instances.owners).entry(OwnerId::of(owner));
                     roots.or_default().insert(id.root.clone(), owner.root.get("spec").cloned());
                 }
-                let is_flux = id.kind == DeploymentKind::Kustomization
-                    && ownership.parent.is_none()
-                    && !ownership.is_hand_applied;
-                if is_flux || planned.output().is_some_and(|it| it.objects.iter().any(is_settings))
-                {
+                let is_bootstrap = planned.plan.is_root() && id.kind.bootstraps_tool();
+                if is_bootstrap || planned.objects().iter().any(marks_installation) {
                     instances.installing.insert(id.root.clone());
                 }
             }
@@ -54,14 +51,4 @@ impl Instances {
         let roots = Side::Head.of(&self.owners).get(&OwnerId::of(owner));
         roots.is_some_and(|all| all.keys().any(|other| !self.are_apart(root, other)))
     }
-}
-
-/// Whether the parents of the two put them into different clusters.
-pub fn have_other_destinations(plans: &Plans, live: &Plan, next: &Plan) -> bool {
-    let destination = |side, plan: &Plan| {
-        let parent = &plans.get(side, plan.ownership.parent.as_ref()?)?.plan;
-        if parent.owner.is_some() { parent.cluster.as_ref() } else { None }
-    };
-    let both = destination(Side::Base, live).zip(destination(Side::Head, next));
-    both.is_some_and(|(old, new)| old != new && !old.may_respell(new))
 }

@@ -1,7 +1,9 @@
 //! Pairs the copies of one object that are left over on the two sides, the most alike first.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
 
 use super::index::{Deployed, Pair};
 use crate::discover::ClusterName;
@@ -37,17 +39,15 @@ impl<'a> Copies<'a> {
         if self.head.len().min(self.base.len()) > MOST_COMPARED {
             self.pair_in_order(pairs, &may_pair);
         } else {
-            let heads = 0..self.head.len();
-            let all = (0..self.base.len()).flat_map(|b| heads.clone().map(move |h| (b, h)));
+            let all = (0..self.base.len()).cartesian_product(0..self.head.len());
             self.pair_among(all.collect(), pairs, &may_pair);
         }
     }
 
     fn sharing_a_rare_sign(&self) -> Vec<(usize, usize)> {
-        let mut holders: HashMap<Sign<'_>, Vec<usize>> = HashMap::new();
-        for (h, head) in self.head.iter().enumerate() {
-            signs(head).for_each(|sign| holders.entry(sign).or_default().push(h));
-        }
+        let heads = self.head.iter().enumerate();
+        let mut holders =
+            heads.flat_map(|(h, it)| signs(it).map(move |sign| (sign, h))).into_group_map();
         holders.retain(|_, heads| heads.len() <= MOST_COMPARED);
         let mut candidates = Vec::new();
         for (b, base) in self.base.iter().enumerate() {

@@ -6,19 +6,12 @@ use crate::common::Sides;
 use crate::common::yaml::Node;
 use crate::render::helm::VersionSuffix;
 use crate::render::{EARLIER_RANDOM, RANDOM, Volatile};
-use crate::sync::flux::ChartVersion;
 
 /// Hides the values on both sides. In a claim template or a PVC's name the difference is kept, if
 /// anything else changes: that sync then sends a new random value.
-pub fn mask(
-    mut base: Option<&mut Deployment>,
-    mut head: Option<&mut Deployment>,
-    volatile: &[Volatile],
-) {
-    for deployment in [base.as_deref_mut(), head.as_deref_mut()].into_iter().flatten() {
-        overwrite(deployment, volatile.iter(), RANDOM);
-    }
-    if let (Some(base), Some(head)) = (base, head)
+pub fn mask(sides: &mut Sides<Option<Deployment>>, volatile: &[Volatile]) {
+    sides.iter_mut().flatten().for_each(|it| overwrite(it, volatile.iter(), RANDOM));
+    if let [Some(base), Some(head)] = sides
         && !base.has_objects_of(head)
     {
         let shaping = volatile.iter().filter(|it| it.shapes_pvcs());
@@ -34,24 +27,19 @@ fn overwrite<'a>(
 ) {
     for value in volatile {
         // A place of its own, so that no excerpt shows the rendered value.
-        value.overwrite(
-            deployment.objects.to_mut(),
-            &Node::synthetic(&deployment.path).with_text(text),
-        );
+        let node = Node::synthetic(&deployment.path).with_text(text);
+        value.overwrite(deployment.objects.to_mut(), &node);
     }
 }
 
 /// Both sides were rendered with one stand-in for Flux's suffix to the chart's version. This makes
 /// base's another where the suffix moves, and takes it out where it decides nothing.
 pub fn settle_version_suffix(sides: &mut Sides<Option<Deployment>>) {
-    let version = |side: &Option<Deployment>| -> Option<ChartVersion> {
-        side.as_ref()?.deployer.chart_version().cloned()
-    };
-    let [old, new] = sides.each_ref().map(version);
+    let [old, new] = sides.each_ref().map(|it| it.as_ref()?.deployer.chart_version().cloned());
     if let ([Some(base), Some(head)], Some(old), Some(new)) = (&mut *sides, &old, &new)
         && old.version == new.version
     {
-        let Some(suffix) = old.suffix.filter(|_| old.suffix == new.suffix) else { return };
+        let Some(suffix) = old.suffix.filter(|it| Some(*it) == new.suffix) else { return };
         let has_moved = match suffix {
             VersionSuffix::Commit => !base.has_objects_of(head),
             VersionSuffix::Generation | VersionSuffix::Digest => old.source != new.source,

@@ -18,6 +18,7 @@ mod object_pairs;
 mod pins;
 mod possible_holders;
 mod search;
+mod undeployed;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -25,11 +26,11 @@ use std::sync::Arc;
 pub use self::assemble::AffectedDeployments;
 use self::charts::published;
 use self::deployment_pairs::DeploymentPairs;
+pub use self::index::Lifecycle;
 use self::index::{
     Deployed, Deployment, DeploymentSearch, Deployments, Pair, PossibleHolder, SearchKey,
     SnapshotChoice, check_names,
 };
-pub use self::lifecycle::Lifecycle;
 pub use self::object_pairs::pair_objects;
 use self::search::RepositorySearch;
 use crate::common::{
@@ -43,6 +44,7 @@ use crate::model::k8s::Kind;
 use crate::render::RenderContext;
 
 /// The deployments that the change reaches, with the rest of the repository at hand.
+#[derive(Default)]
 pub struct Comparison<'a> {
     pub reached: AffectedDeployments,
     rest: Option<RepositorySearch<'a>>,
@@ -52,46 +54,38 @@ pub struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     pub fn of_revisions(
-        snapshots: &'a FileTreePair,
+        trees: &'a FileTreePair,
         context: RenderContext<'a>,
         selection: Selection<'a>,
         scope: &'a PathScope,
         unchecked: &UncheckedLog,
     ) -> Result<Self, Problem> {
         let is_discovering = !matches!(selection, Selection::Application(_));
-        if is_discovering && snapshots.changed_count() == 0 {
-            return Ok(Self {
-                reached: AffectedDeployments::default(),
-                rest: None,
-                is_searchable: false,
-            });
+        if is_discovering && trees.changed_count() == 0 {
+            return Ok(Self::default());
         }
-        let change = RevisionDiff::new(snapshots, context, scope);
+        let diff = RevisionDiff::new(trees, context, scope);
         if is_discovering {
-            change.load_for_search()?;
-            snapshots.repository.infer_urls(|| {
-                let urls: BTreeSet<_> = change.revisions.iter().flat_map(upstream_urls).collect();
+            diff.load_for_search()?;
+            trees.repository.infer_urls(|| {
+                let urls: BTreeSet<_> = diff.revisions.iter().flat_map(upstream_urls).collect();
                 Vec::from_iter(urls)
             });
         }
-        let Discovered { mut plans, deployed, undeployed } =
-            walk::plan_and_render(&change, selection);
+        let Discovered { mut plans, deployed, named, deployer_files } =
+            walk::plan_and_render(&diff, selection);
         let unsearched = match selection {
-            Selection::All => published::add_releases(&change, &mut plans),
+            Selection::All => published::add_releases(&diff, &mut plans),
             Selection::Folder(_) | Selection::Application(_) => vec![],
         };
-        let pairs = DeploymentPairs::new(plans, &undeployed);
-        unchecked.excuse(pairs.undeployed_paths());
-        let mut reached = assemble::reached(&change, &pairs, unchecked);
+        let mut pairs = DeploymentPairs::new(plans);
+        undeployed::mark(&diff, &mut pairs, deployer_files.as_ref(), &named);
+        unchecked.excuse(undeployed::paths(&pairs));
+        let mut reached = assemble::reached(&diff, &pairs, unchecked);
         reached.coverage.is_whole_repository = matches!(selection, Selection::All);
         reached.unsearched = unsearched;
-        let rest = Some(RepositorySearch::new(change, pairs, deployed));
+        let rest = Some(RepositorySearch::new(diff, pairs, deployed));
         Ok(Self { reached, rest, is_searchable: is_discovering })
-    }
-
-    /// `None` where two files are compared, or nothing changed.
-    pub fn change(&self) -> Option<&RevisionDiff<'a>> {
-        self.rest.as_ref().map(|rest| &rest.change)
     }
 
     /// Which of `snapshots` is of which deployment's cluster.
@@ -108,7 +102,7 @@ impl<'a> Comparison<'a> {
             let is_folder = |name: &str| {
                 let folder = RepoPath::default().join(name);
                 folder.is_some_and(|it| {
-                    rest.change.revisions.iter().any(|own| own.snapshot.is_folder(&it))
+                    rest.diff.revisions.iter().any(|own| own.snapshot.is_folder(&it))
                 })
             };
             let is_standalone = |name: &str| planned().any(|it| it == (name, None));
@@ -121,9 +115,34 @@ impl<'a> Comparison<'a> {
         if self.is_searchable { self.rest.as_ref() } else { None }
     }
 
-    /// Two files that the user named, as one deployment.
+    /// Two files that the user named, as one deployment. Both are read as manifests.
     pub fn of_files(old: &Blob, new: &Blob, kinds: &[Kind], unchecked: &UncheckedLog) -> Self {
-        Self { reached: read(old, new, kinds, unchecked), rest: None, is_searchable: false }
+        let [base, head] = [old, new].map(|blob| Manifest::read(blob, kinds));
+        for problem in base.problems.iter().chain(&head.problems) {
+            unchecked.add(Unchecked::fatal(&new.path, problem.clone()));
+        }
+        for (side, is_head) in [(&base, false), (&head, true)] {
+            if side.objects.is_empty() && side.problems.is_empty() {
+                let problem = Problem::new("it holds no Kubernetes object")
+                    .help("If it is a renderer's output, check that the renderer succeeded.");
+                if !yaml::documents(&side.file).is_empty() {
+                    unchecked.add(Unchecked::fatal(&side.file.path, problem));
+                } else if is_head || old.path.as_str() == STDIN_NAME {
+                    unchecked.add(Unchecked::unknowable(&side.file.path, problem));
+                }
+            }
+        }
+        let deployments = [base, head].map(|Manifest { objects, problems, .. }| {
+            // The two are one file, whatever their names: any object may be in the broken part.
+            let anything = || Unread::Unknown(new.path.clone());
+            let unread = Vec::from_iter((!problems.is_empty()).then(anything));
+            let objects = objects.into();
+            [Deployment { objects, unread, ..Deployment::folder(&new.path) }].into_iter().collect()
+        });
+        Self {
+            reached: AffectedDeployments { deployments, ..Default::default() },
+            ..Self::default()
+        }
     }
 
     /// Frees it without making the report wait.
@@ -156,39 +175,4 @@ impl DeploymentSearch for Comparison<'_> {
             None => candidates,
         }
     }
-}
-
-/// They are manifests whatever they look like.
-pub fn read(
-    old: &Blob,
-    new: &Blob,
-    kinds: &[Kind],
-    unchecked: &UncheckedLog,
-) -> AffectedDeployments {
-    let [base, head] = [old, new].map(|blob| Manifest::read(blob, kinds));
-    for problem in base.problems.iter().chain(&head.problems) {
-        unchecked.add(Unchecked::fatal(&new.path, problem.clone()));
-    }
-    for (side, is_head) in [(&base, false), (&head, true)] {
-        if side.objects.is_empty() && side.problems.is_empty() {
-            let problem = Problem::new("it holds no Kubernetes object")
-                .help("If it is a renderer's output, check that the renderer succeeded.");
-            match yaml::documents(&side.file).is_empty() {
-                false => unchecked.add(Unchecked::fatal(&side.file.path, problem)),
-                true if is_head || old.path.as_str() == STDIN_NAME => {
-                    unchecked.add(Unchecked::unknowable(&side.file.path, problem))
-                }
-                true => {}
-            }
-        }
-    }
-    let deployments = [base, head].map(|manifest| {
-        // The two are one file, whatever their names: any object may be in the broken part.
-        let anything = || Unread::Unknown(new.path.clone());
-        let unread = Vec::from_iter((!manifest.problems.is_empty()).then(anything));
-        let objects = manifest.objects;
-        let objects = objects.into();
-        [Deployment { objects, unread, ..Deployment::folder(&new.path) }].into_iter().collect()
-    });
-    AffectedDeployments { deployments, ..AffectedDeployments::default() }
 }

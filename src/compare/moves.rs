@@ -1,20 +1,22 @@
 //! A deployment that ends because its owner or folder is renamed or moved: which edit did that.
 
-use std::cell::LazyCell;
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 
+use itertools::Itertools;
+
 use super::deployment_pairs::DeploymentPairs;
-use super::index::{Deployment, Move};
-use super::lifecycle::Lifecycle;
+use super::index::{Deployment, Lifecycle, Move};
 use crate::common::yaml::{Node, Written};
 use crate::common::{RepoPath, Side, Span};
 use crate::discover::{
-    ChangedFile, DeploymentId, DeploymentKind, Plan, PlanOrigin, PlannedDeployment, RevisionDiff,
+    ChangedFile, DeploymentId, Plan, PlanOrigin, PlannedDeployment, RevisionDiff,
 };
 use crate::input::revision::{CHART_FILE, has_manifest_name};
 use crate::model::outcome::{Cause, OwnerPart, Subject};
 use crate::render::RenderSource;
 use crate::render::helm::ChartSource;
+use crate::sync::DeploymentKind;
 
 /// What a deployment keeps through a rename or a move.
 #[derive(PartialEq, Eq, Hash)]
@@ -27,24 +29,25 @@ enum Sign<'a> {
 type NewPlans<'a> = HashMap<(DeploymentKind, Sign<'a>), Vec<&'a PlannedDeployment>>;
 
 pub struct Moves<'a> {
-    change: &'a RevisionDiff<'a>,
+    diff: &'a RevisionDiff<'a>,
     pairs: &'a DeploymentPairs,
-    new: LazyCell<NewPlans<'a>, Box<dyn FnOnce() -> NewPlans<'a> + 'a>>,
+    new: OnceCell<NewPlans<'a>>,
 }
 
 impl<'a> Moves<'a> {
-    pub fn new(change: &'a RevisionDiff<'a>, pairs: &'a DeploymentPairs) -> Self {
-        let index = move || {
-            let mut new = NewPlans::new();
-            for pair in pairs.iter() {
-                let [None, Some(planned)] = pair.sides else { continue };
-                for sign in signs(change, Side::Head, planned) {
-                    new.entry((planned.plan.id.kind, sign)).or_default().push(planned);
-                }
-            }
-            new
+    pub fn new(diff: &'a RevisionDiff<'a>, pairs: &'a DeploymentPairs) -> Self {
+        Self { diff, pairs, new: OnceCell::new() }
+    }
+
+    /// The deployments that only head has, by each of their signs.
+    fn index_new(&self) -> NewPlans<'a> {
+        let new =
+            self.pairs.iter().filter_map(|it| if let [None, new] = it.sides { new } else { None });
+        let keyed = |planned: &'a PlannedDeployment| {
+            let signs = signs(self.diff, Side::Head, planned).into_iter();
+            signs.map(move |sign| ((planned.plan.id.kind, sign), planned))
         };
-        Self { change, pairs, new: LazyCell::new(Box::new(index)) }
+        new.flat_map(keyed).into_group_map()
     }
 
     /// `deployment` is that of `base`, with its lifecycle.
@@ -54,7 +57,7 @@ impl<'a> Moves<'a> {
             Lifecycle::Abandoned(_) => None,
             Lifecycle::Synced if let Some(ignored) = self.newly_ignored(base) => Some(ignored),
             // Where its own files change too, those say better why an object is gone.
-            Lifecycle::Synced if base.reads_any(self.change.files) => None,
+            Lifecycle::Synced if base.reads_any(self.diff.files) => None,
             Lifecycle::Synced => self.between(base, self.pairs.successor(&base.plan)?, changes),
             Lifecycle::Deleted { .. } => {
                 self.pairs.plans.lineage(Side::Base, base).into_iter().rev().find_map(|old| {
@@ -69,8 +72,8 @@ impl<'a> Moves<'a> {
 
     /// A file with storage, or with a Namespace, that Flux leaves out from now on.
     fn newly_ignored(&self, base: &PlannedDeployment) -> Option<Move> {
-        let (new, head) = (self.pairs.successor(&base.plan)?, self.change.revision(Side::Head));
-        let matters = |file: &&RepoPath| self.change.shows_storage(Side::Head, file);
+        let (new, head) = (self.pairs.successor(&base.plan)?, self.diff.revision(Side::Head));
+        let matters = |file: &&RepoPath| self.diff.shows_storage(Side::Head, file);
         let file = new.inputs.ignored.difference(&base.inputs.ignored).find(matters)?;
         let name = Written::name(file.as_str(), &Node::synthetic(file).span);
         let subject = Subject::Owner { kind: "Flux".to_owned(), part: OwnerPart::IgnoredFile };
@@ -88,13 +91,17 @@ impl<'a> Moves<'a> {
         // Past this many, a sign such as a common kustomization tells nothing.
         const MOST_ALIKE: usize = 3;
         let mut votes: BTreeMap<&DeploymentId, (usize, &PlannedDeployment)> = BTreeMap::new();
-        for sign in signs(self.change, Side::Base, old) {
-            let mut alike = self.new.get(&(old.plan.id.kind, sign)).cloned().unwrap_or_default();
+        for sign in signs(self.diff, Side::Base, old) {
+            let new = self.new.get_or_init(|| self.index_new());
+            let mut alike = new.get(&(old.plan.id.kind, sign)).cloned().unwrap_or_default();
             // A set deploys one folder to many clusters.
             if alike.len() > MOST_ALIKE && old.plan.generation.is_some() {
                 alike.retain(|new| new.plan.cluster == old.plan.cluster);
             }
-            for new in alike.iter().filter(|_| alike.len() <= MOST_ALIKE) {
+            if alike.len() > MOST_ALIKE {
+                continue;
+            }
+            for new in alike {
                 votes.entry(&new.plan.id).or_insert((0, new)).0 += 1;
             }
         }
@@ -126,28 +133,28 @@ impl<'a> Moves<'a> {
             folder,
         ];
         let causes: Vec<Cause> = causes.into_iter().flatten().collect();
-        // Every line of a file that moved is new, and one of them may well hold the new name.
+        // Every line of a moved file is new and may hold the new name by chance, so such a file
+        // counts only if it may hold the owner.
         let may_name_it = |file: &&ChangedFile| {
             let is_content = [&old.path, &new.plan.path].iter().any(|it| file.path.is_within(it));
             !(has_moved && is_content) || file.new.iter().any(|it| it.text.contains(kind))
         };
-        let names =
+        let [before, after] =
             [old, &new.plan].map(|it| it.owner.as_ref()?.root.at("spec.template.metadata.name"));
         let subject = Subject::Owner { kind: kind.to_owned(), part: OwnerPart::Name };
-        let [before, after] = names;
         (!causes.is_empty()).then(|| Move {
             template: (before != after).then(|| Cause::of(subject, before, after)),
             causes,
             files: changes.iter().filter(may_name_it).cloned().collect(),
-            folder: self.first_line(new).filter(|_| has_moved),
+            folder: if has_moved { self.first_line(new) } else { None },
             takes_name: new.plan.ownership.displaces_namesake && !old.ownership.displaces_namesake,
         })
     }
 
     /// A folder has no line, so that of its kustomization, its chart or a manifest stands for it.
     fn first_line(&self, new: &PlannedDeployment) -> Option<Span> {
-        let (head, folder) = (self.change.revision(Side::Head), &new.plan.path);
-        let chart = folder.join(CHART_FILE).filter(|_| head.charts.contains(folder));
+        let (head, folder) = (self.diff.revision(Side::Head), &new.plan.path);
+        let chart = if head.charts.contains(folder) { folder.join(CHART_FILE) } else { None };
         let is_manifest = |file: &&RepoPath| {
             file.is_within(folder) && has_manifest_name(file) && !head.holds(file, "Secret")
         };
@@ -158,16 +165,16 @@ impl<'a> Moves<'a> {
 }
 
 fn signs<'a>(
-    change: &'a RevisionDiff<'_>,
+    diff: &'a RevisionDiff<'_>,
     side: Side,
     planned: &'a PlannedDeployment,
 ) -> Vec<Sign<'a>> {
-    let (plan, revision) = (&planned.plan, change.revision(side));
+    let (plan, revision) = (&planned.plan, diff.revision(side));
     let charts = plan.renderers().filter_map(RenderSource::helm).filter_map(|it| match &it.chart {
         ChartSource::Remote(remote) => Some(Sign::Chart(&remote.name)),
         ChartSource::Local(_) => None,
     });
-    let changed = planned.inputs.files.intersection(change.files);
+    let changed = planned.inputs.files.intersection(diff.files);
     let contents = changed.filter_map(|file| revision.bytes(file)?.ok()).map(Sign::Content);
     plan.folders().map(Sign::Folder).chain(charts).chain(contents).collect()
 }

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::index::{Deployed, Deployment, Deployments, Pair};
-use super::lifecycle::Lifecycle;
+use super::index::{Deployed, Deployment, Deployments, Lifecycle, Pair};
 use super::likeness::Copies;
 use crate::common::{Problem, RepoPath, Side, Sides, TextFile, Unchecked, UncheckedLog};
 use crate::discover::{ClusterName, DeploymentId};
@@ -27,13 +26,10 @@ impl ObjectPairs<'_> {
                 && unchecked.about(&file.path).is_none()
                 && has_storage()
             {
-                let problem = Problem::new(format!(
-                    "{object} may have moved into this file, which is not YAML"
-                ))
-                .help(
-                    "If it is a template, render it and compare the results with `vctlint diff`.",
-                );
-                unchecked.add(Unchecked::unknowable(&file.path, problem));
+                let reason = format!("{object} may have moved into this file, which is not YAML");
+                let help =
+                    "If it is a template, render it and compare the results with `vctlint diff`.";
+                unchecked.add(Unchecked::unknowable(&file.path, Problem::new(reason).help(help)));
             }
         }
     }

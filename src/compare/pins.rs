@@ -47,30 +47,24 @@ pub fn is_never_promoted(plans: &Plans, pair: DeploymentPair<'_>) -> bool {
     })
 }
 
-/// The pin that holds it back. Beneath one that cannot be read, that is so only for its owner.
+/// The pin that holds a deployment back. An ancestor's pin counts only while the deployment's own
+/// files are unchanged, since it then holds back nothing but the edit of the owner.
 pub fn hold(
-    change: &RevisionDiff<'_>,
+    diff: &RevisionDiff<'_>,
     plans: &Plans,
     pair: DeploymentPair<'_>,
 ) -> Option<PendingPromotion> {
     let (side, own) = pair.present().next_back()?;
-    let is_edited = pair.present().any(|(_, planned)| planned.reads_any(change.files));
-    let mut above = plans.lineage(side, own).into_iter().filter(|_| !is_edited);
-    own.plan
-        .scenario
-        .promotion()
-        .cloned()
-        .or_else(|| above.find_map(|it| it.plan.scenario.promotion().cloned()))
+    let is_edited = pair.any(|planned| planned.reads_any(diff.files));
+    let lineage = if is_edited { vec![own] } else { plans.lineage(side, own) };
+    lineage.iter().find_map(|it| it.plan.scenario.promotion()).cloned()
 }
 
 /// The nearest pin that an edit in git has to get past.
 pub fn nearest(plans: &Plans, pair: DeploymentPair<'_>) -> Option<Pin> {
     let (side, own) = pair.present().next()?;
     plans.lineage(side, own).into_iter().find_map(|PlannedDeployment { plan, .. }| {
-        plan.sources
-            .iter()
-            .find_map(Source::pin)
-            .or(plan.scenario.promotion().map(|it| &it.pin))
-            .cloned()
+        let held = plan.scenario.promotion().map(|it| &it.pin);
+        plan.sources.iter().find_map(Source::pin).or(held).cloned()
     })
 }

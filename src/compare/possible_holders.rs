@@ -27,10 +27,8 @@ impl<'a> Lookup<'a> {
 
     /// Whether the word is written in the deployment's files, or in what its deployer adds.
     pub fn is_spelled_by(&self, planned: &PlannedDeployment) -> bool {
-        let Some(word) = self.key.word.as_ref().or(self.key.namespace.as_ref()) else {
-            return true;
-        };
-        planned.reads_any(&self.files) || plan_mentions(&planned.plan, word)
+        let word = self.key.word.as_ref().or(self.key.namespace.as_ref());
+        word.is_none_or(|it| planned.reads_any(&self.files) || plan_mentions(&planned.plan, it))
     }
 
     pub fn may_be_computed_by(&self, planned: &PlannedDeployment) -> bool {

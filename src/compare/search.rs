@@ -21,7 +21,7 @@ use crate::sync::flux::HELM_RELEASE;
 const MOST_RENDERED: usize = 100;
 
 pub struct RepositorySearch<'a> {
-    pub change: RevisionDiff<'a>,
+    pub diff: RevisionDiff<'a>,
     pairs: DeploymentPairs,
     deployed: DeployedPaths,
     candidates: Memo<(Side, SearchKey), Arc<[PossibleHolder]>>,
@@ -32,9 +32,9 @@ pub struct RepositorySearch<'a> {
 }
 
 impl<'a> RepositorySearch<'a> {
-    pub fn new(change: RevisionDiff<'a>, pairs: DeploymentPairs, deployed: DeployedPaths) -> Self {
+    pub fn new(diff: RevisionDiff<'a>, pairs: DeploymentPairs, deployed: DeployedPaths) -> Self {
         let (candidates, renders, releases) = Default::default();
-        Self { change, pairs, deployed, candidates, renders, releases }
+        Self { diff, pairs, deployed, candidates, renders, releases }
     }
 
     /// The name and the cluster of each deployment that was planned.
@@ -46,12 +46,12 @@ impl<'a> RepositorySearch<'a> {
 
     /// The parts that take long to free.
     pub fn into_owned(self) -> impl Send + 'static {
-        (self.change.revisions, self.pairs)
+        (self.diff.revisions, self.pairs)
     }
 
     pub fn candidates(&self, side: Side, key: &SearchKey) -> Arc<[PossibleHolder]> {
         self.candidates.get(&(side, key.clone()), || {
-            let lookup = Lookup::new(self.change.revision(side), key);
+            let lookup = Lookup::new(self.diff.revision(side), key);
             let found = match &key.kind {
                 Some(kind) => self.holding(side, kind, key.word.as_deref(), &lookup),
                 None => self.with_storage(side, lookup),
@@ -72,20 +72,20 @@ impl<'a> RepositorySearch<'a> {
         }
         let releases =
             self.releases.get(&(side, parent.id.clone()), || self.unplanned_children(side, parent));
-        let lookup = Lookup::new(self.change.revision(side), key);
+        let lookup = Lookup::new(self.diff.revision(side), key);
         let wanted = releases
             .par_iter()
             .filter(|it| lookup.is_spelled_by(it) || lookup.may_be_computed_by(it));
         let render = |planned: &PlannedDeployment| {
             let key = (Some(side), planned.plan.id.clone());
-            let state = self.renders.get(&key, || self.change.render(side, planned));
-            self.candidate(&planned.plan, &state, false)
+            let state = self.renders.get(&key, || self.diff.render(side, planned));
+            self.candidate(&planned.plan, &state)
         };
         wanted.map(render).collect()
     }
 
     fn unplanned_children(&self, side: Side, parent: &Deployment) -> Arc<[PlannedDeployment]> {
-        let (revision, plans) = (self.change.revision(side), &self.pairs.plans);
+        let (revision, plans) = (self.diff.revision(side), &self.pairs.plans);
         let planned = self.pairs.planned(side, &parent.id);
         let plan = planned
             .map_or_else(|| standalone::plain_folder(parent.path.clone()), |it| it.plan.clone());
@@ -106,8 +106,8 @@ impl<'a> RepositorySearch<'a> {
         let pinned = found.iter().filter_map(|held| {
             let id = Some(held.deployment.id.deployed()).filter(|id| !ids.contains(id))?;
             let PlannedDeployment { plan, state, .. } = self.pairs.plans.get(side, &id)?;
-            let written = held.written.clone();
-            Some(PossibleHolder { written, ..self.candidate(plan, state, held.is_template_only) })
+            let PossibleHolder { deployment, state, .. } = self.candidate(plan, state);
+            Some(PossibleHolder { deployment, state, ..held.clone() })
         });
         found.iter().cloned().chain(pinned).collect()
     }
@@ -116,31 +116,23 @@ impl<'a> RepositorySearch<'a> {
         let pending = candidates.iter_mut().filter(|it| it.state == HolderState::Pending);
         pending.collect::<Vec<_>>().into_par_iter().enumerate().for_each(|(rank, candidate)| {
             let planned = self.pairs.planned(side, &candidate.deployment.id);
-            let Some(planned) = planned.filter(|_| rank < MOST_RENDERED) else {
+            let (Some(planned), ..MOST_RENDERED) = (planned, rank) else {
                 let reason =
                     format!("more than {MOST_RENDERED} deployments would have to be rendered");
                 candidate.state = HolderState::Unavailable(reason);
                 return;
             };
             let id = &planned.plan.id;
-            let differs = self.pairs.plans.0.get(id).is_none_or(|it| self.change.reaches(it));
+            let differs = self.pairs.plans.0.get(id).is_none_or(|it| self.diff.reaches(it));
             let key = (differs.then_some(side), id.clone());
-            let state = self.renders.get(&key, || self.change.render(side, planned));
-            let written = std::mem::take(&mut candidate.written);
-            *candidate = PossibleHolder {
-                written,
-                ..self.candidate(&planned.plan, &state, candidate.is_template_only)
-            };
+            let state = self.renders.get(&key, || self.diff.render(side, planned));
+            let rendered = self.candidate(&planned.plan, &state);
+            (candidate.deployment, candidate.state) = (rendered.deployment, rendered.state);
         });
         candidates
     }
 
-    fn candidate(
-        &self,
-        plan: &Plan,
-        state: &RenderState,
-        is_template_only: bool,
-    ) -> PossibleHolder {
+    fn candidate(&self, plan: &Plan, state: &RenderState) -> PossibleHolder {
         let mut deployment = self.pairs.deployment(plan);
         // A source that names a folder and is not rendered could hold any of that folder's objects.
         let mut with_folder = plan.sources.iter().filter(|it| it.renderer.path().is_some());
@@ -156,12 +148,7 @@ impl<'a> RepositorySearch<'a> {
                 HolderState::Rendered
             }
         };
-        PossibleHolder {
-            deployment: Arc::new(deployment),
-            state,
-            written: vec![],
-            is_template_only,
-        }
+        PossibleHolder::new(deployment, state)
     }
 
     fn holding(
@@ -171,7 +158,7 @@ impl<'a> RepositorySearch<'a> {
         word: Option<&str>,
         lookup: &Lookup<'_>,
     ) -> Vec<PossibleHolder> {
-        let revision = self.change.revision(side);
+        let revision = self.diff.revision(side);
         let files = revision.files_with(&[&kind.name]);
         let (in_charts, others): (Vec<_>, Vec<_>) =
             files.iter().partition(|it| revision.is_in_chart(it));
@@ -191,14 +178,17 @@ impl<'a> RepositorySearch<'a> {
         let mut read = BTreeSet::new();
         for planned in self.pairs.plans.all(side) {
             let own: Vec<_> = planned.inputs.files.intersection(&manifests).cloned().collect();
-            let has_kind =
-                !own.is_empty() || planned.reads_any(&templates) || self.shows(planned, kind);
+            // With no shortcuts, all is rendered already, and a search of text is not relied on.
+            let is_shown =
+                || !shortcuts::are_on() && planned.objects().iter().any(|it| it.is(kind));
+            let has_kind = !own.is_empty() || planned.reads_any(&templates) || is_shown();
             if has_kind && (lookup.is_spelled_by(planned) || lookup.may_be_computed_by(planned)) {
                 found.push(match planned.plan.is_plain_folder() {
                     true => self.plain(side, &planned.plan, &own),
                     false => PossibleHolder {
                         written: own.iter().flat_map(|file| revision.objects(file)).collect(),
-                        ..self.candidate(&planned.plan, &planned.state, own.is_empty())
+                        is_template_only: own.is_empty(),
+                        ..self.candidate(&planned.plan, &planned.state)
                     },
                 });
             }
@@ -212,24 +202,17 @@ impl<'a> RepositorySearch<'a> {
         found
     }
 
-    /// With no shortcuts, all is rendered already, and a search of text is not relied on.
-    fn shows(&self, planned: &PlannedDeployment, kind: &Kind) -> bool {
-        !shortcuts::are_on()
-            && planned.output().is_some_and(|it| it.objects.of_kind(kind).next().is_some())
-    }
-
     /// Deployments that spell the word come first, in case there are too many to render.
     fn with_storage(&self, side: Side, lookup: Lookup<'_>) -> Vec<PossibleHolder> {
         let (spelling, others): (Vec<_>, Vec<_>) =
             self.pairs.plans.all(side).partition(|it| lookup.is_spelled_by(it));
         let computing = others.into_iter().filter(|it| lookup.may_be_computed_by(it));
         let has_storage = |planned: &&PlannedDeployment| {
-            self.change.may_hold_storage(side, planned)
+            self.diff.may_hold_storage(side, planned)
                 || (!shortcuts::are_on() && planned.output().is_some())
         };
         let planned = spelling.into_iter().chain(computing).filter(has_storage);
-        let mut found: Vec<_> =
-            planned.map(|it| self.candidate(&it.plan, &it.state, false)).collect();
+        let mut found: Vec<_> = planned.map(|it| self.candidate(&it.plan, &it.state)).collect();
         found.extend(self.unplanned_folders(side, lookup.files).0);
         found
     }
@@ -241,7 +224,7 @@ impl<'a> RepositorySearch<'a> {
         side: Side,
         files: BTreeSet<RepoPath>,
     ) -> (Vec<PossibleHolder>, Vec<RepoPath>) {
-        let revision = self.change.revision(side);
+        let revision = self.diff.revision(side);
         let (mut rest, plain): (Vec<_>, Vec<_>) =
             files.into_iter().partition(|it| revision.is_rendered(it));
         let mut by_folder: BTreeMap<RepoPath, Vec<RepoPath>> = BTreeMap::new();
@@ -260,32 +243,25 @@ impl<'a> RepositorySearch<'a> {
 
     /// Plain manifests do not act on each other, so reading some of them renders those.
     fn plain(&self, side: Side, plan: &Plan, files: &[RepoPath]) -> PossibleHolder {
-        let revision = self.change.revision(side);
+        let revision = self.diff.revision(side);
         let mut objects: Vec<Object> =
             files.iter().flat_map(|file| revision.objects(file)).collect();
         if let Some(namespace) = &plan.namespace {
             objects.iter_mut().for_each(|object| object.default_namespace(namespace));
         }
-        let deployment =
-            Arc::new(Deployment { objects: objects.into(), ..self.pairs.deployment(plan) });
-        PossibleHolder {
-            deployment,
-            state: HolderState::Rendered,
-            written: vec![],
-            is_template_only: false,
-        }
+        let deployment = Deployment { objects: objects.into(), ..self.pairs.deployment(plan) };
+        PossibleHolder::new(deployment, HolderState::Rendered)
     }
 
     /// Manifests that no deployment was found to read. One that its kustomization does not list
     /// is known not to be deployed.
     fn unplanned_files(&self, side: Side, files: Vec<RepoPath>) -> Vec<PossibleHolder> {
-        let revision = self.change.revision(side);
+        let revision = self.diff.revision(side);
         let included = std::cell::LazyCell::new(|| standalone::included(revision));
+        let state = HolderState::Unavailable("no deployment that was found reads it".into());
         let candidate = |file: RepoPath| PossibleHolder {
-            deployment: Arc::new(Deployment::folder(&file)),
-            state: HolderState::Unavailable("no deployment that was found reads it".into()),
             written: revision.objects(&file),
-            is_template_only: false,
+            ..PossibleHolder::new(Deployment::folder(&file), state.clone())
         };
         let may_be_deployed =
             |file: &RepoPath| !revision.is_rendered(file) || included.contains(file);

@@ -37,6 +37,11 @@ impl<'a> DeployerContext<'a> {
         }
     }
 
+    /// For a deployer beneath `root` that was written or rendered with the `nearby` objects.
+    pub fn among(revision: &'a Revision, root: &'a str, nearby: Vec<&'a Objects>) -> Self {
+        Self { root, nearby: Some(nearby), ..Self::outside(revision) }
+    }
+
     /// An object that `from` refers to: one rendered with it or in its cluster, else the nearest
     /// written one, else one that is generated anywhere.
     pub fn find(
@@ -50,19 +55,9 @@ impl<'a> DeployerContext<'a> {
         self.find_after(rendered, from, [kind, name], namespace, |object| object.name == name)
     }
 
-    /// The nearest object of a kind that passes `test`. Its file holds `word`.
-    pub fn find_where(
-        &self,
-        from: &Object,
-        [kind, word]: [&str; 2],
-        namespace: Option<&str>,
-        test: impl Fn(&Object) -> bool,
-    ) -> Option<Object> {
-        let rendered = self.nearby.iter().flatten().flat_map(|it| it.of_kind_name(kind));
-        self.find_after(rendered, from, [kind, word], namespace, test)
-    }
-
-    fn find_after<'o>(
+    /// The first of `rendered`, or else the nearest object, that is of this kind and passes `test`.
+    /// Its file holds `word`.
+    pub fn find_after<'o>(
         &self,
         mut rendered: impl Iterator<Item = &'o Object>,
         from: &Object,
@@ -73,13 +68,8 @@ impl<'a> DeployerContext<'a> {
         self.nearby.as_ref()?;
         let namespace = namespace.or(from.namespace.as_deref());
         let is_it = |object: &&Object| {
-            object.kind() == kind
-                && test(object)
-                && object
-                    .namespace
-                    .as_deref()
-                    .zip(namespace)
-                    .is_none_or(|(own, wanted)| own == wanted)
+            let namespaces = object.namespace.as_deref().zip(namespace);
+            object.kind() == kind && test(object) && namespaces.is_none_or(|(own, it)| own == it)
         };
         rendered.find(is_it).or(self.in_cluster.iter().find(is_it)).cloned().or_else(|| {
             let root = RepoPath::new(self.root);
@@ -87,13 +77,9 @@ impl<'a> DeployerContext<'a> {
                 let file = object.span().path();
                 (file.nearness(&root), file.nearness(from.span().path()))
             };
-            self.revision
-                .objects_with(kind, word)
-                .iter()
-                .filter(is_it)
-                .max_by_key(nearness)
-                .or_else(|| self.generated.iter().find(is_it))
-                .cloned()
+            let written = self.revision.objects_with(kind, word);
+            let nearest = written.iter().filter(is_it).max_by_key(nearness);
+            nearest.or_else(|| self.generated.iter().find(is_it)).cloned()
         })
     }
 }

@@ -1,7 +1,6 @@
 //! Finds the objects of Argo CD and Flux, and has the folder of each tool read them into plans.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::context::DeployerContext;
 use super::identity::DeploymentId;
@@ -49,7 +48,7 @@ pub fn files_with_deployers(
 }
 
 /// The plans that `read` gives, and for each pinned one the plan of its promotion.
-pub fn with_promotions(
+fn with_promotions(
     context: &DeployerContext<'_>,
     read: impl Fn(&DeployerContext<'_>) -> Vec<Plan>,
 ) -> Vec<Plan> {
@@ -75,17 +74,13 @@ fn hold(plan: &Plan, context: &DeployerContext<'_>) -> Option<PendingPromotion> 
         Promoted::ByParent(pin) => source.own_pin() != Some(pin),
         Promoted::Pin(_) | Promoted::All => false,
     };
-    plan.sources.iter().filter(is_new).find_map(|source| {
-        Some(PendingPromotion {
-            pin: source.own_pin()?.clone(),
-            owner: plan.owner.as_ref()?.to_string(),
-            is_missing: matches!(source.files, SourceFiles::Missing(_)),
-            followed: plan
-                .inputs(context.revision)
-                .files
-                .into_iter()
-                .chain(plan.references.value_files.clone())
-                .collect(),
-        })
+    let source = plan.sources.iter().filter(is_new).find(|it| it.own_pin().is_some())?;
+    let mut followed = plan.inputs(context.revision).files;
+    followed.extend(plan.references.value_files.iter().cloned());
+    Some(PendingPromotion {
+        pin: source.own_pin()?.clone(),
+        owner: plan.owner.as_ref()?.to_string(),
+        is_missing: matches!(source.files, SourceFiles::Missing(_)),
+        followed,
     })
 }

@@ -3,7 +3,7 @@
 
 use rayon::prelude::*;
 
-use super::change::RevisionDiff;
+use super::diff::RevisionDiff;
 use super::identity::DeploymentId;
 use super::planned::{PlannedDeployment, RenderState};
 use super::plans::{DeploymentPair, Plans};
@@ -11,7 +11,7 @@ use crate::common::Side;
 use crate::render::{Download, Gap, Obtained, RenderContext};
 
 /// Renders again those of `ids` that got a download which the other side lacks.
-pub fn even_out(change: &RevisionDiff<'_>, plans: &mut Plans, ids: &[DeploymentId]) {
+pub fn even_out(diff: &RevisionDiff<'_>, plans: &mut Plans, ids: &[DeploymentId]) {
     let sides = ids.iter().flat_map(|id| Side::BOTH.map(|side| (id, side)));
     // A deployment that is on one side only may be another one, under a new name.
     let unpaired = Side::BOTH.map(|side| {
@@ -34,8 +34,8 @@ pub fn even_out(change: &RevisionDiff<'_>, plans: &mut Plans, ids: &[DeploymentI
             return Some((id.clone(), side, RenderState::Failed(failure)));
         }
         let withheld = withheld(own, &theirs);
-        let context = RenderContext { withheld: &withheld, ..change.context };
-        let render = || planned.render(context, change.revision(side), change.files);
+        let context = RenderContext { withheld: &withheld, ..diff.context };
+        let render = || planned.render(context, diff.revision(side), diff.files);
         (!withheld.is_empty()).then(|| (id.clone(), side, render()))
     };
     let states: Vec<_> = sides.collect::<Vec<_>>().into_par_iter().filter_map(evened).collect();
@@ -54,9 +54,7 @@ pub fn has_failed(pair: DeploymentPair<'_>, gap: &Gap) -> bool {
 
 /// The failed downloads of base that no gap of head speaks for, as when the change vendors a chart.
 pub fn failed_in_base_only(pair: DeploymentPair<'_>) -> impl Iterator<Item = &Gap> {
-    let [old, new] = pair.sides.map(|planned| {
-        planned.and_then(PlannedDeployment::output).map_or(&[][..], |output| &output.gaps)
-    });
+    let [old, new] = pair.sides.map(|it| it.map_or(&[][..], PlannedDeployment::gaps));
     let is_alone = move |gap: &Gap| new.iter().all(|it| it.subject != gap.subject);
     old.iter().filter(move |gap| pair.sides[1].is_some() && has_failed(pair, gap) && is_alone(gap))
 }

@@ -1,13 +1,12 @@
-//! Accounts for each field of a deployer's object. One that no table has is listed.
+//! Reads the fields of a deployer's object, and lists each one that no table has.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
 use super::plan::UnmodelledField;
-use crate::common::Memo;
 use crate::common::yaml::{Node, Value};
+use crate::common::{Memo, RepoPath};
 use crate::model::k8s::{Kind, Object};
-use crate::render::{Gap, GapKind};
 use crate::sync::argocd::APPLICATION;
 
 /// The fields beneath `spec`, as dotted paths between blanks. A path stands for all that is beneath
@@ -39,25 +38,26 @@ struct Section {
     fields: BTreeMap<&'static str, Self>,
 }
 
-impl FieldTable {
-    pub fn caveats(&self, object: &Object, spec: &Node) -> Vec<UnmodelledField> {
-        let mut found = Vec::new();
-        self.tree().visit(spec, &mut vec![], &mut |path, status, node| {
-            let (what, help) = match status {
-                Status::Unknown => (
-                    "is not known to vctlint",
-                    "Check its spelling. If it is new, look up whether it bears on storage.",
-                ),
-                Status::Dotted => ("has a dot in one key", "Nest the keys, one in the other."),
-                _ => ("is not modelled", "Look up whether it changes what this sync does to PVCs."),
-            };
-            let reason = format!("`spec.{path}` of its {} {what}", object.kind());
-            let gap = Gap { subject: path.to_owned(), reason, help, kind: GapKind::Setting };
-            found.push(UnmodelledField { gap, written: node.clone() });
-        });
-        found
-    }
+/// The fields in `spec` that the table of the object's kind does not have as understood.
+pub fn unmodelled(tables: &[FieldTable], object: &Object, spec: &Node) -> Vec<UnmodelledField> {
+    let Some(table) = tables.iter().find(|table| object.is(&table.kind)) else { return vec![] };
+    let mut found = Vec::new();
+    table.tree().visit(spec, &mut vec![], &mut |path, status, node| {
+        let (what, help) = match status {
+            Status::Unknown => (
+                "is not known to vctlint",
+                "Check its spelling. If it is new, look up whether it bears on storage.",
+            ),
+            Status::Dotted => ("has a dot in one key", "Nest the keys, one in the other."),
+            _ => ("is not modelled", "Look up whether it changes what this sync does to PVCs."),
+        };
+        let reason = format!("`spec.{path}` of its {} {what}", object.kind());
+        found.push(UnmodelledField::new(path, reason, help, node));
+    });
+    found
+}
 
+impl FieldTable {
     fn tree(&self) -> Arc<Section> {
         static TREES: LazyLock<Memo<Kind, Arc<Section>>> = LazyLock::new(Memo::default);
         TREES.get(&self.kind, || {
@@ -105,6 +105,24 @@ impl Section {
             above.pop();
         }
     }
+}
+
+/// The value at a dotted path, unless it is the empty string.
+pub fn filled<'a>(node: &'a Node, path: &str) -> Option<&'a Node> {
+    node.at(path).filter(|it| it.text() != Some(""))
+}
+
+/// The `components` of a block, without the missing ones under `ignoreMissingComponents`.
+pub fn components(
+    block: &Node,
+    folder: &RepoPath,
+    exists: impl Fn(&RepoPath) -> bool,
+) -> Option<Node> {
+    let stays = |component: &&Node| {
+        let path = component.text().and_then(|text| folder.join(text));
+        !block.is_true_at("ignoreMissingComponents") || path.is_some_and(|path| exists(&path))
+    };
+    block.get("components").map(|all| all.with_items(all.items().iter().filter(stays).cloned()))
 }
 
 /// Go reads these as if the field were left out.

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use super::argocd::clusters;
 use super::deployers::DEPLOYER_WORDS;
 use super::flux;
+use super::plan::Plan;
 use super::planned::PlannedDeployment;
 use crate::common::yaml::Node;
 use crate::common::{RepoPath, shortcuts};
@@ -35,16 +36,12 @@ pub fn shared_config_files(revision: &Revision) -> Vec<RepoPath> {
     // With a hash in its name, nothing outside its own build can refer to it.
     let unhashed =
         generators(revision).filter(|(file, _)| revision.holds(file, "disableNameSuffixHash"));
-    let generated = unhashed
-        .filter_map(|(file, it)| Some((file, kustomization::text(&it, "name")?.to_owned())));
+    let generated = unhashed.filter_map(|(file, it)| Some((file, generated_name(&it)?)));
     let holders = revision.files_with(&[&Kind::CONFIG_MAP.name]);
-    let objects = holders
-        .iter()
-        .filter(|file| !revision.is_in_chart(file))
-        .flat_map(|it| revision.whole_objects(it));
-    let written =
-        objects.filter(|it| it.is(Kind::CONFIG_MAP)).map(|it| (it.span().path().clone(), it.name));
-
+    let manifests = holders.iter().filter(|file| !revision.is_in_chart(file));
+    let maps =
+        manifests.flat_map(|it| revision.whole_objects(it)).filter(|it| it.is(Kind::CONFIG_MAP));
+    let written = maps.map(|it| (it.span().path().clone(), it.name));
     let is_shared = |(file, name): &(RepoPath, String)| {
         // A prefix, a suffix or a variable may make up the rest of the name.
         let stem = name.split(['$', '{', '}']).next().unwrap_or_default();
@@ -74,10 +71,11 @@ pub fn generated_names(revision: &Revision, files: &BTreeSet<RepoPath>) -> Vec<S
         let mut inputs = references.filter_map(|it| file.parent().join(kustomization::path_of(it)));
         files.contains(file) || inputs.any(|input| files.contains(&input))
     };
-    let edited = generators(revision).filter(is_edited);
-    edited
-        .filter_map(|(_, generator)| Some(kustomization::text(&generator, "name")?.to_owned()))
-        .collect()
+    generators(revision).filter(is_edited).filter_map(|(_, it)| generated_name(&it)).collect()
+}
+
+fn generated_name(generator: &Node) -> Option<String> {
+    kustomization::text(generator, "name").map(str::to_owned)
 }
 
 fn generators(revision: &Revision) -> impl Iterator<Item = (RepoPath, Node)> {
@@ -101,13 +99,10 @@ impl<'a> ValueSources<'a> {
         let plans: Vec<_> = plans.collect();
         let earlier: Vec<_> =
             earlier.filter(|planned| planned.plan.ownership.parent.is_some()).collect();
-        let holds = |planned: &PlannedDeployment, is_it: fn(&Object) -> bool| {
-            planned.output().is_some_and(|it| it.objects.iter().any(is_it))
-        };
         let gives_values = |it: &&PlannedDeployment| {
-            it.reads_any(files) && holds(it, |it| it.is(Kind::CONFIG_MAP))
+            it.reads_any(files) && it.objects().iter().any(|it| it.is(Kind::CONFIG_MAP))
         };
-        let gives_clusters = |it: &&PlannedDeployment| holds(it, clusters::is_secret);
+        let gives_clusters = |it: &&PlannedDeployment| it.objects().iter().any(clusters::is_secret);
         Self {
             of_config_maps: plans.iter().chain(&earlier).copied().filter(gives_values).collect(),
             of_clusters: earlier.iter().chain(&plans).copied().filter(gives_clusters).collect(),
@@ -121,26 +116,23 @@ impl<'a> ValueSources<'a> {
             true => it.plan.id.root == root,
             false => it.plan.owner.is_none(),
         };
-        let outputs = self.of_clusters.iter().filter(counts).filter_map(|it| it.output());
-        outputs.flat_map(|it| &it.objects).filter(|it| clusters::is_secret(it)).cloned().collect()
+        let objects = self.of_clusters.iter().filter(counts).flat_map(|it| it.objects());
+        objects.filter(|it| clusters::is_secret(it)).cloned().collect()
     }
 
     /// The ConfigMaps that are rendered for the cluster that starts at `root`.
     pub fn config_maps(&self, root: &str) -> Vec<Object> {
-        self.config_maps_of(|planned| {
-            planned.plan.id.root == root && !planned.plan.id.awaits_promotion()
-        })
+        self.config_maps_of(|plan| plan.id.root == root && !plan.id.awaits_promotion())
     }
 
     /// The ConfigMaps of deployments that no deployer names, which may go to any cluster.
     pub fn unplaced_config_maps(&self) -> Vec<Object> {
-        self.config_maps_of(|planned| planned.plan.owner.is_none())
+        self.config_maps_of(|plan| plan.owner.is_none())
     }
 
-    fn config_maps_of(&self, counts: impl Fn(&PlannedDeployment) -> bool) -> Vec<Object> {
-        let outputs =
-            self.of_config_maps.iter().filter(|it| counts(it)).filter_map(|it| it.output());
-        outputs.flat_map(|it| &it.objects).filter(|it| it.is(Kind::CONFIG_MAP)).cloned().collect()
+    fn config_maps_of(&self, counts: impl Fn(&Plan) -> bool) -> Vec<Object> {
+        let givers = self.of_config_maps.iter().filter(|it| counts(&it.plan));
+        givers.flat_map(|it| it.objects()).filter(|it| it.is(Kind::CONFIG_MAP)).cloned().collect()
     }
 
     /// Whether a deployment was planned before a ConfigMap that its owner names was rendered.
@@ -150,9 +142,9 @@ impl<'a> ValueSources<'a> {
             let givers = self.of_config_maps.iter().filter(|it| it.plan.id.root == plan.id.root);
             let named = givers.filter_map(|it| it.output()).flat_map(|it| it.objects.named(name));
             let mut rendered = named.filter(|it| it.is(Kind::CONFIG_MAP)).peekable();
-            rendered.peek().is_some()
-                && !rendered
-                    .any(|own| plan.references.objects.iter().any(|used| used.root == own.root))
+            let is_used =
+                |own: &Object| plan.references.objects.iter().any(|it| it.root == own.root);
+            rendered.peek().is_some() && !rendered.any(is_used)
         })
     }
 

@@ -3,8 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::change::RevisionDiff;
 use super::deployers::DEPLOYER_WORDS;
+use super::diff::RevisionDiff;
 use super::owned::hand_applied_plans;
 use super::plan::Plan;
 use super::plans::Plans;
@@ -25,10 +25,10 @@ struct Candidate {
 }
 
 impl HandApplied {
-    pub fn new(change: &RevisionDiff<'_>, deployer_files: &Sides<BTreeSet<RepoPath>>) -> Self {
+    pub fn new(diff: &RevisionDiff<'_>, deployer_files: &Sides<BTreeSet<RepoPath>>) -> Self {
         let files = Side::BOTH.map(|side| {
-            let all = change.revision(side).files_with(&DEPLOYER_WORDS);
-            let changed = all.iter().filter(|file| change.files.contains(*file));
+            let all = diff.revision(side).files_with(&DEPLOYER_WORDS);
+            let changed = all.iter().filter(|file| diff.files.contains(*file));
             changed.chain(side.of(deployer_files)).cloned().collect()
         });
         Self { files, adopted: Default::default(), given_up: BTreeSet::new() }
@@ -40,11 +40,11 @@ impl HandApplied {
 
     /// Takes up the files that `plans` do not hold, and gives up those that they now do. Returns
     /// whether that changed anything.
-    pub fn adjust(&mut self, change: &RevisionDiff<'_>, plans: &Plans) -> bool {
+    pub fn adjust(&mut self, diff: &RevisionDiff<'_>, plans: &Plans) -> bool {
         let held = Side::BOTH.map(|side| self.held(plans, side));
         let mut has_changed = false;
         for side in Side::BOTH {
-            let (revision, adopted) = (change.revision(side), side.of_mut(&mut self.adopted));
+            let (revision, adopted) = (diff.revision(side), side.of_mut(&mut self.adopted));
             let before = adopted.len();
             adopted.retain(|file, _| {
                 !side.of(&held).contains(file) || !self.given_up.insert((side, file.clone()))

@@ -3,6 +3,7 @@
 use super::promotion::Promotion;
 use crate::common::RepoPath;
 use crate::model::k8s::Object;
+use crate::sync::DeploymentKind;
 
 /// What makes two plans one deployment, in any revision. Reports have names of their own.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -16,19 +17,6 @@ pub struct DeploymentId {
     /// What tells it from an earlier one of the same name.
     pub variant: Option<RepoPath>,
     pub promotion: Promotion,
-}
-
-/// The kind of object that a deployment comes from, if any.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum DeploymentKind {
-    #[default]
-    Standalone,
-    Application,
-    /// The Applications of a set that could not be generated.
-    ApplicationSet,
-    Kustomization,
-    HelmRelease,
-    ResourceSet,
 }
 
 /// What makes two manifests one owner in a cluster.
@@ -92,6 +80,7 @@ impl DeploymentId {
     pub fn awaits_promotion(&self) -> bool {
         self.promotion != Promotion::NotNeeded
     }
+
     pub fn standalone(name: String) -> Self {
         Self { root: name.clone(), name, ..Self::default() }
     }

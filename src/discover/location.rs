@@ -25,7 +25,7 @@ impl DeployerContext<'_> {
 
     /// With no remote to tell by, it is this repository if that has the path.
     pub fn locate_at(&self, url: Option<&str>, pin: Option<Pin>, path: &str) -> SourcePath {
-        let Revision { repository, snapshot, .. } = self.revision;
+        let repository = &self.revision.repository;
         if repository.is_standalone {
             return SourcePath::elsewhere(url);
         }
@@ -34,7 +34,7 @@ impl DeployerContext<'_> {
         let Some(folder) = top.join(path.trim_start_matches('/')) else {
             return SourcePath::elsewhere(url);
         };
-        let has_path = || snapshot.exists(&folder) || repository.has_had(&folder);
+        let has_path = || self.revision.snapshot.exists(&folder) || repository.has_had(&folder);
         let is_own = built.is_some()
             || url.and_then(|url| repository.has_address(url)).unwrap_or_else(has_path);
         let at = match url {
@@ -67,9 +67,10 @@ impl DeployerContext<'_> {
     pub fn built_from(&self, url: &str) -> Option<RepoPath> {
         let mut sources = self.revision.outside.sources.iter();
         let source = sources.find(|source| Address::of(&source.url) == Address::of(url))?;
-        let moved =
-            source.other_path.as_ref().filter(|_| !self.revision.snapshot.is_folder(&source.path));
-        Some(moved.unwrap_or(&source.path).clone())
+        match &source.other_path {
+            Some(other) if !self.revision.snapshot.is_folder(&source.path) => Some(other.clone()),
+            _ => Some(source.path.clone()),
+        }
     }
 
     /// A chart that the settings say is published from this repository.

@@ -2,13 +2,13 @@
 //! come level by level: the roots and the standalone ones first, then the children of each render.
 
 pub mod argocd;
-mod change;
 mod context;
 mod deployed_paths;
 mod deployers;
+mod diff;
 pub mod downloads;
 mod fields;
-mod flux;
+pub mod flux;
 mod generated;
 mod hand_applied;
 mod identity;
@@ -21,20 +21,17 @@ mod planned;
 mod plans;
 mod progress;
 mod promotion;
-mod releases;
-pub mod sets;
 pub mod standalone;
 mod trees;
-mod undeployed;
 mod upstream;
 pub mod walk;
 
-pub use self::change::{ChangedFile, Relation, RevisionDiff, Selection};
 pub use self::context::DeployerContext;
 pub use self::deployed_paths::DeployedPaths;
 pub use self::deployers::DEPLOYER_WORDS;
+pub use self::diff::{ChangedFile, Relation, RevisionDiff, Selection};
 pub use self::generated::ValueSources;
-pub use self::identity::{ClusterName, DeploymentId, DeploymentKind, OwnerId};
+pub use self::identity::{ClusterName, DeploymentId, OwnerId};
 pub use self::owned::child_plans;
 pub use self::plan::{ChartUsers, Plan, PlanOrigin, Scenario, Trigger, UnmodelledField};
 pub use self::planned::{PlannedDeployment, RenderState};

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::identity::DeploymentId;
-use super::plan::{Ownership, Plan, PlanOrigin};
+use super::plan::{Plan, PlanOrigin};
 use super::plans::Plans;
 use crate::common::{RepoPath, Side, Sides};
 
@@ -37,25 +37,21 @@ fn winner(known: &Plans, [base, head]: &Sides<Vec<&Plan>>) -> Option<Plan> {
         (false, true) => (other, one),
         _ => return None,
     };
-    let parent = |plan: &Plan| {
-        let parent = &known.get(Side::Head, plan.ownership.parent.as_ref()?)?.plan;
-        Some(parent).filter(|it| it.owner.is_some())
-    };
+    let parent = |plan| Some(&known.parent(Side::Head, plan)?.plan).filter(|it| it.owner.is_some());
     let (holder, rival) = parent(old).zip(parent(new))?;
     if holder.cluster != rival.cluster || old.renders_like(new) {
         return None;
     }
     let is_generated = |plan: &Plan| matches!(plan.origin, PlanOrigin::Generated { .. });
-    let refuses = |parent: &Plan| parent.deployer.refuses_shared_objects();
-    // A set cannot take an Application that another set owns.
-    Some(match (is_generated(old), is_generated(new)) {
-        (true, true) => old.clone(),
-        (false, false) if refuses(rival) => old.clone(),
-        _ => Plan {
-            ownership: Ownership { displaces_namesake: true, ..new.ownership.clone() },
-            ..new.clone()
-        },
-    })
+    let is_refused = match (is_generated(old), is_generated(new)) {
+        // A set cannot take an Application that another set owns.
+        (true, true) => true,
+        (false, false) => rival.deployer.refuses_shared_objects(),
+        _ => false,
+    };
+    let mut winner = if is_refused { old } else { new }.clone();
+    winner.ownership.displaces_namesake |= !is_refused;
+    Some(winner)
 }
 
 /// Gives a variant to each plan of `level` whose id another has. Base's first keeps its id, on
@@ -118,8 +114,7 @@ impl Mark {
 
 /// A deployer that deploys itself comes up again among its descendants.
 fn is_own_ancestor(known: &Plans, side: Side, plan: &Plan) -> bool {
-    let parent = plan.ownership.parent.as_ref().and_then(|id| known.get(side, id));
-    parent.is_some_and(|parent| {
+    known.parent(side, plan).is_some_and(|parent| {
         let plain = |id: &DeploymentId| DeploymentId { variant: None, ..id.clone() };
         known.lineage(side, parent).iter().any(|ancestor| plain(&ancestor.plan.id) == plan.id)
     })

@@ -4,9 +4,9 @@
 use std::collections::BTreeSet;
 
 use super::argocd::clusters;
-use super::change::RevisionDiff;
 use super::deployed_paths::DeployedPaths;
 use super::deployers::files_with_deployers;
+use super::diff::RevisionDiff;
 use super::generated::{generated_names, shared_config_files};
 use super::owned::root_plans;
 use super::plan::{Plan, PlanOrigin};
@@ -15,24 +15,17 @@ use crate::common::yaml::Node;
 use crate::common::{RepoPath, Side, Sides, shortcuts};
 use crate::input::config::DeclaredDeployment;
 use crate::input::revision::Revision;
-use crate::render::RenderSource;
-use crate::render::helm::{ChartSource, DEFAULT_RELEASE, HelmSource, Values, ValuesFile};
+use crate::render::helm::{Values, ValuesFile};
 
 /// On each side, the files that may hold a deployer which the change can reach without touching
 /// that file, and the kustomizations that generate values for a deployer elsewhere.
-pub fn deployer_files(change: &RevisionDiff<'_>) -> Sides<BTreeSet<RepoPath>> {
-    let changed_names = || {
-        let names =
-            |revision| change.files.iter().flat_map(move |it| flux::referable_names(revision, it));
-        let generated = |revision| generated_names(revision, change.files);
-        change
-            .revisions
-            .iter()
-            .flat_map(names)
-            .chain(change.revisions.iter().flat_map(generated))
-            .collect()
+pub fn deployer_files(diff: &RevisionDiff<'_>) -> Sides<BTreeSet<RepoPath>> {
+    let names_in = |revision| {
+        let written = diff.files.iter().flat_map(move |it| flux::referable_names(revision, it));
+        written.chain(generated_names(revision, diff.files))
     };
-    change.revisions.each_ref().map(|revision| {
+    let changed_names = || diff.revisions.iter().flat_map(names_in).collect();
+    diff.revisions.each_ref().map(|revision| {
         let mut files = files_with_deployers(revision, changed_names);
         files.extend(shared_config_files(revision));
         files.extend(clusters::secret_files(revision));
@@ -42,21 +35,22 @@ pub fn deployer_files(change: &RevisionDiff<'_>) -> Sides<BTreeSet<RepoPath>> {
 
 /// The declared deployments, and the deployers that deploy their own file.
 pub fn roots(
-    change: &RevisionDiff<'_>,
+    diff: &RevisionDiff<'_>,
     side: Side,
     deployer_files: &BTreeSet<RepoPath>,
     deployed: &mut DeployedPaths,
 ) -> Vec<Plan> {
-    let revision = change.revision(side);
-    let declared = planned_declarations(change).filter_map(|declared| {
+    let revision = diff.revision(side);
+    let declared = planned_declarations(diff).filter_map(|declared| {
         let mut declared = declared.clone();
         // A values file that this change adds is not there in base.
         declared.values.retain(|file| side == Side::Head || revision.snapshot.get(file).is_some());
         // Before its first file was there, the folder was deployed as it stood.
         let is_added = |word: &String| {
-            declared.path.join(word).is_some_and(|it| {
-                change.files.contains(&it) && revision.snapshot.get(&it).is_none()
-            })
+            declared
+                .path
+                .join(word)
+                .is_some_and(|it| diff.files.contains(&it) && revision.snapshot.get(&it).is_none())
         };
         let is_too_early = side == Side::Base
             && !declared.path.is_root()
@@ -72,11 +66,11 @@ pub fn roots(
 
 /// Of the plain folders, only those with a changed file or a deployer are planned.
 pub fn standalone_plans(
-    change: &RevisionDiff<'_>,
+    diff: &RevisionDiff<'_>,
     deployer_files: &Sides<BTreeSet<RepoPath>>,
 ) -> Sides<Vec<Plan>> {
-    let [base, head] = &change.revisions;
-    let [in_base, mut in_either] = change.revisions.each_ref().map(standalone::included);
+    let [base, head] = &diff.revisions;
+    let [in_base, mut in_either] = diff.revisions.each_ref().map(standalone::included);
     // A deployment that the change pulls into a cycle is broken, not gone. Nor does one end
     // because another starts to build on it.
     in_either.retain(|path| {
@@ -86,17 +80,17 @@ pub fn standalone_plans(
     in_either.extend(in_base.iter().cloned());
     let plans = |revision: &Revision, included| {
         let others = (!shortcuts::are_on()).then(|| revision.paths()).into_iter().flatten();
-        let files = change.files.iter().chain(deployer_files.iter().flatten()).chain(others);
+        let files = diff.files.iter().chain(deployer_files.iter().flatten()).chain(others);
         let mut plans = standalone::plans(revision, included, files);
         // A command that is named like a folder must not take that folder's place.
         for Plan { id, path, .. } in &mut plans {
             let is_namesake = |it: &DeclaredDeployment| it.command.is_some() && it.name == id.name;
-            id.variant = planned_declarations(change).any(is_namesake).then(|| path.clone());
+            id.variant = planned_declarations(diff).any(is_namesake).then(|| path.clone());
         }
         plans
     };
     let mut both = rayon::join(|| plans(base, &in_base), || plans(head, &in_either)).into();
-    share_test_values(change, &mut both);
+    share_test_values(diff, &mut both);
     both
 }
 
@@ -111,28 +105,26 @@ fn stays(base: &Revision, head: &Revision, folder: &RepoPath) -> bool {
 
 /// A command that may not run has no plan. The accounting speaks for it.
 fn planned_declarations<'a>(
-    change: &RevisionDiff<'a>,
+    diff: &RevisionDiff<'a>,
 ) -> impl Iterator<Item = &'a DeclaredDeployment> {
-    let may_run = change.context.toolchain.may_run_commands;
-    change.context.settings.deployments.iter().filter(move |it| it.command.is_none() || may_run)
+    let may_run = diff.context.toolchain.may_run_commands;
+    diff.context.settings.deployments.iter().filter(move |it| it.command.is_none() || may_run)
 }
 
 /// A chart's test values stand for users who have them now, so base's count on both sides.
-pub fn share_test_values(change: &RevisionDiff<'_>, [base, head]: &mut Sides<Vec<Plan>>) {
+fn share_test_values(diff: &RevisionDiff<'_>, [base, head]: &mut Sides<Vec<Plan>>) {
     let is_test = |plan: &Plan| plan.origin == PlanOrigin::ValuesFile(ValuesFile::Test);
-    let is_kept = |plan: &Plan| change.revisions.iter().all(|it| it.charts.contains(&plan.path));
+    let is_kept = |plan: &Plan| diff.revisions.iter().all(|it| it.charts.contains(&plan.path));
     head.retain(|plan| !is_test(plan) || !is_kept(plan));
     for plan in base.iter_mut().filter(|plan| is_test(plan)) {
         if !head.iter().any(|it| it.path == plan.path && !is_test(it)) {
             continue;
         }
         let file = RepoPath::new(&plan.id.name);
-        let edited = change.files.contains(&file).then(|| change.revision(Side::Base).text(&file));
+        let edited = diff.files.contains(&file).then(|| diff.revision(Side::Base).text(&file));
         if let Some(old) = edited.flatten() {
             let values = vec![Values::written(&Node::synthetic(&file).with_text(&old.text))];
-            let source = HelmSource::new(ChartSource::Local(plan.path.clone()), DEFAULT_RELEASE);
-            let source = HelmSource { values, takes_stand_ins: true, ..source };
-            plan.sources = vec![RenderSource::Helm(source).into()];
+            plan.sources = vec![standalone::bare_chart(&plan.path, values).into()];
         }
         head.push(plan.clone());
     }

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::context::DeployerContext;
 use super::deployed_paths::DeployedPaths;
 use super::deployers::plans_of;
-
 use super::generated::ValueSources;
 use super::identity::ClusterName;
 use super::plan::{Ownership, Plan, Scenario};
@@ -30,11 +30,7 @@ pub fn root_plans(
     let of_file = |file: &RepoPath| {
         let (mut roots, mut named) = (Vec::new(), DeployedPaths::default());
         let objects = Objects::from(revision.whole_objects(file));
-        let context = DeployerContext {
-            revision,
-            nearby: Some(vec![&objects]),
-            ..DeployerContext::outside(revision)
-        };
+        let context = DeployerContext::among(revision, "", vec![&objects]);
         for plans in objects.iter().map(|object| plans_of(object, &context)) {
             plans.iter().for_each(|plan| named.add(revision, plan));
             let holds_itself = |plan: &&Plan| {
@@ -65,11 +61,7 @@ pub fn hand_applied_plans(revision: &Revision, file: &RepoPath) -> Vec<Plan> {
         return vec![];
     }
     let objects = Objects::from(revision.whole_objects(file));
-    let context = DeployerContext {
-        root: file.as_str(),
-        nearby: Some(vec![&objects]),
-        ..DeployerContext::outside(revision)
-    };
+    let context = DeployerContext::among(revision, file.as_str(), vec![&objects]);
     let plans = last_of_each_name(&objects, &context, Applied::FileByFile).into_iter();
     let adopt = |mut plan: Plan| {
         plan.references.value_files.push(file.clone());
@@ -94,13 +86,8 @@ pub fn child_plans(
             && !revision.is_in_chart(file)
             && (revision.holds(file, "argoproj.io") || revision.holds(file, "fluxcd.io"))
     };
-    let written: Vec<Object> = inputs
-        .files
-        .iter()
-        .filter(is_deployers)
-        .flat_map(|file| revision.whole_objects(file))
-        .collect();
-    let written = Objects::from(written);
+    let files = inputs.files.iter().filter(is_deployers);
+    let written = Objects::from(files.flat_map(|it| revision.whole_objects(it)).collect_vec());
     let nearby: Vec<&Objects> =
         lineage.iter().map(|it| it.output().map_or(&written, |output| &output.objects)).collect();
     let own = nearby.first().copied().unwrap_or(&written);
@@ -121,36 +108,31 @@ pub fn child_plans(
     let applied = if is_whole { Applied::Together } else { Applied::FileByFile };
     let plans = last_of_each_name(own, &context, applied).into_iter();
     // An Application is run by the Argo CD of the cluster that its parent puts it into.
-    let cluster = |own: Option<ClusterName>| {
-        let named = own.clone().filter(|it| *it != ClusterName::in_cluster());
-        named.or(parent.cluster.clone().filter(|_| own.is_none() || parent.owner.is_some())).or(own)
+    let cluster = |own: Option<ClusterName>| match own {
+        Some(own) if own != ClusterName::in_cluster() || parent.owner.is_none() => Some(own),
+        own => parent.cluster.clone().or(own),
     };
     let ancestors = parent.lineage();
     let inherit = |mut plan: Plan| {
+        let replacement = |owner| Replacement::of(&parent.deployer, owner, own);
         plan.ownership = Ownership {
             parent: Some(parent.id.clone()),
             ancestors: ancestors.clone(),
-            replacement: plan
-                .owner
-                .as_ref()
-                .and_then(|it| Replacement::of(&parent.deployer, it, own)),
+            replacement: plan.owner.as_ref().and_then(replacement),
             is_hand_applied: parent.ownership.is_hand_applied,
             ..plan.ownership
         };
         plan.references.value_files = generators.with_inputs(plan.references.value_files);
         plan.assumptions.splice(..0, parent.assumptions.iter().cloned());
-        Plan { cluster: cluster(plan.cluster), ..plan }
-    };
-    let held = |mut plan: Plan| {
         if let Some(hold) = hold {
-            // One that deploys itself comes up again.
+            // A deployer that deploys itself is among its own ancestors, and keeps that one's id.
             let above = lineage.iter().find(|it| it.plan.id.deployed() == plan.id);
             plan.id.promotion = above.map_or(Promotion::OfParent, |it| it.plan.id.promotion);
             plan.scenario = Scenario::Promotion(hold.clone());
         }
-        plan
+        Plan { cluster: cluster(plan.cluster), ..plan }
     };
-    plans.filter(|plan| !revision.is_excluded(&plan.path)).map(inherit).map(held).collect()
+    plans.filter(|plan| !revision.is_excluded(&plan.path)).map(inherit).collect()
 }
 
 /// If what a pin deploys now cannot be read, its children in git are taken to be deployed.

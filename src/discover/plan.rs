@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::argocd::Generation;
-use super::identity::{ClusterName, DeploymentId, DeploymentKind, OwnerId};
+use super::identity::{ClusterName, DeploymentId, OwnerId};
 use super::promotion::PendingPromotion;
 use crate::common::RepoPath;
 use crate::common::yaml::Node;
@@ -13,8 +13,8 @@ use crate::model::k8s::Object;
 use crate::model::outcome::{Assumption, ReleasePart};
 use crate::render::helm::{ValueSet, ValuesFile};
 use crate::render::kustomize::Variables;
-use crate::render::{Gap, RenderSource, Source, SourceFiles};
-use crate::sync::{Deployer, Replacement};
+use crate::render::{Gap, GapKind, RenderSource, Source, SourceFiles};
+use crate::sync::{Deployer, DeploymentKind, Replacement};
 
 /// An owner above a deployment. When it becomes another, what is beneath it may be deleted.
 #[derive(Clone, PartialEq)]
@@ -111,6 +111,19 @@ pub struct UnmodelledField {
     pub written: Node,
 }
 
+impl UnmodelledField {
+    pub fn new(subject: &str, reason: String, help: &'static str, written: &Node) -> Self {
+        let gap = Gap { subject: subject.to_owned(), reason, help, kind: GapKind::Setting };
+        Self { gap, written: written.clone() }
+    }
+
+    /// For values that only the cluster has, which may hide an edit.
+    pub fn of_input(mut self) -> Self {
+        self.gap.kind = GapKind::Input;
+        self
+    }
+}
+
 /// Why there is a plan.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum PlanOrigin {
@@ -192,6 +205,11 @@ impl Plan {
         inputs
     }
 
+    /// Whether its owner deploys its own manifest, so that a cluster starts there.
+    pub fn is_root(&self) -> bool {
+        self.owner.is_some() && self.ownership.parent.is_none() && !self.ownership.is_hand_applied
+    }
+
     /// Whether it is a plain folder that no deployer names.
     pub fn is_plain_folder(&self) -> bool {
         self.owner.is_none() && self.renderers().all(|it| matches!(it, RenderSource::Directory(_)))
@@ -219,13 +237,6 @@ impl Plan {
         })
     }
 
-    /// Whether its owner and all above it are the same objects as those of `other`.
-    pub fn is_owned_like(&self, other: &Self) -> bool {
-        self.has_owner_of(other)
-            && self.ownership.replacement == other.ownership.replacement
-            && self.ownership.ancestors == other.ownership.ancestors
-    }
-
     /// The ancestors of the deployments whose owners it holds.
     pub fn lineage(&self) -> Vec<Ancestor> {
         let release = self.deployer.release_identity().to_vec();
@@ -238,7 +249,9 @@ impl Plan {
     /// Whether nothing that is known of the two tells them apart.
     pub fn is_like(&self, other: &Self) -> bool {
         self.syncs_like(other)
-            && self.is_owned_like(other)
+            && self.has_owner_of(other)
+            && self.ownership.replacement == other.ownership.replacement
+            && self.ownership.ancestors == other.ownership.ancestors
             && self.references.unmodelled_fields == other.references.unmodelled_fields
     }
 

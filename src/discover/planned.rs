@@ -9,9 +9,10 @@ use crate::common::RepoPath;
 use crate::input::git::Blob;
 use crate::input::revision::{InputFiles, KeywordFilter, Revision};
 use crate::model::heuristics::{self, StorageFields};
+use crate::model::k8s::Object;
 use crate::render::helm::Values;
 use crate::render::{
-    self, Failure, FailureKind, RenderContext, RenderOutput, RenderRequest, RenderSource,
+    self, Failure, FailureKind, Gap, RenderContext, RenderOutput, RenderRequest, RenderSource,
 };
 
 /// A plan in one revision, with the files that it reads and the result of its render.
@@ -48,10 +49,8 @@ impl PlannedDeployment {
             let ignored: BTreeSet<RepoPath> =
                 inputs.files.iter().filter(is_ignored).cloned().collect();
             if !ignored.is_empty() {
-                inputs = InputFiles {
-                    ignored,
-                    ..plan.inputs(artifact.insert(revision.artifact(&patterns)))
-                };
+                let remaining = plan.inputs(artifact.insert(revision.artifact(&patterns)));
+                inputs = InputFiles { ignored, ..remaining };
                 plan.references.value_files.extend_from_slice(&ignore.files);
             }
         }
@@ -101,6 +100,15 @@ impl PlannedDeployment {
         if let RenderState::Rendered(output) = &self.state { Some(output) } else { None }
     }
 
+    /// Empty unless it was rendered.
+    pub fn objects(&self) -> &[Object] {
+        self.output().map_or(&[], |output| &output.objects)
+    }
+
+    pub fn gaps(&self) -> &[Gap] {
+        self.output().map_or(&[], |output| &output.gaps)
+    }
+
     pub fn failure(&self) -> Option<&Failure> {
         if let RenderState::Failed(failure) = &self.state { Some(failure) } else { None }
     }
@@ -147,12 +155,8 @@ impl PlannedDeployment {
         let is_in_chart = self.inputs.is_read(file)
             && file.ancestors().any(|folder| self.inputs.charts.contains(&folder));
         let given = Values::File(file.clone());
-        is_in_chart
-            || self
-                .plan
-                .renderers()
-                .filter_map(RenderSource::helm)
-                .any(|it| it.values.contains(&given))
+        let mut charts = self.plan.renderers().filter_map(RenderSource::helm);
+        is_in_chart || charts.any(|it| it.values.contains(&given))
     }
 
     /// Whether it could put storage or a deployer into its output. `has_storage` tests one file.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::identity::DeploymentId;
+use super::plan::Plan;
 use super::planned::PlannedDeployment;
 use crate::common::{Side, Sides};
 
@@ -27,14 +28,18 @@ impl Plans {
         self.0.values().filter_map(move |sides| side.of(sides).as_ref())
     }
 
+    /// The deployment that holds the owner of `plan`.
+    pub fn parent(&self, side: Side, plan: &Plan) -> Option<&PlannedDeployment> {
+        self.get(side, plan.ownership.parent.as_ref()?)
+    }
+
     /// A deployment, then the one that deploys its owner, and so on.
     pub fn lineage<'a>(
         &'a self,
         side: Side,
         start: &'a PlannedDeployment,
     ) -> Vec<&'a PlannedDeployment> {
-        let parent =
-            |child: &&PlannedDeployment| self.get(side, child.plan.ownership.parent.as_ref()?);
+        let parent = |child: &&PlannedDeployment| self.parent(side, &child.plan);
         std::iter::successors(Some(start), parent).take(MAX_NESTING).collect()
     }
 }
@@ -49,5 +54,9 @@ pub struct DeploymentPair<'a> {
 impl<'a> DeploymentPair<'a> {
     pub fn present(self) -> impl DoubleEndedIterator<Item = (Side, &'a PlannedDeployment)> {
         Side::BOTH.into_iter().filter_map(move |side| Some((side, (*side.of(&self.sides))?)))
+    }
+
+    pub fn any(self, test: impl FnMut(&'a PlannedDeployment) -> bool) -> bool {
+        self.sides.into_iter().flatten().any(test)
     }
 }

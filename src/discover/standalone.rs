@@ -35,10 +35,8 @@ pub fn included(revision: &Revision) -> BTreeSet<RepoPath> {
 /// The paths that the kustomization in `folder` names itself.
 pub fn named_by(revision: &Revision, folder: &RepoPath) -> Vec<RepoPath> {
     let Some(Ok(root)) = revision.kustomization(folder) else { return vec![] };
-    let items = RESOURCE_LISTS
-        .into_iter()
-        .chain(PLUGIN_LISTS)
-        .flat_map(|key| kustomization::list(&root, key));
+    let lists = RESOURCE_LISTS.into_iter().chain(PLUGIN_LISTS);
+    let items = lists.flat_map(|key| kustomization::list(&root, key));
     let inflations = Inflation::all(revision, folder, &root);
     let values = inflations.iter().flat_map(|it| kustomization::file_references(&it.entry));
     let references = items.chain(kustomization::file_references(&root)).chain(values);
@@ -51,9 +49,8 @@ pub fn files_of_unused_components(
     revision: &Revision,
     files: &BTreeSet<RepoPath>,
 ) -> Vec<RepoPath> {
-    let is_component = |folder: &RepoPath| {
-        revision.kustomizations.contains(folder) && is_component(revision, folder)
-    };
+    let is_component =
+        |it: &RepoPath| revision.kustomizations.contains(it) && is_component(revision, it);
     let folders: BTreeSet<RepoPath> = files.iter().map(RepoPath::parent).collect();
     let components: BTreeSet<RepoPath> =
         folders.iter().flat_map(RepoPath::ancestors).filter(is_component).collect();
@@ -158,16 +155,19 @@ fn is_installable(revision: &Revision, chart: &RepoPath) -> bool {
 
 /// One with the default values, and one for each value set.
 fn chart_releases(revision: &Revision, chart: &RepoPath) -> Vec<Plan> {
-    let release = |name: &RepoPath, values| {
-        let source = HelmSource::new(ChartSource::Local(chart.clone()), DEFAULT_RELEASE);
-        let source = HelmSource { values, takes_stand_ins: true, ..source };
-        Plan::standalone(name.to_string(), RenderSource::Helm(source))
-    };
+    let release =
+        |name: &RepoPath, values| Plan::standalone(name.to_string(), bare_chart(chart, values));
     let with_values = revision.snapshot.beneath(chart).filter_map(|(file, _)| {
         let origin = PlanOrigin::ValuesFile(ValuesFile::of(file.below(chart)?)?);
         Some(Plan { origin, ..release(file, vec![Values::File(file.clone())]) })
     });
     [release(chart, vec![])].into_iter().chain(with_values).collect()
+}
+
+/// A chart of the repository, as someone installs it by hand with these values.
+pub fn bare_chart(chart: &RepoPath, values: Vec<Values>) -> RenderSource {
+    let source = HelmSource::new(ChartSource::Local(chart.clone()), DEFAULT_RELEASE);
+    RenderSource::Helm(HelmSource { values, takes_stand_ins: true, ..source })
 }
 
 fn detect(revision: &Revision, folder: &RepoPath) -> RenderSource {

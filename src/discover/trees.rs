@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::change::RevisionDiff;
-use super::identity::{DeploymentId, DeploymentKind};
+use super::diff::RevisionDiff;
+use super::identity::DeploymentId;
 use super::planned::PlannedDeployment;
 use super::plans::Plans;
 use super::promotion::Promotion;
@@ -14,101 +14,104 @@ use crate::input::revision::{CHART_FILE, ExternalRevision, Revision, TreeRef};
 use crate::render::helm::chart;
 use crate::render::{Origin, RemoteFiles, RemoteRevision, RenderSource, Source};
 
-/// The other repositories that are open.
-type Remotes = BTreeMap<TreeRef, RemoteFiles>;
-
-/// Opens trees, and has `discover` make the plans again, until those need no more.
-pub fn open_needed<T>(
-    change: &RevisionDiff<'_>,
-    deployer_files: &Sides<BTreeSet<RepoPath>>,
-    mut found: (Plans, T),
-    discover: impl Fn(Plans) -> (Plans, T),
-) -> (Plans, T) {
-    let (toolchain, trees) = (change.context.toolchain, change.revision(Side::Head).trees());
-    let mut remotes = Remotes::new();
-    while replace_short(change, &found.0, &mut remotes)
-        || open(change, needed(change, &found.0, deployer_files), &mut remotes)
-    {
-        found = discover(found.0);
-    }
-    for (at, files) in &remotes {
-        remote(at).iter().for_each(|it| it.keep(toolchain, files, |blob| trees.was_read(blob)));
-    }
-    found
+/// Opens external revisions between two rounds of discovery.
+pub struct Trees<'a> {
+    diff: &'a RevisionDiff<'a>,
+    /// The other repositories that are open.
+    remotes: BTreeMap<TreeRef, RemoteFiles>,
 }
 
-/// Returns whether any was opened.
-fn open(change: &RevisionDiff<'_>, needed: BTreeSet<TreeRef>, remotes: &mut Remotes) -> bool {
-    let (toolchain, head) = (change.context.toolchain, change.revision(Side::Head));
-    let reader = std::cell::LazyCell::new(|| head.repository.git().map(PinReader::new));
-    let mut has_opened = false;
-    for at in needed {
-        let tree = match remote(&at) {
-            Some(remote) => {
-                let files = remote.cached(toolchain).map(Ok);
-                let files = files.or_else(|| remote.fetch(toolchain).transpose());
-                let Some(files) = files else { continue };
-                files.and_then(|files| remote_tree(head, &at, files, remotes))
+impl<'a> Trees<'a> {
+    pub fn new(diff: &'a RevisionDiff<'a>) -> Self {
+        Self { diff, remotes: BTreeMap::new() }
+    }
+
+    /// Returns whether any was opened, in which case the plans have to be made again.
+    pub fn open_needed(
+        &mut self,
+        plans: &Plans,
+        deployer_files: &Sides<BTreeSet<RepoPath>>,
+    ) -> bool {
+        if self.replace_short(plans) {
+            return true;
+        }
+        let (toolchain, head) = (self.diff.context.toolchain, self.diff.revision(Side::Head));
+        let reader = std::cell::LazyCell::new(|| head.repository.git().map(PinReader::new));
+        let mut has_opened = false;
+        for at in needed(self.diff, plans, deployer_files) {
+            if let Some(remote) = remote(&at) {
+                let cached = remote.cached(toolchain).map(Ok);
+                let Some(files) = cached.or_else(|| remote.fetch(toolchain).transpose()) else {
+                    continue;
+                };
+                self.add_remote(&at, files);
+            } else {
+                head.trees().insert(at.clone(), own_tree(self.diff, reader.as_ref(), &at.pin));
             }
-            None => own_tree(change, reader.as_ref(), &at.pin),
-        };
-        head.trees().insert(at, tree);
-        has_opened = true;
+            has_opened = true;
+        }
+        has_opened
     }
-    has_opened
-}
 
-/// Fetches the repositories of which the plans read more than the cache has kept. Returns whether
-/// there were any.
-fn replace_short(change: &RevisionDiff<'_>, plans: &Plans, remotes: &mut Remotes) -> bool {
-    if remotes.is_empty() {
-        return false;
-    }
-    let head = change.revision(Side::Head);
-    // A deployment that the change does not reach may still be rendered for a lookup.
-    for source in plans.0.values().flatten().flatten().flat_map(|it| &it.plan.sources) {
-        if let Some(tree) = source.files.tree()
-            && !matches!(source.renderer, RenderSource::Unsupported { .. })
-        {
-            let inputs = source.inputs_in(tree).files;
-            let blobs = inputs.iter().filter_map(|file| tree.revision.snapshot.get(file));
-            blobs.for_each(|blob| head.trees().note_read(blob));
+    /// Has the cache keep the files that were read of each other repository.
+    pub fn keep(self) {
+        let (toolchain, head) = (self.diff.context.toolchain, self.diff.revision(Side::Head));
+        for (remote, files) in self.remotes.iter().filter_map(|(at, it)| Some((remote(at)?, it))) {
+            remote.keep(toolchain, files, |blob| head.trees().was_read(blob));
         }
     }
-    let short = remotes.extract_if(.., |_, it| it.fall_short(|blob| head.trees().was_read(blob)));
-    let short: Vec<TreeRef> = short.map(|(at, _)| at).collect();
-    for at in &short {
-        let fetched = remote(at).and_then(|it| it.fetch(change.context.toolchain).transpose());
-        let fetched = fetched.unwrap_or_else(|| {
-            Err(Problem::new("its source is in another repository, and not all of it is cached")
-                .help("Run with `--fetch` to check it."))
-        });
-        head.trees().insert(at.clone(), fetched.and_then(|it| remote_tree(head, at, it, remotes)));
+
+    /// Fetches the repositories of which the plans read more than the cache has kept. Returns
+    /// whether there were any.
+    fn replace_short(&mut self, plans: &Plans) -> bool {
+        if self.remotes.is_empty() {
+            return false;
+        }
+        let (toolchain, trees) =
+            (self.diff.context.toolchain, self.diff.revision(Side::Head).trees());
+        // A deployment that the change does not reach may still be rendered for a lookup.
+        for source in plans.0.values().flatten().flatten().flat_map(|it| &it.plan.sources) {
+            if let Some(tree) = source.files.tree()
+                && !matches!(source.renderer, RenderSource::Unsupported { .. })
+            {
+                let inputs = source.inputs_in(tree).files;
+                let blobs = inputs.iter().filter_map(|file| tree.revision.snapshot.get(file));
+                blobs.for_each(|blob| trees.note_read(blob));
+            }
+        }
+        let short = self.remotes.extract_if(.., |_, it| it.fall_short(|blob| trees.was_read(blob)));
+        let short: Vec<TreeRef> = short.map(|(at, _)| at).collect();
+        for at in &short {
+            let fetched = remote(at).and_then(|it| it.fetch(toolchain).transpose());
+            let reason = "its source is in another repository, and not all of it is cached";
+            let problem = Problem::new(reason).help("Run with `--fetch` to check it.");
+            self.add_remote(at, fetched.unwrap_or(Err(problem)));
+        }
+        !short.is_empty()
     }
-    !short.is_empty()
+
+    fn add_remote(&mut self, at: &TreeRef, files: Result<RemoteFiles, Problem>) {
+        let head = self.diff.revision(Side::Head);
+        let opened = files.and_then(|files| {
+            // What was rendered from the cache's part is no render of the whole.
+            let part =
+                if matches!(files.origin, Origin::Cache { .. }) { "cached" } else { "whole" };
+            let id = format!("{} {} {part}", at.url.as_deref().unwrap_or_default(), at.pin);
+            let opened = tree(head, files.snapshot.clone(), id, None);
+            self.remotes.insert(at.clone(), files);
+            opened
+        });
+        head.trees().insert(at.clone(), opened);
+    }
 }
 
 fn remote(at: &TreeRef) -> Option<RemoteRevision<'_>> {
     Some(RemoteRevision { url: at.url.as_ref()?, pin: &at.pin })
 }
 
-fn remote_tree(
-    like: &Revision,
-    at: &TreeRef,
-    files: RemoteFiles,
-    remotes: &mut Remotes,
-) -> Result<ExternalRevision, Problem> {
-    // What was rendered from the cache's part is no render of the whole.
-    let part = if matches!(files.origin, Origin::Cache { .. }) { "cached" } else { "whole" };
-    let id = format!("{} {} {part}", at.url.as_deref().unwrap_or_default(), at.pin);
-    let tree = tree(like, files.snapshot.clone(), id, None);
-    remotes.insert(at.clone(), files);
-    tree
-}
-
 /// A pin that the change does not reach may still hold deployers, whose own sources it does.
 fn needed(
-    change: &RevisionDiff<'_>,
+    diff: &RevisionDiff<'_>,
     plans: &Plans,
     deployer_files: &Sides<BTreeSet<RepoPath>>,
 ) -> BTreeSet<TreeRef> {
@@ -122,10 +125,10 @@ fn needed(
             plans.get(side, &promoted).is_some_and(holds)
         };
         // A pinned generator decides which Applications there are.
-        let is_generator = id.kind == DeploymentKind::ApplicationSet;
+        let is_generator = id.kind.is_generator();
         needed.extend(unopened.iter().filter(|at| is_generator && at.url.is_none()).cloned());
         if !unopened.is_empty()
-            && (change.reaches(sides) || Side::BOTH.into_iter().any(holds_deployers))
+            && (diff.reaches(sides) || Side::BOTH.into_iter().any(holds_deployers))
         {
             needed.extend(unopened);
         }
@@ -134,7 +137,7 @@ fn needed(
 }
 
 fn own_tree(
-    change: &RevisionDiff<'_>,
+    diff: &RevisionDiff<'_>,
     reader: Option<&PinReader<'_>>,
     pin: &Pin,
 ) -> Result<ExternalRevision, Problem> {
@@ -143,28 +146,24 @@ fn own_tree(
             .help("Run vctlint in the repository.")
     };
     let opened = reader.ok_or_else(no_git).and_then(|reader| {
-        let Pinned { snapshot, commit, name } = reader.read(pin)?;
+        let Pinned { snapshot: files, commit, name } = reader.read(pin)?;
         let found = name.filter(|name| name != pin.text());
-        let tree = tree(change.revision(Side::Head), snapshot, commit, found)?;
+        let tree = tree(diff.revision(Side::Head), files, commit, found)?;
         // A tag of that name may be of something else.
-        match matches!(pin, Pin::Chart { .. }) && !has_chart(&tree.revision, pin) {
-            true => {
-                Err(Problem::new(format!("the tag for `{pin}` has another version of its chart"))
-                    .help("Tag the commit that has this version as `CHART-VERSION`."))
-            }
-            false => Ok(tree),
+        if matches!(pin, Pin::Chart { .. }) && !has_chart(&tree.revision, pin) {
+            let reason = format!("the tag for `{pin}` has another version of its chart");
+            let help = "Tag the commit that has this version as `CHART-VERSION`.";
+            return Err(Problem::new(reason).help(help));
         }
+        Ok(tree)
     });
-    match opened {
-        Ok(tree) => Ok(tree),
-        // A chart's new version has no tag until it is merged.
-        Err(problem) => {
-            let has_it = |side: &Side| has_chart(change.revision(*side), pin);
-            let side = Side::BOTH.into_iter().find(has_it).ok_or(problem)?;
-            let revision = change.revision(side);
-            tree(revision, FileTree::clone(&revision.snapshot), format!("{side:?}"), None)
-        }
-    }
+    // A chart's new version has no tag until it is merged.
+    opened.or_else(|problem| {
+        let has_it = |side: &Side| has_chart(diff.revision(*side), pin);
+        let side = Side::BOTH.into_iter().find(has_it).ok_or(problem)?;
+        let revision = diff.revision(side);
+        tree(revision, FileTree::clone(&revision.snapshot), format!("{side:?}"), None)
+    })
 }
 
 fn has_chart(revision: &Revision, pin: &Pin) -> bool {

@@ -3,21 +3,24 @@
 
 use std::collections::BTreeSet;
 
+use rayon::iter::Either;
 use rayon::prelude::*;
 
-use super::change::{RevisionDiff, Selection};
+use super::argocd::sets;
 use super::context::DeployerContext;
 use super::deployed_paths::DeployedPaths;
 use super::deployers::plans_of;
+use super::diff::{RevisionDiff, Selection};
 use super::generated::ValueSources;
 use super::hand_applied::HandApplied;
-use super::identity::{DeploymentId, DeploymentKind};
+use super::identity::DeploymentId;
 use super::owned::child_plans;
 use super::plan::{Ownership, Plan, PlanOrigin};
 use super::planned::{PlannedDeployment, RenderState};
 use super::plans::{MAX_NESTING, Plans};
 use super::progress::Progress;
-use super::{downloads, namesakes, outermost, releases, sets, trees, undeployed};
+use super::trees::Trees;
+use super::{downloads, flux, namesakes, outermost};
 use crate::common::{RepoPath, Side, Sides, drop_in_background, shortcuts};
 use crate::input::git::Blob;
 
@@ -34,7 +37,6 @@ const MOST_LATE_ROUNDS: usize = 6;
 type PlanSides = Sides<Option<PlannedDeployment>>;
 
 /// What a render is wanted for.
-#[derive(PartialEq)]
 enum Need {
     Objects,
     /// Only to see whether the change broke it.
@@ -42,7 +44,7 @@ enum Need {
 }
 
 struct Walk<'a> {
-    change: &'a RevisionDiff<'a>,
+    diff: &'a RevisionDiff<'a>,
     selection: Selection<'a>,
     deployer_files: Sides<BTreeSet<RepoPath>>,
     progress: Progress,
@@ -54,8 +56,10 @@ pub struct Discovered {
     pub plans: Plans,
     /// The paths that are deployed only as a deployer or the settings say.
     pub deployed: DeployedPaths,
-    /// On each side, the deployments that no cluster runs.
-    pub undeployed: Sides<BTreeSet<DeploymentId>>,
+    /// The paths that any deployer's manifest names, whether or not that deployer was planned.
+    pub named: DeployedPaths,
+    /// On each side, the files that may hold a deployer. `None` unless all deployments were sought.
+    pub deployer_files: Option<Sides<BTreeSet<RepoPath>>>,
 }
 
 /// Why discovery starts again from the outermost plans.
@@ -72,48 +76,41 @@ enum NextRound {
     FolderIsGivenBack(DeployedPaths),
 }
 
-pub fn plan_and_render(change: &RevisionDiff<'_>, selection: Selection<'_>) -> Discovered {
+pub fn plan_and_render(diff: &RevisionDiff<'_>, selection: Selection<'_>) -> Discovered {
     let mut walk =
-        Walk { change, selection, deployer_files: Default::default(), progress: Progress::new() };
+        Walk { diff, selection, deployer_files: Default::default(), progress: Progress::new() };
     if let Selection::Application(application) = selection {
         let plans_on = |side: Side| {
-            plans_of(side.of(application), &DeployerContext::outside(change.revision(side)))
+            plans_of(side.of(application), &DeployerContext::outside(diff.revision(side)))
         };
         let mut plans = Plans::default();
         walk.add_level(&mut plans, Side::BOTH.map(plans_on), &Plans::default());
         return Discovered { plans, ..Discovered::default() };
     }
-    walk.deployer_files = outermost::deployer_files(change);
-    let found = walk.discover(Plans::default());
-    if !matches!(selection, Selection::All) {
-        return Discovered { plans: found.0, deployed: found.1.taken, ..Discovered::default() };
+    walk.deployer_files = outermost::deployer_files(diff);
+    let mut found = walk.discover(Plans::default());
+    if matches!(selection, Selection::All) {
+        let mut trees = Trees::new(diff);
+        while trees.open_needed(&found.plans, &walk.deployer_files) {
+            found = walk.discover(found.plans);
+        }
+        trees.keep();
+        found.deployer_files = Some(walk.deployer_files);
     }
-    let (plans, paths) =
-        trees::open_needed(change, &walk.deployer_files, found, |earlier| walk.discover(earlier));
-    let undeployed = Side::BOTH.map(|side| {
-        let files = side.of(&walk.deployer_files);
-        undeployed::find(change.revision(side), &plans, side, files, &paths.named)
-    });
-    Discovered { plans, deployed: paths.taken, undeployed }
-}
-
-struct Paths {
-    /// By any deployer's manifest, as it is written.
-    named: DeployedPaths,
-    taken: DeployedPaths,
+    found
 }
 
 impl Walk<'_> {
     /// Each round starts from the outermost plans, and may show that those were not the right ones.
-    fn discover(&self, earlier: Plans) -> (Plans, Paths) {
+    fn discover(&self, earlier: Plans) -> Discovered {
         let mut named = DeployedPaths::default();
         let mut roots = Side::BOTH.map(|side| {
-            outermost::roots(self.change, side, side.of(&self.deployer_files), &mut named)
+            outermost::roots(self.diff, side, side.of(&self.deployer_files), &mut named)
         });
         let mut deployed = named.clone();
-        let possible = outermost::standalone_plans(self.change, &self.deployer_files);
+        let possible = outermost::standalone_plans(self.diff, &self.deployer_files);
         let leading = self.holding_deployers(&possible);
-        let mut hand_applied = HandApplied::new(self.change, &self.deployer_files);
+        let mut hand_applied = HandApplied::new(self.diff, &self.deployer_files);
         let (mut plans, mut has_given_back) = (earlier, false);
         for round in 0..MOST_ROUNDS {
             let free = |deployed: &DeployedPaths, is_leading: bool| {
@@ -129,7 +126,7 @@ impl Walk<'_> {
             let earlier = std::mem::take(&mut plans);
             self.descend(&mut plans, start, &earlier);
 
-            // The others wait, since the deployers may name their paths.
+            // The other standalone plans come second, since a deployer may turn out to name them.
             self.add_deployed(&plans, &mut deployed);
             let rest = free(&deployed, false);
             let start = rest.each_ref().map(|all| all.iter().copied().cloned().collect());
@@ -141,7 +138,7 @@ impl Walk<'_> {
             let claimed: Vec<&Plan> = started.filter(|it| deployed.covers(it)).collect();
             let next = if !claimed.is_empty() {
                 NextRound::FolderIsClaimed
-            } else if hand_applied.adjust(self.change, &plans) {
+            } else if hand_applied.adjust(self.diff, &plans) {
                 NextRound::HandAppliedChanged
             } else if round == 0 && sets::has_late_secrets(&plans) {
                 NextRound::LateClusterSecrets
@@ -163,7 +160,7 @@ impl Walk<'_> {
                 | NextRound::LateConfigMaps => {}
             }
         }
-        (plans, Paths { named, taken: deployed })
+        Discovered { plans, deployed, named, deployer_files: None }
     }
 
     /// The paths that `plans` really deploy, if that leaves one of the `standalone` plans free.
@@ -190,7 +187,7 @@ impl Walk<'_> {
     /// The standalone `plans` whose files may hold a deployer.
     fn holding_deployers(&self, plans: &Sides<Vec<Plan>>) -> BTreeSet<DeploymentId> {
         let on = |side: Side| {
-            let (revision, files) = (self.change.revision(side), side.of(&self.deployer_files));
+            let (revision, files) = (self.diff.revision(side), side.of(&self.deployer_files));
             let holds_one = move |plan: &&Plan| {
                 !files.is_empty() && !plan.inputs(revision).files.is_disjoint(files)
             };
@@ -204,10 +201,10 @@ impl Walk<'_> {
     fn add_deployed(&self, plans: &Plans, deployed: &mut DeployedPaths) {
         for sides in plans.0.values() {
             let is_in_vain =
-                present(sides).all(|(side, it)| it.cannot_render_chart(self.change.revision(side)));
+                present(sides).all(|(side, it)| it.cannot_render_chart(self.diff.revision(side)));
             for (side, PlannedDeployment { plan, .. }) in present(sides) {
                 if plan.origin == PlanOrigin::Declared || (plan.owner.is_some() && !is_in_vain) {
-                    deployed.add(self.change.revision(side), plan);
+                    deployed.add(self.diff.revision(side), plan);
                 }
             }
         }
@@ -219,17 +216,11 @@ impl Walk<'_> {
             let rendered = self.add_level(plans, level, earlier);
             level = Side::BOTH.map(|side| {
                 let parents = rendered.par_iter().filter_map(|id| plans.get(side, id));
-                let revision = self.change.revision(side);
-                let generators = ValueSources::among(
-                    plans.all(side),
-                    earlier.all(side),
-                    side.of(&self.deployer_files),
-                );
-                parents
-                    .flat_map_iter(|it| {
-                        child_plans(revision, &plans.lineage(side, it), &generators)
-                    })
-                    .collect()
+                let revision = self.diff.revision(side);
+                let files = side.of(&self.deployer_files);
+                let generators = ValueSources::among(plans.all(side), earlier.all(side), files);
+                let children = |it| child_plans(revision, &plans.lineage(side, it), &generators);
+                parents.flat_map_iter(children).collect()
             });
             if level.iter().all(Vec::is_empty) {
                 break;
@@ -244,13 +235,13 @@ impl Walk<'_> {
         mut level: Sides<Vec<Plan>>,
         earlier: &Plans,
     ) -> Vec<DeploymentId> {
-        sets::settle(self.change, &mut level);
+        sets::settle(self.diff, &mut level);
         namesakes::settle_takeovers(plans, &mut level);
         namesakes::tell_apart(plans, &mut level);
-        releases::preserve_values(&mut level);
+        flux::preserve_values(&mut level);
         let mut new = BTreeSet::new();
         for (side, own) in Side::BOTH.into_iter().zip(level) {
-            let planned = |plan| PlannedDeployment::new(self.change.revision(side), plan);
+            let planned = |plan| PlannedDeployment::new(self.diff.revision(side), plan);
             for planned in own.into_par_iter().map(planned).collect::<Vec<_>>() {
                 let slot = side.of_mut(plans.0.entry(planned.plan.id.clone()).or_default());
                 if slot.is_none() {
@@ -269,24 +260,22 @@ impl Walk<'_> {
                 }
             }
         }
-        downloads::even_out(self.change, plans, &wanted);
+        downloads::even_out(self.diff, plans, &wanted);
         wanted
     }
 
     fn select(&self, plans: &mut Plans, ids: BTreeSet<DeploymentId>) -> Vec<DeploymentId> {
         let needs = ids.into_par_iter().filter_map(|id| Some((self.need(plans.0.get(&id)?)?, id)));
-        let (wanted, storage_free): (Vec<_>, Vec<_>) =
-            needs.partition(|(need, _)| *need == Need::Objects);
-        let stride = match storage_free.len() {
-            many if many > MOST_BUILT_WITHOUT_STORAGE
-                && !self.change.context.toolchain.builds_all =>
-            {
-                many.div_ceil(SAMPLE_WITHOUT_STORAGE)
-            }
-            _ => 1,
-        };
-        let mut wanted: Vec<DeploymentId> = wanted.into_iter().map(|(_, id)| id).collect();
-        for (rank, (_, id)) in storage_free.into_iter().enumerate() {
+        let (mut wanted, storage_free): (Vec<_>, Vec<_>) =
+            needs.partition_map(|(need, id)| match need {
+                Need::Objects => Either::Left(id),
+                Need::Soundness => Either::Right(id),
+            });
+        let is_sampled = storage_free.len() > MOST_BUILT_WITHOUT_STORAGE
+            && !self.diff.context.toolchain.builds_all;
+        let stride =
+            if is_sampled { storage_free.len().div_ceil(SAMPLE_WITHOUT_STORAGE) } else { 1 };
+        for (rank, id) in storage_free.into_iter().enumerate() {
             if rank % stride == 0 {
                 wanted.push(id);
             } else {
@@ -301,7 +290,7 @@ impl Walk<'_> {
         let holds_deployers = present(sides).any(|(side, it)| {
             it.has_deployers_in_tree
                 || it.reads_any(side.of(&self.deployer_files))
-                || it.plan.id.kind == DeploymentKind::ResourceSet
+                || it.plan.id.kind.has_templates()
         });
         if holds_deployers || !shortcuts::are_on() {
             return Some(Need::Objects);
@@ -311,12 +300,12 @@ impl Walk<'_> {
             Selection::All | Selection::Application(_) => true,
         };
         let is_unwanted = present(sides)
-            .all(|(_, it)| it.plan.is_bare_chart() && !self.change.is_chart_wanted(&it.plan.path));
-        if !is_selected || is_unwanted || !self.change.reaches(sides) {
+            .all(|(_, it)| it.plan.is_bare_chart() && !self.diff.is_chart_wanted(&it.plan.path));
+        if !is_selected || is_unwanted || !self.diff.reaches(sides) {
             return None;
         }
         // A deployer that names a folder which is not there fails, whatever the folder held.
-        let head = &self.change.revision(Side::Head).snapshot;
+        let head = &self.diff.revision(Side::Head).snapshot;
         let is_lost = |it: &PlannedDeployment| it.plan.folders().any(|path| !head.is_folder(path));
         if self.may_matter(sides) || Side::Head.of(sides).as_ref().is_some_and(is_lost) {
             return Some(Need::Objects);
@@ -325,26 +314,24 @@ impl Walk<'_> {
     }
 
     fn may_matter(&self, sides: &PlanSides) -> bool {
-        let RevisionDiff { files: changed, context, revisions: [base, _], .. } = self.change;
-
+        let RevisionDiff { files: changed, context, revisions: [base, _], .. } = self.diff;
         let has_same_plan = matches!(sides, [Some(old), Some(new)] if old.plan.is_like(&new.plan));
         present(sides).any(|(side, planned)| {
-            let (revision, inputs) = (self.change.revision(side), &planned.inputs);
+            let (revision, inputs) = (self.diff.revision(side), &planned.inputs);
             // Plain manifests do not act on each other, so only the changed ones count.
             let is_plain = has_same_plan
                 && inputs.is_plain()
                 && !inputs.has_external_inputs
                 && !context.sees_drift;
-            let counts = |file: &RepoPath, blob: &Blob| {
-                (!is_plain || changed.contains(file)) && context.keywords.may_hold_storage(blob)
+            let counts = |file: &RepoPath| !is_plain || changed.contains(file);
+            let has_storage = |file: &RepoPath, blob: &Blob| {
+                counts(file) && context.keywords.may_hold_storage(blob)
             };
-            let may_lose_definition = |file: &RepoPath| {
-                (!is_plain || changed.contains(file)) && revision.may_define_kinds(file)
-            };
+            let may_lose_definition = |file| counts(file) && revision.may_define_kinds(file);
             // A new workload may take the place of one that had storage.
             let mut added =
                 inputs.manifests.iter().filter(|file| base.snapshot.get(file).is_none());
-            planned.may_hold_storage(revision, context.keywords, counts)
+            planned.may_hold_storage(revision, context.keywords, has_storage)
                 || added.any(|file| revision.has_pods(file))
                 || (side == Side::Base && inputs.files.iter().any(may_lose_definition))
         })
@@ -358,9 +345,9 @@ impl Walk<'_> {
             let mut known = [planned].into_iter().chain(before).map(|it| &it.state);
             let known = known
                 .find(|state| !matches!(state, RenderState::Skipped | RenderState::NotSampled));
-            known.cloned().unwrap_or_else(|| self.change.render(side, planned))
+            known.cloned().unwrap_or_else(|| self.diff.render(side, planned))
         };
-        let states = if self.change.reaches(sides) || !shortcuts::are_on() {
+        let states = if self.diff.reaches(sides) || !shortcuts::are_on() {
             rayon::join(|| render(Side::Base), || render(Side::Head)).into()
         } else {
             let state = render(Side::Head);

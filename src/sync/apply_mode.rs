@@ -30,6 +30,12 @@ impl SyncOption {
         Self { title: title.into(), key, node: node.clone() }
     }
 
+    /// The option at `field` of an owner, if that is `true`.
+    pub fn switched_on(owner: &Node, field: &'static str, title: &str) -> Option<Self> {
+        let node = owner.at(field)?;
+        owner.is_true_at(field).then(|| Self::new(title, OptionKey::Field(field), node))
+    }
+
     pub fn cause(&self) -> Cause {
         Cause::of(Subject::SyncOption(self.key.clone()), Some(&self.node), Some(&self.node))
     }

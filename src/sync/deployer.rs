@@ -2,6 +2,7 @@
 
 use super::apply_mode::ApplyMode;
 use super::argocd::{ARGO_MARKS, ApplicationSync, Automation, KINDS};
+use super::flux::reconcilers::suspend_steps;
 use super::flux::{
     ApplyMethod, FLUX_MARKS, KustomizationSync, ReleaseSync, ResourceSetSync, Suspension, kinds,
     resource_set,
@@ -59,6 +60,7 @@ impl Deployer {
             _ => self.tool(object),
         }
     }
+
     pub fn is_known(&self) -> bool {
         !matches!(self, Self::Unknown { .. } | Self::Helm)
     }
@@ -174,8 +176,12 @@ impl Deployer {
                 by_hand("Suspend its Kustomization until the sync below.")
             }
             (Self::Application(application), _) => application.pause_steps(owner),
-            (Self::Kustomization(kustomization), _) => kustomization.pause_steps(owner),
-            (Self::HelmRelease(release), _) => release.pause_steps(owner),
+            (Self::Kustomization(own), _) => {
+                suspend_steps("kustomization", &own.name, own.namespace.as_deref(), owner)
+            }
+            (Self::HelmRelease(own), _) => {
+                suspend_steps("helmrelease", &own.name, own.namespace.as_deref(), owner)
+            }
             (Self::ResourceSet(_), _) => resource_set::pause_steps(owner),
         }
     }

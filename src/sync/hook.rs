@@ -1,7 +1,8 @@
 //! Hooks of Helm and Argo CD. By default, a hook that exists is deleted before it is made again.
 
 use super::apply_mode::SyncOption;
-use super::argocd::{skip_option, values};
+use super::argocd::options::comma_separated;
+use super::argocd::skip_option;
 use super::deployer::Deployer;
 use super::tool::Tool;
 use crate::common::listed;
@@ -37,7 +38,8 @@ impl Hook {
         object.annotation(ARGO_HOOK).or(object.annotation(HELM_HOOK))?;
         let tool = deployer.tool(object)?;
         let is_argo = tool == Tool::ArgoCd;
-        let has = |key: &str, wanted: &[&str]| values(object, key).any(|it| wanted.contains(&it));
+        let values = |key: &str| object.annotation(key).into_iter().flat_map(comma_separated);
+        let has = |key: &str, wanted: &[&str]| values(key).any(|it| wanted.contains(&it));
         let key = match tool {
             Tool::Flux | Tool::FluxOperator => return None,
             Tool::ArgoCd if skip_option(object).is_some() => return None,

@@ -18,4 +18,4 @@ pub use self::deployer::{ANY_CHANGE_WORDS, Deployer, configures_other_objects};
 pub use self::guard::{DeletedBy, DeletionGuard, RESOURCE_POLICY};
 pub use self::hook::Hook;
 pub use self::replacement::Replacement;
-pub use self::tool::{Owner, Tool};
+pub use self::tool::{DeploymentKind, Owner, Tool, marks_installation};

@@ -70,19 +70,15 @@ impl Deployer {
         volumes: &[OwnedPvcs],
         config: &ClusterConfig,
     ) -> Precondition {
-        let tracked = |volume: &OwnedPvcs| match (self.application(), self.likely_tool(object)) {
-            (Some(application), _) => {
-                application.tracks_pvcs(object, volume, DeletedBy::Prune, config)
-            }
-            // An Application in another repository may deploy it, under any name.
-            (None, Some(Tool::ArgoCd | Tool::Helm) | None)
-                if !self.is_known()
-                    && volume.origin == Origin::Generated
-                    && inherited_label(object, volume, INSTANCE_LABEL).is_some() =>
-            {
+        // An Application in another repository may deploy it, under any name.
+        let may_be_argo_cd = !self.is_known() && self.likely_tool(object) != Some(Tool::Flux);
+        let tracked = |volume: &OwnedPvcs| {
+            let has_label = inherited_label(object, volume, INSTANCE_LABEL).is_some();
+            if may_be_argo_cd && has_label && volume.origin == Origin::Generated {
                 Tracked::IfByLabel
+            } else {
+                self.tracks_pvcs(object, volume, DeletedBy::Prune, config)
             }
-            (None, _) => Tracked::No,
         };
         let exposed = volumes.iter().filter(|volume| tracked(volume) != Tracked::No);
         let pvcs: Vec<PvcGroup> = exposed.filter_map(OwnedPvcs::pvcs).collect();

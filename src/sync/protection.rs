@@ -4,8 +4,10 @@
 use std::borrow::Cow;
 
 use super::apply_mode::ApplyMode;
-use super::argocd::{APPLICATION_SET, ApplicationSync, SYNC_OPTIONS};
-use super::argocd::{FINALIZER, PRESERVE};
+use super::argocd::options::deletion_option;
+use super::argocd::{
+    APPLICATION_SET, ApplicationSync, FINALIZER, PRESERVE, SYNC_OPTIONS, SyncOptions,
+};
 use super::deployer::Deployer;
 use super::flux::{FLUX_MARKS, OPERATOR_MARKS, reconcilers, resource_set};
 use super::guard::{self, DeletedBy, DeletionGuard, RESOURCE_POLICY};
@@ -156,42 +158,46 @@ impl Deployer {
         if let Some(hook) = Hook::of(self, live) {
             return Some(DeletionGuard::Exempt(format!("{} does not prune a hook", hook.tool)));
         }
-        match self {
-            Self::Application(application) => application.spares_from_prune(live),
-            Self::Kustomization(kustomization) => kustomization.spares_from_prune(live),
-            Self::ResourceSet(_) => resource_set::keep_option(live).map(DeletionGuard::Mark),
-            Self::HelmRelease(_) => guard::keep_option(live).map(DeletionGuard::Mark),
-            // Argo CD and Flux's Kustomizations prune in spite of Helm's annotation.
-            Self::Unknown { .. } | Self::Helm => ApplicationSync::default()
-                .prune_refusal(live)
-                .or_else(|| reconcilers::keep_option(live))
-                .or_else(|| {
-                    guard::keep_option(live)
-                        .filter(|_| matches!(self.tool(live), None | Some(Tool::Helm)))
-                })
-                .map(DeletionGuard::Mark),
-        }
+        let setting = match self {
+            Self::Application(own) => match own.automation {
+                Some(automation) if automation.prunes => None,
+                Some(_) => Some("its Application does not prune by itself"),
+                None => Some("its Application is synced by hand, which prunes only on request"),
+            },
+            Self::Kustomization(own) if !own.prunes => Some("its Kustomization does not prune"),
+            _ => None,
+        };
+        self.mark_against(live, DeletedBy::Prune).or(setting.map(DeletionGuard::Setting))
     }
 
     /// Why a live object outlasts the deletion of its deployer.
     pub fn spares_from_cascade(&self, live: &Object) -> Option<DeletionGuard> {
         if self.application().is_some() && live.is(Kind::DEFINITION) {
-            return Some(DeletionGuard::Exempt(
-                "Argo CD deletes no CRD with its Application".to_owned(),
-            ));
+            let clause = "Argo CD deletes no CRD with its Application";
+            return Some(DeletionGuard::Exempt(clause.to_owned()));
         }
         if Hook::of(self, live).is_some_and(|hook| hook.tool == Tool::Helm) {
             return Some(DeletionGuard::Exempt("Helm does not uninstall a hook".to_owned()));
         }
+        self.mark_against(live, DeletedBy::Cascade)
+    }
+
+    /// The annotation, label or sync option that keeps this deployer from deleting `live`.
+    fn mark_against(&self, live: &Object, by: DeletedBy) -> Option<DeletionGuard> {
+        let helms = match (by, self.tool(live)) {
+            // Argo CD and Flux's Kustomizations prune in spite of Helm's annotation.
+            (DeletedBy::Prune, Some(Tool::ArgoCd | Tool::Flux)) => None,
+            _ => guard::keep_option(live),
+        };
         let option = match self {
-            Self::Application(own) => own.delete_refusal(live).or_else(|| guard::keep_option(live)),
+            Self::Application(own) => own.refusal(live, by).or(helms),
             Self::Kustomization(_) => reconcilers::keep_option(live),
             Self::ResourceSet(_) => resource_set::keep_option(live),
-            Self::HelmRelease(_) => guard::keep_option(live),
-            Self::Unknown { .. } | Self::Helm => ApplicationSync::default()
-                .delete_refusal(live)
-                .or_else(|| reconcilers::keep_option(live))
-                .or_else(|| guard::keep_option(live)),
+            Self::HelmRelease(_) => helms,
+            Self::Unknown { .. } | Self::Helm => {
+                let argo_cds = ApplicationSync::default().refusal(live, by);
+                argo_cds.or_else(|| reconcilers::keep_option(live)).or(helms)
+            }
         };
         option.map(DeletionGuard::Mark)
     }
@@ -204,10 +210,8 @@ fn mark(tool: Tool, live: &Object, by: DeletedBy) -> [String; 2] {
         Tool::Flux => [format!("{FLUX_MARKS}/prune"), "disabled".to_owned()],
         Tool::FluxOperator => [format!("{OPERATOR_MARKS}/prune"), "disabled".to_owned()],
         Tool::ArgoCd => {
-            let action = if by == DeletedBy::Prune { "Prune=" } else { "Delete=" };
-            let written = live.annotation(SYNC_OPTIONS).and_then(|it| it.text());
-            let options = written.into_iter().flat_map(|it| it.split(',')).map(str::trim);
-            let others = options.filter(|it| !it.is_empty() && !it.starts_with(action));
+            let (action, options) = (deletion_option(by, ""), SyncOptions::of_object(&live.root));
+            let others = options.texts().filter(|it| !it.is_empty() && !it.starts_with(&action));
             let others: String = others.flat_map(|option| [option, ","]).collect();
             [SYNC_OPTIONS.to_owned(), format!("{others}{action}false")]
         }

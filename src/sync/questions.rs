@@ -1,33 +1,20 @@
 //! The habits that only one tool has, as methods that later stages can call on any deployer.
 
 use super::apply_mode::SyncOption;
-use super::argocd::application::{APPLY_OUT_OF_SYNC_ONLY, FAIL_ON_SHARED};
-use super::argocd::tracking::Tracked;
+use super::argocd::Tracked;
+use super::argocd::options::{APPLY_OUT_OF_SYNC_ONLY, FAIL_ON_SHARED};
 use super::deployer::Deployer;
 use super::flux::reconcilers::{ApplyMethod, ChartVersion, Suspension};
-use super::guard::{DeletedBy, DeletionGuard};
+use super::guard::DeletionGuard;
 use super::tool::Tool;
-use crate::common::Problem;
 use crate::common::yaml::Node;
 use crate::model::k8s::{ClusterConfig, Object};
-use crate::model::outcome::{Cause, ReleasePart};
-use crate::model::storage::OwnedPvcs;
+use crate::model::outcome::{Cause, ReleasePart, Subject};
 
 impl Deployer {
     /// The name by which the Argo CD plugin knows it.
     pub fn application_name(&self) -> Option<&str> {
         Some(&self.application()?.name)
-    }
-
-    /// Whether it takes a volume's PVCs for its own, although no manifest declares them.
-    pub fn tracks_pvcs(
-        &self,
-        owner: &Object,
-        volume: &OwnedPvcs,
-        by: DeletedBy,
-        config: &ClusterConfig,
-    ) -> Tracked {
-        self.application().map_or(Tracked::No, |it| it.tracks_pvcs(owner, volume, by, config))
     }
 
     /// Whether it takes anything that has its label for its own.
@@ -40,17 +27,6 @@ impl Deployer {
         }
     }
 
-    /// The manifest that it sends for `wanted`, with the live values of the fields that it ignores.
-    pub fn sent(
-        &self,
-        live: &Object,
-        wanted: &Object,
-        config: &ClusterConfig,
-    ) -> Result<Node, Problem> {
-        self.application()
-            .map_or_else(|| Ok(wanted.root.clone()), |it| it.sent(live, wanted, config))
-    }
-
     /// Whether a person can have it prune and cascade, whatever its settings.
     pub fn deletes_on_request(&self) -> bool {
         self.application().is_some()
@@ -58,16 +34,18 @@ impl Deployer {
 
     /// Why it prunes nothing once it has no object left.
     pub fn spares_all_from_prune(&self) -> Option<DeletionGuard> {
-        self.application()?.spares_all_from_prune()
+        let why = "Argo CD does not prune everything by itself without `allowEmpty`";
+        let allows_empty = self.application()?.automation.is_some_and(|it| it.allows_empty);
+        (!allows_empty).then_some(DeletionGuard::Setting(why))
     }
 
     pub fn skips_unchanged(&self) -> bool {
-        self.application().is_some_and(|it| it.option(APPLY_OUT_OF_SYNC_ONLY).is_some())
+        self.application().is_some_and(|it| it.options.has(APPLY_OUT_OF_SYNC_ONLY))
     }
 
     /// Whether it refuses to take over an object that another owner has applied.
     pub fn refuses_shared_objects(&self) -> bool {
-        self.application().is_some_and(|it| it.option(FAIL_ON_SHARED).is_some())
+        self.application().is_some_and(|it| it.options.has(FAIL_ON_SHARED))
     }
 
     /// False if it applies a hook as an ordinary object.
@@ -126,7 +104,9 @@ impl Deployer {
 
     /// The edit that makes it uninstall its release on the way to `next`.
     pub fn reinstall_for(&self, next: &Self) -> Option<Cause> {
-        self.helm_release()?.new_identity(next.helm_release()?)
+        let mut parts = self.release_identity().iter().zip(next.release_identity());
+        let ((part, old), (_, new)) = parts.find(|(old, new)| old != new)?;
+        Some(Cause::of(Subject::Release(*part), Some(old), Some(new)))
     }
 
     /// Whether a value that `live` gave the release stays, unless this one sets it too.

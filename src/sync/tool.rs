@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::model::k8s::Object;
+use crate::model::k8s::{Kind, Object};
 
 /// The program that writes an object, and whose marks count.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,6 +19,65 @@ pub struct Owner {
     pub object: Object,
     /// Whether a deployer applies it by itself, and so undoes what is changed in it by hand.
     pub is_reapplied: bool,
+}
+
+/// The kind of object that a deployment comes from, if any.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum DeploymentKind {
+    #[default]
+    Standalone,
+    Application,
+    /// The Applications of a set that could not be generated.
+    ApplicationSet,
+    Kustomization,
+    HelmRelease,
+    ResourceSet,
+}
+
+impl DeploymentKind {
+    /// Argo CD or Flux, whichever reads such an object.
+    pub fn tool(self) -> Option<Tool> {
+        match self {
+            Self::Standalone => None,
+            Self::Application | Self::ApplicationSet => Some(Tool::ArgoCd),
+            Self::Kustomization | Self::HelmRelease | Self::ResourceSet => Some(Tool::Flux),
+        }
+    }
+
+    /// What reports call the deployment of such an owner. Fingerprints hold it.
+    pub fn title(self, namespace: Option<&str>, name: String) -> String {
+        match self {
+            Self::HelmRelease => format!("{}/{name}", namespace.unwrap_or("default")),
+            Self::ApplicationSet => format!("ApplicationSet {name}"),
+            Self::ResourceSet => format!("ResourceSet {name}"),
+            Self::Standalone | Self::Application | Self::Kustomization => name,
+        }
+    }
+
+    /// Whether it installs one chart. Its title then has its namespace, and it picks no folders.
+    pub fn is_release(self) -> bool {
+        self == Self::HelmRelease
+    }
+
+    /// Whether one that deploys its own manifest is how its tool gets into a cluster.
+    pub fn bootstraps_tool(self) -> bool {
+        self == Self::Kustomization
+    }
+
+    /// Whether its own templates make its objects, so that no file shows a deployer among them.
+    pub fn has_templates(self) -> bool {
+        self == Self::ResourceSet
+    }
+
+    /// Whether its sources decide which deployments there are.
+    pub fn is_generator(self) -> bool {
+        self == Self::ApplicationSet
+    }
+}
+
+/// Whether each installation of a tool has one such object, so that two mean two installations.
+pub fn marks_installation(object: &Object) -> bool {
+    object.is(Kind::CONFIG_MAP) && object.name == "argocd-cm"
 }
 
 impl fmt::Display for Tool {

@@ -18,18 +18,18 @@ use crate::render::FailureKind;
 const MOST_TRIALS: usize = 32;
 
 pub struct Commands<'a> {
-    change: &'a RevisionDiff<'a>,
+    diff: &'a RevisionDiff<'a>,
     reached: &'a AffectedDeployments,
     declared: Vec<&'a DeclaredDeployment>,
     trials: Cell<usize>,
 }
 
 impl<'a> Commands<'a> {
-    pub fn of(change: &'a RevisionDiff<'a>, reached: &'a AffectedDeployments) -> Self {
-        let all = change.context.settings.deployments.iter();
+    pub fn of(diff: &'a RevisionDiff<'a>, reached: &'a AffectedDeployments) -> Self {
+        let all = diff.context.settings.deployments.iter();
         let declared =
             all.filter(|it| it.command.is_some() && reached.coverage.is_whole_repository);
-        Self { change, reached, declared: declared.collect(), trials: Cell::new(0) }
+        Self { diff, reached, declared: declared.collect(), trials: Cell::new(0) }
     }
 
     pub fn makes(&self, deployment: &Deployment) -> bool {
@@ -38,7 +38,7 @@ impl<'a> Commands<'a> {
 
     /// Lists those that are not run, since any of `changed` may feed them.
     pub fn note_not_run(&self, changed: &[&RepoPath], unchecked: &UncheckedLog) {
-        if self.change.context.toolchain.may_run_commands || changed.is_empty() {
+        if self.diff.context.toolchain.may_run_commands || changed.is_empty() {
             return;
         }
         for declared in &self.declared {
@@ -56,15 +56,15 @@ impl<'a> Commands<'a> {
     /// Why the command that is most likely to read `file` gave no objects, if that is so.
     pub fn why_unread(&self, file: &RepoPath) -> Option<Unchecked> {
         self.nearest_first(file).into_iter().find_map(|declared| {
-            match self.change.context.toolchain.may_run_commands {
-                true => self.reached.coverage.failure_of(&id(declared)).cloned(),
+            match self.diff.context.toolchain.may_run_commands {
+                true => self.reached.coverage.failures.get(&id(declared)).cloned(),
                 false => Some(not_run(declared)),
             }
         })
     }
 
     pub fn have_run(&self) -> bool {
-        self.change.context.toolchain.may_run_commands && !self.declared.is_empty()
+        self.diff.context.toolchain.may_run_commands && !self.declared.is_empty()
     }
 
     /// Whether some command fails, or prints other storage, once `file` is taken away. The
@@ -89,11 +89,11 @@ impl<'a> Commands<'a> {
         if self.trials.replace(self.trials.get() + 1) >= MOST_TRIALS {
             return None;
         }
-        let revision = self.change.revision(side);
+        let revision = self.diff.revision(side);
         let plan = standalone::declared_plan(revision, declared, side)?;
         let revision = revision.with_files(revision.snapshot.without(|it| it == file));
         let planned = PlannedDeployment::new(&revision, plan);
-        match planned.render(self.change.context, &revision, self.change.files) {
+        match planned.render(self.diff.context, &revision, self.diff.files) {
             RenderState::Rendered(output) => Some(differ(&whole.objects, &output.objects)),
             RenderState::Failed(failure) => Some(failure.kind == FailureKind::Broken),
             RenderState::Skipped | RenderState::NotSampled => None,
@@ -127,7 +127,7 @@ fn not_run(declared: &DeclaredDeployment) -> Unchecked {
     }
 }
 
-/// Other fields may be random.
+/// Whether the kinds or the storage differ. Other fields may be random, so they are ignored.
 fn differ(old: &[Object], new: &[Object]) -> bool {
     let is_same = |(old, new): (&Object, &Object)| {
         old.kind() == new.kind()

@@ -28,10 +28,8 @@ impl Document {
     /// `None` unless the whole text is YAML.
     pub fn all_in(text: &Arc<TextFile>) -> Option<Vec<Self>> {
         let is_sound = |root: &Node| root.scalar().is_none();
-        yaml::documents(text)
-            .into_iter()
-            .map(|root| root.ok().filter(is_sound).map(Self::of))
-            .collect()
+        let roots = yaml::documents(text).into_iter();
+        roots.map(|root| root.ok().filter(is_sound).map(Self::of)).collect()
     }
 
     pub fn has_storage(&self) -> bool {
@@ -108,7 +106,7 @@ impl FileDocuments {
         self.old.len() == self.new.len() && self.old.iter().zip(&self.new).all(is_equal)
     }
 
-    /// The documents of base that have any. One that is gone may have moved to one of `others`.
+    /// The documents of base with their edits. One that is gone may have moved to one of `others`.
     pub fn edits<'a>(&'a self, others: &'a [Self]) -> Vec<(&'a Document, Vec<Edit>)> {
         let mut unnamed = self.new.iter().filter(|document| document.object.is_none());
         let mut found = Vec::new();
@@ -149,14 +147,13 @@ impl FileDocuments {
     /// The document here that `old` may have become, once it left the file `from`.
     fn arrival(&self, old: &Document, from: &RepoPath) -> Option<&Document> {
         if old.object.is_some() {
-            return self
-                .namesake(old)
-                .filter(|_| self.old.iter().all(|own| own.name() != old.name()));
+            let was_here = self.old.iter().any(|own| own.name() == old.name());
+            return if was_here { None } else { self.namesake(old) };
         }
         let has_same_name = self.file.path.file_name() == from.file_name();
         let is_it = |new: &&Document| {
             has_same_name || (old.storage.has_own() && old.edits(Some(new)).is_empty())
         };
-        self.new.iter().filter(|_| self.old.is_empty()).find(is_it)
+        if self.old.is_empty() { self.new.iter().find(is_it) } else { None }
     }
 }

@@ -22,7 +22,7 @@ pub fn is_one(path: &RepoPath, text: &[u8]) -> bool {
 }
 
 /// A release that is gone from this file may have moved to one of `all`.
-pub fn edits(change: &RevisionDiff<'_>, file: &FileDocuments, all: &[FileDocuments]) -> Vec<Edit> {
+pub fn edits(diff: &RevisionDiff<'_>, file: &FileDocuments, all: &[FileDocuments]) -> Vec<Edit> {
     let [old, new] = file.roots();
     let before = settings(&old, file.file.old.as_ref());
     let mut edits = edits_between(before.iter(), settings(&new, file.file.new.as_ref()).iter());
@@ -51,13 +51,8 @@ pub fn edits(change: &RevisionDiff<'_>, file: &FileDocuments, all: &[FileDocumen
         let Some(next) = releases(&new).find(|it| it.item_name() == release.item_name()) else {
             continue;
         };
-        let values = references::edits(
-            change,
-            &file.file.path.parent(),
-            [release, next],
-            &["values"],
-            |_| true,
-        );
+        let folder = file.file.path.parent();
+        let values = references::edits(diff, &folder, [release, next], &["values"], |_| true);
         edits.extend(values.into_iter().map(|edit| edit.beneath(&path_of(release))));
     }
     edits

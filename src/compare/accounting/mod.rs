@@ -9,14 +9,15 @@ mod objects;
 mod output;
 mod pointers;
 mod references;
-mod templates;
 mod unjudged;
-mod unread;
 
 pub use self::unjudged::{EditedPlace, Unjudged};
 use super::Comparison;
 use super::index::{Deployed, Pair};
-use crate::common::{Unchecked, UncheckedKind, UncheckedLog};
+use super::search::RepositorySearch;
+use crate::common::yaml::{Edit, Written};
+use crate::common::{Span, Unchecked, UncheckedKind, UncheckedLog};
+use crate::discover::{ChangedFile, Relation};
 
 /// The edits that look like storage, and that no controller gets to see. They and every other
 /// change that is not accounted for are added to `unchecked`.
@@ -26,14 +27,36 @@ pub fn unjudged_edits(
     unchecked: &UncheckedLog,
 ) -> Vec<Unjudged> {
     let mut all = objects::unread_by_deployers(pairs, &comparison.reached);
-    if let Some(change) = comparison.change() {
-        all.extend(files::account(change, &comparison.reached, unchecked));
-        all.extend(templates::unrendered(change, &comparison.reached, unchecked));
-        all.extend(objects::deleted_deployers(change, &comparison.reached));
-        all.extend(pointers::submodules(change, &comparison.reached, unchecked));
+    if let Some(RepositorySearch { diff, .. }) = &comparison.rest {
+        all.extend(files::account(diff, &comparison.reached, unchecked));
+        for why in &comparison.reached.unsearched {
+            // It is about a template that no values rendered, or else about a chart's folder.
+            let file = diff.file(&why.path, Relation::Own);
+            match first_edit(&file) {
+                Some(edit) => {
+                    all.push(Unjudged::in_file(&file, None, vec![edit.into()], why.clone()))
+                }
+                None => unchecked.add(why.clone()),
+            }
+        }
+        all.extend(objects::deleted_deployers(diff, &comparison.reached));
+        all.extend(pointers::submodules(diff, &comparison.reached, unchecked));
     }
     all.iter().for_each(|edit| {
         unchecked.add(Unchecked { kind: UncheckedKind::Warned, ..edit.why.clone() })
     });
     all
+}
+
+/// The first line in which the two texts differ.
+fn first_edit(file: &ChangedFile) -> Option<Edit> {
+    let texts = [&file.old, &file.new];
+    let [old, new] = texts.map(|it| it.iter().flat_map(|it| it.text.split_inclusive('\n')));
+    let start = old.zip(new).take_while(|(old, new)| old == new).map(|it| it.0.len()).sum();
+    let [old, new] = texts.map(|file| {
+        let (file, start): (_, usize) = (file.as_ref()?, start);
+        let line = file.text.get(start..)?.lines().next()?;
+        Some(Written::name(line.trim(), &Span::new(file, start..start + line.len())))
+    });
+    (old.is_some() || new.is_some()).then(|| Edit { subject: "template".into(), old, new })
 }

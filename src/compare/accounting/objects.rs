@@ -8,8 +8,7 @@ use super::output::RenderedEdits;
 use super::unjudged::{EditedPlace, Unjudged};
 use crate::common::{Problem, RepoPath, Side, Sides, Unchecked};
 use crate::compare::assemble::AffectedDeployments;
-use crate::compare::index::{Deployed, Deployment, Pair};
-use crate::compare::lifecycle::Lifecycle;
+use crate::compare::index::{Deployed, Deployment, Lifecycle, Pair};
 use crate::discover::{RevisionDiff, written_sources};
 use crate::model::heuristics::StorageFields;
 use crate::model::k8s::{Kind, Object};
@@ -86,22 +85,18 @@ fn unhashed(name: &str) -> &str {
     name.rsplit_once('-').filter(|(_, suffix)| is_hash(suffix)).map_or(name, |(stem, _)| stem)
 }
 
-pub fn deleted_deployers(
-    change: &RevisionDiff<'_>,
-    reached: &AffectedDeployments,
-) -> Vec<Unjudged> {
-    let base = change.revision(Side::Base);
+pub fn deleted_deployers(diff: &RevisionDiff<'_>, reached: &AffectedDeployments) -> Vec<Unjudged> {
+    let base = diff.revision(Side::Base);
     let may_be_deployed = |folder: &RepoPath| {
         !folder.is_root()
-            && !reached.coverage.is_deployed(folder)
-            && base.snapshot.beneath(folder).any(|(file, _)| change.shows_storage(Side::Base, file))
+            && !reached.coverage.deployed.contains(folder)
+            && base.snapshot.beneath(folder).any(|(file, _)| diff.shows_storage(Side::Base, file))
     };
     let unjudged = |deployment: &Deployment| {
-        let (Lifecycle::Deleted { .. }, Some(owner)) = (&deployment.lifecycle, &deployment.owner)
-        else {
-            return None;
-        };
-        if !deployment.objects.is_empty() {
+        let owner = deployment.owner.as_ref()?;
+        if !matches!(deployment.lifecycle, Lifecycle::Deleted { .. })
+            || !deployment.objects.is_empty()
+        {
             return None;
         }
         let (object, file) = (&owner.object, owner.object.span().path());

@@ -61,5 +61,5 @@ fn literal(written: &Written, is_class: bool) -> Option<String> {
     let WrittenValue::Value(value) = &written.value else { return None };
     let node = Node { value: value.clone(), span: written.span.clone() };
     let is_literal = is_class || matches!(schema::quantity(&node), Ok(Some(_)));
-    node.text().filter(|_| is_literal && !node.is_placeholder()).map(str::to_owned)
+    if is_literal && !node.is_placeholder() { node.text().map(str::to_owned) } else { None }
 }

@@ -11,31 +11,27 @@ use crate::model::outcome::{Cause, Subject};
 
 pub const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/";
 
-/// Their files are in neither revision, so any of them may be storage.
+/// A submodule's files are in neither revision, so any of them may hold storage.
 pub fn submodules(
-    change: &RevisionDiff<'_>,
+    diff: &RevisionDiff<'_>,
     reached: &AffectedDeployments,
     unchecked: &UncheckedLog,
 ) -> Vec<Unjudged> {
     let mut found = Vec::new();
-    for (path, commits) in change.submodules {
+    for (path, commits) in diff.submodules {
         let problem = Problem::new("the submodule points to another commit, and is not read")
             .help("Run vctlint inside the submodule, with `--base` set to the old commit.");
         let why = Unchecked::unknowable(path, problem);
         match commits {
-            _ if change.context.settings.is_excluded(path) => {}
+            _ if diff.context.settings.is_excluded(path) => {}
             [Some(_), _] if reached.coverage.submodules.contains(path) => {
-                let file = change.file(&RepoPath::new(".gitmodules"), Relation::Own);
+                let file = diff.file(&RepoPath::new(".gitmodules"), Relation::Own);
                 let [old, new] = commits
                     .each_ref()
                     .map(|commit| Some(Written::name(&commit.as_ref()?.0, &line_of(&file, path))));
                 let cause = Cause { subject: Subject::Field("commit".into()), old, new };
-                found.push(Unjudged::in_file(
-                    &ChangedFile { path: path.clone(), ..file },
-                    None,
-                    vec![cause],
-                    why,
-                ));
+                let file = ChangedFile { path: path.clone(), ..file };
+                found.push(Unjudged::in_file(&file, None, vec![cause], why));
             }
             _ => unchecked.add(why),
         }
@@ -66,11 +62,8 @@ pub fn lfs_pointer(documents: &FileDocuments) -> Option<Unjudged> {
     }
     let [old, new] = [&file.old, &file.new].map(|text| {
         let text = text.as_ref()?;
-        let id = text
-            .text
-            .lines()
-            .find_map(|line| line.strip_prefix("oid "))
-            .filter(|_| is_pointer(text));
+        let mut lines = text.text.lines();
+        let id = if is_pointer(text) { lines.find_map(|it| it.strip_prefix("oid ")) } else { None };
         Some(Written::name(id.unwrap_or("text"), &Span::new(text, 0..0)))
     });
     let problem = Problem::new("git holds only a Git LFS pointer to this file").help(

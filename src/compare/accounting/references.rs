@@ -9,7 +9,7 @@ use crate::input::revision::has_manifest_name;
 /// The entries of the lists `keys` that only one side has, and whose file has a document that
 /// `counts`. `roots` are the two sides of what holds those lists, in `folder`.
 pub fn edits(
-    change: &RevisionDiff<'_>,
+    diff: &RevisionDiff<'_>,
     folder: &RepoPath,
     roots: Sides<&Node>,
     keys: &[&str],
@@ -23,7 +23,7 @@ pub fn edits(
         });
         let documents = |side: Side, entry: &Node| {
             let path = folder.join(entry.text()?).filter(has_manifest_name)?;
-            Document::all_in(&change.revision(side).text(&path)?)
+            Document::all_in(&diff.revision(side).text(&path)?)
         };
         let [removed, added] =
             [(Side::Base, &old, &new), (Side::Head, &new, &old)].map(|(side, own, other)| {

@@ -44,9 +44,8 @@ pub struct Scope {
 
 impl<'a> Evaluator<'a> {
     pub fn new(named: &'a HashMap<String, Arc<ListNode>>, defaults: &'a Value) -> Self {
-        let terms = Terms::new();
         Self {
-            terms,
+            terms: Terms::new(),
             defaults,
             is_cut: false,
             required: vec![],
@@ -70,10 +69,9 @@ impl<'a> Evaluator<'a> {
     /// `None` for a template that is not at hand, or that calls itself.
     pub fn include(&mut self, name: &str, dot: TermId, scope: Scope) -> Option<TermId> {
         let template = self.named.get(name)?;
-        if !self.calls.iter().all(|it| it.0 != name) {
+        if self.calls.iter().any(|it| it.0 == name) {
             return None;
         }
-
         let when = self.reached_when(scope);
         self.calls.push((name.to_owned(), when));
         let output = self.run(template, dot);

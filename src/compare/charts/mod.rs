@@ -14,5 +14,3 @@ pub mod published;
 mod slice;
 mod solve;
 mod term;
-
-pub use self::published::Unsearched;

@@ -50,10 +50,8 @@ impl Pass {
     fn of(values: &ValueSet) -> Self {
         let of_key = |key: &Key| {
             let name = key.name().to_lowercase();
-            if ["nameoverride", "namespaceoverride", "namespace"]
-                .iter()
-                .any(|it| name.ends_with(it))
-            {
+            let endings = ["nameoverride", "namespaceoverride", "namespace"];
+            if endings.iter().any(|it| name.ends_with(it)) {
                 Self::NameOverrides
             } else if key.fields().next() == Some("global") {
                 Self::GlobalKeys

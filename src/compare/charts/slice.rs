@@ -60,7 +60,9 @@ impl Slice {
             };
             own.retain(|file| has_storage(file) || helps(file));
         }
-        helpers.iter().filter(|_| !own.is_empty()).for_each(|file| drop(parse(file)));
+        if !own.is_empty() {
+            helpers.iter().for_each(|file| drop(parse(file)));
+        }
         let bodies: Vec<_> = own.iter().filter_map(|it| Some((it, parse(it)?))).collect();
 
         let metadata = document(CHART_FILE).unwrap_or_default();
@@ -81,26 +83,14 @@ impl Slice {
             let Term::Key(key) = terms.get(*term) else { return None };
             let default = key.in_values(&defaults).unwrap_or(&Value::Null);
             let setting = probe(key, default)?;
-            if is_true(default) {
-                return None;
-            }
-
             // Every user has set it, so it narrows nothing.
-            Some((key.clone(), Setting { is_switch: true, ..setting }))
+            (!is_true(default)).then(|| (key.clone(), Setting { is_switch: true, ..setting }))
         };
         let required = ValueSet(required.iter().filter_map(made_up).collect());
         let names_claim = |file: &RepoPath| revision.passes(file, heuristics::declares_claim);
         let unplaced = own.into_iter().filter(|it| names_claim(it) && !documents.contains_key(it));
-        Self {
-            keys: terms.keys(),
-            unplaced: unplaced.collect(),
-            terms,
-            defaults,
-            documents,
-            unread,
-            required,
-            failures,
-        }
+        let (keys, unplaced) = (terms.keys(), unplaced.collect());
+        Self { terms, defaults, keys, documents, unread, unplaced, required, failures }
     }
 
     /// Whether a user of this version can have set it.

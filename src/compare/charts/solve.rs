@@ -226,7 +226,7 @@ impl<'a> Solver<'a> {
             found.push(met.and_then(|it| self.meet(branch.when, Goal::Truth(true), it, depth)));
             passed = self.meet(branch.when, Goal::Truth(false), so_far, depth);
         }
-        found.push(passed.filter(|_| goal.is_met_by(&Value::Null)));
+        found.push(if goal.is_met_by(&Value::Null) { passed } else { None });
         cheapest(&given, found.into_iter())
     }
 

@@ -256,8 +256,10 @@ impl<'a> Digests<'a> {
                 }
             }
         };
-        for (term, role) in inner.into_iter().filter(|_| depth < MAX_DEPTH) {
-            self.of(term, role, depth + 1).hash(&mut hasher);
+        if depth < MAX_DEPTH {
+            for (term, role) in inner {
+                self.of(term, role, depth + 1).hash(&mut hasher);
+            }
         }
         let digest = hasher.finish();
         self.known.insert((id, role), digest);

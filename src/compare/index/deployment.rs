@@ -2,16 +2,17 @@
 
 use std::collections::HashMap;
 use std::ops::Deref;
-use std::sync::Arc;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
+
+use itertools::Itertools;
 
 use crate::common::{PathScope, RepoPath, Span};
-use crate::compare::lifecycle::Lifecycle;
 use crate::discover::{ChangedFile, ClusterName, DeploymentId, Scenario};
 use crate::input::git::Pin;
 use crate::input::revision::Unread;
 use crate::model::k8s::{Kind, Object, Objects};
 use crate::model::outcome::{Assumption, Cause};
+use crate::model::remedy::Step;
 use crate::sync::{Deployer, Owner};
 
 /// Objects that one sync applies: a folder, an overlay, a release, or what a deployer names.
@@ -46,6 +47,18 @@ pub struct Deployment {
     pub has_known_templates: bool,
     /// Whether it is a chart with values that are only for its tests, or descends from one.
     pub is_test: bool,
+}
+
+/// What becomes of a whole deployment: it syncs, is deleted with its owner, or is left behind.
+#[derive(Clone, Default)]
+pub enum Lifecycle {
+    /// It is synced to head, or has no owner and is taken to be pruned.
+    #[default]
+    Synced,
+    /// Its owner deletes all its objects, even those that another owner then creates again.
+    Deleted { reason: String, cause: Box<Cause>, protection: Option<Step> },
+    /// Its objects keep running, for this reason.
+    Abandoned(String),
 }
 
 /// The edit that renames or moves a deployment, such as a new `path` in its Application.
@@ -149,29 +162,18 @@ pub struct Deployments {
 
 impl Deployments {
     pub fn with_id(&self, id: &DeploymentId) -> &[Arc<Deployment>] {
-        let index = || {
-            let mut by_id: HashMap<_, Vec<_>> = HashMap::new();
-            for deployment in &self.all {
-                by_id.entry(deployment.id.clone()).or_default().push(Arc::clone(deployment));
-            }
-            by_id
-        };
+        let index = || self.all.iter().cloned().into_group_map_by(|it| it.id.clone());
         self.by_id.get_or_init(index).get(id).map_or(&[], Vec::as_slice)
     }
 
     /// At least those that have an object of this kind.
     pub fn with_kind(&self, kind: &Kind) -> &[Arc<Deployment>] {
         let index = || {
-            let mut by_kind: HashMap<_, Vec<_>> = HashMap::new();
-            for deployment in &self.all {
-                for object in &deployment.objects {
-                    let holders = by_kind.entry(object.kind().to_owned()).or_default();
-                    if !holders.last().is_some_and(|last| Arc::ptr_eq(last, deployment)) {
-                        holders.push(Arc::clone(deployment));
-                    }
-                }
-            }
-            by_kind
+            let held = self.all.iter().flat_map(|deployment| {
+                let kinds = deployment.objects.iter().map(Object::kind).unique();
+                kinds.map(|kind| (kind.to_owned(), Arc::clone(deployment)))
+            });
+            held.into_group_map()
         };
         self.by_kind.get_or_init(index).get(&*kind.name).map_or(&[], Vec::as_slice)
     }

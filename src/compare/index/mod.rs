@@ -2,12 +2,14 @@
 
 mod cluster;
 mod deployment;
+mod nearest;
 mod pair;
 mod search;
 mod snapshots;
 
-pub use self::cluster::{Answer, Answers, ClusterIndex, FoundClass, Neighbour, Unrendered};
-pub use self::deployment::{Deployed, Deployment, Deployments, Move, Proximity};
+pub use self::cluster::{Answer, Answers, ClusterIndex, Neighbour, Unrendered};
+pub use self::deployment::{Deployed, Deployment, Deployments, Lifecycle, Move, Proximity};
+pub use self::nearest::FoundClass;
 pub use self::pair::Pair;
 pub use self::search::{DeploymentSearch, HolderState, PossibleHolder, SearchKey};
 pub use self::snapshots::{SnapshotChoice, check_names};

@@ -56,6 +56,12 @@ pub struct PossibleHolder {
     pub is_template_only: bool,
 }
 
+impl PossibleHolder {
+    pub fn new(deployment: impl Into<Arc<Deployment>>, state: HolderState) -> Self {
+        Self { deployment: deployment.into(), state, written: vec![], is_template_only: false }
+    }
+}
+
 /// Whether the objects of a possible holder are known yet.
 #[derive(Clone, PartialEq)]
 pub enum HolderState {

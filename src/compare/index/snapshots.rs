@@ -32,30 +32,25 @@ impl<'a> SnapshotChoice<'a> {
         unchecked: &UncheckedLog,
     ) -> Self {
         let mut in_doubt = HashSet::new();
-        let is_storage = |it: &&Pair<Deployed<'_>>| {
-            [Kind::PVC, Kind::STATEFUL_SET].iter().any(|kind| it.latest().object.is(kind))
-        };
         note_unused(snapshots, pairs, unchecked);
-        for pair in pairs.iter().filter(|_| matches!(snapshots, LiveClusters::Only(_))) {
+        let doubted = if matches!(snapshots, LiveClusters::Only(_)) { pairs } else { &[] };
+        for pair in doubted {
             let seen_from @ Deployed { deployment, object } = *pair.latest();
             let side = if pair.head().is_some() { Side::Head } else { Side::Base };
             let reason = if in_doubt.contains(&deployment.id) {
                 continue;
             } else if clusters.len() > 1 {
-                format!(
-                    "the repository has the clusters {}",
-                    listed(clusters.iter().map(ClusterName::text))
-                )
-            } else if is_storage(&pair)
+                let names = listed(clusters.iter().map(ClusterName::text));
+                format!("the repository has the clusters {names}")
+            } else if (object.is(Kind::PVC) || object.is(Kind::STATEFUL_SET))
                 && let Some(other) = (ClusterIndex { search, side, seen_from }).other_environment()
             {
                 format!("{other} deploys {object} too, so one of them is for another cluster")
             } else {
                 continue;
             };
-            let problem = Problem::new(format!("the snapshot was not used for it: {reason}"));
-            let item = Unchecked::unknowable(&deployment.path, problem.help(NAME_IT));
-            unchecked.add(Unchecked { deployments: vec![deployment.name.clone()], ..item });
+            let reason = format!("the snapshot was not used for it: {reason}");
+            unchecked.add(unknowable(deployment, &reason, NAME_IT));
             in_doubt.insert(deployment.id.clone());
         }
         Self { snapshots, in_doubt }
@@ -87,44 +82,37 @@ fn note_unused(snapshots: &LiveClusters, pairs: &[Pair<Deployed<'_>>], unchecked
     let deployments = || pairs.iter().map(|it| it.latest().deployment);
     for (name, snapshot) in snapshots.all() {
         let is_of = |it: &&Deployment| name.is_none_or(|name| is_named(name, it));
-        let is_in_folder = |it: &&Deployment| {
-            name.and_then(|name| RepoPath::default().join(name))
-                .is_some_and(|own| it.path.is_within(&own))
-        };
-        let (deployment, problem) =
-            match (deployments().find(is_of), deployments().find(is_in_folder)) {
-                (Some(own), _)
-                    if ![Kind::PVC, Kind::VOLUME, Kind::STATEFUL_SET]
-                        .iter()
-                        .any(|it| snapshot.has_any(it)) =>
-                {
-                    let problem = Problem::new("the snapshot has no PVC, volume or StatefulSet");
-                    (own, problem.help("Take it again, with every kind that docs/live.md names."))
-                }
-                (None, Some(own @ Deployment { cluster: Some(cluster), .. })) => {
-                    let problem = Problem::new(
-                        "the snapshot was not used for it: it is named after a folder",
-                    );
-                    (
-                        own,
-                        problem
-                            .help(format!("Name the cluster: `--live {}=FILE`.", cluster.text())),
-                    )
-                }
-                _ => continue,
-            };
-        let item = Unchecked::unknowable(&deployment.path, problem);
-        unchecked.add(Unchecked { deployments: vec![deployment.name.clone()], ..item });
+        let is_in_folder = |it: &&Deployment| name.is_some_and(|name| is_in_folder(name, it));
+        let kinds = [Kind::PVC, Kind::VOLUME, Kind::STATEFUL_SET];
+        match (deployments().find(is_of), deployments().find(is_in_folder)) {
+            (Some(own), _) if !kinds.iter().any(|it| snapshot.has_any(it)) => {
+                let reason = "the snapshot has no PVC, volume or StatefulSet";
+                let help = "Take it again, with every kind that docs/live.md names.";
+                unchecked.add(unknowable(own, reason, help));
+            }
+            (None, Some(own @ Deployment { cluster: Some(cluster), .. })) => {
+                let reason = "the snapshot was not used for it: it is named after a folder";
+                let help = format!("Name the cluster: `--live {}=FILE`.", cluster.text());
+                unchecked.add(unknowable(own, reason, &help));
+            }
+            _ => {}
+        }
     }
+}
+
+fn unknowable(deployment: &Deployment, reason: &str, help: &str) -> Unchecked {
+    let item = Unchecked::unknowable(&deployment.path, Problem::new(reason).help(help));
+    Unchecked { deployments: vec![deployment.name.clone()], ..item }
+}
+
+fn is_in_folder(name: &str, deployment: &Deployment) -> bool {
+    RepoPath::default().join(name).is_some_and(|folder| deployment.path.is_within(&folder))
 }
 
 fn is_named(name: &str, deployment: &Deployment) -> bool {
     match &deployment.cluster {
         Some(cluster) => cluster.text() == name,
-        None => {
-            deployment.name == name
-                || RepoPath::default().join(name).is_some_and(|it| deployment.path.is_within(&it))
-        }
+        None => deployment.name == name || is_in_folder(name, deployment),
     }
 }
 

@@ -1,18 +1,18 @@
 //! The sources of an Argo CD Application.
 
-use super::plugin::{self, renderer_of};
-use crate::common::RepoPath;
+use super::plugin::{self, renderer_of, without_default_blocks};
 use crate::common::yaml::Node;
+use crate::common::{Problem, RepoPath};
 use crate::discover::context::DeployerContext;
+use crate::discover::fields::filled;
 use crate::discover::location::SourcePath;
+use crate::discover::plan::References;
 use crate::input::revision::Revision;
 use crate::model::k8s::Object;
 use crate::render::helm::{ChartSource, RemoteChart};
 use crate::render::{DirectorySource, RenderSource, Renderer, Source};
 
-pub fn destination_namespace(spec: &Node) -> Option<&Node> {
-    spec.at("destination.namespace").filter(|name| name.text() != Some(""))
-}
+const TYPES: [&str; 4] = ["kustomize", "helm", "directory", "plugin"];
 
 /// An Argo CD Application that is being read into sources.
 pub struct Application<'a> {
@@ -35,7 +35,7 @@ impl<'a> Application<'a> {
             [] => std::slice::from_ref(spec.get("source")?),
             several => several,
         };
-        let namespace = destination_namespace(spec).and_then(Node::text);
+        let namespace = filled(spec, "destination.namespace").and_then(Node::text);
         Some(Self { object, context, written, namespace, files: context.revision })
     }
 
@@ -43,23 +43,14 @@ impl<'a> Application<'a> {
         self.context.locate(source.text_at("repoURL"), source.filled_at("targetRevision"), path)
     }
 
-    pub fn sources(
-        &self,
-        written: &Node,
-        value_files: &mut Vec<RepoPath>,
-        possible_inputs: &mut Vec<RepoPath>,
-    ) -> Vec<Source> {
+    /// What one entry of its sources deploys. The files behind that are added to `references`.
+    pub fn sources(&self, written: &Node, references: &mut References) -> Vec<Source> {
         let source = match plugin::native_source(written) {
             Ok(source) => source,
             Err(problem) => {
+                let help = "Correct the plugin's parameters.";
                 return vec![
-                    RenderSource::unsupported(
-                        problem.message,
-                        "Correct the plugin's parameters.",
-                        written,
-                        None,
-                    )
-                    .into(),
+                    RenderSource::unsupported(problem.message, help, written, None).into(),
                 ];
             }
         };
@@ -79,31 +70,63 @@ impl<'a> Application<'a> {
             return renderers.into_iter().flatten().map(Source::from).collect();
         };
         let Some((files, folder)) = location.open(self.context) else {
-            possible_inputs.extend(self.followed_value_files(&source));
+            references.possible_inputs.extend(self.followed_value_files(&source));
             return vec![location.undetected(source)];
         };
         let application = Application { files, ..*self };
         let overrides = application.override_files(&folder);
         let renderers = application.local(written, folder, &overrides);
-        if location.is_followed() {
-            value_files.extend(overrides);
-        } else {
-            value_files.extend(self.followed_value_files(&source));
-        }
+        let files =
+            if location.is_followed() { overrides } else { self.followed_value_files(&source) };
+        references.value_files.extend(files);
         renderers.into_iter().map(|it| location.source(it)).collect()
+    }
+
+    /// A folder's `.argocd-source` files, in the order of their merging. They need not exist.
+    pub fn override_files(&self, folder: &RepoPath) -> Vec<RepoPath> {
+        let file = |name: String| folder.join(&format!(".argocd-source-{name}.yaml"));
+        // A file with the namespace in its name shows that the Application is outside Argo CD's.
+        let qualified = self.qualified_name().and_then(file);
+        let own = qualified.filter(|it| self.files.snapshot.get(it).is_some());
+        let own = own.or_else(|| file(self.instance_name()));
+        folder.join(".argocd-source.yaml").into_iter().chain(own).collect()
+    }
+
+    /// The source as it is rendered, with the parameters of vctlint's plugin as its block. `files`
+    /// are its `override_files`.
+    pub fn merged_source(&self, written: &Node, files: &[RepoPath]) -> Result<Node, Problem> {
+        // Argo CD tidies `source`, but leaves the items of `sources` as they are.
+        let is_tidied = self.object.root.items_at("spec.sources").is_empty();
+        let mut source = if is_tidied { without_default_blocks(written) } else { written.clone() };
+        for file in files {
+            let Some(overrides) = self.files.document(file) else { continue };
+            let overrides = overrides.map_err(|problem| {
+                Problem::new(format!("`{file}` is {}", problem.message)).help("Correct it.")
+            })?;
+            source = source.overlaid_with(&overrides.only(&TYPES));
+        }
+        // The plugin's own Application has its parameters as a block, so a file's replace that.
+        if self.environment().is_some()
+            && let Some(own) = source.get("plugin")
+        {
+            source = match own.get("parameters") {
+                Some(_) => {
+                    let named = own.with("name", Some(own.with_text(plugin::NAME)));
+                    source.only(&["path"]).with("plugin", Some(named))
+                }
+                None => source.with("plugin", None),
+            };
+        }
+        check_one_type(&source)?;
+        plugin::native_source(&source)
     }
 
     fn local(&self, written: &Node, folder: RepoPath, overrides: &[RepoPath]) -> Vec<RenderSource> {
         let source = match self.merged_source(written, overrides) {
             Ok(source) => source,
-            Err(problem) => {
+            Err(Problem { message, .. }) => {
                 let help = "Correct the source, or the `.argocd-source` files of its folder.";
-                return vec![RenderSource::unsupported(
-                    problem.message,
-                    help,
-                    written,
-                    Some(folder),
-                )];
+                return vec![RenderSource::unsupported(message, help, written, Some(folder))];
             }
         };
         let mut renderers = match renderer_of(&source, self.files, &folder) {
@@ -128,12 +151,8 @@ impl<'a> Application<'a> {
         let jsonnet = has_jsonnet.then(|| {
             let help = "Declare a `[[deployment]]` with a `command` that runs jsonnet in \
                         vctlint.toml, and run with `--allow-commands`.";
-            RenderSource::unsupported(
-                "its jsonnet files are not evaluated".into(),
-                help,
-                source,
-                Some(path.clone()),
-            )
+            let reason = "its jsonnet files are not evaluated".to_owned();
+            RenderSource::unsupported(reason, help, source, Some(path.clone()))
         });
         let [include, exclude] =
             ["directory.include", "directory.exclude"].map(|key| source.filled_at(key));
@@ -146,12 +165,19 @@ fn remote_chart(source: &Node) -> Option<RemoteChart> {
     let url = source.text_at("repoURL").unwrap_or_default();
     let (repository, name) = match source.filled_at("chart") {
         Some(name) => (url, name),
-        None => url
-            .rsplit_once('/')
-            .filter(|_| url.starts_with("oci://"))
-            .map(|(rest, name)| (rest, name.to_owned()))?,
+        None if url.starts_with("oci://") => {
+            url.rsplit_once('/').map(|(at, it)| (at, it.into()))?
+        }
+        None => return None,
     };
     let scheme = if repository.contains("://") { "" } else { "oci://" };
     let version = source.filled_at("targetRevision").unwrap_or_default();
     Some(RemoteChart { repository: format!("{scheme}{repository}"), name, version, selector: None })
+}
+
+pub fn check_one_type(source: &Node) -> Result<(), Problem> {
+    let mut types = TYPES.iter().filter(|key| source.get(key).is_some());
+    let Some((first, second)) = types.next().zip(types.next()) else { return Ok(()) };
+    Err(Problem::new(format!("Argo CD refuses a source with both `{first}` and `{second}`"))
+        .help("Keep one of them, in the Application and its `.argocd-source` files."))
 }

@@ -1,26 +1,27 @@
 //! An Application's plan: its sources, its destination and how it syncs.
 
-use super::application::{Application, destination_namespace};
+use super::application::Application;
 use super::fields;
 use crate::common::yaml::{self, Node, Value};
 use crate::discover::context::DeployerContext;
-use crate::discover::identity::{ClusterName, DeploymentKind};
+use crate::discover::fields::filled;
+use crate::discover::identity::ClusterName;
 use crate::discover::plan::{Plan, References};
 use crate::model::k8s::Object;
-use crate::sync::Deployer;
-use crate::sync::argocd::{ApplicationSync, Automation, FINALIZER, TRACKING_METHOD, Tracking};
+use crate::sync::argocd::{
+    ApplicationSync, Automation, FINALIZER, SyncOptions, TRACKING_METHOD, Tracking,
+};
+use crate::sync::{Deployer, DeploymentKind};
 
 const IGNORE_KEY: &str = "resource.customizations.ignoreDifferences.";
 
 pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
     let spec = object.root.get("spec")?;
     let application = Application::new(object, context)?;
-    let (written, namespace) = (application.written, destination_namespace(spec));
-    let (mut value_files, mut possible_inputs) = (Vec::new(), Vec::new());
-    let sources = written
-        .iter()
-        .flat_map(|source| application.sources(source, &mut value_files, &mut possible_inputs));
-    let sources = sources.collect();
+    let mut references =
+        References { unmodelled_fields: fields::caveats(object), ..References::default() };
+    let written = application.written.iter();
+    let sources = written.flat_map(|it| application.sources(it, &mut references)).collect();
     let cluster = match spec.filled_at("destination.server").or(spec.filled_at("destination.name"))
     {
         Some(server) if !server.contains("://kubernetes.default.svc") => {
@@ -30,14 +31,9 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
     };
     let deployer = Deployer::Application(sync_settings(object, spec, context));
     Some(Plan {
-        namespace: namespace.cloned(),
+        namespace: filled(spec, "destination.namespace").cloned(),
         cluster: Some(cluster),
-        references: References {
-            value_files,
-            possible_inputs,
-            unmodelled_fields: fields::caveats(object),
-            ..References::default()
-        },
+        references,
         ..Plan::owned(object, context.root, DeploymentKind::Application, sources, deployer)
     })
 }
@@ -60,24 +56,18 @@ fn sync_settings(object: &Object, spec: &Node, context: &DeployerContext<'_>) ->
             target => target.split_once('_').unwrap_or(("", target)),
         };
         let rule = yaml::embedded(&entry.node).into_iter().next()?.ok()?;
-        Some(
-            rule.with("group", Some(rule.with_text(group)))
-                .with("kind", Some(rule.with_text(kind))),
-        )
+        let text = |text| Some(rule.with_text(text));
+        Some(rule.with("group", text(group)).with("kind", text(kind)))
     });
+    let own_rules = spec.items_at("ignoreDifferences").iter().cloned();
     let mut finalizers = object.root.items_at("metadata.finalizers").iter().filter_map(Node::text);
     let setting = |key| data?.get(key)?.text().filter(|it| !it.is_empty());
     ApplicationSync {
         name: object.name.clone(),
         automation,
         cascades: finalizers.any(|name| name.starts_with(FINALIZER)),
-        options: spec.items_at("syncPolicy.syncOptions").to_vec(),
-        ignore_rules: spec
-            .items_at("ignoreDifferences")
-            .iter()
-            .cloned()
-            .chain(shared_rules)
-            .collect(),
+        options: SyncOptions::of_application(spec),
+        ignore_rules: own_rules.chain(shared_rules).collect(),
         tracking: setting(TRACKING_METHOD)
             .map(|method| if method == "label" { Tracking::Label } else { Tracking::Annotation }),
         instance_label: setting("application.instanceLabelKey").map(str::to_owned),

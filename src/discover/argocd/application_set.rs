@@ -3,25 +3,26 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::generators::{self, Generators, MAX_APPLICATIONS, NO_VALUE, Parameters};
-use super::open_sources::{Obstacle, Unplanned, sources, with_sources};
+use super::open_sources::{Obstacle, sources, with_sources};
 use super::templating::{self, Syntax};
 use super::unseen::{self, AssumedInputs, Case, Generation};
 use super::{application_plan, clusters, fields, git_generator};
 use crate::common::RepoPath;
 use crate::common::yaml::{self, Node};
 use crate::discover::context::DeployerContext;
-use crate::discover::identity::DeploymentKind;
-use crate::discover::plan::{Plan, PlanOrigin, References, UnmodelledField};
+use crate::discover::plan::{Plan, PlanOrigin, UnmodelledField};
 use crate::input::revision::has_manifest_name;
 use crate::model::heuristics;
 use crate::model::k8s::Object;
 use crate::model::outcome::Assumption;
 use crate::render::gotemplate::{Data, UNKNOWN};
 use crate::render::helm::Values;
-use crate::render::{Gap, GapKind, RenderSource};
-use crate::sync::Deployer;
-use crate::sync::argocd::{APPLICATION, ApplicationSync, Policy};
+use crate::render::{GapKind, RenderSource};
+use crate::sync::argocd::{APPLICATION, ApplicationSync, PRESERVE, Policy};
+use crate::sync::{Deployer, DeploymentKind};
 
 const MOST_CASES: usize = 500;
 const HELP: &str = "The folders that it deploys are checked on their own. To check them with its \
@@ -33,28 +34,22 @@ const FAILED_HELP: &str = "If Argo CD fails on it too, correct it. Otherwise its
 pub fn plans(set: &Object, context: &DeployerContext<'_>) -> Vec<Plan> {
     let Some(spec) = set.root.get("spec") else { return vec![] };
     let (mut plans, obstacle) = generate(set, context, None);
-    plans.extend(obstacle.map(|obstacle| {
-        let (reason, help, origin) = match obstacle {
-            Obstacle::Failure(reason) => (reason, FAILED_HELP, PlanOrigin::FailedSet),
-            Obstacle::Unknown(reason) => (reason.to_owned(), HELP, PlanOrigin::Written),
-        };
-        let mut sources = git_generator::unopened_sources(spec, context);
-        sources.push(RenderSource::unsupported(reason, help, spec, None).into());
-        let name = set.name.clone();
-        let deployer =
-            Deployer::Application(ApplicationSync { name, cascades: true, ..Default::default() });
-        let plan =
-            Plan::owned(set, context.root, DeploymentKind::ApplicationSet, sources, deployer);
-        Plan {
-            origin,
-            references: References {
-                possible_inputs: possible_inputs(spec, context),
-                unmodelled_fields: fields::caveats(set),
-                ..References::default()
-            },
-            ..plan
+    let (reason, help, origin) = match obstacle {
+        None => return plans,
+        Some(Obstacle::Failure(reason)) => (reason, FAILED_HELP, PlanOrigin::FailedSet),
+        Some(Obstacle::Unknown(reason)) => (reason.to_owned(), HELP, PlanOrigin::Written),
+        Some(Obstacle::NoSuchPath) => {
+            ("it is not known which paths its template names".to_owned(), HELP, PlanOrigin::Written)
         }
-    }));
+    };
+    let mut sources = git_generator::unopened_sources(spec, context);
+    sources.push(RenderSource::unsupported(reason, help, spec, None).into());
+    let sync = ApplicationSync { name: set.name.clone(), cascades: true, ..Default::default() };
+    let (kind, deployer) = (DeploymentKind::ApplicationSet, Deployer::Application(sync));
+    let mut plan = Plan { origin, ..Plan::owned(set, context.root, kind, sources, deployer) };
+    plan.references.possible_inputs = possible_inputs(spec, context);
+    plan.references.unmodelled_fields = fields::caveats(set);
+    plans.push(plan);
     plans
 }
 
@@ -94,22 +89,20 @@ pub fn generate(
                 match plan(set, &caveats, &template, parameters, &generators) {
                     // Argo CD may be set not to deploy to its own cluster.
                     Ok(plan) if is_known && assumes_cluster && plan.folders().any(is_missing) => {}
-                    // Beside that one, a cluster of which nothing is known would only repeat it.
+                    // A supposed cluster with no open settings would only repeat the known one.
                     Ok(plan) if has_known && !is_known && !has_open_settings(&plan) => {}
                     Ok(plan) => {
                         has_known |= is_known;
                         plans.push(plan);
                     }
-                    Err(Unplanned::NoSuchPath) => {
-                        unplaced = Some(Obstacle::Unknown(
-                            "it is not known which paths its template names",
-                        ));
-                    }
-                    Err(Unplanned::Obstacle(reason)) => obstacle = Some(reason),
+                    Err(Obstacle::NoSuchPath) => unplaced = Some(Obstacle::NoSuchPath),
+                    Err(other) => obstacle = Some(other),
                 }
             }
-            let narrower = generators.unseen.into_narrower().into_iter().filter(|_| only.is_none());
-            cases.extend(narrower.filter(|it| seen.insert(it.clone())));
+            if only.is_none() {
+                let narrower = generators.unseen.into_narrower().into_iter();
+                cases.extend(narrower.filter(|it| seen.insert(it.clone())));
+            }
             if seen.len() > MOST_CASES || plans.len() > MAX_APPLICATIONS {
                 obstacle =
                     Some(Obstacle::Unknown("it may generate more Applications than are checked"));
@@ -121,12 +114,12 @@ pub fn generate(
             && selects_clusters(generator);
         let unmatched =
             may_lack_cluster.then_some(Obstacle::Unknown("it selects none of the clusters in git"));
-        obstacle = obstacle.or(unplaced.or(unmatched).filter(|_| plans.len() == before));
+        if plans.len() == before {
+            obstacle = obstacle.or(unplaced).or(unmatched);
+        }
     }
     // Of two Applications with one name, the set makes only the first.
-    let mut names = BTreeSet::new();
-    plans.retain(|plan| names.insert(plan.id.name.clone()));
-    (plans, obstacle)
+    (plans.into_iter().unique_by(|plan| plan.id.name.clone()).collect(), obstacle)
 }
 
 fn selects_clusters(generator: &Node) -> bool {
@@ -162,13 +155,12 @@ fn possible_inputs(spec: &Node, context: &DeployerContext<'_>) -> Vec<RepoPath> 
     let mut prefixes = BTreeSet::new();
     collect(spec, &mut prefixes);
     prefixes.remove("");
-    let files = context.revision.paths();
-    let named =
-        files.filter(|file| prefixes.iter().any(|it| file.as_str().starts_with(it.as_str())));
-    named
-        .filter(|it| has_manifest_name(it) && context.revision.passes(it, heuristics::may_be_in))
-        .cloned()
-        .collect()
+    let may_be_input = |file: &&RepoPath| {
+        prefixes.iter().any(|it| file.as_str().starts_with(it.as_str()))
+            && has_manifest_name(file)
+            && context.revision.passes(file, heuristics::may_be_in)
+    };
+    context.revision.paths().filter(may_be_input).cloned().collect()
 }
 
 /// A generator's own template must spell out fields that it does not mean to set.
@@ -201,10 +193,9 @@ fn plan(
     template: &Node,
     parameters: &Parameters,
     generators: &Generators<'_>,
-) -> Result<Plan, Unplanned> {
-    let failure = |reason: String| Unplanned::Obstacle(Obstacle::Failure(reason));
-    let obstacle = |reason: &str| failure(reason.to_owned());
-    let mut filled = filled(set, template, parameters, generators).map_err(failure)?;
+) -> Result<Plan, Obstacle> {
+    let obstacle = |reason: &str| Obstacle::Failure(reason.to_owned());
+    let mut filled = filled(set, template, parameters, generators).map_err(Obstacle::Failure)?;
     let mut caveat = None;
     if parameters.data() == Data::WithStandIns {
         let placed = with_sources(&filled, |source| generators.placed(source, &filled, template))?;
@@ -212,9 +203,7 @@ fn plan(
         caveat = (filled != placed).then(|| unknown_settings(set));
         let deciding = ["metadata.finalizers", "spec.syncPolicy", "spec.ignoreDifferences"];
         if deciding.iter().filter_map(|path| filled.at(path)).any(|it| it.mentions(UNKNOWN)) {
-            return Err(Unplanned::Obstacle(Obstacle::Unknown(
-                "its sync policy depends on a value that is not in git",
-            )));
+            return Err(Obstacle::Unknown("its sync policy depends on a value that is not in git"));
         }
     }
     let located = sources(&filled).flat_map(|source| {
@@ -268,8 +257,7 @@ pub fn plan_of(
     let mut plan = application_plan::plan(&object, context)?;
     let has_own_finalizers = !filled.items_at("metadata.finalizers").is_empty();
     if let Deployer::Application(sync) = &mut plan.deployer {
-        sync.cascades |= !has_own_finalizers
-            && !set.root.is_true_at("spec.syncPolicy.preserveResourcesOnDeletion");
+        sync.cascades |= !has_own_finalizers && !set.root.is_true_at(PRESERVE);
     }
     plan.origin = PlanOrigin::Generated { is_pruned: generation.policy.deletes };
     plan.owner = Some(set.clone());
@@ -282,12 +270,8 @@ fn has_open_settings(plan: &Plan) -> bool {
 }
 
 fn unknown_settings(set: &Object) -> UnmodelledField {
-    let gap = Gap {
-        subject: "parameters".to_owned(),
-        reason: format!("{set} gives it values that are not in git"),
-        help: "If they are a cluster's labels or annotations, declare a `[[cluster]]` in \
-               vctlint.toml.",
-        kind: GapKind::Input,
-    };
-    UnmodelledField { gap, written: set.root.only(&[]) }
+    let reason = format!("{set} gives it values that are not in git");
+    let help = "If they are a cluster's labels or annotations, declare a `[[cluster]]` in \
+                vctlint.toml.";
+    UnmodelledField::new("parameters", reason, help, &set.root.only(&[])).of_input()
 }

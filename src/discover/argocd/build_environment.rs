@@ -44,7 +44,8 @@ impl Application<'_> {
         };
         let name = match self.environment() {
             Some(environment) => environment.filled_at("ARGOCD_APP_NAME"),
-            None => self.qualified_name().filter(|_| is_elsewhere()),
+            None if self.object.namespace.is_some() && is_elsewhere() => self.qualified_name(),
+            None => None,
         };
         name.unwrap_or_else(|| self.object.name.clone())
     }

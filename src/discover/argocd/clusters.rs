@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use serde_json::json;
 
 use crate::common::RepoPath;
-use crate::common::yaml::{Entry, Node, Value};
+use crate::common::yaml::Node;
 use crate::discover::context::DeployerContext;
 use crate::discover::identity::ClusterName;
 use crate::input::revision::Revision;
@@ -103,14 +104,7 @@ impl Cluster {
     /// `blank` is an empty map.
     pub fn parameters(&self, blank: &Node) -> Node {
         let text = |text: &str| Some(blank.with_text(text));
-        let map = |texts: &Texts| {
-            let entries = texts.iter().map(|(key, own)| Entry {
-                key: key.as_str().into(),
-                key_span: blank.span.clone(),
-                node: blank.with_text(own),
-            });
-            (!texts.is_empty()).then(|| blank.with_value(Value::map(entries.collect())))
-        };
+        let map = |texts: &Texts| (!texts.is_empty()).then(|| blank.with_json(&json!(texts)));
         let metadata =
             blank.with("labels", map(&self.labels)).with("annotations", map(&self.annotations));
         (blank.with("name", text(&self.name)))

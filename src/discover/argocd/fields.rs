@@ -1,12 +1,12 @@
 //! What is understood of each field of Argo CD's objects.
 
 use crate::common::yaml::Node;
-use crate::discover::fields::FieldTable;
+use crate::discover::fields::{FieldTable, unmodelled};
 use crate::discover::plan::UnmodelledField;
 use crate::model::k8s::Object;
-use crate::render::{Gap, GapKind};
-use crate::sync::argocd::RESPECT_IGNORED;
-use crate::sync::argocd::{APPLICATION, APPLICATION_SET, exempt_paths, is_sync_policy};
+use crate::sync::argocd::{
+    APPLICATION, APPLICATION_SET, RESPECT_IGNORED, SyncOptions, exempt_paths, is_sync_policy,
+};
 
 /// A plugin, jsonnet and each generator that is not evaluated have gaps of their own.
 pub static TABLES: [FieldTable; 2] = [
@@ -79,45 +79,32 @@ const SYNC_OPTIONS: [&str; 15] = [
 ];
 
 pub fn caveats(object: &Object) -> Vec<UnmodelledField> {
-    let table = TABLES.iter().find(|table| object.is(&table.kind));
-    let Some((table, spec)) = table.zip(object.root.get("spec")) else { return vec![] };
+    let Some(spec) = object.root.get("spec") else { return vec![] };
     let options = spec.items_at("syncPolicy.syncOptions").iter().filter_map(unknown_option);
     let ignored = ignored_managers(spec).into_iter().chain(exempt_fields(spec));
     let dry = spec.at("sourceHydrator.drySource").cloned();
     let spec = &dry.map_or_else(|| spec.clone(), |dry| spec.with("source", Some(dry)));
-    table.caveats(object, spec).into_iter().chain(options).chain(ignored).collect()
+    unmodelled(&TABLES, object, spec).into_iter().chain(options).chain(ignored).collect()
 }
 
 /// Only the cluster knows which fields a manager has. That matters only if they are not sent.
 fn ignored_managers(spec: &Node) -> Option<UnmodelledField> {
-    let mut options = spec.items_at("syncPolicy.syncOptions").iter().filter_map(Node::text);
-    options.find(|option| *option == RESPECT_IGNORED)?;
-    let managers = spec
-        .items_at("ignoreDifferences")
-        .iter()
-        .find_map(|rule| rule.get("managedFieldsManagers"))?;
-    let gap = Gap {
-        subject: "managedFieldsManagers".to_owned(),
-        reason: "it does not send the fields that its `managedFieldsManagers` have".to_owned(),
-        help: "`kubectl get --show-managed-fields` shows whether a storage field is among them.",
-        kind: GapKind::Setting,
-    };
-    Some(UnmodelledField { gap, written: managers.clone() })
+    let key = "managedFieldsManagers";
+    let managers = spec.items_at("ignoreDifferences").iter().find_map(|rule| rule.get(key))?;
+    let reason = format!("it does not send the fields that its `{key}` have");
+    let help = "`kubectl get --show-managed-fields` shows whether a storage field is among them.";
+    let is_respected = SyncOptions::of_application(spec).has(RESPECT_IGNORED);
+    is_respected.then(|| UnmodelledField::new(key, reason, help, managers))
 }
 
 /// A field that a set does not update may be another in the cluster. Its sync policy is exempt
 /// only so that an Application can be paused.
 fn exempt_fields(spec: &Node) -> Option<UnmodelledField> {
-    let rules = spec.items_at("ignoreApplicationDifferences").iter();
-    let mut paths = rules.flat_map(exempt_paths);
-    let gap = Gap {
-        subject: "ignoreApplicationDifferences".to_owned(),
-        reason: "its ApplicationSet does not update the fields in `ignoreApplicationDifferences`"
-            .to_owned(),
-        help: "`argocd app get` shows what they are in the cluster.",
-        kind: GapKind::Setting,
-    };
-    Some(UnmodelledField { gap, written: paths.find(|path| !is_sync_policy(path))?.clone() })
+    let key = "ignoreApplicationDifferences";
+    let path = spec.items_at(key).iter().flat_map(exempt_paths).find(|it| !is_sync_policy(it))?;
+    let reason = format!("its ApplicationSet does not update the fields in `{key}`");
+    let help = "`argocd app get` shows what they are in the cluster.";
+    Some(UnmodelledField::new(key, reason, help, path))
 }
 
 fn unknown_option(option: &Node) -> Option<UnmodelledField> {
@@ -125,11 +112,7 @@ fn unknown_option(option: &Node) -> Option<UnmodelledField> {
     let name = text.split('=').next().unwrap_or_default();
     // Orphaning leaves the PVCs that a deleted workload owns.
     let is_understood = SYNC_OPTIONS.contains(&name) && text != "PrunePropagationPolicy=orphan";
-    let gap = Gap {
-        subject: name.to_owned(),
-        reason: format!("its sync option `{text}` is not modelled"),
-        help: "Look up whether it changes what this sync does to PVCs.",
-        kind: GapKind::Setting,
-    };
-    (!is_understood).then(|| UnmodelledField { gap, written: option.clone() })
+    let reason = format!("its sync option `{text}` is not modelled");
+    let help = "Look up whether it changes what this sync does to PVCs.";
+    (!is_understood).then(|| UnmodelledField::new(name, reason, help, option))
 }

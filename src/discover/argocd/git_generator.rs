@@ -28,9 +28,8 @@ impl Generators<'_> {
         let location = self.context.locate(url, revision, "");
         let Some((revision, _)) = location.open(self.context).filter(|(_, top)| top.is_root())
         else {
-            return Err(
-                "its git generator reads a repository or revision that is not at hand".into()
-            );
+            let reason = "its git generator reads a repository or revision that is not at hand";
+            return Err(reason.to_owned());
         };
         let patterns = ["directories", "files"].into_iter().flat_map(|it| generator.items_at(it));
         for pattern in patterns.filter_map(|it| RepoPath::default().join(it.text_at("path")?)) {
@@ -45,50 +44,38 @@ impl Generators<'_> {
                 .collect(),
         };
         let blank = generator.only(&[]);
-        let mut all: Vec<Parameters> =
-            (matching(generator.items_at("directories"), folders.iter(), true).into_iter())
-                .map(|folder| {
-                    Parameters::known(self.with_path(&blank, generator, folder, None), None)
-                })
-                .collect();
+        let of_folder = |it| Parameters::known(with_path(&blank, generator, it, None), None);
+        let folders = matching(generator.items_at("directories"), folders.iter(), true);
+        let mut all: Vec<Parameters> = folders.into_iter().map(of_folder).collect();
         for file in matching(generator.items_at("files"), files(), false) {
-            let content = revision
-                .document(file)
-                .and_then(Result::ok)
-                .ok_or_else(|| format!("`{file}` does not parse"))?;
-            let entries = if content.items().is_empty() {
-                std::slice::from_ref(&content)
-            } else {
-                content.items()
+            let content = revision.document(file).and_then(Result::ok);
+            let content = content.ok_or_else(|| format!("`{file}` does not parse"))?;
+            let entries = match content.items() {
+                [] => std::slice::from_ref(&content),
+                several => several,
             };
             all.extend(entries.iter().map(|entry| {
-                let node = self.with_path(entry, generator, &file.parent(), Some(file.file_name()));
+                let node = with_path(entry, generator, &file.parent(), Some(file.file_name()));
                 Parameters::known(node, location.is_followed().then(|| file.clone()))
             }));
         }
         Ok(all)
     }
+}
 
-    fn with_path(
-        &self,
-        parameters: &Node,
-        generator: &Node,
-        folder: &RepoPath,
-        file: Option<&str>,
-    ) -> Node {
-        let text = |text: &str| Some(generator.with_text(text));
-        let path = (generator.with_value(Value::Null).with("path", text(&folder.to_string())))
-            .with("basename", text(folder.file_name()))
-            .with("basenameNormalized", text(&normalized(folder.file_name())))
-            .with("filename", file.and_then(text))
-            .with("filenameNormalized", file.and_then(|it| text(&normalized(it))))
-            .with("segments", Some(generator.with_items(folder.parts().filter_map(text))));
-        match generator.filled_at("pathParamPrefix") {
-            Some(prefix) => {
-                parameters.with(&prefix, Some(generator.only(&[]).with("path", Some(path))))
-            }
-            None => parameters.with("path", Some(path)),
+fn with_path(parameters: &Node, generator: &Node, folder: &RepoPath, file: Option<&str>) -> Node {
+    let text = |text: &str| Some(generator.with_text(text));
+    let path = (generator.with_value(Value::Null).with("path", text(&folder.to_string())))
+        .with("basename", text(folder.file_name()))
+        .with("basenameNormalized", text(&normalized(folder.file_name())))
+        .with("filename", file.and_then(text))
+        .with("filenameNormalized", file.and_then(|it| text(&normalized(it))))
+        .with("segments", Some(generator.with_items(folder.parts().filter_map(text))));
+    match generator.filled_at("pathParamPrefix") {
+        Some(prefix) => {
+            parameters.with(&prefix, Some(generator.only(&[]).with("path", Some(path))))
         }
+        None => parameters.with("path", Some(path)),
     }
 }
 
@@ -101,10 +88,8 @@ fn matching<'a>(
     let compile = |pattern: &Node| {
         let text = pattern.text_at("path")?.trim_start_matches("./");
         let text = if is_segmented { text.replace("**", "*") } else { text.to_owned() };
-        Some((
-            GlobBuilder::new(&text).literal_separator(is_segmented).build().ok()?.compile_matcher(),
-            pattern.is_true_at("exclude"),
-        ))
+        let glob = GlobBuilder::new(&text).literal_separator(is_segmented).build().ok()?;
+        Some((glob.compile_matcher(), pattern.is_true_at("exclude")))
     };
     let globs: Vec<_> = patterns.iter().filter_map(compile).collect();
     let has = |path: &RepoPath, excludes: bool| {

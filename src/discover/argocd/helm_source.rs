@@ -43,13 +43,10 @@ impl Application<'_> {
             leave_out(format!("the values file `{}` is {place}", entry.display()), entry);
         }
         helm.values.splice(..0, files);
-        for (key, file, parameter) in self.file_parameters(source, &helm.chart) {
+        for (key, file, entry) in self.file_parameters(source, &helm.chart) {
             match file {
                 ValueFile::Here(file) => helm.values.push(Values::SetFile { key, file }),
-                _ => leave_out(
-                    format!("the file of its parameter `{key}` is out of reach"),
-                    parameter,
-                ),
+                _ => leave_out(format!("the file of its parameter `{key}` is out of reach"), entry),
             }
         }
         [RenderSource::Helm(helm)].into_iter().chain(left_out).collect()

@@ -3,6 +3,7 @@
 use super::application::Application;
 use crate::common::RepoPath;
 use crate::common::yaml::{Entry, Node, Value};
+use crate::discover::fields::{components, filled};
 use crate::render::RenderSource;
 use crate::render::kustomize::{KustomizeSource, field, list};
 
@@ -17,25 +18,16 @@ impl Application<'_> {
             let entry = |it: &Entry| Entry { node: expand(&it.node), ..it.clone() };
             map.with_value(Value::map(map.entries().iter().map(entry).collect()))
         };
-        let annotations = block.get("commonAnnotations").map(|map| {
-            if block.is_true_at("commonAnnotationsEnvsubst") {
-                expand_values(map)
-            } else {
-                map.clone()
-            }
-        });
+        let expands = block.is_true_at("commonAnnotationsEnvsubst");
+        let annotations = block
+            .get("commonAnnotations")
+            .map(|it| if expands { expand_values(it) } else { it.clone() });
         let images = block.get("images").map(|it| it.with_items(it.items().iter().map(expand)));
-        let stays = |component: &&Node| {
-            let path = component.text().and_then(|text| folder.join(text));
-            !block.is_true_at("ignoreMissingComponents")
-                || path.is_some_and(|path| self.files.snapshot.exists(&path))
-        };
-        let kept = |list: &Node| list.with_items(list.items().iter().filter(stays).cloned());
         block
             .with("images", images)
             .with("commonLabels", block.get("commonLabels").map(expand_values))
             .with("commonAnnotations", annotations)
-            .with("components", block.get("components").map(kept))
+            .with("components", components(block, folder, |it| self.files.snapshot.exists(it)))
     }
 
     pub fn kustomize(&self, source: &Node, folder: RepoPath) -> RenderSource {
@@ -76,8 +68,9 @@ fn refusal(block: &Node, own: &Node) -> Option<(String, &'static str)> {
     let annotations = Vec::from_iter(field(own, "commonAnnotations"));
     let conflict = |key, force, maps: Vec<&Node>| {
         let is_there = |it: &&Entry| maps.iter().any(|map| map.entry(&it.key).is_some());
-        let name = &given(key).iter().find(is_there).filter(|_| !block.is_true_at(force))?.key;
-        Some(format!("its `{key}` set `{name}`, which the kustomization has already"))
+        let name = &given(key).iter().find(is_there)?.key;
+        let reason = format!("its `{key}` set `{name}`, which the kustomization has already");
+        (!block.is_true_at(force)).then_some(reason)
     };
     let reason = conflict("commonLabels", "forceCommonLabels", labels)
         .or_else(|| conflict("commonAnnotations", "forceCommonAnnotations", annotations))?;
@@ -86,10 +79,8 @@ fn refusal(block: &Node, own: &Node) -> Option<(String, &'static str)> {
 
 fn edits(block: &Node, own: &Node, folder: &RepoPath) -> Vec<(&'static str, Node)> {
     let same = ["namePrefix", "nameSuffix", "namespace", "patches", "commonAnnotations"];
-    let mut edits: Vec<_> = same
-        .into_iter()
-        .filter_map(|key| Some((key, block.get(key).filter(|it| it.text() != Some(""))?.clone())))
-        .collect();
+    let mut edits: Vec<_> =
+        same.into_iter().filter_map(|key| Some((key, filled(block, key)?.clone()))).collect();
     if let Some(components) = block.get("components") {
         let path = |component: &Node| folder.join(component.text()?);
         let is_new = |new: &&Node| {

@@ -11,16 +11,14 @@ mod git_generator;
 mod helm_source;
 mod kustomize_source;
 mod open_sources;
-pub mod other_revision;
-mod overrides;
 pub mod plugin;
+pub mod sets;
 mod templating;
 mod unseen;
 mod value_files;
 
-pub use self::application::Application;
+pub use self::application::{Application, check_one_type};
 pub use self::build_environment::{KUBE_API_VERSIONS, KUBE_VERSION, VARIABLES};
-pub use self::overrides::check_one_type;
 pub use self::plugin::renderer_of;
 pub use self::unseen::Generation;
 pub use self::value_files::ValueFile;

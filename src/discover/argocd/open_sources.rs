@@ -1,5 +1,7 @@
 //! The sources of a generated Application, where they hold values that git does not show.
 
+use itertools::Itertools;
+
 use super::generators::Generators;
 use super::value_files::is_glob;
 use crate::common::RepoPath;
@@ -13,17 +15,13 @@ pub fn sources(application: &Node) -> impl Iterator<Item = &Node> {
 
 pub fn with_sources(
     application: &Node,
-    change: impl Fn(&Node) -> Result<Node, Unplanned>,
-) -> Result<Node, Unplanned> {
+    change: impl Fn(&Node) -> Result<Node, Obstacle>,
+) -> Result<Node, Obstacle> {
     let mut changed = application.clone();
     for path in ["spec.source", "spec.sourceHydrator.drySource", "spec.sources"] {
         let Some(own) = application.at(path) else { continue };
-        let new = match own.is_map() {
-            true => change(own)?,
-            false => {
-                own.with_items(own.items().iter().map(&change).collect::<Result<Vec<_>, _>>()?)
-            }
-        };
+        let items: Vec<Node> = own.items().iter().map(&change).try_collect()?;
+        let new = if own.is_map() { change(own)? } else { own.with_items(items) };
         changed = changed.with_at(path, new);
     }
     Ok(changed)
@@ -37,12 +35,10 @@ impl Generators<'_> {
         source: &Node,
         application: &Node,
         template: &Node,
-    ) -> Result<Node, Unplanned> {
+    ) -> Result<Node, Obstacle> {
         let is_unknown = |key| source.at(key).is_some_and(|it| it.mentions(UNKNOWN));
         if source.get("chart").is_some() && ["chart", "repoURL"].into_iter().any(is_unknown) {
-            return Err(Unplanned::Obstacle(Obstacle::Unknown(
-                "it is not known which chart it deploys",
-            )));
+            return Err(Obstacle::Unknown("it is not known which chart it deploys"));
         }
         let source = match source.get("chart") {
             Some(_) => source.clone(),
@@ -56,14 +52,14 @@ impl Generators<'_> {
         };
         let root = RepoPath::default();
         let folder = source.text_at("path").and_then(|it| root.join(it.trim_start_matches('/')));
-        let folder = folder.filter(|_| is_here(&source));
+        let folder = if folder.is_some() && is_here(&source) { folder } else { None };
         // A fixed path that is missing is a fault, whichever clusters there are.
         let is_fixed = || sources(template).any(|it| it.get("path") == source.get("path"));
         if let Some(missing) =
             folder.as_ref().filter(|it| !revision.snapshot.is_folder(it) && !is_fixed())
         {
             self.unseen.suppose_paths(missing, revision);
-            return Err(Unplanned::NoSuchPath);
+            return Err(Obstacle::NoSuchPath);
         }
         let files = source.items_at("helm.valueFiles").iter().filter_map(Node::text);
         let paths =
@@ -71,7 +67,7 @@ impl Generators<'_> {
                 match file.strip_prefix('$').and_then(|it| it.split_once('/')) {
                     Some((name, path)) => {
                         let other = sources(application).find(|it| it.text_at("ref") == Some(name));
-                        root.join(path).filter(|_| other.is_some_and(is_here))
+                        if other.is_some_and(is_here) { root.join(path) } else { None }
                     }
                     None if file.starts_with('/') => root.join(file.trim_start_matches('/')),
                     None => folder.as_ref()?.join(file),
@@ -85,7 +81,7 @@ impl Generators<'_> {
         let is_complete = open.map(|file| self.unseen.suppose_paths(&file, revision)).count() == 0;
         match is_complete || source.is_true_at("helm.ignoreMissingValueFiles") {
             true => Ok(source),
-            false => Err(Unplanned::NoSuchPath),
+            false => Err(Obstacle::NoSuchPath),
         }
     }
 
@@ -104,10 +100,6 @@ pub enum Obstacle {
     Failure(String),
     /// Git does not show enough of the clusters.
     Unknown(&'static str),
-}
-
-pub enum Unplanned {
-    /// Its case is only supposed, and the repository has nothing for it.
+    /// The case is only supposed, and the repository has nothing for it.
     NoSuchPath,
-    Obstacle(Obstacle),
 }

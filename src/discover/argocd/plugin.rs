@@ -83,10 +83,8 @@ fn blocks(parameters: &[Node]) -> Result<Option<(&'static str, Node)>, Problem> 
         for parameter in parameters.iter().filter(|it| it.text_at("name") == Some(name)) {
             let Some(block) = block(name, keys, parameter)? else { continue };
             if let Some((other, _)) = found.replace((name, block)) {
-                return Err(Problem::new(format!(
-                    "the parameters `{other}` and `{name}` are both given"
-                ))
-                .help("A source is of one type: keep one of them."));
+                let reason = format!("the parameters `{other}` and `{name}` are both given");
+                return Err(Problem::new(reason).help("A source is of one type: keep one of them."));
             }
         }
     }
@@ -121,15 +119,11 @@ fn check_keys(name: &str, map: &Node, keys: &[&str]) -> Result<(), Problem> {
         };
         let (fits, shape) = match RECORDS.iter().find(|it| it.0 == key) {
             Some((_, required, optional)) => {
-                node.items()
-                    .iter()
-                    .try_for_each(|it| check_keys(key, it, &[*required, *optional].concat()))?;
-                (
-                    is_list_of(&|item| {
-                        item.is_map() && required.iter().all(|key| item.get(key).is_some())
-                    }),
-                    "a list of whole entries",
-                )
+                let keys = [*required, *optional].concat();
+                node.items().iter().try_for_each(|it| check_keys(key, it, &keys))?;
+                let is_whole =
+                    |it: &Node| it.is_map() && required.iter().all(|key| it.get(key).is_some());
+                (is_list_of(&is_whole), "a list of whole entries")
             }
             None if TEXT_LISTS.contains(&key) => {
                 (is_list_of(&|it| it.text().is_some()), "a list of strings")

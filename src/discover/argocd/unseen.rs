@@ -102,7 +102,7 @@ impl<'a> AssumedInputs<'a> {
                 |key: &str| (key.into(), self.value(&format!("{prefix}{key}"), Role::Setting));
             let is_used = self.words.iter().any(|word| word.contains(prefix.trim_end_matches('.')))
                 || self.words.contains("metadata");
-            keys.filter(|_| is_used).map(own).chain(known(prefix)).collect()
+            if is_used { keys.map(own).chain(known(prefix)).collect() } else { known(prefix) }
         };
         let title = format!("{UNKNOWN}cluster{}", self.suffix());
         Some(Cluster {

@@ -35,15 +35,15 @@ impl Application<'_> {
         source: &'a Node,
         chart: &ChartSource,
     ) -> Vec<(ValueFile, &'a Node)> {
-        let snapshot = &*self.files.snapshot;
+        let tree = &*self.files.snapshot;
         let entries = source.items_at("helm.valueFiles").iter();
         let listed: Vec<_> = entries
             .map(|it| (self.value_file(it.text().unwrap_or_default(), source, chart), it))
             .collect();
         // A link that is listed by name counts as its target.
         let identity = |file: &ValueFile| match file {
-            ValueFile::Here(path) if snapshot.is_link(path) => {
-                ValueFile::Here(snapshot.get(path).map_or(path, |blob| &blob.path).clone())
+            ValueFile::Here(path) if tree.is_link(path) => {
+                ValueFile::Here(tree.get(path).map_or(path, |blob| &blob.path).clone())
             }
             other => other.clone(),
         };
@@ -51,11 +51,11 @@ impl Application<'_> {
         let (mut files, mut seen) = (Vec::new(), BTreeSet::new());
         for (file, entry) in listed {
             let found = match &file {
-                ValueFile::Here(path) if is_glob(path.as_str()) => matches(snapshot, path),
+                ValueFile::Here(path) if is_glob(path.as_str()) => matches(tree, path),
                 _ => vec![],
             };
             let is_skipped = match &file {
-                ValueFile::Here(path) if !snapshot.exists(path) => {
+                ValueFile::Here(path) if !tree.exists(path) => {
                     !found.is_empty() || source.is_true_at("helm.ignoreMissingValueFiles")
                 }
                 ValueFile::Elsewhere | ValueFile::Outside => false,
@@ -128,21 +128,21 @@ pub fn is_glob(path: &str) -> bool {
 }
 
 /// Folder by folder, each in order of name. So `**` gives a folder's files before its subfolders'.
-fn matches(snapshot: &FileTree, pattern: &RepoPath) -> Vec<RepoPath> {
+fn matches(tree: &FileTree, pattern: &RepoPath) -> Vec<RepoPath> {
     let mut reached = vec![RepoPath::default()];
     for part in pattern.parts() {
         let folders = reached.iter();
         reached = if part == "**" {
-            folders.flat_map(|folder| with_subfolders(snapshot, folder)).collect()
+            folders.flat_map(|folder| with_subfolders(tree, folder)).collect()
         } else if !part.contains(['*', '?', '[', '{', '\\']) {
-            folders.filter_map(|it| it.join(part)).filter(|it| snapshot.exists(it)).collect()
+            folders.filter_map(|it| it.join(part)).filter(|it| tree.exists(it)).collect()
         } else if let Some(glob) = matcher(part) {
-            let children = folders.flat_map(|folder| children(snapshot, folder));
+            let children = folders.flat_map(|folder| children(tree, folder));
             children.filter(|it| glob.is_match(it.file_name())).collect()
         } else {
             // Alternatives may span folders, and their matches are sorted as whole paths.
             let glob = matcher(pattern.as_str());
-            let files = snapshot.beneath(&RepoPath::default()).map(|(path, _)| path.clone());
+            let files = tree.beneath(&RepoPath::default()).map(|(path, _)| path.clone());
             return files.filter(|it| glob.iter().any(|glob| glob.is_match(it.as_str()))).collect();
         };
     }
@@ -154,13 +154,13 @@ fn matcher(pattern: &str) -> Option<GlobMatcher> {
     Some(glob.ok()?.compile_matcher())
 }
 
-fn children(snapshot: &FileTree, folder: &RepoPath) -> BTreeSet<RepoPath> {
-    let below = snapshot.beneath(folder).filter_map(|(path, _)| path.below(folder));
+fn children(tree: &FileTree, folder: &RepoPath) -> BTreeSet<RepoPath> {
+    let below = tree.beneath(folder).filter_map(|(path, _)| path.below(folder));
     below.filter_map(|it| folder.join(it.split('/').next().filter(|it| !it.is_empty())?)).collect()
 }
 
-fn with_subfolders(snapshot: &FileTree, folder: &RepoPath) -> Vec<RepoPath> {
-    let parents = snapshot.beneath(folder).flat_map(|(path, _)| path.parent().ancestors());
+fn with_subfolders(tree: &FileTree, folder: &RepoPath) -> Vec<RepoPath> {
+    let parents = tree.beneath(folder).flat_map(|(path, _)| path.parent().ancestors());
     let folders: BTreeSet<_> = parents.filter(|it| it.is_within(folder)).collect();
     let mut folders = Vec::from_iter(folders);
     folders.sort_by(|a, b| a.parts().cmp(b.parts()));

@@ -13,13 +13,13 @@ use crate::common::yaml::{Node, is_placeholder};
 use crate::common::{Problem, RepoPath, hex};
 use crate::discover::context::DeployerContext;
 use crate::discover::location::SourcePath;
-use crate::discover::plan::Plan;
+use crate::discover::plan::{Plan, References};
 use crate::input::git::Pin;
 use crate::input::revision::{ExternalRevision, Revision};
 use crate::model::k8s::Object;
 use crate::render::SourceFiles;
 
-pub const GENERATOR: &str = "ArtifactGenerator";
+const GENERATOR: &str = "ArtifactGenerator";
 
 /// One source of a generator, as Flux has it.
 struct Opened {
@@ -28,13 +28,12 @@ struct Opened {
 }
 
 /// The generator that makes the artifact of `reference`, and its entry for that one.
-pub fn generator_of(
+fn generator_of(
     object: &Object,
     reference: &Node,
     context: &DeployerContext<'_>,
 ) -> Option<(Object, Node)> {
-    let is_artifact = reference.text_at("kind") == Some("ExternalArtifact");
-    if !is_artifact {
+    if reference.text_at("kind") != Some("ExternalArtifact") {
         return None;
     }
     let name = reference.text_at("name")?;
@@ -49,7 +48,9 @@ pub fn generator_of(
         !root.parent().is_root() && folders.any(|it| it != root && it.parent() == root.parent())
     };
     let makes_it = |it: &Object| !is_at_same_place(it.span().path()) && entry(it).is_some();
-    let generator = context.find_where(object, [GENERATOR, "artifacts"], namespace, makes_it)?;
+    let rendered = context.nearby.iter().flatten().flat_map(|it| it.of_kind_name(GENERATOR));
+    let generator =
+        context.find_after(rendered, object, [GENERATOR, "artifacts"], namespace, makes_it)?;
     entry(&generator).map(|entry| (generator, entry))
 }
 
@@ -111,7 +112,7 @@ fn locate<'a>(
 }
 
 /// Where `path` is in the artifact that `entry` describes.
-pub fn locate_in(
+fn locate_in(
     generator: &Object,
     entry: &Node,
     path: &str,
@@ -170,31 +171,28 @@ pub fn account_for<'a>(
     references: impl Iterator<Item = &'a Node>,
     context: &DeployerContext<'_>,
 ) -> Plan {
+    let References { objects, value_files, unmodelled_fields, .. } = &mut plan.references;
     for reference in references {
-        plan.references.objects.extend(referred(object, reference, context));
+        objects.extend(referred(object, reference, context));
         if let Some((generator, _)) = generator_of(object, reference, context) {
             let sources = generator.root.items_at("spec.sources").iter();
-            plan.references
-                .objects
-                .extend(sources.filter_map(|it| referred(&generator, it, context)));
-            plan.references.objects.push(generator);
+            objects.extend(sources.filter_map(|it| referred(&generator, it, context)));
+            objects.push(generator);
         }
     }
     // An edit of one of these can change which files the plan gets.
     if plan.sources.iter().any(|source| source.files != SourceFiles::Followed) {
-        let sources = plan.references.objects.iter().filter(|it| it.root.get("spec").is_some());
-        plan.references.value_files.extend(sources.map(|source| source.span().path().clone()));
+        let sources = objects.iter().filter(|it| it.root.get("spec").is_some());
+        value_files.extend(sources.map(|source| source.span().path().clone()));
     }
     let trees = plan.sources.iter().filter_map(|source| source.files.tree());
-    plan.references.value_files.extend(trees.flat_map(|tree| tree.merged.clone()));
-    plan.references
-        .unmodelled_fields
-        .extend(plan.references.objects.iter().chain([object]).flat_map(fields::caveats));
+    value_files.extend(trees.flat_map(|tree| tree.merged.clone()));
+    unmodelled_fields.extend(objects.iter().chain([object]).flat_map(fields::caveats));
     plan
 }
 
 /// The `spec.ignore` of the source that `reference` names.
-pub fn ignore_patterns(
+fn ignore_patterns(
     object: &Object,
     reference: &Node,
     context: &DeployerContext<'_>,

@@ -83,13 +83,11 @@ fn matches<'a>(
             .all(|glob| glob.as_ref().zip(names.next()).is_some_and(|it| it.0.is_match(it.1)))
     };
     let files = source.snapshot.entry(fixed).into_iter().chain(source.snapshot.beneath(fixed));
-    files
-        .filter_map(|(path, blob)| Some((path.below(top)?, blob)))
-        .filter(|it| is_match(it.0))
-        .collect()
+    let below = files.filter_map(|(path, blob)| Some((path.below(top)?, blob)));
+    below.filter(|(path, _)| is_match(path)).collect()
 }
 
-/// With whether it has a slash.
+/// The glob of an entry of `exclude`, and whether it has a slash.
 fn exclusion(pattern: &Node) -> Option<(GlobMatcher, bool)> {
     let glob = GlobBuilder::new(pattern.text()?).literal_separator(true).build().ok()?;
     Some((glob.compile_matcher(), pattern.text()?.contains('/')))

@@ -36,25 +36,6 @@ pub fn find_chart(
     context: &DeployerContext<'_>,
     value_files: &mut Vec<RepoPath>,
 ) -> Option<FoundChart> {
-    let found = named_chart(object, spec, context, value_files)?;
-    let FoundChart::Chart(chart) = &found else { return Some(found) };
-    let ChartSource::Remote(remote) = &chart.source else { return Some(found) };
-
-    let Some(location) = context.locate_chart(remote) else { return Some(found) };
-    let Some((_, folder)) = location.open(context) else {
-        return Some(FoundChart::Elsewhere(location.undetected(spec.clone()).into()));
-    };
-    let FoundChart::Chart(chart) = found else { return None };
-    let (source, location) = (ChartSource::Local(folder), Some(location));
-    Some(FoundChart::Chart(Box::new(Chart { source, location, ..*chart })))
-}
-
-fn named_chart(
-    object: &Object,
-    spec: &Node,
-    context: &DeployerContext<'_>,
-    value_files: &mut Vec<RepoPath>,
-) -> Option<FoundChart> {
     let mut find = |reference: &Node| {
         let source = referred(object, reference, context)?;
         value_files.push(source.span().path().clone());
@@ -68,7 +49,10 @@ fn named_chart(
             let template = reference.only(&[]).with("sourceRef", Some(reference.clone()));
             template.with("chart", Some(reference.with_text(".")))
         }
-        Some((reference, source)) => return artifact(reference, source.as_ref()),
+        Some((reference, source)) => {
+            let (chart, version) = artifact(reference, source.as_ref())?;
+            return Some(published(chart, vec![], version, spec, context));
+        }
     };
     let (reference, name) = (template.get("sourceRef")?, template.text_at("chart")?);
     let files = template.items_at("valuesFiles").iter().filter_map(Node::text);
@@ -82,14 +66,10 @@ fn named_chart(
     if reference.text_at("kind") == Some("HelmRepository") {
         let source = find(reference);
         let url = source.as_ref().and_then(|it| it.text_at("url")).unwrap_or_default();
-        return Some(FoundChart::Chart(Box::new(Chart {
-            source: remote(url, name, template.get("version"), None),
-            location: None,
-            values_files: files.map(|it| Values::InChart(it.to_owned())).collect(),
-            version: version(template.get("version"), by_generation),
-            awaited_version: None,
-            source_reference: None,
-        })));
+        let chart = remote(url, name, template.get("version"));
+        let files = files.map(|it| Values::InChart(it.to_owned())).collect();
+        let version = version(template.get("version"), by_generation);
+        return Some(published(chart, files, version, spec, context));
     }
     let (location, source) = locate_source(object, reference, name, context);
     let Some((revision, folder)) = location.open(context) else {
@@ -103,23 +83,42 @@ fn named_chart(
     let metadata = chart::document(revision, &folder, CHART_FILE);
     let written = metadata.as_ref().and_then(|it| it.get("version"));
     let follows_commits = template.text_at("reconcileStrategy") == Some("Revision");
+    let suffix = if follows_commits { Some(VersionSuffix::Commit) } else { by_generation };
+    let awaits_version = !follows_commits && reference.text_at("kind") != Some("ExternalArtifact");
     Some(FoundChart::Chart(Box::new(Chart {
         source: ChartSource::Local(folder),
         location: Some(location.clone()),
         values_files: files.map(Values::File).collect(),
-        version: version(
-            written,
-            follows_commits.then_some(VersionSuffix::Commit).or(by_generation),
-        ),
-        awaited_version: written
-            .filter(|_| !follows_commits && reference.text_at("kind") != Some("ExternalArtifact"))
-            .cloned(),
+        version: version(written, suffix),
+        awaited_version: if awaits_version { written.cloned() } else { None },
         source_reference: Some(reference.clone()),
     })))
 }
 
+/// A chart from a registry, or the folder that the settings say it is published from.
+fn published(
+    chart: RemoteChart,
+    values_files: Vec<Values>,
+    version: ChartVersion,
+    spec: &Node,
+    context: &DeployerContext<'_>,
+) -> FoundChart {
+    let location = context.locate_chart(&chart);
+    let source = match location.as_ref().map(|it| (it, it.open(context))) {
+        None => ChartSource::Remote(chart),
+        Some((_, Some((_, folder)))) => ChartSource::Local(folder),
+        Some((location, None)) => {
+            return FoundChart::Elsewhere(location.undetected(spec.clone()).into());
+        }
+    };
+    let (awaited_version, source_reference) = (None, None);
+    let chart =
+        Chart { source, location, values_files, version, awaited_version, source_reference };
+    FoundChart::Chart(chart.into())
+}
+
 /// `source` is the `spec` of what `reference` names, if that is in the repository.
-fn artifact(reference: &Node, source: Option<&Node>) -> Option<FoundChart> {
+fn artifact(reference: &Node, source: Option<&Node>) -> Option<(RemoteChart, ChartVersion)> {
     let url = source.and_then(|it| it.text_at("url")?.trim_end_matches('/').rsplit_once('/'));
     let (repository, name) = url.unwrap_or(("", reference.text_at("name")?));
     let is_oci = reference.text_at("kind") == Some("OCIRepository");
@@ -134,27 +133,12 @@ fn artifact(reference: &Node, source: Option<&Node>) -> Option<FoundChart> {
         (None, None) => is_oci.then_some(OciSelector::Tag),
     };
     let version = range.or(tag);
-    Some(FoundChart::Chart(Box::new(Chart {
-        source: remote(repository, name, version, selector),
-        location: None,
-        values_files: vec![],
-        version: ChartVersion {
-            version: digest.or(version).cloned(),
-            suffix: is_oci.then_some(VersionSuffix::Digest),
-            source: None,
-        },
-        awaited_version: None,
-        source_reference: None,
-    })))
+    let chart = RemoteChart { selector, ..remote(repository, name, version) };
+    let suffix = is_oci.then_some(VersionSuffix::Digest);
+    Some((chart, ChartVersion { version: digest.or(version).cloned(), suffix, source: None }))
 }
 
-fn remote(
-    repository: &str,
-    name: &str,
-    version: Option<&Node>,
-    selector: Option<OciSelector>,
-) -> ChartSource {
+fn remote(repository: &str, name: &str, version: Option<&Node>) -> RemoteChart {
     let version = version.and_then(Node::scalar).unwrap_or_default().into_owned();
-    let (repository, name) = (repository.to_owned(), name.to_owned());
-    ChartSource::Remote(RemoteChart { repository, name, version, selector })
+    RemoteChart { repository: repository.into(), name: name.into(), version, selector: None }
 }

@@ -1,6 +1,6 @@
 //! What is understood of each field of Flux's objects.
 
-use crate::discover::fields::FieldTable;
+use crate::discover::fields::{FieldTable, unmodelled};
 use crate::discover::plan::UnmodelledField;
 use crate::model::k8s::{Kind, Object};
 use crate::sync::flux::{HELM_RELEASE, INPUT_PROVIDER, KUSTOMIZATION, RESOURCE_SET};
@@ -112,8 +112,5 @@ pub static TABLES: [FieldTable; 11] = [
 ];
 
 pub fn caveats(object: &Object) -> Vec<UnmodelledField> {
-    let table = TABLES.iter().find(|table| object.is(&table.kind));
-    let caveats =
-        table.zip(object.root.get("spec")).map(|(table, spec)| table.caveats(object, spec));
-    caveats.unwrap_or_default()
+    object.root.get("spec").map(|spec| unmodelled(&TABLES, object, spec)).unwrap_or_default()
 }

@@ -1,6 +1,7 @@
 //! A Flux HelmRelease.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use sha2::{Digest, Sha256};
 
@@ -8,43 +9,41 @@ use super::artifact::{account_for, read_from_artifact};
 use super::chart::{Chart, FoundChart, find_chart};
 use super::references::{is_readable, is_unread, referred, remote_cluster, stand_in};
 use crate::common::yaml::{Node, Value};
-use crate::common::{RepoPath, hex};
+use crate::common::{RepoPath, Sides, hex};
 use crate::discover::context::DeployerContext;
-use crate::discover::identity::DeploymentKind;
+use crate::discover::fields::filled;
 use crate::discover::plan::{Plan, References, UnmodelledField};
 use crate::input::revision::{CHART_FILE, Revision};
 use crate::model::heuristics;
 use crate::model::k8s::Object;
 use crate::model::outcome::{OptionKey, ReleasePart};
+use crate::render::RenderSource;
 use crate::render::helm::{ChartSource, HelmSource, Values, chart};
-use crate::render::{Gap, GapKind, RenderSource};
 use crate::sync::flux::{ApplyMethod, ReleaseSync, Suspension};
-use crate::sync::{Deployer, SyncOption};
+use crate::sync::{Deployer, DeploymentKind, SyncOption};
 
 const LONGEST_RELEASE_NAME: usize = 53;
 
 pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
     let spec = object.root.get("spec")?;
     let namespace_at = |key: &str| {
-        let written = [spec.get(key), object.root.at("metadata.namespace")].into_iter().flatten();
-        written
-            .into_iter()
-            .find(|name| name.text() != Some(""))
-            .cloned()
-            .unwrap_or_else(|| spec.with_text("default"))
+        let written = filled(spec, key).or(filled(&object.root, "metadata.namespace"));
+        written.cloned().unwrap_or_else(|| spec.with_text("default"))
     };
     let (namespace, name) = (namespace_at("targetNamespace"), release_name(object, spec));
     let mut sync = ReleaseSync {
         name: object.name.clone(),
         namespace: object.namespace.clone(),
         suspension: Suspension::of(object),
-        uninstall: uninstall_remediation(spec),
+        uninstall: uninstall_remediation(object, spec),
         cleanup_fields: cleanup_fields(object, spec),
         rolls_back: remediates(spec),
         skips_uninstall_hooks: spec.is_true_at("uninstall.disableHooks"),
-        force: spec.at("upgrade.force").filter(|_| spec.is_true_at("upgrade.force")).map(|node| {
-            SyncOption::new("Flux's `upgrade.force`", OptionKey::Field("spec.upgrade.force"), node)
-        }),
+        force: SyncOption::switched_on(
+            &object.root,
+            "spec.upgrade.force",
+            "Flux's `upgrade.force`",
+        ),
         apply_method: apply_method(spec),
         skips_upgrade_hooks: spec.is_true_at("upgrade.disableHooks"),
         preserves_values: spec.is_true_at("upgrade.preserveValues"),
@@ -63,26 +62,20 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
         FoundChart::Elsewhere(source) => *source,
         FoundChart::Chart(found) => {
             let Chart { source: chart, values_files: files, version, location, .. } = *found;
-            let revision = location
-                .as_ref()
-                .and_then(|it| it.open(context))
-                .map_or(context.revision, |it| it.0);
-            sync.identity
-                .extend(chart_name(spec, &chart, revision).map(|it| (ReleasePart::Chart, it)));
+            let opened = location.as_ref().and_then(|it| it.open(context));
+            let chart_name = chart_name(spec, &chart, opened.map_or(context.revision, |it| it.0));
+            sync.identity.extend(chart_name.map(|it| (ReleasePart::Chart, it)));
             let version_suffix = version.suffix;
             (sync.chart_version, sync.awaited_chart_version) =
                 (Some(version), found.awaited_version);
             git_source = found.source_reference;
-            let post_renderers = spec.items_at("postRenderers").iter();
+            let patches = spec.items_at("postRenderers").iter().flat_map(|it| it.get("kustomize"));
             let renderer = RenderSource::Helm(HelmSource {
                 namespace: namespace.scalar().map(Cow::into_owned),
                 replaces_defaults: !files.is_empty(),
                 version_suffix,
                 values: [files, values(object, spec, context, &mut value_files)].concat(),
-                post_renderers: post_renderers
-                    .filter_map(|it| it.get("kustomize"))
-                    .cloned()
-                    .collect(),
+                post_renderers: patches.cloned().collect(),
                 ..HelmSource::new(chart, name.text().unwrap_or_default())
             });
             match location {
@@ -94,17 +87,12 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
     let deployer = Deployer::HelmRelease(sync.into());
     let given = spec.items_at("valuesFrom").iter();
     let unread = given.clone().filter(|reference| is_unread(object, reference, context));
+    let unmodelled_fields =
+        unread.filter_map(unread_values).chain(preserved_values(spec)).collect();
     let mut plan = Plan {
         namespace: Some(namespace),
         cluster: remote_cluster(spec),
-        references: References {
-            value_files,
-            unmodelled_fields: unread
-                .filter_map(unread_values)
-                .chain(preserved_values(spec))
-                .collect(),
-            ..References::default()
-        },
+        references: References { value_files, unmodelled_fields, ..References::default() },
         ..Plan::owned(object, context.root, DeploymentKind::HelmRelease, vec![source], deployer)
     };
     git_source.inspect(|reference| read_from_artifact(&mut plan, object, reference, context));
@@ -115,25 +103,19 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
 /// `None` for a single value that is no storage, such as a password.
 fn unread_values(reference: &Node) -> Option<UnmodelledField> {
     let (kind, name) = (reference.text_at("kind")?, reference.text_at("name")?);
-    let gap = Gap {
-        subject: name.to_owned(),
-        reason: format!(
-            "it is rendered without the values of the {kind} {name}, which cannot be read"
-        ),
-        help: "Keep the storage values in git, or give a `[[stand-in]]` for them in vctlint.toml.",
-        kind: GapKind::Input,
-    };
+    let reason =
+        format!("it is rendered without the values of the {kind} {name}, which cannot be read");
+    let help = "Keep the storage values in git, or give a `[[stand-in]]` for them in vctlint.toml.";
     let may_be_storage =
         reference.text_at("targetPath").is_none_or(|key| heuristics::may_be_in(key.as_bytes()));
-    may_be_storage.then(|| UnmodelledField { gap, written: reference.clone() })
+    may_be_storage.then(|| UnmodelledField::new(name, reason, help, reference).of_input())
 }
 
 /// `None` if it is not known, or if Flux keeps the release through a change of it.
 fn chart_name(spec: &Node, chart: &ChartSource, revision: &Revision) -> Option<Node> {
     let name = match chart {
-        ChartSource::Remote(remote) => {
-            Some(remote.name.clone()).filter(|_| !remote.repository.is_empty())?
-        }
+        ChartSource::Remote(remote) if remote.repository.is_empty() => return None,
+        ChartSource::Remote(remote) => remote.name.clone(),
         ChartSource::Local(folder) => {
             chart::document(revision, folder, CHART_FILE)?.filled_at("name")?
         }
@@ -144,16 +126,11 @@ fn chart_name(spec: &Node, chart: &ChartSource, revision: &Revision) -> Option<N
 
 /// Base's values are carried over, but not what base itself had carried over.
 fn preserved_values(spec: &Node) -> Option<UnmodelledField> {
-    let written = spec.at("upgrade.preserveValues").filter(|it| it.value == Value::Bool(true))?;
-    let gap = Gap {
-        subject: "upgrade.preserveValues".to_owned(),
-        reason: "under `upgrade.preserveValues`, it may still have values and defaults from \
-                 before base"
-            .to_owned(),
-        help: "`helm get values --all` shows whether any of them is about storage.",
-        kind: GapKind::Setting,
-    };
-    Some(UnmodelledField { gap, written: written.clone() })
+    let key = "upgrade.preserveValues";
+    let written = spec.at(key).filter(|it| it.value == Value::Bool(true))?;
+    let reason = format!("under `{key}`, it may still have values and defaults from before base");
+    let help = "`helm get values --all` shows whether any of them is about storage.";
+    Some(UnmodelledField::new(key, reason, help, written))
 }
 
 fn apply_method(spec: &Node) -> ApplyMethod {
@@ -166,19 +143,18 @@ fn apply_method(spec: &Node) -> ApplyMethod {
 }
 
 fn release_name(object: &Object, spec: &Node) -> Node {
-    let (name, written) = match (spec.filled_at("releaseName"), spec.filled_at("targetNamespace")) {
-        (Some(name), _) => (name, spec.get("releaseName")),
-        (None, Some(namespace)) => {
-            (format!("{namespace}-{}", object.name), spec.get("targetNamespace"))
-        }
-        (None, None) => (object.name.clone(), object.root.at("metadata.name")),
-    };
-    let shortened = || format!("{:.40}-{:.12}", name, hex(&Sha256::digest(&name)));
-    written.unwrap_or(spec).with_text(&if name.len() > LONGEST_RELEASE_NAME {
-        shortened()
-    } else {
-        name.clone()
-    })
+    let (mut name, written) =
+        match (spec.filled_at("releaseName"), spec.filled_at("targetNamespace")) {
+            (Some(name), _) => (name, spec.get("releaseName")),
+            (None, Some(namespace)) => {
+                (format!("{namespace}-{}", object.name), spec.get("targetNamespace"))
+            }
+            (None, None) => (object.name.clone(), object.root.at("metadata.name")),
+        };
+    if name.len() > LONGEST_RELEASE_NAME {
+        name = format!("{name:.40}-{:.12}", hex(&Sha256::digest(&name)));
+    }
+    written.unwrap_or(spec).with_text(&name)
 }
 
 /// Whether Flux answers a failed upgrade, with a rollback or an uninstall.
@@ -197,22 +173,17 @@ fn cleanup_fields(object: &Object, spec: &Node) -> Vec<&'static str> {
     fields
 }
 
-fn uninstall_remediation(spec: &Node) -> Option<SyncOption> {
-    let strategy =
-        spec.at("upgrade.remediation.strategy").filter(|it| it.text() == Some("uninstall"))?;
-    remediates(spec).then(|| {
-        SyncOption::new(
-            "after a refused upgrade, Flux's `strategy: uninstall`",
-            OptionKey::Field("spec.upgrade.remediation.strategy"),
-            strategy,
-        )
-    })
+fn uninstall_remediation(object: &Object, spec: &Node) -> Option<SyncOption> {
+    let field = "spec.upgrade.remediation.strategy";
+    let strategy = object.root.at(field).filter(|it| it.text() == Some("uninstall"))?;
+    let title = "after a refused upgrade, Flux's `strategy: uninstall`";
+    remediates(spec).then(|| SyncOption::new(title, OptionKey::Field(field), strategy))
 }
 
 const QUOTES: [char; 2] = ['"', '\''];
 
 /// `valuesFrom` in order, then the inline values, then the entries with a `targetPath`.
-pub fn values(
+fn values(
     object: &Object,
     spec: &Node,
     context: &DeployerContext<'_>,
@@ -245,4 +216,22 @@ fn single(key: String, value: &Node, is_literal: bool) -> Values {
         (false, false) => value.clone(),
     };
     Values::Set { key, value, is_text: is_literal || is_quoted }
+}
+
+/// Under `upgrade.preserveValues`, a value that head drops stays as base had it.
+pub fn preserve_values([base, head]: &mut Sides<Vec<Plan>>) {
+    let earlier: BTreeMap<_, _> = base.iter().map(|plan| (&plan.id, plan)).collect();
+    // The files are the chart's defaults, not the release's values.
+    let is_default = |values: &&Values| matches!(values, Values::File(_) | Values::InChart(_));
+    for Plan { id, deployer, sources, .. } in head {
+        let old = earlier.get(&*id).filter(|live| deployer.preserves_values_of(&live.deployer));
+        let old = old.and_then(|plan| plan.renderers().find_map(RenderSource::helm));
+        if let (Some(old), Some(RenderSource::Helm(new))) =
+            (old, sources.first_mut().map(|source| &mut source.renderer))
+            && old.values != new.values
+        {
+            let own = new.values.iter().take_while(is_default).count();
+            new.values.splice(own..own, old.values.iter().skip_while(is_default).cloned());
+        }
+    }
 }

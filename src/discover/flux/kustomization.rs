@@ -7,15 +7,13 @@ use super::references::{
 use crate::common::RepoPath;
 use crate::common::yaml::{Entry, Node};
 use crate::discover::context::DeployerContext;
-use crate::discover::identity::DeploymentKind;
+use crate::discover::fields::{components, filled};
 use crate::discover::plan::{Plan, References};
-use crate::input::revision::Revision;
 use crate::model::k8s::Object;
-use crate::model::outcome::OptionKey;
 use crate::render::RenderSource;
 use crate::render::kustomize::{KustomizeSource, Variables};
 use crate::sync::flux::{KustomizationSync, Suspension};
-use crate::sync::{Deployer, SyncOption};
+use crate::sync::{Deployer, DeploymentKind, SyncOption};
 
 /// Each field of the kustomization that Flux sets, with the field that it takes it from.
 const KUSTOMIZE_FIELDS: [(&str, &str); 6] = [
@@ -37,24 +35,16 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
         locate_source(object, spec.get("sourceRef")?, path.as_deref().unwrap_or(written), context);
     let source = match location.open(context) {
         None => {
-            let keys = KUSTOMIZE_FIELDS.map(|(_, own)| own);
-            location.undetected(
-                identity.overlaid_with(&spec.only(&[&keys[..], &["path", "postBuild"]].concat())),
-            )
+            let keys = [&KUSTOMIZE_FIELDS.map(|(_, own)| own)[..], &["path", "postBuild"]].concat();
+            location.undetected(identity.overlaid_with(&spec.only(&keys)))
         }
         Some((files, path)) => {
-            let settings = without_missing_components(files, &path, spec);
-            let edit = |(key, own)| {
-                Some((key, settings.get(own).filter(|it| it.text() != Some(""))?.clone()))
-            };
+            let present = components(spec, &path, |it| files.kustomizations.contains(it));
+            let settings = spec.with("components", present);
+            let edit = |(key, own)| Some((key, filled(&settings, own)?.clone()));
             let edits = KUSTOMIZE_FIELDS.into_iter().filter_map(edit).collect();
-            let capabilities = Default::default();
-            location.source(RenderSource::Kustomize(KustomizeSource {
-                path,
-                edits,
-                variables,
-                capabilities,
-            }))
+            let source = KustomizeSource { edits, variables, ..KustomizeSource::at(path) };
+            location.source(RenderSource::Kustomize(source))
         }
     };
     let prunes = spec.is_true_at("prune");
@@ -63,7 +53,6 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
         Some("Orphan") => false,
         _ => prunes,
     };
-    let force = spec.get("force").filter(|_| spec.is_true_at("force"));
     let sync = KustomizationSync {
         name: object.name.clone(),
         namespace: object.namespace.clone(),
@@ -71,9 +60,7 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
         prunes,
         cascades,
         common_metadata: spec.get("commonMetadata").cloned(),
-        force: force.map(|node| {
-            SyncOption::new("Flux's `force: true`", OptionKey::Field("spec.force"), node)
-        }),
+        force: SyncOption::switched_on(&object.root, "spec.force", "Flux's `force: true`"),
     };
     let deployer = Deployer::Kustomization(sync.into());
     let mut plan = Plan {
@@ -88,19 +75,9 @@ pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
 
 /// A root applies its own object, and so fills in its path from its own variables.
 fn own_path(object: &Object, written: &str, variables: &Variables) -> Option<String> {
-    let filled = variables.apply(written).ok()?;
-    let folder = RepoPath::default().join(&filled)?;
-    (!folder.is_root() && object.span().path().is_within(&folder)).then_some(filled)
-}
-
-fn without_missing_components(files: &Revision, folder: &RepoPath, spec: &Node) -> Node {
-    let stays = |component: &&Node| {
-        let path = component.text().and_then(|text| folder.join(text));
-        !spec.is_true_at("ignoreMissingComponents")
-            || path.is_some_and(|path| files.kustomizations.contains(&path))
-    };
-    let kept = |list: &Node| list.with_items(list.items().iter().filter(stays).cloned());
-    spec.with("components", spec.get("components").map(kept))
+    let path = variables.apply(written).ok()?;
+    let folder = RepoPath::default().join(&path)?;
+    (!folder.is_root() && object.span().path().is_within(&folder)).then_some(path)
 }
 
 fn variables(
@@ -119,13 +96,15 @@ fn variables(
     for reference in post_build.items_at("substituteFrom") {
         let (source, given) =
             (referred(object, reference, context), stand_in(object, reference, context));
-        let is_in_git = source.as_ref().is_some_and(is_readable);
+        let readable = source.as_ref().filter(|it| is_readable(it));
+        let is_in_git = readable.is_some();
         let maps = source.iter().flat_map(|it| ["data", "stringData"].map(|key| it.root.get(key)));
         let written = maps.flatten().flat_map(known);
-        variables.values.extend(written.map(|(name, it)| (name, it.filter(|_| is_in_git))));
+        variables
+            .values
+            .extend(written.map(|(name, it)| (name, if is_in_git { it } else { None })));
         variables.values.extend(given.iter().flat_map(known));
-        value_files
-            .extend(source.as_ref().filter(|_| is_in_git).map(|it| it.span().path().clone()));
+        value_files.extend(readable.map(|it| it.span().path().clone()));
         is_whole &= is_in_git;
         variables.has_unread |=
             source.is_none() && given.is_none() && !reference.is_true_at("optional");

@@ -7,16 +7,18 @@ pub mod fields;
 mod helm_release;
 mod kustomization;
 mod references;
-mod resource_inputs;
 mod resource_set;
 
 use std::collections::BTreeSet;
 
+pub use self::helm_release::preserve_values;
 use super::context::DeployerContext;
 use super::plan::Plan;
 use crate::common::RepoPath;
+use crate::common::yaml::{self, Node};
 use crate::input::revision::{Revision, has_manifest_name};
 use crate::model::k8s::Object;
+use crate::sync::flux::kinds::inline_values;
 use crate::sync::flux::{
     HELM_API, HELM_RELEASE, KUSTOMIZATION, KUSTOMIZE_API, OPERATOR_API, RESOURCE_SET,
 };
@@ -24,6 +26,9 @@ use crate::sync::flux::{
 /// The kinds that a HelmRelease takes its chart or values from.
 const REFERRED_KINDS: [&str; 5] =
     ["ConfigMap", "GitRepository", "OCIRepository", "HelmRepository", "HelmChart"];
+/// Where a FluxInstance, or the values of its chart, name the folder that the cluster starts from.
+const SYNC_PATHS: [&str; 3] =
+    ["spec.sync.path", "instance.sync.path", "spec.values.instance.sync.path"];
 
 pub fn plans(object: &Object, context: &DeployerContext<'_>) -> Vec<Plan> {
     Vec::from_iter(match object {
@@ -68,10 +73,8 @@ pub fn may_read_other_files<'a>(
 /// Whether each HelmRelease in `file` names a chart by a path that the revision does not have.
 fn names_only_absent_charts(revision: &Revision, file: &RepoPath) -> bool {
     let is_absent = |release: &Object| {
-        let written = release
-            .root
-            .text_at("spec.chart.spec.chart")
-            .filter(|it| !it.contains(['$', '{', '<']));
+        let written = release.root.text_at("spec.chart.spec.chart");
+        let written = written.filter(|it| !it.contains(['$', '{', '<']));
         let path = written.and_then(|it| RepoPath::default().join(it));
         path.is_some_and(|it| !revision.snapshot.exists(&it))
             && release.root.at("spec.chart.spec.valuesFiles").is_none()
@@ -87,4 +90,22 @@ pub fn referable_names(revision: &Revision, file: &RepoPath) -> Vec<String> {
     }
     let objects = revision.objects(file).into_iter();
     objects.filter(|it| REFERRED_KINDS.contains(&it.kind())).map(|it| it.name).collect()
+}
+
+/// Whether the values of some HelmRelease hold `word`. One of a remote chart is planned only if the
+/// change reaches it, so this reads the files.
+pub fn has_release_with(revision: &Revision, word: &str) -> bool {
+    let files = revision.files_with(&[HELM_API]);
+    let holders = files.iter().filter(|it| revision.holds(it, word));
+    let values = |it: Object| Some(inline_values(&it)?.to_json().to_string());
+    holders.flat_map(|it| revision.objects(it)).filter_map(values).any(|text| text.contains(word))
+}
+
+/// The folders that FluxInstances start their clusters from.
+pub fn instance_paths(revision: &Revision) -> Vec<RepoPath> {
+    let files = revision.files_with(&["sync:"]);
+    let texts = files.iter().filter(|it| revision.holds(it, "path:"));
+    let roots = texts.filter_map(|it| revision.text(it)).flat_map(|it| yaml::documents(&it));
+    let paths = |root: Node| SYNC_PATHS.map(|it| RepoPath::default().join(root.text_at(it)?));
+    roots.flatten().flat_map(paths).flatten().collect()
 }

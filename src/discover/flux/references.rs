@@ -28,7 +28,7 @@ fn with_address_filled(source: Object, from: &Object, context: &DeployerContext<
     Object { root: source.root.with("spec", Some(spec)), ..source }
 }
 
-/// They stand in for what only the cluster has, so what git has wins.
+/// The settings' variables stand in for those that only the cluster has, so a value in git wins.
 pub fn add_variables_of_settings(
     variables: &mut Variables,
     object: &Object,

@@ -8,9 +8,10 @@ use regex::Regex;
 use super::finding::Finding;
 use super::policy::{Accepted, Findings};
 use crate::common::Problem;
-use crate::discover::{DeploymentId, DeploymentKind};
+use crate::discover::DeploymentId;
 use crate::input::config::{Fingerprint, Settings};
 use crate::render::helm::DEFAULT_RELEASE;
+use crate::sync::DeploymentKind;
 
 /// Any part of the name of an object.
 const NAME: &str = "[a-z0-9.-]*";

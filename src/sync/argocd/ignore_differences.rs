@@ -1,15 +1,16 @@
 //! Argo CD's `ignoreDifferences` with `RespectIgnoreDifferences=true`: the live value is sent in
 //! place of git's. Without that option a rule only hides the diff, and changes no verdict.
 
-use super::RESPECT_IGNORED;
-use super::application::{ARGO_CD, ApplicationSync};
+use super::application::ARGO_CD;
 use super::jq;
+use super::options::RESPECT_IGNORED;
 use crate::common::Problem;
 use crate::common::yaml::{FieldPath, Node, Segment};
 use crate::model::k8s::{ClusterConfig, Object, Version};
+use crate::sync::deployer::Deployer;
 
-impl ApplicationSync {
-    /// The manifest that is sent for `wanted`.
+impl Deployer {
+    /// The manifest that it sends for `wanted`, with the live values of the fields that it ignores.
     pub fn sent(
         &self,
         live: &Object,
@@ -17,13 +18,13 @@ impl ApplicationSync {
         config: &ClusterConfig,
     ) -> Result<Node, Problem> {
         let mut sent = wanted.root.clone();
-        if self.option(RESPECT_IGNORED).is_none() {
+        let Some(own) = self.application().filter(|it| it.options.has(RESPECT_IGNORED)) else {
             return Ok(sent);
-        }
+        };
         let version = config.version(&ARGO_CD);
         let restores =
             RESTORES_OTHER_FIELDS.iter().any(|(from, until)| (*from..*until).contains(&version));
-        for rule in self.ignore_rules.iter().filter(|rule| applies(rule, wanted)) {
+        for rule in own.ignore_rules.iter().filter(|rule| applies(rule, wanted)) {
             for mut path in covered(rule, [live, wanted])? {
                 if path.is_under(TEMPLATES) {
                     if restores && path.0.len() > 2 && path.follow(&wanted.root).is_none() {

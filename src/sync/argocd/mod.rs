@@ -1,18 +1,19 @@
 //! How Argo CD syncs an Application.
 
-pub mod application;
+mod application;
 mod ignore_differences;
 mod jq;
 mod kinds;
+pub(super) mod options;
 mod pause;
-pub mod tracking;
+mod tracking;
 
 pub use self::application::{
-    ARGO_CD, ARGO_MARKS, ApplicationSync, Automation, SYNC_OPTIONS, Tracking, skip_option, values,
+    ARGO_CD, ARGO_MARKS, ApplicationSync, Automation, Tracking, skip_option,
 };
-pub use self::application::{FORCE, REPLACE, RESPECT_IGNORED};
 pub use self::kinds::{
     API, APPLICATION, APPLICATION_SET, FINALIZER, KINDS, POLICY, PRESERVE, Policy,
 };
+pub use self::options::{FORCE, REPLACE, RESPECT_IGNORED, SYNC_OPTIONS, SyncOptions};
 pub use self::pause::{exempt_paths, is_sync_policy};
 pub use self::tracking::{INSTANCE_LABEL, TRACKING_METHOD, Tracked, inherited_label};

@@ -3,10 +3,11 @@
 //! Under label tracking, it owns whatever has the Application's name in its instance label and has
 //! no owner. PVCs inherit labels, so they are pruned once nothing owns them, in spite of Retain.
 
-use super::application::{ARGO_CD, ApplicationSync, SYNC_OPTIONS, Tracking};
-use crate::common::yaml::Node;
+use super::application::{ARGO_CD, ApplicationSync, Tracking};
+use super::options::{SyncOptions, deletion_option};
 use crate::model::k8s::{ClusterConfig, Object, Version};
 use crate::model::storage::{Origin, OwnedPvcs};
+use crate::sync::deployer::Deployer;
 use crate::sync::guard::DeletedBy;
 
 pub const TRACKING_METHOD: &str = "application.resourceTrackingMethod";
@@ -22,7 +23,8 @@ pub enum Tracked {
     Yes,
 }
 
-impl ApplicationSync {
+impl Deployer {
+    /// Whether it takes a volume's PVCs for its own, although no manifest declares them.
     pub fn tracks_pvcs(
         &self,
         object: &Object,
@@ -30,16 +32,23 @@ impl ApplicationSync {
         by: DeletedBy,
         config: &ClusterConfig,
     ) -> Tracked {
-        let key = self.instance_label.as_deref().unwrap_or(INSTANCE_LABEL);
+        let Some(own) = self.application() else { return Tracked::No };
+        let key = own.instance_label.as_deref().unwrap_or(INSTANCE_LABEL);
         let has_label =
-            volume.ties.copies_labels || inherited_label(object, volume, key) == Some(&self.name);
-        if has_label && volume.origin == Origin::Generated && !is_marked(volume, by) {
-            self.tracks_by_label(config)
+            volume.ties.copies_labels || inherited_label(object, volume, key) == Some(&own.name);
+        let options = SyncOptions::of_object(&volume.claim.decoded.written);
+        if has_label
+            && volume.origin == Origin::Generated
+            && !options.has(&deletion_option(by, "false"))
+        {
+            own.tracks_by_label(config)
         } else {
             Tracked::No
         }
     }
+}
 
+impl ApplicationSync {
     pub fn tracks_by_label(&self, config: &ClusterConfig) -> Tracked {
         match self.tracking {
             Some(Tracking::Label) => Tracked::Yes,
@@ -61,11 +70,4 @@ pub fn inherited_label<'a>(
         volume.claim.decoded.written.at("metadata.labels"),
     ];
     maps.into_iter().flatten().find_map(|labels| labels.get(key)?.text())
-}
-
-fn is_marked(volume: &OwnedPvcs, by: DeletedBy) -> bool {
-    let mark = if by == DeletedBy::Prune { "Prune=false" } else { "Delete=false" };
-    let annotations = volume.claim.decoded.written.at("metadata.annotations");
-    let options = annotations.and_then(|it| it.get(SYNC_OPTIONS)).and_then(Node::text);
-    options.is_some_and(|options| options.split(',').any(|option| option.trim() == mark))
 }

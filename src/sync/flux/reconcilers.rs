@@ -5,11 +5,10 @@ use std::fmt;
 use crate::common::shell_word;
 use crate::common::yaml::{Node, Value};
 use crate::model::k8s::Object;
-use crate::model::outcome::{Cause, OptionKey, ReleasePart, Subject};
+use crate::model::outcome::{OptionKey, ReleasePart};
 use crate::model::remedy::{PauseSteps, Step};
 use crate::render::helm::VersionSuffix;
 use crate::sync::apply_mode::{ApplyMode, SyncOption};
-use crate::sync::guard::DeletionGuard;
 use crate::sync::tool::Owner;
 
 pub const FLUX_MARKS: &str = "kustomize.toolkit.fluxcd.io";
@@ -107,29 +106,6 @@ impl KustomizationSync {
         let force = || on_either("force", "enabled").or_else(|| self.force.clone());
         skip.map(ApplyMode::Skip).or_else(|| force().map(ApplyMode::ForceWhenRefused))
     }
-
-    pub fn spares_from_prune(&self, live: &Object) -> Option<DeletionGuard> {
-        let setting =
-            (!self.prunes).then_some(DeletionGuard::Setting("its Kustomization does not prune"));
-        keep_option(live).map(DeletionGuard::Mark).or(setting)
-    }
-
-    pub fn pause_steps(&self, owner: Option<&Owner>) -> PauseSteps {
-        suspend_steps("kustomization", &self.name, self.namespace.as_deref(), owner)
-    }
-}
-
-impl ReleaseSync {
-    pub fn pause_steps(&self, owner: Option<&Owner>) -> PauseSteps {
-        suspend_steps("helmrelease", &self.name, self.namespace.as_deref(), owner)
-    }
-
-    /// The change that makes Flux uninstall this release on the way to `new`.
-    pub fn new_identity(&self, new: &Self) -> Option<Cause> {
-        let mut parts = self.identity.iter().zip(&new.identity);
-        let ((part, old), (_, new)) = parts.find(|(old, new)| old != new)?;
-        Some(Cause::of(Subject::Release(*part), Some(old), Some(new)))
-    }
 }
 
 /// An option that stops both pruning and a cascade.
@@ -156,24 +132,31 @@ pub(super) fn mark(object: &Object, prefix: &str, name: &str, value: &str) -> Op
     })
 }
 
-fn suspend_steps(
+/// `kind` is as the `flux` command writes it.
+pub fn suspend_steps(
     kind: &str,
     name: &str,
     namespace: Option<&str>,
     owner: Option<&Owner>,
 ) -> PauseSteps {
-    let undoes = |owner: &&Owner| {
-        let suspend = owner.object.root.at("spec.suspend");
-        owner.is_reapplied && suspend.is_some_and(|it| it.value == Value::Bool(false))
-    };
-    let edit = owner.filter(undoes).map(|Owner { object, .. }| {
-        Step::edit(format!(
-            "First sync {object} without `spec.suspend`, and leave that out in this change too. \
-             Otherwise its parent undoes the suspension."
-        ))
-    });
+    let is_off =
+        |it: &Object| it.root.at("spec.suspend").is_some_and(|it| it.value == Value::Bool(false));
+    let edit = edit_before_suspending(owner, "spec.suspend", is_off);
     let namespace = namespace.map(|own| format!(" -n {}", shell_word(own))).unwrap_or_default();
     let flux = |verb: &str| format!("flux {verb} {kind} {}{namespace}", shell_word(name));
     let pause = Some(Step::run("Suspend Flux.", [flux("suspend")]));
     PauseSteps { edit, pause, sync_commands: vec![flux("resume")], resume: None }
+}
+
+/// A parent undoes a suspension by hand while the owner's manifest says otherwise in `field`.
+pub(super) fn edit_before_suspending(
+    owner: Option<&Owner>,
+    field: &str,
+    says_otherwise: impl Fn(&Object) -> bool,
+) -> Option<Step> {
+    let Owner { object, .. } = owner.filter(|it| it.is_reapplied && says_otherwise(&it.object))?;
+    Some(Step::edit(format!(
+        "First sync {object} without `{field}`, and leave that out in this change too. Otherwise \
+         its parent undoes the suspension."
+    )))
 }

@@ -1,6 +1,6 @@
 //! How the Flux Operator applies and prunes the objects of a ResourceSet.
 
-use super::reconcilers::Suspension;
+use super::reconcilers::{Suspension, edit_before_suspending, mark};
 use crate::common::yaml::Node;
 use crate::model::k8s::Object;
 use crate::model::outcome::OptionKey;
@@ -21,14 +21,14 @@ pub struct ResourceSetSync {
 impl ResourceSetSync {
     /// `None` for a plain apply.
     pub fn apply_mode(&self, live: &Object, wanted: &Object) -> Option<ApplyMode> {
-        let on = |object| mark(object, "force", "enabled");
+        let on = |object| mark(object, OPERATOR_MARKS, "force", "enabled");
         on(wanted).or_else(|| on(live)).or(self.force.clone()).map(ApplyMode::ForceWhenRefused)
     }
 }
 
 /// The mark that stops both pruning and the deletion with its set.
 pub fn keep_option(live: &Object) -> Option<SyncOption> {
-    mark(live, "prune", "disabled")
+    mark(live, OPERATOR_MARKS, "prune", "disabled")
 }
 
 pub fn pause_steps(owner: Option<&Owner>) -> PauseSteps {
@@ -36,22 +36,13 @@ pub fn pause_steps(owner: Option<&Owner>) -> PauseSteps {
         let change = format!("--overwrite {OPERATOR_MARKS}/reconcile={change}");
         Vec::from_iter(owner.map(|it| kubectl::on(&it.object, "annotate", &change)))
     };
-    let undoes =
-        |it: &&Owner| it.is_reapplied && annotation(&it.object, "reconcile", "enabled").is_some();
-    let edit = owner.filter(undoes).map(|Owner { object, .. }| {
-        Step::edit(format!(
-            "First sync {object} without `{OPERATOR_MARKS}/reconcile`, and leave that out in this \
-             change too. Otherwise its parent undoes the suspension."
-        ))
-    });
+    let is_enabled = |set: &Object| annotation(set, "reconcile", "enabled").is_some();
+    let edit = edit_before_suspending(owner, &format!("{OPERATOR_MARKS}/reconcile"), is_enabled);
     let pause = Some(Step::run("Suspend the ResourceSet.", annotate("disabled")));
     PauseSteps { edit, pause, sync_commands: annotate("enabled"), resume: None }
 }
 
 pub fn annotation(object: &Object, name: &str, value: &str) -> Option<SyncOption> {
-    mark(object, name, value).filter(|option| matches!(option.key, OptionKey::Annotation(_)))
-}
-
-pub fn mark(object: &Object, name: &str, value: &str) -> Option<SyncOption> {
-    crate::sync::flux::reconcilers::mark(object, OPERATOR_MARKS, name, value)
+    mark(object, OPERATOR_MARKS, name, value)
+        .filter(|option| matches!(option.key, OptionKey::Annotation(_)))
 }

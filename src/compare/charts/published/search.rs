@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::frozen::{self, Difference, Differences};
-use super::trial::{MOST_RENDERS, Trial, Trials, Unsearched};
+use super::trial::{MOST_RENDERS, Trial, Trials};
 use crate::common::{Problem, RepoPath, Side, Sides, Unchecked, counted};
 use crate::compare::charts::propose::{Pass, Proposal, Proposals};
 use crate::discover::{PlannedDeployment, RenderState, RevisionDiff, Trigger};
@@ -31,7 +31,7 @@ pub struct Found {
 }
 
 pub struct Search<'a> {
-    change: &'a RevisionDiff<'a>,
+    diff: &'a RevisionDiff<'a>,
     chart: &'a RepoPath,
     trials: Trials<'a>,
     required: &'a ValueSet,
@@ -42,7 +42,7 @@ pub struct Search<'a> {
     /// The templates that the old version has printed, each with a kind.
     printed: BTreeSet<(String, String)>,
     found: Vec<Found>,
-    left: Vec<Unsearched>,
+    left: Vec<Unchecked>,
 }
 
 impl Found {
@@ -68,16 +68,16 @@ impl Found {
 impl<'a> Search<'a> {
     /// `written` are the releases with the chart's defaults and its values files.
     pub fn run(
-        change: &'a RevisionDiff<'a>,
+        diff: &'a RevisionDiff<'a>,
         chart: &'a RepoPath,
         proposals: &'a Proposals,
         written: &[&Sides<Option<PlannedDeployment>>],
-    ) -> (Vec<Found>, Vec<Unsearched>) {
-        let trials = Trials::new(change, chart, &proposals.defaults);
+    ) -> (Vec<Found>, Vec<Unchecked>) {
+        let trials = Trials::new(diff, chart, &proposals.defaults);
         let (known, printed, found, left, refusal) = Default::default();
         let required = &proposals.required;
         let mut search =
-            Self { change, chart, trials, required, refusal, known, printed, found, left };
+            Self { diff, chart, trials, required, refusal, known, printed, found, left };
         for sides in written {
             let [Some(old), Some(new)] = sides else { continue };
             let Some(trial) = Trial::of([&old.state, &new.state]) else { continue };
@@ -127,7 +127,7 @@ impl<'a> Search<'a> {
     /// The least with which the old chart renders at all: it may need a value of its own, or call
     /// a template of a dependency that was not fetched.
     fn start(&self) -> ValueSet {
-        let base = self.change.revision(Side::Base);
+        let base = self.diff.revision(Side::Base);
         let dependencies = chart::dependencies(base, self.chart);
         let remote =
             dependencies.iter().filter(|it| matches!(it.source, DependencySource::Remote(_)));
@@ -135,16 +135,13 @@ impl<'a> Search<'a> {
         let alone = ValueSet::switching_off(conditions);
         let tests = base.snapshot.beneath(self.chart).filter_map(|(file, _)| {
             ValuesFile::of(file.below(self.chart)?)?;
-            Some(ValueSet::union([
-                &ValueSet::of_file(&base.document(file)?.ok()?.to_json()),
-                &alone,
-            ]))
+            let written = ValueSet::of_file(&base.document(file)?.ok()?.to_json());
+            Some(ValueSet::union([&written, &alone]))
         });
         let renders = |values: &ValueSet| self.trials.of(values).outputs().is_some();
-        let starts = [ValueSet::default(), ValueSet::union([&alone, self.required])]
-            .into_iter()
-            .chain(tests.take(MOST_STARTS));
-        let start = starts.into_iter().find(renders).unwrap_or_default();
+        let plain = [ValueSet::default(), ValueSet::union([&alone, self.required])];
+        let start =
+            plain.into_iter().chain(tests.take(MOST_STARTS)).find(renders).unwrap_or_default();
         fewest(&ValueSet::default(), &start, &renders)
     }
 
@@ -230,19 +227,14 @@ impl<'a> Search<'a> {
             Trigger::OptionalKeys
         };
         self.known.extend(new);
-        self.found.push(Found {
-            file: self.trials.file(&values),
-            values,
-            trigger,
-            outputs,
-            objects,
-        });
+        let file = self.trials.file(&values);
+        self.found.push(Found { file, values, trigger, outputs, objects });
     }
 
     /// Whether two texts differ in nothing but the version of the chart or of its application.
     fn is_version(&self, texts: &Sides<String>) -> bool {
         let [old, new] = Side::BOTH.map(|side| {
-            let metadata = chart::document(self.change.revision(side), self.chart, CHART_FILE);
+            let metadata = chart::document(self.diff.revision(side), self.chart, CHART_FILE);
             let version = |key| metadata.as_ref()?.filled_at(key);
             let versions = ["version", "appVersion"].into_iter().filter_map(version);
             let spellings = versions.flat_map(|it| [it.replace('+', "_"), it]);
@@ -267,8 +259,7 @@ impl<'a> Search<'a> {
                 let kind = &kind.name;
                 let reason =
                     format!("the {kind} of `{file}` changes, and no values rendered it{refusal}");
-                let why = Unchecked::unknowable(file, Problem::new(reason).help(ADD_VALUES));
-                self.left.push(Unsearched { why, template: Some(file.clone()) });
+                self.left.push(Unchecked::unknowable(file, Problem::new(reason).help(ADD_VALUES)));
             }
         }
     }
@@ -285,8 +276,7 @@ impl<'a> Search<'a> {
     }
 
     fn list(&mut self, reason: String, help: &str) {
-        let why = Unchecked::unknowable(self.chart, Problem::new(reason).help(help));
-        self.left.push(Unsearched { why, template: None });
+        self.left.push(Unchecked::unknowable(self.chart, Problem::new(reason).help(help)));
     }
 }
 

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::frozen;
-use super::trial::Unsearched;
 use crate::common::{Problem, RepoPath, Sides, Unchecked};
 use crate::compare::charts::propose;
 use crate::discover::{PlannedDeployment, RevisionDiff};
@@ -12,16 +11,16 @@ use crate::render::helm::{DependencySource, chart};
 
 /// The subcharts whose storage may change, and is off in all of `written`.
 pub fn unsearched(
-    change: &RevisionDiff<'_>,
+    diff: &RevisionDiff<'_>,
     chart: &RepoPath,
     written: &[&Sides<Option<PlannedDeployment>>],
-) -> Vec<Unsearched> {
-    let outputs = written.iter().filter_map(|[old, _]| old.as_ref()?.output());
-    let storage = outputs.flat_map(|it| &it.objects).filter(|it| frozen::is_storage(it));
+) -> Vec<Unchecked> {
+    let released = written.iter().filter_map(|[old, _]| old.as_ref());
+    let storage = released.flat_map(|it| it.objects()).filter(|it| frozen::is_storage(it));
     let printed: BTreeSet<&str> = storage
         .filter_map(|it| frozen::template_of(it)?.strip_prefix("charts/")?.split('/').next())
         .collect();
-    let [base, head] = &change.revisions;
+    let [base, head] = &diff.revisions;
     let folder = chart.join("charts").unwrap_or_default();
     let linked = chart::dependencies(head, chart).into_iter().filter_map(|it| match it.source {
         DependencySource::Local(folder) => Some(folder),
@@ -30,38 +29,33 @@ pub fn unsearched(
     let unpacked = head.charts.iter().filter(|it| it.is_within(&folder)).cloned();
     let has_changed_storage = |it: &RepoPath| {
         base.charts.contains(it)
-            && change.beneath(it).next().is_some()
-            && !propose::propose(&change.revisions, it).changed.is_empty()
+            && diff.beneath(it).next().is_some()
+            && !propose::propose(&diff.revisions, it).changed.is_empty()
     };
     let is_replaced =
         |it: &&RepoPath| it.has_extension(&["tgz"]) && base.snapshot.get(it).is_some();
-    let packed = change.beneath(&folder).filter(is_replaced).cloned();
+    let packed = diff.beneath(&folder).filter(is_replaced).cloned();
     // What the parent gives a subchart, and under which name.
     let given = |revision, name: &str| {
         let all = chart::dependencies(revision, chart).into_iter().filter(|it| it.name == name);
         let defaults = chart::document(revision, chart, "values.yaml");
         let of = |it: chart::Dependency| {
             let key = it.entry.text_at("alias").unwrap_or(name);
-            (
-                it.entry.with("version", None),
-                defaults.as_ref().and_then(|all| all.get(key).cloned()),
-            )
+            let values = defaults.as_ref().and_then(|all| all.get(key).cloned());
+            (it.entry.with("version", None), values)
         };
         all.map(of).collect::<Vec<_>>()
     };
     let is_affected = |it: &RepoPath| {
-        let has_claims = base
-            .snapshot
-            .beneath(it)
-            .any(|(file, _)| base.passes(file, heuristics::declares_claim));
+        let mut files = base.snapshot.beneath(it);
+        let has_claims = files.any(|(file, _)| base.passes(file, heuristics::declares_claim));
         has_changed_storage(it)
             || (has_claims && given(base, it.file_name()) != given(head, it.file_name()))
     };
     let listed = |subchart: RepoPath| {
         let reason = format!("the change reaches its subchart `{subchart}`, which is not searched");
         let help = "Turn the subchart's storage on in a `ci/NAME-values.yaml` of the chart.";
-        let why = Unchecked::unknowable(chart, Problem::new(reason).help(help));
-        Unsearched { why, template: None }
+        Unchecked::unknowable(chart, Problem::new(reason).help(help))
     };
     let dependencies = chart::dependencies(base, chart);
     let is_off = |subchart: &RepoPath| {

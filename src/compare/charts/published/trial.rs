@@ -1,19 +1,18 @@
 //! Renders both versions of a chart with the same values, within a budget.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use serde_json::Value;
 
 use crate::common::yaml::Node;
-use crate::common::{Problem, RepoPath, Side, Sides, Unchecked};
+use crate::common::{Memo, Problem, RepoPath, Side, Sides};
 use crate::discover::{
-    ClusterName, Plan, PlanOrigin, PlannedDeployment, RenderState, RevisionDiff,
+    ClusterName, Plan, PlanOrigin, PlannedDeployment, RenderState, RevisionDiff, standalone,
 };
-use crate::render::helm::{ChartSource, DEFAULT_RELEASE, HelmSource, ValueSet, Values};
-use crate::render::{RenderOutput, RenderSource};
+use crate::render::RenderOutput;
+use crate::render::helm::{ValueSet, Values};
 
 pub const MOST_RENDERS: usize = 128;
 
@@ -28,10 +27,10 @@ pub enum Trial {
 }
 
 pub struct Trials<'a> {
-    change: &'a RevisionDiff<'a>,
+    diff: &'a RevisionDiff<'a>,
     chart: &'a RepoPath,
     defaults: &'a Value,
-    done: Mutex<BTreeMap<String, Trial>>,
+    done: Memo<String, Trial>,
     renders: AtomicUsize,
     start: Instant,
 }
@@ -40,21 +39,17 @@ pub struct Trials<'a> {
 pub fn release(chart: &RepoPath, values: &ValueSet, file: &str) -> Plan {
     let folder = if chart.is_root() { "the chart" } else { chart.as_str() };
     let name = format!("{folder} with {}", values.assignments().join(","));
-    let source = HelmSource {
-        values: vec![Values::written(&Node::synthetic(chart).with_text(file))],
-        takes_stand_ins: true,
-        ..HelmSource::new(ChartSource::Local(chart.clone()), DEFAULT_RELEASE)
-    };
+    let values = vec![Values::written(&Node::synthetic(chart).with_text(file))];
     // Each is another user's, so no object moves from one to another.
     let cluster = Some(ClusterName::Name(name.clone()));
-    let plan = Plan::standalone(name, RenderSource::Helm(source));
+    let plan = Plan::standalone(name, standalone::bare_chart(chart, values));
     Plan { cluster, origin: PlanOrigin::Searched, ..plan }
 }
 
 impl<'a> Trials<'a> {
-    pub fn new(change: &'a RevisionDiff<'a>, chart: &'a RepoPath, defaults: &'a Value) -> Self {
+    pub fn new(diff: &'a RevisionDiff<'a>, chart: &'a RepoPath, defaults: &'a Value) -> Self {
         let (done, renders) = Default::default();
-        Self { change, chart, defaults, done, renders, start: Instant::now() }
+        Self { diff, chart, defaults, done, renders, start: Instant::now() }
     }
 
     pub fn file(&self, values: &ValueSet) -> String {
@@ -63,28 +58,28 @@ impl<'a> Trials<'a> {
 
     /// Takes a pair of renders that was made earlier.
     pub fn remember(&self, values: &ValueSet, trial: Trial) {
-        self.done.lock().unwrap_or_else(PoisonError::into_inner).insert(self.file(values), trial);
+        self.done.get(&self.file(values), || trial);
     }
 
     pub fn of(&self, values: &ValueSet) -> Trial {
         let file = self.file(values);
-        if let Some(known) = self.done.lock().unwrap_or_else(PoisonError::into_inner).get(&file) {
-            return known.clone();
-        }
+        self.done.try_get(&file, || self.run(values, &file).ok_or(())).unwrap_or(Trial::OverBudget)
+    }
+
+    /// `None` once the budget is spent.
+    fn run(&self, values: &ValueSet, file: &str) -> Option<Trial> {
         if self.renders.fetch_add(2, Ordering::Relaxed) >= MOST_RENDERS
-            || self.start.elapsed() > self.change.context.toolchain.time_limit
+            || self.start.elapsed() > self.diff.context.toolchain.time_limit
         {
-            return Trial::OverBudget;
+            return None;
         }
-        let plan = release(self.chart, values, &file);
+        let plan = release(self.chart, values, file);
         let render = |side| {
-            let planned = PlannedDeployment::new(self.change.revision(side), plan.clone());
-            self.change.render(side, &planned)
+            let planned = PlannedDeployment::new(self.diff.revision(side), plan.clone());
+            self.diff.render(side, &planned)
         };
         let (old, new) = rayon::join(|| render(Side::Base), || render(Side::Head));
-        let trial = Trial::of([&old, &new]).unwrap_or(Trial::OverBudget);
-        self.remember(values, trial.clone());
-        trial
+        Trial::of([&old, &new])
     }
 }
 
@@ -114,11 +109,4 @@ impl Trial {
         let Self::Rendered([old, new]) = self else { return None };
         Some([old, new])
     }
-}
-
-/// What the search did not get to see.
-pub struct Unsearched {
-    pub why: Unchecked,
-    /// A storage template that changed, and that no values rendered.
-    pub template: Option<RepoPath>,
 }

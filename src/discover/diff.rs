@@ -33,23 +33,19 @@ pub struct RevisionDiff<'a> {
 }
 
 impl<'a> RevisionDiff<'a> {
-    pub fn new(
-        snapshots: &'a FileTreePair,
-        context: RenderContext<'a>,
-        scope: &'a PathScope,
-    ) -> Self {
+    pub fn new(trees: &'a FileTreePair, context: RenderContext<'a>, scope: &'a PathScope) -> Self {
         let cache = Arc::new(ParseCache::new(context.keywords.kinds.clone()));
-        let revision = |snapshot| {
+        let revision = |tree| {
             let (repository, excluded) =
-                (Arc::clone(&snapshots.repository), context.settings.exclude.clone());
+                (Arc::clone(&trees.repository), context.settings.exclude.clone());
             let outside = Arc::clone(&context.settings.outside);
-            Revision::new(Arc::clone(snapshot), repository, outside, excluded, Arc::clone(&cache))
+            Revision::new(Arc::clone(tree), repository, outside, excluded, Arc::clone(&cache))
         };
-        let revisions = rayon::join(|| revision(&snapshots.base), || revision(&snapshots.head));
+        let revisions = rayon::join(|| revision(&trees.base), || revision(&trees.head));
         Self {
             revisions: revisions.into(),
-            files: &snapshots.changed,
-            submodules: &snapshots.changed_submodules,
+            files: &trees.changed,
+            submodules: &trees.changed_submodules,
             scope,
             context,
         }
@@ -65,10 +61,8 @@ impl<'a> RevisionDiff<'a> {
     }
 
     pub fn load(&self, files: &[&RepoPath]) -> Result<(), Problem> {
-        let blobs = self
-            .revisions
-            .iter()
-            .flat_map(|it| files.iter().filter_map(|file| it.snapshot.get(file)));
+        let trees = self.revisions.iter().map(|revision| &revision.snapshot);
+        let blobs = trees.flat_map(|tree| files.iter().filter_map(|file| tree.get(file)));
         self.revision(Side::Head).snapshot.load(blobs)
     }
 

@@ -3,33 +3,96 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::deployed_paths::DeployedPaths;
-use super::identity::{DeploymentId, DeploymentKind};
-use super::plan::{Plan, PlanOrigin};
-use super::planned::PlannedDeployment;
-use super::plans::Plans;
-use crate::common::yaml::{self, Node, is_placeholder};
-use crate::common::{RepoPath, Side};
+use super::deployment_pairs::DeploymentPairs;
+use crate::common::yaml::{Node, is_placeholder};
+use crate::common::{RepoPath, Side, Sides};
+use crate::discover::{
+    DeployedPaths, DeploymentId, DeploymentPair, Plan, PlanOrigin, PlannedDeployment, Plans,
+    RevisionDiff, flux,
+};
 use crate::input::revision::Revision;
-use crate::model::k8s::Object;
 use crate::model::outcome::Assumption;
 use crate::render::helm::Values;
 use crate::render::kustomize::kustomization;
 use crate::render::{Gap, GapKind, RenderSource, RepositoryRef, Source};
-use crate::sync::flux::kinds::{HELM_API, inline_values};
+use crate::sync::DeploymentKind;
 
-/// Where a FluxInstance, or the values of its chart, name the folder that the cluster starts from.
-const SYNC_PATHS: [&str; 3] =
-    ["spec.sync.path", "instance.sync.path", "spec.values.instance.sync.path"];
 /// Charts such as argocd-apps make an Application of values that have this key.
 const SOURCE_KEY: &str = "repoURL";
 
 /// An outermost deployment, followed by all that descend from it.
 struct Family<'a>(Vec<&'a PlannedDeployment>);
 
-/// The deployments of one side that no cluster runs. `named` holds each path that any deployer's
-/// manifest names, whether or not that deployer was planned.
-pub fn find(
+/// Marks the pairs that no cluster runs. A deployer that the change parks is taken out of head
+/// instead: its parent prunes it, though its manifest is still there.
+pub fn mark(
+    diff: &RevisionDiff<'_>,
+    pairs: &mut DeploymentPairs,
+    deployer_files: Option<&Sides<BTreeSet<RepoPath>>>,
+    named: &DeployedPaths,
+) {
+    let [in_base, in_head] = Side::BOTH.map(|side| {
+        let find = |files| parked(diff.revision(side), &pairs.plans, side, side.of(files), named);
+        deployer_files.map(find).unwrap_or_default()
+    });
+    let is_parked = |head: &PlannedDeployment| {
+        let mut lineage = pairs.plans.lineage(Side::Head, head).into_iter();
+        in_head.contains(&head.plan.id) || lineage.any(|it| leaves_parent(pairs, &it.plan))
+    };
+    let (mut undeployed, mut removed) = (Vec::new(), Vec::new());
+    for DeploymentPair { sides: [base, head], .. } in pairs.iter() {
+        // A plain folder is planned on both sides, even where it has no files.
+        let live = base.filter(|PlannedDeployment { plan, inputs, .. }| {
+            !in_base.contains(&plan.id) && (plan.owner.is_some() || !inputs.files.is_empty())
+        });
+        match (live, head) {
+            (None, Some(head)) if is_parked(head) => undeployed.push(head.plan.id.clone()),
+            (None, None) => {
+                undeployed.extend(base.and_then(|it| in_base.get(&it.plan.id)).cloned())
+            }
+            (Some(live), Some(head)) if live.plan.ownership.parent.is_some() && is_parked(head) => {
+                removed.push(head.plan.id.clone());
+            }
+            _ => {}
+        }
+    }
+    undeployed.iter().for_each(|id| pairs.set_undeployed(id));
+    removed.into_iter().for_each(|id| pairs.remove_from_head(id));
+}
+
+/// The files and folders that go only into deployments which no cluster runs.
+pub fn paths(pairs: &DeploymentPairs) -> BTreeSet<RepoPath> {
+    let paths_of = |is_deployed: bool| {
+        let all = pairs.plans.0.values().flatten().flatten();
+        let own = all.filter(move |it| pairs.is_deployed(&it.plan.id) == is_deployed);
+        own.flat_map(|it| it.inputs.files.iter().chain([&it.plan.path]))
+    };
+    let mut paths: BTreeSet<RepoPath> = paths_of(false).cloned().collect();
+    if !paths.is_empty() {
+        for shared in paths_of(true) {
+            paths.remove(shared);
+        }
+    }
+    paths
+}
+
+/// Whether a deployer that stays has applied the owner of `head` so far, and now none does.
+fn leaves_parent(pairs: &DeploymentPairs, head: &Plan) -> bool {
+    let is_loose = match &head.ownership.parent {
+        Some(parent) => parent.kind == DeploymentKind::Standalone,
+        None => head.ownership.is_hand_applied,
+    };
+    let holder = || {
+        let base = &pairs.paired(Side::Base, &head.id)?.plan;
+        pairs.successor(&pairs.plans.parent(Side::Base, base)?.plan)
+    };
+    // In a loop of deployers, the holder is one of its own descendants.
+    is_loose
+        && holder().is_some_and(|it| it.plan.owner.is_some() && it.plan.id.root != head.id.root)
+}
+
+/// The deployments of one side that none of its deployers reaches.
+fn parked(
     revision: &Revision,
     plans: &Plans,
     side: Side,
@@ -39,10 +102,8 @@ pub fn find(
     let mut by_root: BTreeMap<&str, Family<'_>> = BTreeMap::new();
     for planned in plans.all(side) {
         let members = &mut by_root.entry(&planned.plan.id.root).or_insert(Family(vec![])).0;
-        members.insert(
-            if planned.plan.ownership.parent.is_none() { 0 } else { members.len() },
-            planned,
-        );
+        let is_outermost = planned.plan.ownership.parent.is_none();
+        members.insert(if is_outermost { 0 } else { members.len() }, planned);
     }
     let mut scanners: BTreeMap<&RepoPath, BTreeSet<&str>> = BTreeMap::new();
     for (root, family) in &by_root {
@@ -53,9 +114,9 @@ pub fn find(
     if scanners.is_empty() {
         return BTreeSet::new();
     }
-    let starts = std::cell::LazyCell::new(|| flux_instance_paths(revision));
+    let starts = std::cell::LazyCell::new(|| flux::instance_paths(revision));
     let is_parked = |(root, family): &(&str, Family<'_>)| {
-        let Some(first) = family.0.first().filter(|it| may_be_parked(it, named)) else {
+        let Some(first) = family.0.first().filter(|it| may_be_parked(&it.plan, named)) else {
             return false;
         };
         let place = first.plan.owner.as_ref().map_or(&first.plan.path, |it| it.span().path());
@@ -71,7 +132,7 @@ pub fn find(
     let mut live = live.iter().flat_map(|(_, family)| &family.0);
     if parked.is_empty()
         || !live.all(|planned| is_understood(revision, planned, deployer_files))
-        || has_release_of_applications(revision)
+        || flux::has_release_with(revision, SOURCE_KEY)
     {
         return BTreeSet::new();
     }
@@ -99,14 +160,11 @@ impl<'a> Family<'a> {
 }
 
 fn syncs_folders(plan: &Plan) -> bool {
-    !matches!(plan.id.kind, DeploymentKind::Standalone | DeploymentKind::HelmRelease)
+    plan.id.kind.tool().is_some() && !plan.id.kind.is_release()
 }
 
 /// A chart with no deployer may be published, or installed by hand.
-fn may_be_parked(
-    PlannedDeployment { plan, .. }: &PlannedDeployment,
-    named: &DeployedPaths,
-) -> bool {
+fn may_be_parked(plan: &Plan, named: &DeployedPaths) -> bool {
     plan.origin != PlanOrigin::Declared
         && !plan.is_bare_chart()
         && (plan.owner.is_some() || !named.covers(plan))
@@ -151,23 +209,4 @@ fn is_understood(
             || (inputs.has_external_inputs && inputs.kustomizations.iter().any(has_related_base))
             || (planned.failure().is_some() && planned.reads_any(deployer_files))
             || has_unfetched_applications())
-}
-
-/// A HelmRelease of a remote chart is planned only if the change reaches it, so this reads the files.
-fn has_release_of_applications(revision: &Revision) -> bool {
-    let files = revision.files_with(&[HELM_API]);
-    let objects = files
-        .iter()
-        .filter(|it| revision.holds(it, SOURCE_KEY))
-        .flat_map(|it| revision.objects(it));
-    let values = |it: Object| Some(inline_values(&it)?.to_json().to_string());
-    objects.filter_map(values).any(|text| text.contains(SOURCE_KEY))
-}
-
-fn flux_instance_paths(revision: &Revision) -> Vec<RepoPath> {
-    let files = revision.files_with(&["sync:"]);
-    let texts = files.iter().filter(|it| revision.holds(it, "path:"));
-    let roots = texts.filter_map(|it| revision.text(it)).flat_map(|it| yaml::documents(&it));
-    let paths = |root: Node| SYNC_PATHS.map(|it| RepoPath::default().join(root.text_at(it)?));
-    roots.flatten().flat_map(paths).flatten().collect()
 }
