@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use clap::ValueEnum;
 
@@ -108,7 +107,8 @@ fn change(text: &str) -> Option<()> {
         Settings::in_snapshot(&snapshots.head, &RepoPath::new(SETTINGS_FILE), &built_in());
     let live = fs::File::open(live).ok().and_then(|it| read::read("live.yaml", it).ok());
     let live = live.map_or(LiveClusters::None, |it| LiveClusters::Only(it.into()));
-    let toolchain = Toolchain::new(Some(absent.clone()), Some(absent), Duration::ZERO, false);
+    let toolchain =
+        Toolchain { helm: Some(absent.clone()), kustomize: Some(absent), ..Toolchain::default() };
     let scope = &PathScope::default();
     let input = Input::Revisions { snapshots, selection: Selection::All, scope };
     let checked = check(input, &settings.ok()?, &toolchain, &live).ok()?;

@@ -112,7 +112,7 @@ fn nearest<'a>(typed: Fingerprint, findings: &[&'a Finding]) -> Option<&'a Findi
 /// The repository's settings file; outside one or with `--diff`, the one that `vctlint diff` reads.
 fn own_settings(args: &AcceptArgs) -> Result<PathBuf, Problem> {
     // If git fails here, it fails in the check too, and the warning says why.
-    let root = git::work_tree_root(&Git::here()).ok().filter(|_| args.diff.is_empty());
+    let root = if args.diff.is_empty() { git::work_tree_root(&Git::here()).ok() } else { None };
     let root = root.unwrap_or_else(|| ".".into());
     let file = root.join(SETTINGS_FILE);
     if !file.is_symlink() {

@@ -50,10 +50,8 @@ impl ReleaseArgs {
     pub fn flags(&self) -> Vec<String> {
         let values = self.values.iter().map(|it| format!("--values={}", it.display()));
         let release = self.release.iter().map(|it| format!("--release={it}"));
-        values
-            .chain(release)
-            .chain(self.namespace.iter().map(|it| format!("--namespace={it}")))
-            .collect()
+        let namespace = self.namespace.iter().map(|it| format!("--namespace={it}"));
+        values.chain(release).chain(namespace).collect()
     }
 }
 
@@ -299,12 +297,8 @@ pub struct FindingOptions {
     pub fetch: bool,
 
     /// Download from TO whatever has an address that starts with FROM
-    #[arg(
-        long = "mirror",
-        value_name = "FROM=TO",
-        env = "VCTLINT_MIRRORS",
-        hide_env_values = true
-    )]
+    #[arg(long = "mirror", value_name = "FROM=TO")]
+    #[arg(env = "VCTLINT_MIRRORS", hide_env_values = true)]
     pub mirrors: Vec<String>,
 
     /// Run each deployment's `command` from the settings. This runs the repository's code
@@ -361,11 +355,9 @@ impl FindingOptions {
         let targets = self.targets.iter().map(|(name, it)| format!("--target={name}={it}"));
         let gates = self.gates.iter().map(|(name, it)| format!("--feature-gate={name}={it}"));
         let switches = [(self.fetch, "--fetch"), (self.allow_commands, "--allow-commands")];
+        let switches = switches.into_iter().filter(|it| it.0).map(|it| it.1.to_owned());
         let live = self.live.iter().map(|it| format!("--live={it}"));
-        targets
-            .chain(gates)
-            .chain(live)
-            .chain(switches.into_iter().filter(|it| it.0).map(|it| it.1.to_owned()))
+        targets.chain(gates).chain(live).chain(switches)
     }
 }
 

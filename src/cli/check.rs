@@ -71,7 +71,10 @@ pub fn check(
     let predictor = Predictor { registry: &registry, settings, search: &comparison, snapshots };
     let mut predictions = predictor.predict(&objects.pairs, is_wanted, &unchecked);
     let mut unjudged = unjudged_edits(&comparison, &objects.pairs, &unchecked);
-    unjudged.retain(|it| !matches!(&it.place, EditedPlace::File(file, _) if !is_selected && !scope.overlaps(&file.path)));
+    unjudged.retain(|it| match &it.place {
+        EditedPlace::File(file, _) => is_selected || scope.overlaps(&file.path),
+        _ => true,
+    });
     predictions.extend(
         unjudged.iter().filter_map(Unjudged::object_predictions).filter(|it| is_wanted(&it.pair)),
     );

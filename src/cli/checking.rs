@@ -17,7 +17,7 @@ use crate::input::git::{
 use crate::input::live::{ClusterSnapshot, LiveClusters, read};
 use crate::input::revision::has_manifest_name;
 use crate::predict::controllers::built_in;
-use crate::render::{Mirrors, RenderCache, Toolchain};
+use crate::render::{DownloadCache, Mirrors, RenderCache, Toolchain};
 use crate::report::formats::{Report, Terminal, render_inventory};
 
 pub fn repository(
@@ -30,13 +30,10 @@ pub fn repository(
         None if args.staged => Head::Index,
         None => Head::WorkTree,
     };
+    let (revision, merge_base) = (args.base.as_deref(), !args.no_merge_base);
     let mut report =
         with_base(&Git::here(), &head, paths, options, |repository, default_branch| {
-            repository.base(&BaseChoice {
-                revision: args.base.as_deref(),
-                default_branch,
-                merge_base: !args.no_merge_base,
-            })
+            repository.base(&BaseChoice { revision, default_branch, merge_base })
         })?;
     report.accept_flags.extend(args.flags());
     Ok(report)
@@ -49,7 +46,7 @@ pub fn with_base(
     options: &CheckOptions,
     choose: impl FnOnce(&Repository, &BranchSetting<'_>) -> Result<Base, Problem>,
 ) -> Result<Report, Problem> {
-    // Git takes longer to list the files than these take to read.
+    // The shipped profiles are parsed while git lists the files.
     let repository = std::thread::scope(|scope| {
         scope.spawn(shipped_profiles);
         Repository::open(git, head)
@@ -86,7 +83,7 @@ pub fn with_base(
     };
     let edited_settings = settings_path.filter(is_edited);
     let toolchain = checking_toolchain(options)?;
-    // Settings that base could not read hid nothing, nor did a flag that names a new profile.
+    // Settings that do not load in base hid nothing there, so they count as the defaults.
     let before = |path: &RepoPath| {
         Settings::in_snapshot(&snapshots.base, path, &built_in()).unwrap_or_default()
     };
@@ -99,6 +96,7 @@ pub fn with_base(
     };
     let mut report = report(input, compared, &settings, &toolchain, &live, options)?;
     if let Some(path) = edited_settings {
+        // A flag may name a profile that only head has.
         let before = before(&path)
             .with_flags(&built_in(), &options.finding.targets, &options.finding.gates)
             .unwrap_or_else(|_| before(&path))
@@ -109,7 +107,7 @@ pub fn with_base(
     Ok(report)
 }
 
-/// The setting `default-branch` in a commit. No commit edits a file that git does not hold.
+/// The setting `default-branch` in a commit. If the settings are not in git, it is head's.
 fn default_branch_at(
     repository: &Repository,
     commit: &str,
@@ -120,9 +118,8 @@ fn default_branch_at(
         && (in_head.is_none() || repository.head.get(file).is_some())
         && let Some(files) = repository.files_if_edited(commit, file)?
     {
-        return Ok(Settings::in_snapshot(&files, file, &built_in())
-            .unwrap_or_default()
-            .default_branch);
+        let settings = Settings::in_snapshot(&files, file, &built_in()).unwrap_or_default();
+        return Ok(settings.default_branch);
     }
     Ok(in_head.map(str::to_owned))
 }
@@ -161,17 +158,14 @@ pub(super) fn report(
     options: &CheckOptions,
 ) -> Result<Report, Problem> {
     let checked = check(input, settings, toolchain, live)?;
-    let changed_files = match input {
-        Input::Revisions { snapshots, .. } => snapshots.changed_count(),
-        Input::Files { old, new } => usize::from(old.bytes()? != new.bytes()?),
+    let (changed_files, excluded_files) = match input {
+        Input::Revisions { snapshots, .. } => {
+            let excluded = snapshots.changed.iter().filter(|it| settings.is_excluded(it));
+            (snapshots.changed_count(), excluded.count())
+        }
+        Input::Files { old, new } => (usize::from(old.bytes()? != new.bytes()?), 0),
     };
     let config = options.config.as_ref().map(|it| format!("--config={}", it.display()));
-    let excluded_files = match input {
-        Input::Revisions { snapshots, .. } => {
-            snapshots.changed.iter().filter(|it| settings.is_excluded(it)).count()
-        }
-        Input::Files { .. } => 0,
-    };
     Ok(Report {
         changed_files,
         excluded_files,
@@ -214,7 +208,8 @@ pub fn toolchain(options: &RenderOptions, may_fetch: bool) -> Toolchain {
     let cache =
         if options.no_render_cache { RenderCache::default() } else { RenderCache::on_disk() };
     let (helm, kustomize) = (options.helm.clone(), options.kustomize.clone());
-    Toolchain { cache, ..Toolchain::new(helm, kustomize, time_limit, may_fetch) }
+    let downloads = DownloadCache::on_disk();
+    Toolchain { helm, kustomize, time_limit, may_fetch, cache, downloads, ..Toolchain::default() }
 }
 
 pub(super) fn settings_on_disk(file: &Path) -> Result<Settings, Problem> {
@@ -256,7 +251,7 @@ pub fn inventory(args: &InventoryArgs, terminal: Terminal) -> Result<Output, Pro
 pub fn live_clusters(arguments: &[String]) -> Result<LiveClusters, Problem> {
     let mut named = BTreeMap::new();
     for argument in arguments {
-        let split = argument.split_once('=').filter(|_| !Path::new(argument).is_file());
+        let split = if Path::new(argument).is_file() { None } else { argument.split_once('=') };
         match (split, arguments) {
             (None, [_]) => return Ok(LiveClusters::Only(read(argument)?.into())),
             (Some((cluster, file)), _) if !named.contains_key(cluster) => {

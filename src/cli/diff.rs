@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::args::{CheckOptions, ReleaseArgs};
+use super::args::{CheckOptions, FindingOptions, ReleaseArgs};
 use super::check::Input;
 use super::checking::{checking_toolchain, live_clusters, report, settings_on_disk};
 use crate::common::yaml::{self, Node};
@@ -23,11 +23,8 @@ pub fn diff(
 ) -> Result<Report, Problem> {
     let nearby = Some(Path::new(SETTINGS_FILE)).filter(|file| file.is_file());
     let settings = options.config.as_deref().or(nearby).map(settings_on_disk).transpose()?;
-    let mut settings = settings.unwrap_or_default().with_flags(
-        &built_in(),
-        &options.finding.targets,
-        &options.finding.gates,
-    )?;
+    let FindingOptions { targets, gates, .. } = &options.finding;
+    let mut settings = settings.unwrap_or_default().with_flags(&built_in(), targets, gates)?;
     let mut toolchain = checking_toolchain(options)?;
     let (stdin, live) = (Path::new("-"), live_clusters(&options.finding.live)?);
     let name = |path: &Path| {

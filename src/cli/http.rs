@@ -4,6 +4,7 @@ use std::time::Duration;
 use std::{fmt, fs};
 
 use backon::{BlockingRetryable, ExponentialBuilder};
+use itertools::Itertools;
 use serde_json::Value;
 use ureq::config::RedirectAuthHeaders;
 use ureq::http::{Method, Request, StatusCode};
@@ -52,7 +53,7 @@ impl Api {
         let roots = RootCerts::from(authorities.map_or_else(trusted_here, certificates));
         let config = Agent::config_builder()
             .tls_config(TlsConfig::builder().root_certs(roots).build())
-            .proxy(Proxy::try_from_env().filter(|_| connection == Connection::Proxied))
+            .proxy(if connection == Connection::Proxied { Proxy::try_from_env() } else { None })
             .redirect_auth_headers(RedirectAuthHeaders::SameHost)
             .http_status_as_error(false)
             .timeout_global(Some(TIME_LIMIT))
@@ -107,8 +108,7 @@ fn message(body: &[u8]) -> Option<String> {
         Ok(json) => {
             let details = json.get("errors").and_then(Value::as_array).into_iter().flatten();
             let parts = [&json].into_iter().chain(details);
-            let parts = parts.filter_map(|it| it.get("message").unwrap_or(it).as_str());
-            parts.collect::<Vec<_>>().join(": ")
+            parts.filter_map(|it| it.get("message").unwrap_or(it).as_str()).join(": ")
         }
         Err(_) => String::from_utf8_lossy(body).trim().to_owned(),
     };

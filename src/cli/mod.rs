@@ -29,11 +29,10 @@ use crate::report::formats::{Format, Report, Terminal, operators_page, problem_a
 
 pub fn run(cli: &Cli) -> Result<Output, Problem> {
     let terminal = Terminal::of(&io::stdout(), cli.color);
-    let print = |report: &Report, options: &CheckOptions| Output {
-        status: exit_status(report, options),
-        ..Output::of(
-            report.render(options.format, Terminal { shows_all_steps: options.steps, ..terminal }),
-        )
+    let print = |report: &Report, options: &CheckOptions| {
+        let text =
+            report.render(options.format, Terminal { shows_all_steps: options.steps, ..terminal });
+        Output { status: exit_status(report, options), ..Output::of(text) }
     };
     let Some(command) = &cli.command else {
         let report = repository(cli)?;
@@ -54,13 +53,10 @@ pub fn run(cli: &Cli) -> Result<Output, Problem> {
         Command::Accept(args) => accept(args)?,
         Command::Hook { paths, options } => {
             let hook = Hook::detect();
-            let report = checking::with_base(
-                &Git::here(),
-                &hook.head(),
-                paths,
-                options,
-                |repository, branch| hook.base(repository, branch),
-            )?;
+            let (git, head) = (Git::here(), hook.head());
+            let report = checking::with_base(&git, &head, paths, options, |repository, branch| {
+                hook.base(repository, branch)
+            })?;
             let mut output = print(&report, options);
             if matches!(hook, Hook::Manual) && report.changed_files == 0 {
                 output.stderr = "Nothing differs from base, so nothing was checked. In CI, use \
@@ -78,13 +74,8 @@ pub fn run(cli: &Cli) -> Result<Output, Problem> {
         Command::Github(args) => github::run(args),
         Command::Argocd(ArgocdCommand::Generate(args)) => plugin::generate(args),
         Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(
-                *shell,
-                &mut Cli::command(),
-                env!("CARGO_PKG_NAME"),
-                &mut script,
-            );
+            let (name, mut script) = (env!("CARGO_PKG_NAME"), Vec::new());
+            clap_complete::generate(*shell, &mut Cli::command(), name, &mut script);
             Output::of(String::from_utf8_lossy(&script).into_owned())
         }
     })

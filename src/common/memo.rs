@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 use std::convert::Infallible;
-use std::sync::{Mutex, PoisonError};
+
+use parking_lot::Mutex;
 
 /// A map that computes the value of a key when it is first asked for.
 pub struct Memo<K, V>(Mutex<HashMap<K, V>>);
@@ -19,24 +20,22 @@ impl<K: std::hash::Hash + Eq + Clone, V: Clone> Memo<K, V> {
         value
     }
 
+    pub fn try_get<E>(&self, key: &K, make: impl FnOnce() -> Result<V, E>) -> Result<V, E> {
+        if let Some(known) = self.0.lock().get(key) {
+            return Ok(known.clone());
+        }
+        make().inspect(|value| drop(self.0.lock().insert(key.clone(), value.clone())))
+    }
+
     /// Threads that ask at the same time get clones of one value.
     pub fn get_or_default(&self, key: &K) -> V
     where
         V: Default,
     {
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        all.entry(key.clone()).or_default().clone()
+        self.0.lock().entry(key.clone()).or_default().clone()
     }
 
     pub fn forget(&self, key: &K) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(key);
-    }
-
-    pub fn try_get<E>(&self, key: &K, make: impl FnOnce() -> Result<V, E>) -> Result<V, E> {
-        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = lock().get(key).cloned() {
-            return Ok(known);
-        }
-        make().inspect(|value| drop(lock().insert(key.clone(), value.clone())))
+        self.0.lock().remove(key);
     }
 }

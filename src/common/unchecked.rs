@@ -1,7 +1,8 @@
 //! What was not examined. A check that could not be done must never look like a pass.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Mutex, PoisonError};
+
+use parking_lot::Mutex;
 
 use super::path::{PathScope, RepoPath};
 use super::problem::Problem;
@@ -47,32 +48,32 @@ impl UncheckedLog {
 
     pub fn add(&self, item: Unchecked) {
         if self.scope.overlaps(&item.path) {
-            self.items().push(item);
+            self.items.lock().push(item);
         }
     }
 
     /// From now on, a fault in one of these paths is listed, and gives no exit status 2.
     pub fn excuse(&self, paths: BTreeSet<RepoPath>) {
-        self.items().excused.extend(paths);
+        self.items.lock().excused.extend(paths);
     }
 
     /// Takes over all of `other`, whatever its paths.
     pub fn append(&self, other: Self) {
-        other.into_sorted().into_iter().for_each(|item| self.items().push(item));
+        other.into_sorted().into_iter().for_each(|item| self.items.lock().push(item));
     }
 
     pub fn is_empty(&self) -> bool {
-        self.items().all.is_empty()
+        self.items.lock().all.is_empty()
     }
 
     /// The first item that was added.
     pub fn first(&self) -> Option<Unchecked> {
-        self.items().all.first().cloned()
+        self.items.lock().all.first().cloned()
     }
 
     /// The weightiest item on a path.
     pub fn about(&self, path: &RepoPath) -> Option<Unchecked> {
-        self.items().about(path).cloned()
+        self.items.lock().about(path).cloned()
     }
 
     /// By weight, then by place. An item that was added twice is listed once, at its most weight.
@@ -81,7 +82,7 @@ impl UncheckedLog {
             let start = item.problem.span.as_ref().map(|span| span.range.start);
             (item.path.clone(), start, item.problem.message.clone())
         };
-        let mut items = self.items.into_inner().unwrap_or_else(PoisonError::into_inner).all;
+        let mut items = self.items.into_inner().all;
         items.sort_by_cached_key(|item| (identity(item), item.kind, item.deployments.clone()));
         items.dedup_by(|later, first| {
             let is_same = identity(later) == identity(first);
@@ -96,10 +97,6 @@ impl UncheckedLog {
         }
         items.sort_by_key(|item| item.kind);
         items
-    }
-
-    fn items(&self) -> std::sync::MutexGuard<'_, Items> {
-        self.items.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -145,11 +142,8 @@ impl Unchecked {
     /// Its deployments, in short.
     pub fn label(&self) -> Option<String> {
         let (first, others) = self.deployments.split_first()?;
-        Some(if others.is_empty() {
-            first.clone()
-        } else {
-            format!("{first} and {} more", others.len())
-        })
+        let more = others.len();
+        Some(if more == 0 { first.clone() } else { format!("{first} and {more} more") })
     }
 
     pub fn fatal(path: &RepoPath, problem: Problem) -> Self {
@@ -162,13 +156,9 @@ impl Unchecked {
 
     /// What base could not deploy says nothing about what is live.
     pub fn broken_in_base(path: &RepoPath, problem: &Problem) -> Self {
-        let line = problem
-            .span
-            .as_ref()
-            .filter(|it| !it.file.is_rendered)
-            .map(|span| format!(" (line {})", span.line()));
-        let message =
-            format!("already broken in base{}: {}", line.unwrap_or_default(), problem.message);
+        let span = problem.span.as_ref().filter(|it| !it.file.is_rendered);
+        let line = span.map(|span| format!(" (line {})", span.line())).unwrap_or_default();
+        let message = format!("already broken in base{line}: {}", problem.message);
         let help = "Compare with the last revision that was deployed, using `--base`.";
         Self::unknowable(path, Problem::new(message).help(help))
     }

@@ -10,7 +10,7 @@ use super::in_progress::Render;
 use super::process::{Workspace, find_program};
 use super::volatile::Variation;
 use crate::common::yaml::{self, Node, Value};
-use crate::common::{Problem, RepoPath, TextFile};
+use crate::common::{Problem, RepoPath};
 use crate::input::revision::{InputFiles, has_manifest_name};
 
 /// What a generator that downloads needs in a company's network.
@@ -88,9 +88,8 @@ impl CommandSource {
         }
         let file =
             self.path.join(&self.program).ok_or_else(|| Failure::leads_out(&self.program))?;
-        if !is_executable(
-            render.revision.bytes(&file).ok_or_else(|| Failure::missing_path(&file))??,
-        ) {
+        let bytes = render.revision.bytes(&file).ok_or_else(|| Failure::missing_path(&file))??;
+        if !is_executable(bytes) {
             let help = "Start it with a line such as `#!/bin/sh`, or name its interpreter first.";
             return Err(self.problem("is no script or program").help(help).into());
         }
@@ -100,9 +99,9 @@ impl CommandSource {
     /// No output is no object. Text that is no manifest is an error, since taking it for none would
     /// hide every change. The text is not shown: it may be a Secret's.
     fn manifests(&self, output: String) -> Result<String, Problem> {
-        let documents = yaml::documents(&TextFile::rendered(self.path.clone(), output.clone()));
-        let documents: Vec<Node> = (documents.into_iter().collect::<Result<_, _>>())
-            .map_err(|it| self.problem(&format!("printed no YAML: {}", it.message)))?;
+        let documents: Vec<Node> =
+            (yaml::in_text(&output).into_iter().collect::<Result<_, _>>())
+                .map_err(|it| self.problem(&format!("printed no YAML: {}", it.message)))?;
         let is_list = |node: &Node| matches!(node.value, Value::List(_));
         let objects = || {
             let all = documents.iter();
@@ -131,11 +130,7 @@ impl CommandSource {
 }
 
 fn copy_revision(render: &mut Render<'_>, workspace: &Workspace) -> Result<(), Failure> {
-    let snapshot = &render.revision.snapshot;
-    let files = || snapshot.beneath(&RepoPath::default());
-    snapshot.load(files().map(|(_, blob)| blob)).map_err(Failure::environment)?;
-
-    for (path, blob) in files() {
+    for (path, blob) in render.revision.snapshot.read_all().map_err(Failure::environment)? {
         match blob.bytes() {
             Ok(bytes) => {
                 let file = workspace.write(&format!("repo/{path}"), bytes)?;

@@ -66,13 +66,8 @@ impl DirectorySource {
                 && exclude.as_ref().is_none_or(|glob| !glob.is_match(relative))
                 && !revision.is_excluded(path)
         };
-        revision
-            .snapshot
-            .beneath(&self.path)
-            .map(|(path, _)| path)
-            .filter(is_wanted)
-            .cloned()
-            .collect()
+        let paths = revision.snapshot.beneath(&self.path).map(|(path, _)| path);
+        paths.filter(is_wanted).cloned().collect()
     }
 
     /// With no deployer, only the files that can matter to storage are parsed. Of those that are
@@ -110,10 +105,9 @@ impl DirectorySource {
         for (file, _) in blobs.into_iter().filter(|(_, blob)| matters(blob)) {
             let Some(manifest) = revision.manifest(file) else { continue };
             render.output.objects.to_mut().extend_from_slice(&manifest.objects);
-            render
-                .output
-                .sound_files
-                .extend(manifest.problems.is_empty().then(|| manifest.file.path.clone()));
+            if manifest.problems.is_empty() {
+                render.output.sound_files.push(manifest.file.path.clone());
+            }
             render.output.unread.extend(manifest.unread());
         }
         Ok(())

@@ -25,9 +25,13 @@ impl Failure {
         Self { kind: FailureKind::Environment, problem }
     }
 
+    pub fn incomplete(problem: Problem) -> Self {
+        Self { kind: FailureKind::Incomplete, problem }
+    }
+
     /// For a download that does not finish, which may well be the server's fault.
     pub fn remote(self) -> Self {
-        Self { kind: FailureKind::Incomplete, ..self }
+        Self::incomplete(self.problem)
     }
 
     pub fn missing_path(path: &RepoPath) -> Self {

@@ -1,10 +1,8 @@
 //! One render in the making, and what comes of it.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::cache::Files;
-use super::download::{Download, FAILED_HELP, FETCH_HELP, Obtained, Remote};
 use super::failure::{Failure, FailureKind, Gap, GapKind};
 use super::helm::{RemoteChart, may_read_beside};
 use super::process::{Invocation, Toolchain};
@@ -13,6 +11,10 @@ use crate::common::{Problem, RepoPath, extend_unique, shortcuts};
 use crate::input::config::Settings;
 use crate::input::revision::{KeywordFilter, Revision, Unread};
 use crate::model::k8s::{Object, Objects};
+
+const FETCH_HELP: &str = "Run with `--fetch` to check it.";
+const FAILED_HELP: &str = "Check the address, the version and the login. If it has moved, name \
+                           its new place with `--mirror FROM=TO`.";
 
 /// What every render of a check works with.
 #[derive(Clone, Copy)]
@@ -129,17 +131,12 @@ impl<'a> Render<'a> {
             Some(gap) if failure.kind == FailureKind::Broken => {
                 let message =
                     format!("{}, and without it: {}", gap.reason, failure.problem.message);
-                Failure {
-                    kind: FailureKind::Incomplete,
-                    problem: Problem::new(message).help(gap.help),
-                }
+                Failure::incomplete(Problem::new(message).help(gap.help))
             }
             _ => failure,
         }
     }
-}
 
-impl Render<'_> {
     /// What `fetch` gives, or `None` if it is left out.
     pub fn download(
         &mut self,
@@ -202,4 +199,43 @@ pub struct ClusterQuestions {
     pub custom_apis: BTreeMap<String, bool>,
     /// The templates in which a `lookup` may feed storage.
     pub storage_lookups: BTreeSet<String>,
+}
+
+/// A remote chart or base that a render asked for, and what came of it.
+#[derive(Clone, PartialEq)]
+pub struct Download {
+    /// What it is, whatever its version.
+    pub subject: String,
+    /// Its address and version.
+    pub key: String,
+    pub outcome: Obtained,
+}
+
+/// Whether a download is at hand.
+#[derive(Clone, PartialEq)]
+pub enum Obtained {
+    Yes,
+    /// It is not in the cache, or cannot be asked for.
+    No,
+    /// With the cause.
+    Failed(String),
+}
+
+/// A chart or a base that is not in the repository.
+pub struct Remote {
+    pub subject: String,
+    pub key: String,
+    /// As a message names it.
+    pub name: String,
+    pub kind: GapKind,
+    /// The mend, if not even `--fetch` can get it.
+    pub obstacle: Option<&'static str>,
+}
+
+impl Download {
+    /// The error for a change that asks for what cannot be had.
+    pub fn failure(&self) -> Option<Failure> {
+        let Obtained::Failed(cause) = &self.outcome else { return None };
+        Some(Failure::environment(Problem::new(cause).help(FAILED_HELP)))
+    }
 }

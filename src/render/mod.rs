@@ -4,7 +4,6 @@
 pub mod cache;
 mod command;
 mod directory;
-mod download;
 mod failure;
 pub mod gotemplate;
 pub mod helm;
@@ -15,12 +14,13 @@ mod repository;
 mod source;
 mod volatile;
 
-pub use self::cache::RenderCache;
+pub use self::cache::{DownloadCache, RenderCache};
 pub use self::command::CommandSource;
 pub use self::directory::DirectorySource;
-pub use self::download::{Download, Obtained};
 pub use self::failure::{Failure, FailureKind, Gap, GapKind};
-pub use self::in_progress::{Capabilities, RenderContext, RenderOutput, StandIn};
+pub use self::in_progress::{
+    Capabilities, Download, Obtained, RenderContext, RenderOutput, StandIn,
+};
 use self::in_progress::{Pass, Render};
 use self::kustomize::post_render;
 pub use self::process::{Certificates, Checkout, Mirrors, Toolchain};
@@ -45,8 +45,7 @@ pub fn render(
     request: &RenderRequest<'_>,
     inputs: &InputFiles,
 ) -> Result<RenderOutput, Failure> {
-    let blobs = inputs.files.iter().filter_map(|file| revision.snapshot.get(file));
-    revision.snapshot.load(blobs).map_err(Failure::environment)?;
+    load(revision, inputs)?;
     let run = |pass| render_once(Render::new(context, revision, request.path, pass), request);
     let first = run(Pass::First)?;
     let (variation, mut output) = (first.variation(), first.output);
@@ -59,6 +58,11 @@ pub fn render(
             volatile::find(output.objects.to_mut(), &run(Pass::Repeat)?.output.objects);
     }
     Ok(output)
+}
+
+fn load(revision: &Revision, inputs: &InputFiles) -> Result<(), Failure> {
+    let blobs = inputs.files.iter().filter_map(|file| revision.snapshot.get(file));
+    revision.snapshot.load(blobs).map_err(Failure::environment)
 }
 
 fn render_once<'a>(
@@ -79,19 +83,16 @@ fn render_once<'a>(
             || [HELM_HOOK, ARGO_HOOK].iter().all(|mark| object.annotation(mark).is_none())
     };
 
-    if let Some(metadata) = request.common_metadata {
-        render.output.objects.to_mut().iter_mut().for_each(|object| object.add_metadata(metadata));
+    let objects = render.output.objects.to_mut();
+    for object in objects.iter_mut() {
+        if let Some(metadata) = request.common_metadata {
+            object.add_metadata(metadata);
+        }
+        if let Some(namespace) = request.namespace {
+            object.default_namespace(namespace);
+        }
     }
-    if let Some(namespace) = request.namespace {
-        render
-            .output
-            .objects
-            .to_mut()
-            .iter_mut()
-            .for_each(|object| object.default_namespace(namespace));
-    }
-    render.output.hook_jobs =
-        render.output.objects.to_mut().extract_if(.., |it| !lasts(it)).collect();
+    render.output.hook_jobs = objects.extract_if(.., |it| !lasts(it)).collect();
     Ok(render)
 }
 
@@ -99,13 +100,9 @@ fn render_once<'a>(
 fn files_of(source: &Source) -> Result<Option<&Revision>, Failure> {
     match &source.files {
         SourceFiles::Followed | SourceFiles::Unopened => Ok(None),
-        SourceFiles::Missing(problem) => {
-            Err(Failure { kind: FailureKind::Incomplete, problem: Problem::clone(problem) })
-        }
+        SourceFiles::Missing(problem) => Err(Failure::incomplete(Problem::clone(problem))),
         SourceFiles::Tree(tree) => {
-            let (snapshot, inputs) = (&tree.revision.snapshot, source.inputs_in(tree));
-            let blobs = inputs.files.iter().filter_map(|file| snapshot.get(file));
-            snapshot.load(blobs).map_err(Failure::environment)?;
+            load(&tree.revision, &source.inputs_in(tree))?;
             Ok(Some(&tree.revision))
         }
     }
@@ -117,7 +114,7 @@ fn add_source(
     request: &RenderRequest<'_>,
 ) -> Result<(), Failure> {
     let text = match &source.renderer {
-        // No line of these is one of base or head.
+        // An external revision's lines are in neither base nor head, so they count as rendered.
         RenderSource::Directory(directory) if source.files.tree().is_some() => {
             if !render.revision.snapshot.is_folder(&directory.path) {
                 return Err(Failure::missing_path(&directory.path));
@@ -133,12 +130,11 @@ fn add_source(
         RenderSource::Objects(all) => {
             all.iter().map(|it| format!("{:#}\n", it.to_json())).collect()
         }
-        RenderSource::Helm(helm) => {
-            let output = helm.render(render)?;
-            let mut post_renderers = helm.post_renderers.iter().filter(|_| !output.is_empty());
-            post_renderers
-                .try_fold(output.clone(), |text, edits| post_render(render, &text, edits))?
-        }
+        RenderSource::Helm(helm) => match helm.render(render)? {
+            output if output.is_empty() => output,
+            output => (helm.post_renderers.iter())
+                .try_fold(output, |text, edits| post_render(render, &text, edits))?,
+        },
         RenderSource::Unsupported { .. } | RenderSource::Undetected { .. } => {
             render.output.gaps.extend(source.gap());
             return Ok(());

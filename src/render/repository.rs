@@ -97,9 +97,8 @@ impl Fetchable for RemoteRevision<'_> {
     fn download(&self, fetcher: &Fetcher<'_>) -> Result<Files, Failure> {
         let commit = fetch(fetcher, &fetcher.toolchain.mirrors.address(self.url), self.pin)?;
         let snapshot = git::read_commit(&Git::apart(&fetcher.workspace.path("clone")), &commit)?;
-        let files = || snapshot.beneath(&RepoPath::default());
-        snapshot.load(files().map(|(_, blob)| blob)).map_err(Failure::environment)?;
-        let readable = files().filter_map(|(path, blob)| Some((path, blob.bytes().ok()?)));
+        let files = snapshot.read_all().map_err(Failure::environment)?;
+        let readable = files.filter_map(|(path, blob)| Some((path, blob.bytes().ok()?)));
         Ok(readable.map(|(path, bytes)| (path.to_string(), bytes.to_vec())).collect())
     }
 }

@@ -48,9 +48,8 @@ impl Variation {
     pub fn let_time_pass(self) {
         if self == Self::EachSecond {
             let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-            std::thread::sleep(
-                Duration::from_secs(1) - Duration::from_nanos(now.subsec_nanos().into()),
-            );
+            let into_second = Duration::from_nanos(now.subsec_nanos().into());
+            std::thread::sleep(Duration::from_secs(1) - into_second);
         }
     }
 }
@@ -91,10 +90,13 @@ impl Volatile {
         has_pvcs && self.path == FieldPath::from("metadata.name")
     }
 
-    /// Makes the object another than that of head, if its very name varies.
+    /// Gives `name` to a PVC or StatefulSet with a random name, so that head has no twin of it.
     pub fn rename(&self, objects: &mut [Object], name: &str) {
-        let own = objects.iter_mut().filter(|it| it.kind() == self.kind && it.name == RANDOM);
-        own.filter(|_| self.is_name_of_pvcs()).for_each(|object| name.clone_into(&mut object.name));
+        for object in objects.iter_mut().filter(|it| it.kind() == self.kind && it.name == RANDOM) {
+            if self.is_name_of_pvcs() {
+                name.clone_into(&mut object.name);
+            }
+        }
     }
 
     /// Puts `stand_in` in the place of the value, in whichever of `objects` has it.

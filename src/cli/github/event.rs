@@ -1,21 +1,25 @@
 //! The event that started the workflow, and the base that it implies.
 
 use serde_json::Value;
+use strum::EnumString;
 
 use crate::cli::environment::variable;
 use crate::common::Problem;
-use crate::input::git::{Base, Checkout, Git};
+use crate::input::git::{Base, Git};
 
 pub struct Event {
     trigger: Trigger,
     payload: Value,
 }
 
+#[derive(EnumString)]
+#[strum(serialize_all = "snake_case")]
 enum Trigger {
     PullRequest,
     PullRequestTarget,
     Push,
     MergeGroup,
+    #[strum(disabled)]
     Other(String),
 }
 
@@ -29,14 +33,7 @@ impl Event {
         let payload = std::fs::read(&file).and_then(|it| Ok(serde_json::from_slice(&it)?));
         let payload = payload
             .map_err(|error| Problem::new(format!("cannot read the event `{file}`: {error}")))?;
-        let trigger = match &*name {
-            "pull_request" => Trigger::PullRequest,
-            "pull_request_target" => Trigger::PullRequestTarget,
-            "push" => Trigger::Push,
-            "merge_group" => Trigger::MergeGroup,
-            _ => Trigger::Other(name),
-        };
-        Ok(Self { trigger, payload })
+        Ok(Self { trigger: name.parse().unwrap_or(Trigger::Other(name)), payload })
     }
 
     pub fn pull_request(&self) -> Option<u64> {
@@ -57,13 +54,12 @@ impl Event {
 
     /// Fetches the base, if the checkout lacks it.
     pub fn base(&self, git: &Git, chosen: Option<&str>) -> Result<Base, Problem> {
-        let checkout = Checkout { git };
-        let (head, parents) = checkout.head()?;
+        let (head, parents) = git.head_and_parents()?;
+        let holds_head = |revision| git.obtain_merge_base(revision, &head).map(|it| it == head);
+        let at = |revision, name| git.obtain(revision).map(|commit| Base::at(&commit, name));
         let forked = |revision: &str, name: &str| {
-            Ok::<_, Problem>(Base::at(
-                &checkout.merge_base(revision, &head)?,
-                &format!("the merge base with {name}"),
-            ))
+            let commit = git.obtain_merge_base(revision, &head);
+            commit.map(|it| Base::at(&it, &format!("the merge base with {name}")))
         };
         let base = match (&self.trigger, chosen) {
             (Trigger::PullRequestTarget, _) => {
@@ -73,7 +69,7 @@ impl Event {
                 )
                 .help("Use `on: pull_request`."));
             }
-            (_, Some(revision)) if checkout.merge_base(revision, &head)? == head => {
+            (_, Some(revision)) if holds_head(revision)? => {
                 return Err(Problem::new(format!(
                     "the base `{revision}` holds the checked-out commit, so there is nothing to \
                      compare"
@@ -86,26 +82,23 @@ impl Event {
                 match parents.as_slice() {
                     // The payload's base need not be what GitHub merged into.
                     [first, second] if second == self.text("/pull_request/head/sha")? => {
-                        Base::at(&checkout.obtain(first)?, target)
+                        at(first, target)?
                     }
-                    _ if checkout.merge_base(self.text("/pull_request/base/sha")?, &head)?
-                        == head =>
-                    {
+                    _ if holds_head(self.text("/pull_request/base/sha")?)? => {
                         return Err(Problem::new("the checkout holds nothing of the pull request")
                             .help("Leave out the `ref` of actions/checkout."));
                     }
                     _ => forked(self.text("/pull_request/base/sha")?, target)?,
                 }
             }
-            (Trigger::MergeGroup, None) => Base::at(
-                &checkout.obtain(self.text("/merge_group/base_sha")?)?,
-                "ahead in the queue",
-            ),
+            (Trigger::MergeGroup, None) => {
+                at(self.text("/merge_group/base_sha")?, "ahead in the queue")?
+            }
             (Trigger::Push, None) => {
                 let (before, default) =
                     (self.text("/before")?, self.text("/repository/default_branch")?);
                 match before.bytes().all(|it| it == b'0') {
-                    false => Base::at(&checkout.obtain(before)?, "before the push"),
+                    false => at(before, "before the push")?,
                     true if self.text("/ref")? == format!("refs/heads/{default}") => {
                         Base::nothing("the first push")
                     }
@@ -123,8 +116,7 @@ impl Event {
             "/merge_group/base_ref",
             "/ref",
         ];
-        Ok(base
-            .chosen_as(chosen)
-            .deploying(branches.into_iter().filter_map(|it| self.text(it).ok())))
+        let branches = branches.into_iter().filter_map(|it| self.text(it).ok());
+        Ok(base.chosen_as(chosen).deploying(branches))
     }
 }

@@ -47,10 +47,8 @@ pub fn run(args: &GithubArgs) -> Output {
     ];
     // These go first, as the runner keeps only the first ten warnings.
     for problem in mishaps.into_iter().filter_map(Result::err) {
-        output.stdout.insert_str(
-            0,
-            &annotation(AnnotationLevel::Warning, &formats::problem_as_text(&problem)),
-        );
+        let warning = annotation(AnnotationLevel::Warning, &formats::problem_as_text(&problem));
+        output.stdout.insert_str(0, &warning);
     }
     output
 }
@@ -75,10 +73,8 @@ fn check(event: &Event, args: &GithubArgs) -> Result<Report, Problem> {
 
 fn outputs(report: &Report) -> String {
     let [errors, warnings, notes] = Severity::WORST_FIRST.map(|it| report.findings.count(it));
-    format!(
-        "errors={errors}\nwarnings={warnings}\nnotes={notes}\nunchecked={}\n",
-        report.unchecked.len()
-    )
+    let unchecked = report.unchecked.len();
+    format!("errors={errors}\nwarnings={warnings}\nnotes={notes}\nunchecked={unchecked}\n")
 }
 
 /// Adds to the file that a variable of the runner names.

@@ -10,7 +10,7 @@ use super::request::{application_with, native};
 use super::sync_check::{Decision, SyncCheck};
 use crate::cli::environment::variable;
 use crate::cli::http::{Api, Connection};
-use crate::common::{Problem, path};
+use crate::common::{Problem, RepoPath};
 use crate::model::rules::Severity;
 use crate::report::findings::Finding;
 
@@ -29,7 +29,7 @@ pub fn decide(
         && items(&live, "/status/operationState/operation/sync/resources").is_empty();
     let keeps_no_history = live.pointer("/spec/revisionHistoryLimit").is_some_and(|it| it == 0);
     // The history holds only full syncs that succeeded, and `revisionHistoryLimit` may empty it.
-    let last = items(&live, "/status/history").last().or(attempt.filter(|_| is_whole));
+    let last = items(&live, "/status/history").last().or(if is_whole { attempt } else { None });
     let mut decision = match last {
         Some(last) => since(check, &live, last)?,
         None if keeps_no_history => Decision::Unknown(
@@ -80,11 +80,8 @@ pub fn decide(
         (Decision::Unknown(_), Some(ahead)) if ahead.findings.count(Severity::Error) > 0 => ahead,
         (other, _) => return Ok(other),
     };
-    Ok(if report.findings.count(Severity::Error) > 0 {
-        Decision::Blocked(report)
-    } else {
-        Decision::Passed(report)
-    })
+    let is_blocked = report.findings.count(Severity::Error) > 0;
+    Ok(if is_blocked { Decision::Blocked(report) } else { Decision::Passed(report) })
 }
 
 /// Head against the revision and source of one sync.
@@ -92,11 +89,8 @@ fn since(check: &SyncCheck<'_>, live: &Value, sync: &Value) -> Result<Decision, 
     let request = check.request;
     let several = items(sync, "/sources").iter().zip(items(sync, "/revisions"));
     let is_this_path = |(source, _): &(&Value, &Value)| {
-        let path = source
-            .get("path")
-            .and_then(Value::as_str)
-            .and_then(|it| path::RepoPath::default().join(it));
-        path.as_ref() == Some(&request.path)
+        let path = source.get("path").and_then(Value::as_str);
+        path.and_then(|it| RepoPath::default().join(it)).as_ref() == Some(&request.path)
     };
 
     let found = match items(sync, "/sources") {
@@ -137,11 +131,8 @@ fn fetch(check: &SyncCheck<'_>, account: &Path) -> Result<Value, Problem> {
     let (host, port) = variable("KUBERNETES_SERVICE_HOST")
         .zip(variable("KUBERNETES_SERVICE_PORT"))
         .ok_or_else(|| failed("KUBERNETES_SERVICE_HOST is not set".into()))?;
-    let address = if host.contains(':') {
-        format!("https://[{host}]:{port}")
-    } else {
-        format!("https://{host}:{port}")
-    };
+    let host = if host.contains(':') { format!("[{host}]") } else { host };
+    let address = format!("https://{host}:{port}");
     let [namespace, name] =
         [namespace.trim(), &check.request.name].map(|it| utf8_percent_encode(it, NOT_IN_A_NAME));
     let path = format!("/apis/argoproj.io/v1alpha1/namespaces/{namespace}/applications/{name}");

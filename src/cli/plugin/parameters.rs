@@ -26,18 +26,15 @@ pub struct Parameters {
 impl Parameters {
     pub fn read(all: &[Node]) -> Result<Self, Problem> {
         let known = || NAMES.into_iter().chain(plugin::BLOCKS.map(|it| it.0));
-        for name in all.iter().map(|it| it.text_at("name").unwrap_or_default()) {
-            known()
-                .find(|it| *it == name)
-                .ok_or_else(|| Problem::unknown("parameter", name, known()))?;
+        let mut names = all.iter().map(|it| it.text_at("name").unwrap_or_default());
+        if let Some(name) = names.find(|name| known().all(|it| it != *name)) {
+            return Err(Problem::unknown("parameter", name, known()));
         }
         let named =
             |name: &'static str| all.iter().filter(move |it| it.text_at("name") == Some(name));
         let text = |name| {
-            named(name)
-                .filter_map(|it| it.text_at("string"))
-                .map(str::trim)
-                .rfind(|it| !it.is_empty())
+            let texts = named(name).filter_map(|it| it.text_at("string"));
+            texts.map(str::trim).rfind(|it| !it.is_empty())
         };
         let invalid = |name: &'static str, wanted: &str| {
             Problem::new(format!("the parameter `{name}` is `{}`", text(name).unwrap_or_default()))
@@ -61,12 +58,10 @@ impl Parameters {
                 Some(_) => return Err(invalid("mode", "replay or last-sync")),
             },
             // A branch would move along with head, and leave nothing to compare.
-            since: (text("since").map(|since| {
-                is_commit_id(since)
-                    .then(|| since.to_owned())
-                    .ok_or_else(|| invalid("since", "a commit id"))
-            }))
-            .transpose()?,
+            since: match text("since") {
+                Some(since) if !is_commit_id(since) => return Err(invalid("since", "a commit id")),
+                since => since.map(str::to_owned),
+            },
             max_replay: (text("max-replay").map_or(Some(DEFAULT_MAX_REPLAY), |it| it.parse().ok()))
                 .filter(|it| (1..=1_000_000).contains(it))
                 .ok_or_else(|| invalid("max-replay", "a number of commits"))?,

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::parameters::Parameters;
 use crate::cli::environment::variable;
 use crate::common::yaml::{self, Node};
-use crate::common::{Problem, RepoPath, TextFile};
+use crate::common::{Problem, RepoPath};
 use crate::discover::argocd::{
     KUBE_API_VERSIONS, KUBE_VERSION, VARIABLES, build_environment, plugin,
 };
@@ -88,16 +88,9 @@ pub fn application_with(application: &Value, source: Node) -> Result<Object, Pro
     let environment = node(&names.map(|name| (name, variable(name))).collect())?;
     let root = node(application)?.only(&["metadata", "spec"]);
     let root = root.with(build_environment::KEY, Some(environment));
-    let root = root.with(
-        "spec",
-        root.get("spec").map(|it| it.with("sources", None).with("source", Some(source))),
-    );
-    Ok(Object::new(
-        "argoproj.io/v1alpha1",
-        "Application",
-        root.text_at("metadata.name").unwrap_or_default(),
-        root.clone(),
-    ))
+    let spec = root.get("spec").map(|it| it.with("sources", None).with("source", Some(source)));
+    let name = root.text_at("metadata.name").unwrap_or_default();
+    Ok(Object::new("argoproj.io/v1alpha1", "Application", name, root.with("spec", spec)))
 }
 
 /// A source as one in this copy, with no plugin.
@@ -107,10 +100,8 @@ pub fn native(source: &Value) -> Result<Node, Problem> {
 }
 
 fn node(value: &Value) -> Result<Node, Problem> {
-    let file = TextFile::rendered(RepoPath::default(), value.to_string());
-    let first = yaml::documents(&file)
-        .into_iter()
-        .next()
-        .unwrap_or_else(|| Err(Problem::new("a source is empty")));
-    first.map_err(|it| Problem { span: None, ..it })
+    let first = yaml::in_text(&value.to_string()).into_iter().next();
+    first
+        .ok_or_else(|| Problem::new("a source is empty"))?
+        .map_err(|it| Problem { span: None, ..it })
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::edit::Edit;
 use super::field_path::{FieldPath, Segment};
 use super::node::{Node, Value};
@@ -57,10 +59,8 @@ fn descend(
     let is_open = path.0.is_empty() || path.last_key().is_some_and(|it| OPEN_MAPS.contains(&it));
     let segments: Vec<Segment> = match (old.map(|it| &it.value), new.map(|it| &it.value)) {
         (Some(Value::Map(a)), Some(Value::Map(b))) => {
-            let mut keys: Vec<_> = a.iter().chain(b.iter()).map(|entry| &entry.key).collect();
-            keys.sort();
-            keys.dedup();
-            keys.into_iter().cloned().map(Segment::Key).collect()
+            let keys = a.iter().merge_by(b.iter(), |a, b| a.key <= b.key).map(|entry| &entry.key);
+            keys.dedup().cloned().map(Segment::Key).collect()
         }
         (Some(Value::Map(only)), None) | (None, Some(Value::Map(only))) if is_open => {
             only.iter().map(|entry| Segment::Key(Arc::clone(&entry.key))).collect()

@@ -16,4 +16,4 @@ pub use self::edit::{Edit, Written, WrittenValue};
 pub use self::field_path::{FieldPath, Segment};
 pub use self::node::{Entry, Node, Value, is_placeholder};
 pub use self::scalar::resolve;
-pub use self::stream::{documents, embedded};
+pub use self::stream::{documents, embedded, in_text};

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use crate::common::path::RepoPath;
 use crate::common::span::{Span, TextFile};
 
@@ -75,13 +77,10 @@ impl Value {
         fmt::from_fn(move |f| match self {
             Self::Null => f.write_str("null"),
             Self::Text(text) if text.is_empty() => f.write_str("\"\""),
-            Self::List(items) => {
-                let items: Vec<_> = items.iter().map(|item| item.display().to_string()).collect();
-                write!(f, "[{}]", items.join(", "))
-            }
+            Self::List(items) => write!(f, "[{}]", items.iter().map(Node::display).format(", ")),
             Self::Map(entries) => {
                 let shown = |entry: &Entry| format!("{}: {}", entry.key, entry.node.display());
-                write!(f, "{{{}}}", entries.iter().map(shown).collect::<Vec<_>>().join(", "))
+                write!(f, "{{{}}}", entries.iter().map(shown).format(", "))
             }
             scalar => f.write_str(&scalar.scalar().unwrap_or_default()),
         })
@@ -127,10 +126,8 @@ impl Node {
 
     /// An empty map that is written nowhere.
     pub fn synthetic(near: &RepoPath) -> Self {
-        Self {
-            value: Value::map(vec![]),
-            span: Span::new(&TextFile::rendered(near.clone(), String::new()), 0..0),
-        }
+        let file = TextFile::rendered(near.clone(), String::new());
+        Self { value: Value::map(vec![]), span: Span::new(&file, 0..0) }
     }
 
     pub fn with_text(&self, text: &str) -> Self {
@@ -154,9 +151,8 @@ impl Node {
 
     /// A map of just these keys.
     pub fn only(&self, keys: &[&str]) -> Self {
-        self.with_value(Value::Map(
-            self.entries().iter().filter(|it| keys.contains(&&*it.key)).cloned().collect(),
-        ))
+        let kept = self.entries().iter().filter(|it| keys.contains(&&*it.key));
+        self.with_value(Value::Map(kept.cloned().collect()))
     }
 
     /// Maps merge, and anything else in `other` replaces what is here.
@@ -283,6 +279,11 @@ impl Node {
             Value::List(items) => items,
             _ => &[],
         }
+    }
+
+    /// The items of a list. Any other value, and an empty list, stands for itself.
+    pub fn items_or_self(&self) -> &[Self] {
+        if self.items().is_empty() { std::slice::from_ref(self) } else { self.items() }
     }
 
     pub fn entries(&self) -> &[Entry] {

@@ -8,6 +8,7 @@ use serde::de::IgnoredAny;
 
 use super::node::Node;
 use super::tree;
+use crate::common::path::RepoPath;
 use crate::common::problem::Problem;
 use crate::common::span::{Span, TextFile};
 
@@ -26,10 +27,13 @@ pub fn documents(file: &Arc<TextFile>) -> Vec<Result<Node, Problem>> {
 
 /// The documents in a string, such as inline Helm values.
 pub fn embedded(node: &Node) -> Vec<Result<Node, Problem>> {
-    documents(&TextFile::rendered(
-        node.span.path().clone(),
-        node.text().unwrap_or_default().to_owned(),
-    ))
+    let text = node.text().unwrap_or_default().to_owned();
+    documents(&TextFile::rendered(node.span.path().clone(), text))
+}
+
+/// The documents of a text that is in no file, such as a program's output.
+pub fn in_text(text: &str) -> Vec<Result<Node, Problem>> {
+    documents(&TextFile::rendered(RepoPath::default(), text.to_owned()))
 }
 
 /// The objects of a JSON stream, which follow each other with no separator.

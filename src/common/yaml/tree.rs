@@ -45,9 +45,8 @@ fn build(
         let (event, place) = event?;
         if count > MAX_VALUES {
             let problem = Problem::new(format!("the document has more than {MAX_VALUES} values"));
-            return Ok(Err(problem
-                .help("Split it.")
-                .at(&Span::new(file, range.start..range.start))));
+            let start = Span::new(file, range.start..range.start);
+            return Ok(Err(problem.help("Split it.").at(&start)));
         }
         if matches!(event, Event::DocumentEnd { .. }) {
             break;
@@ -66,8 +65,8 @@ fn error_offset(text: &str, error: &ScanError) -> usize {
     // An error at the very end belongs to the last line that has text.
     let offset = error.marker().byte_offset().unwrap_or(0).min(text.trim_end().len());
     // The parser blames a tab on the value before it.
-    let tab = text.get(offset..).and_then(|rest| rest.find('\t'));
-    offset + tab.filter(|_| error.info().ends_with("found a tab")).unwrap_or(0)
+    let tab = text.get(offset..).and_then(|rest| rest.find('\t')).unwrap_or(0);
+    if error.info().ends_with("found a tab") { offset + tab } else { offset }
 }
 
 fn invalid(reason: &str, span: &Span) -> Problem {
@@ -180,12 +179,10 @@ fn build_map(children: Vec<Built>) -> Result<Value, Problem> {
             merge(&mut entries, &node, &key.node.span)?;
             continue;
         }
-        let name = match &key.node.value {
-            Value::Text(text) => Arc::clone(text),
-            other => other
-                .scalar()
-                .ok_or_else(|| invalid("a key must be a string", &key.node.span))?
-                .into(),
+        let name = match (&key.node.value, key.node.scalar()) {
+            (Value::Text(text), _) => Arc::clone(text),
+            (_, Some(other)) => other.into(),
+            (_, None) => return Err(invalid("a key must be a string", &key.node.span)),
         };
         if matches!(node.value, Value::Map(_) | Value::List(_) | Value::Null) {
             node.span = key.node.span.clone();

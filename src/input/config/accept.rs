@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::fingerprint::Fingerprint;
 use super::settings::Settings;
 use super::targets::BuiltIn;
@@ -27,12 +29,8 @@ pub fn record_acceptance(
     let _lock = File::open(&folder).and_then(|it| it.lock().map(|()| it));
 
     let blob = file.exists().then(|| git::read_stream(file)).transpose()?;
-    let known = blob
-        .as_deref()
-        .map(|it| Settings::on_disk(file, it, built_in))
-        .transpose()?
-        .unwrap_or_default()
-        .accepted;
+    let settings = blob.as_deref().map(|it| Settings::on_disk(file, it, built_in)).transpose()?;
+    let known = settings.unwrap_or_default().accepted;
     let mut new = Vec::new();
     extend_unique(&mut new, fingerprints.iter().copied().filter(|it| !known.contains_key(it)));
     if new.is_empty() {
@@ -56,11 +54,10 @@ fn addition(old: &[u8], fingerprints: &[Fingerprint], reason: &str) -> Vec<u8> {
         Some(b'\n') => "\n",
         Some(_) => "\n\n",
     };
-    let quoted: Vec<String> = fingerprints.iter().map(|it| format!("\"{it}\"")).collect();
+    let quoted = fingerprints.iter().map(|it| format!("\"{it}\"")).join(", ");
     // A JSON string is a TOML string on one line, but for DEL.
     let reason = serde_json::Value::from(reason).to_string().replace('\x7f', "\\u007f");
-    let table =
-        format!("{gap}[[accepted]]\nfingerprints = [{}]\nreason = {reason}\n", quoted.join(", "));
+    let table = format!("{gap}[[accepted]]\nfingerprints = [{quoted}]\nreason = {reason}\n");
     let table = if text.contains(&b'\r') { table.replace('\n', "\r\n") } else { table };
     match old {
         [0xFF, 0xFE, ..] => table.encode_utf16().flat_map(u16::to_le_bytes).collect(),

@@ -13,7 +13,7 @@ use super::targets::{BuiltIn, KnownTargets};
 use super::toml_file::{self, Item};
 use crate::common::{Problem, RepoPath, TextFile, encoding};
 use crate::input::git::{self, Blob, FileTree};
-use crate::model::k8s::{ClusterConfig, OutsideClass};
+use crate::model::k8s::{ClusterConfig, Kind, OutsideClass};
 use crate::model::rules::{Level, Rule};
 
 const LAYER_KEYS: [&str; 7] = [
@@ -38,14 +38,12 @@ impl Settings {
         path: &RepoPath,
         built_in: &BuiltIn,
     ) -> Result<Self, Problem> {
+        let Some(blob) = snapshot.read(path)? else { return Ok(Self::default()) };
         let load = |named: &RepoPath| {
-            path.parent()
-                .join(named.as_str())
-                .map_or(Ok(None), |it| Ok(snapshot.read(&it)?.cloned()))
+            let Some(file) = path.parent().join(named.as_str()) else { return Ok(None) };
+            Ok(snapshot.read(&file)?.cloned())
         };
-        snapshot
-            .read(path)?
-            .map_or_else(|| Ok(Self::default()), |blob| Self::read(blob, &load, built_in))
+        Self::read(blob, &load, built_in)
     }
 
     /// `blob` is what `file` holds, or is about to.
@@ -67,15 +65,13 @@ impl Settings {
 
     fn from_table(root: &Item<'_>, load: Loader<'_>, built_in: &BuiltIn) -> Result<Self, Problem> {
         root.check_version("settings")?;
-        let named = root.all("profiles");
-        let profiles: Vec<Arc<Profile>> =
-            named.iter().map(|file| file.profile(load, built_in)).collect::<Result<_, _>>()?;
+        let profiles = root.each("profiles", |file| file.profile(load, built_in))?;
         let targets = KnownTargets::new(built_in, &profiles);
         let mut layers =
             vec![root.layer(&[&TOP_KEYS[..], &outside::KEYS].concat(), None, &targets)?];
         for table in root.tables("override")? {
             let paths = table.require("paths", "an override", r#"["folder"]"#)?;
-            layers.push(table.layer(&["paths"], Some(paths.patterns()?), &targets)?);
+            layers.push(table.layer(&["paths"], Some(Patterns::read(&paths)?), &targets)?);
         }
         let mut deployments: Vec<DeclaredDeployment> = Vec::new();
         for table in root.tables("deployment")? {
@@ -97,10 +93,10 @@ impl Settings {
         Ok(Self {
             deployments,
             profiles,
-            profile_files: named.iter().map(Item::path).collect::<Result<_, _>>()?,
+            profile_files: root.each("profiles", Item::path)?,
             default_branch: root.text_at("default-branch")?,
             accepted: root.accepted()?,
-            exclude: root.get("exclude").map(|it| it.patterns()).transpose()?.unwrap_or_default(),
+            exclude: root.optional("exclude", Patterns::read)?.unwrap_or_default(),
             layers,
             outside: Arc::new(DeclaredExternals::read(root)?),
             flags: ClusterConfig::default(),
@@ -122,15 +118,12 @@ impl Item<'_> {
                 .at(&self.span())
         })?;
         let profile = read_profile(&text_of(&blob)?)?;
-        match profile.kinds.iter().find(|it| built_in.kinds.contains(it)) {
-            Some(kind) => Err(Problem::new(format!(
-                "the profile `{path}` describes {}, which is built in",
-                kind.name
-            ))
-            .help("Take that kind out of it.")
-            .at(&self.span())),
-            None => Ok(Arc::new(profile)),
+        if let Some(Kind { name, .. }) = profile.kinds.iter().find(|it| built_in.kinds.contains(it))
+        {
+            let message = format!("the profile `{path}` describes {name}, which is built in");
+            return Err(Problem::new(message).help("Take that kind out of it.").at(&self.span()));
         }
+        Ok(Arc::new(profile))
     }
 
     fn accepted(&self) -> Result<BTreeMap<Fingerprint, String>, Problem> {
@@ -140,9 +133,7 @@ impl Item<'_> {
             let reason = table.require("reason", "an acceptance", r#""why it is safe""#)?.text()?;
             let fingerprints = table.require("fingerprints", "an acceptance", r#"["..."]"#)?;
             for item in fingerprints.list("a list of fingerprints")? {
-                let fingerprint =
-                    Fingerprint::read(item.text()?).map_err(|it| it.at(&item.span()))?;
-                accepted.insert(fingerprint, reason.to_owned());
+                accepted.insert(item.parse(Fingerprint::read)?, reason.to_owned());
             }
         }
         Ok(accepted)
@@ -156,40 +147,35 @@ impl Item<'_> {
     ) -> Result<Layer, Problem> {
         self.allow_only(&[own_keys, &LAYER_KEYS].concat())?;
         let entries = |key| self.get(key).map_or(Ok(vec![]), |table| table.entries());
-        let searches_values = self.get("search-values").map(|it| it.flag()).transpose()?;
-        let (config, levels) = Default::default();
-        let mut layer = Layer { paths, config, levels, searches_values };
+        let searches_values = self.optional("search-values", Self::flag)?;
+        let mut layer = Layer { paths, searches_values, ..Layer::default() };
         for target in entries("targets")? {
-            targets
-                .set_version(&mut layer.config, target.key, target.text()?)
-                .map_err(|it| target.blame_key(it))?;
+            let set = targets.set_version(&mut layer.config, target.key, target.text()?);
+            set.map_err(|it| target.blame_key(it))?;
         }
         for gate in entries("feature-gates")? {
-            targets
-                .set_gate(&mut layer.config, gate.key, gate.flag()?)
-                .map_err(|it| gate.blame_key(it))?;
+            let set = targets.set_gate(&mut layer.config, gate.key, gate.flag()?);
+            set.map_err(|it| gate.blame_key(it))?;
         }
         for class in entries("storage-classes")? {
             let outside = class.class()?;
             if outside.is_default && layer.config.classes.values().any(|it| it.is_default) {
-                return Err(class.blame_key(
-                    Problem::new("two storage classes are the default")
-                        .help("Keep `default = true` on one."),
-                ));
+                let problem = Problem::new("two storage classes are the default");
+                return Err(class.blame_key(problem.help("Keep `default = true` on one.")));
             }
             layer.config.classes.insert(class.key.to_owned(), outside);
         }
-        let apis = self.get("api-versions").map(|list| list.list("a list of APIs")).transpose()?;
+        let apis = self.optional("api-versions", |list| list.list("a list of APIs"))?;
         for api in apis.unwrap_or_default() {
             let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-./".contains(letter);
-            let text =
-                Some(api.text()?).filter(|text| text.contains('/') && text.chars().all(is_plain));
-            let text =
-                text.ok_or_else(|| api.expected("`group/version` or `group/version/Kind`"))?;
+            let text = api.text()?;
+            if !text.contains('/') || !text.chars().all(is_plain) {
+                return Err(api.expected("`group/version` or `group/version/Kind`"));
+            }
             layer.config.api_versions.insert(text.to_owned());
         }
         for rule in entries("rules")? {
-            let level = Level::named(rule.text()?).map_err(|it| it.at(&rule.span()))?;
+            let level = rule.parse(Level::named)?;
             layer.levels.insert(Rule::named(rule.key).map_err(|it| rule.blame_key(it))?, level);
         }
         Ok(layer)
@@ -230,9 +216,8 @@ impl Item<'_> {
             (Some("flux"), ..) => Ok(Some(DeclaredDeployer::Flux { prunes })),
             (Some("helm") | None, _, Some(prune)) => {
                 let problem = Problem::new("only Argo CD and Flux have a choice to `prune`");
-                Err(prune.blame_key(
-                    problem.help(r#"Set `deployer = "argo-cd"` or `"flux"`, or remove it."#),
-                ))
+                let help = r#"Set `deployer = "argo-cd"` or `"flux"`, or remove it."#;
+                Err(prune.blame_key(problem.help(help)))
             }
             (Some("helm"), ..) => Ok(Some(DeclaredDeployer::Helm)),
             (_, Some(tool), _) => Err(tool.expected("`argo-cd`, `flux` or `helm`")),
@@ -259,31 +244,15 @@ impl Item<'_> {
         Ok(Some(words.into_iter().map(str::to_owned).collect()))
     }
 
-    pub(super) fn path(&self) -> Result<RepoPath, Problem> {
-        RepoPath::default()
-            .join(self.text()?)
-            .ok_or_else(|| self.expected("a path from the repository's root"))
-    }
-
     fn class(&self) -> Result<OutsideClass, Problem> {
         const EXPANDS: &str = "allow-volume-expansion";
         self.allow_only(&[EXPANDS, "default"])?;
-        let expands = self.get(EXPANDS).ok_or_else(|| {
-            let problem =
-                Problem::new(format!("the storage class `{}` has no `{EXPANDS}`", self.key));
-            self.blame_key(
-                problem.help("Set it to true or false, as `kubectl get storageclass` shows."),
-            )
-        })?;
-        let is_default = self.get("default").map_or(Ok(false), |it| it.flag())?;
+        let Some(expands) = self.get(EXPANDS) else {
+            let message = format!("the storage class `{}` has no `{EXPANDS}`", self.key);
+            let help = "Set it to true or false, as `kubectl get storageclass` shows.";
+            return Err(self.blame_key(Problem::new(message).help(help)));
+        };
+        let is_default = self.optional("default", Self::flag)?.unwrap_or(false);
         Ok(OutsideClass { expands: expands.flag()?, is_default })
-    }
-
-    pub(super) fn patterns(&self) -> Result<Patterns, Problem> {
-        let mut globs = Vec::new();
-        for item in self.list("a list, such as `[\"docs\"]`")? {
-            globs.extend(Patterns::compile(item.text()?).map_err(|it| it.at(&item.span()))?);
-        }
-        Patterns::new(globs).map_err(|it| it.at(&self.span()))
     }
 }

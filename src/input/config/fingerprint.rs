@@ -21,10 +21,11 @@ impl Fingerprint {
 
     pub fn read(text: &str) -> Result<Self, Problem> {
         let is_whole = text.len() == DIGITS && text.bytes().all(|it| it.is_ascii_hexdigit());
-        u64::from_str_radix(text, 16).ok().filter(|_| is_whole).map(Self).ok_or_else(|| {
-            Problem::new(format!("`{text}` is not a fingerprint"))
-                .help(format!("Copy all {DIGITS} hexadecimal digits from the finding."))
-        })
+        match u64::from_str_radix(text, 16) {
+            Ok(bits) if is_whole => Ok(Self(bits)),
+            _ => Err(Problem::new(format!("`{text}` is not a fingerprint"))
+                .help(format!("Copy all {DIGITS} hexadecimal digits from the finding."))),
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::patterns::Patterns;
 use super::toml_file::Item;
-use crate::common::{Problem, RepoPath, TextFile, yaml};
+use crate::common::{Problem, RepoPath, yaml};
 
 pub type Texts = BTreeMap<String, String>;
 
@@ -63,11 +63,11 @@ impl DeclaredExternals {
         for table in root.tables("source")? {
             table.allow_only(&["url", "path"])?;
             let url = table.require("url", "a source", r#""oci://example.com/apps""#)?;
-            let url = Some(url.text()?)
-                .filter(|it| it.contains('/'))
-                .ok_or_else(|| url.expected("an address"))?;
-            let path = table.get("path").map(|it| it.path()).transpose()?.unwrap_or_default();
-            outside.sources.push(BuiltSource { url: url.to_owned(), path, other_path: None });
+            if !url.text()?.contains('/') {
+                return Err(url.expected("an address"));
+            }
+            let path = table.optional("path", Item::path)?.unwrap_or_default();
+            outside.sources.push(BuiltSource { url: url.text()?.into(), path, other_path: None });
         }
         for table in root.tables("stand-in")? {
             outside.stand_ins.push(table.stand_in()?);
@@ -80,7 +80,8 @@ impl DeclaredExternals {
                 let problem = Problem::new(format!("`{}` is no name of a variable", odd.key));
                 return Err(odd.blame_key(problem.help("Use letters, digits and `_`.")));
             }
-            outside.variables.push((table.paths()?, table.texts("variables")?));
+            let paths = table.optional("paths", Patterns::read)?;
+            outside.variables.push((paths, table.texts("variables")?));
         }
         Ok(outside)
     }
@@ -127,8 +128,7 @@ impl Item<'_> {
         self.allow_only(&["kind", "name", "namespace", "paths", "data"])?;
         let data = self.get("data").map_or(Ok(vec![]), |it| it.entries())?;
         for file in data.iter().filter(|it| it.key.ends_with(".yaml")) {
-            let text = TextFile::rendered(RepoPath::default(), file.text()?.to_owned());
-            if let Some(problem) = yaml::documents(&text).into_iter().find_map(Result::err) {
+            if let Some(problem) = yaml::in_text(file.text()?).into_iter().find_map(Result::err) {
                 return Err(problem.at(&file.span()));
             }
         }
@@ -138,12 +138,8 @@ impl Item<'_> {
             name: self.require("name", "a stand-in", r#""db-values""#)?.text()?.to_owned(),
             namespace: self.text_at("namespace")?,
             data: self.texts("data")?,
-            paths: self.paths()?,
+            paths: self.optional("paths", Patterns::read)?,
         })
-    }
-
-    fn paths(&self) -> Result<Option<Patterns>, Problem> {
-        self.get("paths").map(|it| it.patterns()).transpose()
     }
 
     fn texts(&self, key: &str) -> Result<Texts, Problem> {

@@ -56,6 +56,7 @@ pub enum DeclaredDeployer {
     Helm,
 }
 
+#[derive(Default)]
 pub(super) struct Layer {
     /// `None` for everywhere.
     pub paths: Option<Patterns>,
@@ -96,8 +97,7 @@ impl Settings {
 
     /// Makes every chart count as published, where the settings do not say otherwise.
     pub fn search_all_values(&mut self) {
-        let (config, levels) = Default::default();
-        self.layers.insert(0, Layer { paths: None, config, levels, searches_values: Some(true) });
+        self.layers.insert(0, Layer { searches_values: Some(true), ..Layer::default() });
     }
 
     pub fn is_excluded(&self, path: &RepoPath) -> bool {

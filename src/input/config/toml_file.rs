@@ -3,10 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use itertools::Itertools;
+use strum::VariantArray;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::common::{Problem, Span, TextFile};
+use crate::common::{Problem, RepoPath, Span, TextFile};
 
 const FORMAT_VERSION: &str = "1";
 
@@ -54,6 +56,24 @@ impl<'a> Item<'a> {
         self.get(key).map_or(vec![], |it| it.list("").unwrap_or_else(|_| vec![it]))
     }
 
+    /// What `read` makes of the entry `key`, if there is one.
+    pub fn optional<T>(
+        &self,
+        key: &str,
+        read: impl FnOnce(&Self) -> Result<T, Problem>,
+    ) -> Result<Option<T>, Problem> {
+        self.get(key).as_ref().map(read).transpose()
+    }
+
+    /// What `read` makes of each value of `all(key)`.
+    pub fn each<T>(
+        &self,
+        key: &str,
+        read: impl Fn(&Self) -> Result<T, Problem>,
+    ) -> Result<Vec<T>, Problem> {
+        self.all(key).iter().map(read).collect()
+    }
+
     /// Reads this string with `read`, whose complaint then points here.
     pub fn parse<T>(&self, read: impl FnOnce(&'a str) -> Result<T, Problem>) -> Result<T, Problem> {
         read(self.text()?).map_err(|it| it.at(&self.span()))
@@ -67,21 +87,22 @@ impl<'a> Item<'a> {
         })
     }
 
+    /// The variant that this string names.
+    pub fn variant<T: VariantArray + AsRef<str> + Copy>(&self, what: &str) -> Result<T, Problem> {
+        self.choice(what, &T::VARIANTS.iter().map(|it| (it.as_ref(), *it)).collect_vec())
+    }
+
     pub fn is_table(&self) -> bool {
         self.value.get_ref().is_table()
     }
 
     /// Refuses a `version` of the format that this release does not know.
     pub fn check_version(&self, what: &str) -> Result<(), Problem> {
-        match self.get("version").filter(|it| it.source() != FORMAT_VERSION) {
-            Some(version) => Err(Problem::new(format!(
-                "{what} of format version {} are not known",
-                version.source()
-            ))
-            .help(format!("Upgrade vctlint, or write `version = {FORMAT_VERSION}`."))
-            .at(&version.span())),
-            None => Ok(()),
-        }
+        let written = self.get("version").filter(|it| it.source() != FORMAT_VERSION);
+        let Some(version) = written else { return Ok(()) };
+        let message = format!("{what} of format version {} are not known", version.source());
+        let help = format!("Upgrade vctlint, or write `version = {FORMAT_VERSION}`.");
+        Err(Problem::new(message).help(help).at(&version.span()))
     }
 
     pub fn text_at(&self, key: &str) -> Result<Option<String>, Problem> {
@@ -89,12 +110,9 @@ impl<'a> Item<'a> {
     }
 
     pub fn allow_only(&self, keys: &[&str]) -> Result<(), Problem> {
-        match self.entries()?.iter().find(|entry| !keys.contains(&entry.key)) {
-            Some(entry) => {
-                Err(entry.blame_key(Problem::unknown("setting", entry.key, keys.iter().copied())))
-            }
-            None => Ok(()),
-        }
+        let unknown = self.entries()?.into_iter().find(|entry| !keys.contains(&entry.key));
+        let Some(entry) = unknown else { return Ok(()) };
+        Err(entry.blame_key(Problem::unknown("setting", entry.key, keys.iter().copied())))
     }
 
     pub fn entries(&self) -> Result<Vec<Self>, Problem> {
@@ -122,6 +140,11 @@ impl<'a> Item<'a> {
 
     pub fn flag(&self) -> Result<bool, Problem> {
         self.value.get_ref().as_bool().ok_or_else(|| self.expected("true or false, without quotes"))
+    }
+
+    pub fn path(&self) -> Result<RepoPath, Problem> {
+        let path = RepoPath::default().join(self.text()?);
+        path.ok_or_else(|| self.expected("a path from the repository's root"))
     }
 
     pub fn source(&self) -> &str {

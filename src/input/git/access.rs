@@ -60,11 +60,16 @@ impl Login {
 pub(super) fn configure(command: &mut Command, settings: &[Setting]) {
     let count = env::var("GIT_CONFIG_COUNT").ok().filter(|it| !it.is_empty());
     // Git itself complains of a count that is no number.
-    let Ok(first) = count.map_or(Ok(0), |it| it.trim().parse::<u16>()) else { return };
-    for ((key, value), index) in settings.iter().zip(usize::from(first)..) {
-        command
-            .env(format!("GIT_CONFIG_KEY_{index}"), key)
-            .env(format!("GIT_CONFIG_VALUE_{index}"), value)
-            .env("GIT_CONFIG_COUNT", (index + 1).to_string());
+    if let Ok(first) = count.map_or(Ok(0), |it| it.trim().parse()) {
+        add_settings(command, first, settings.iter().cloned());
+    }
+}
+
+/// Gives git `settings` through the environment, numbered from `first`.
+pub fn add_settings(command: &mut Command, first: u16, settings: impl Iterator<Item = Setting>) {
+    for ((key, value), index) in settings.zip(usize::from(first)..) {
+        command.env(format!("GIT_CONFIG_KEY_{index}"), key);
+        command.env(format!("GIT_CONFIG_VALUE_{index}"), value);
+        command.env("GIT_CONFIG_COUNT", (index + 1).to_string());
     }
 }

@@ -29,7 +29,6 @@ pub struct Blob {
     pub id: BlobId,
     /// Where the content is written: for a symbolic link, its target.
     pub path: RepoPath,
-
     pub(super) disk: Option<PathBuf>,
     content: OnceLock<Result<Vec<u8>, Unreadable>>,
     /// `None` where that is the content itself.
@@ -52,13 +51,8 @@ impl Blob {
     }
 
     pub(super) fn holding(path: RepoPath, content: Result<Vec<u8>, Unreadable>) -> Arc<Self> {
-        Arc::new(Self {
-            id: BlobId::unstored(),
-            path,
-            disk: None,
-            content: content.into(),
-            searchable: OnceLock::new(),
-        })
+        let (id, content) = (BlobId::unstored(), content.into());
+        Arc::new(Self { id, path, disk: None, content, searchable: OnceLock::new() })
     }
 
     /// Equal for two blobs only if their bytes are.

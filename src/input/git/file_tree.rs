@@ -5,6 +5,7 @@ use std::ops::Bound;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::blob::{self, Blob};
@@ -42,7 +43,7 @@ impl FileTree {
         Self { files: files.into_iter().map(file).collect(), ..Self::default() }
     }
 
-    /// Other files, which are loaded as its own are.
+    /// A tree of just `files`, which loads them from the same repository.
     pub fn with_only(&self, files: BTreeMap<RepoPath, Arc<Blob>>) -> Self {
         Self { files, git: self.git.clone(), ..Self::default() }
     }
@@ -75,6 +76,11 @@ impl FileTree {
     /// Makes the content of `blobs` available. Batch the calls: each may start a program.
     pub fn load<'a>(&self, blobs: impl IntoIterator<Item = &'a Arc<Blob>>) -> Result<(), Problem> {
         blob::load(self.git.as_ref(), blobs)
+    }
+
+    /// Every file, loaded.
+    pub fn read_all(&self) -> Result<impl Iterator<Item = File<'_>>, Problem> {
+        self.load(self.files.values()).map(|()| self.files.iter())
     }
 
     /// Starts to load the wanted ones among the files on disk, and does not wait.
@@ -139,9 +145,7 @@ impl FileTree {
             if others.next_if(|it| Arc::ptr_eq(it.1, own) && it.0 == path).is_some() {
                 continue;
             }
-            changed.extend(
-                std::iter::from_fn(|| others.next_if(|it| it.0 < path)).map(|it| it.0.clone()),
-            );
+            changed.extend(others.peeking_take_while(|it| it.0 < path).map(|it| it.0.clone()));
             match others.next_if(|it| it.0 == path) {
                 Some((_, new)) => both.push((path, own, new)),
                 None => changed.push(path.clone()),
@@ -156,11 +160,8 @@ impl FileTree {
             .filter(|blobs| blobs.iter().any(|blob| blob.name().is_none()));
         blob::load(self.git.as_ref(), in_doubt.flatten())?;
         for (path, own, new) in both {
-            match own
-                .name()
-                .zip(new.name())
-                .map_or_else(|| own.has_content_of(new), |(own, new)| own == new)
-            {
+            let names = own.name().zip(new.name());
+            match names.map_or_else(|| own.has_content_of(new), |(own, new)| own == new) {
                 true => *own = Arc::clone(new),
                 false => changed.push(path.clone()),
             }

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -75,7 +74,7 @@ pub(super) fn relative(path: &Path, root: &Path) -> Option<RepoPath> {
 const MOST_BYTES: u64 = 256 << 20;
 
 /// The files beneath the archive's one folder.
-pub fn read_chart(path: &Path) -> Result<FileTree, Problem> {
+fn read_chart(path: &Path) -> Result<FileTree, Problem> {
     let read = || {
         let mut files = BTreeMap::new();
         let mut archive = tar::Archive::new(GzDecoder::new(File::open(path)?).take(MOST_BYTES));

@@ -59,11 +59,8 @@ impl Hook {
         };
         let git = &repository.git;
         let since = |revision, merge_base| {
-            repository.base(&BaseChoice {
-                revision: Some(revision),
-                default_branch: setting,
-                merge_base,
-            })
+            let revision = Some(revision);
+            repository.base(&BaseChoice { revision, default_branch: setting, merge_base })
         };
         // A hook has no place for `--base`, so it does without a default branch if it must.
         let branches = Branches::list(git)?;
@@ -108,7 +105,7 @@ fn with_merges(git: &Git, default: &Named, mut commit: String) -> Result<Base, P
     // Before a clean merge there is no MERGE_HEAD, but git names each head in a variable.
     let named = env::vars_os()
         .filter_map(|(name, _)| Some(name.to_str()?.strip_prefix("GITHEAD_")?.to_owned()));
-    let mut reviewed = Vec::from_iter(pending.clone().filter(|_| had_conflicts));
+    let mut reviewed = Vec::from_iter(if had_conflicts { pending.clone() } else { None });
     for merged in pending.into_iter().chain(named) {
         let Some(shared) = base::common_ancestor(git, default, &merged)? else { continue };
         if git.is_ancestor(&commit, &shared)? {

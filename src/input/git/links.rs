@@ -25,17 +25,16 @@ impl FileTree {
         let mut folders = Vec::new();
         for (link, written) in &targets {
             let real = resolve(link, &targets);
-            let blob = match real.as_ref().and_then(|real| self.get(real)) {
-                Some(blob) => Arc::clone(blob),
-                None => {
-                    if let Some(folder) = real.filter(|real| {
-                        self.is_folder(real) || targets.keys().any(|other| other.is_within(real))
-                    }) {
-                        folders.push((link, folder));
-                        continue;
-                    }
-                    Blob::holding(link.clone(), Err(Unreadable::LinkLeadsOut(written.clone())))
+            let is_folder = |real: &RepoPath| {
+                self.is_folder(real) || targets.keys().any(|other| other.is_within(real))
+            };
+            let blob = match real {
+                Some(real) if let Some(blob) = self.get(&real) => Arc::clone(blob),
+                Some(folder) if is_folder(&folder) => {
+                    folders.push((link, folder));
+                    continue;
                 }
+                _ => Blob::holding(link.clone(), Err(Unreadable::LinkLeadsOut(written.clone()))),
             };
             self.files.insert(link.clone(), blob);
         }
@@ -57,10 +56,9 @@ impl FileTree {
             }));
             followed += folders.len();
             if linked.len() > MAX_LINKED_FILES || followed > MAX_LINKED_FILES * MAX_HOPS {
-                return Err(Problem::new(format!(
-                    "links such as `{link}` lead to more than {MAX_LINKED_FILES} files"
-                ))
-                .help("Remove some of the links to folders."));
+                let message =
+                    format!("links such as `{link}` lead to more than {MAX_LINKED_FILES} files");
+                return Err(Problem::new(message).help("Remove some of the links to folders."));
             }
         }
         self.files.extend(linked);

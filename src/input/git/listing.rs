@@ -21,7 +21,8 @@ struct Listed<'a> {
     path: &'a [u8],
     mode: &'a str,
     name: &'a str,
-    is_on_disk: bool,
+    /// Where it is read from, if not from git.
+    disk: Option<PathBuf>,
 }
 
 pub fn empty(git: &Git) -> FileTree {
@@ -30,13 +31,8 @@ pub fn empty(git: &Git) -> FileTree {
 
 pub fn commit(git: &Git, commit: &str) -> Result<FileTree, Problem> {
     let output = git.output(&["ls-tree", "-r", "-z", "--full-tree", commit])?;
-    let listed = records::<3>(&output).map(|([mode, _, name], path)| Listed {
-        path,
-        mode,
-        name,
-        is_on_disk: false,
-    });
-    Ok(with(empty(git), listed, None))
+    let listed = |([mode, _, name], path): ([_; 3], _)| Listed { path, mode, name, disk: None };
+    Ok(with(empty(git), records(&output).map(listed)))
 }
 
 /// A commit, from how it differs from `stored`: the commit `own`, or else the index. Git then
@@ -66,9 +62,9 @@ pub fn commit_from(
             return commit(git, wanted);
         };
         stored.remove(&repo_path(path));
-        listed.extend((mode != ABSENT).then_some(Listed { path, mode, name, is_on_disk: false }));
+        listed.extend((mode != ABSENT).then_some(Listed { path, mode, name, disk: None }));
     }
-    Ok(with(stored, listed.into_iter(), None))
+    Ok(with(stored, listed.into_iter()))
 }
 
 /// With a `root`, files that are checked out are read from there, which is faster.
@@ -81,13 +77,11 @@ pub fn index(git: &Git, root: Option<&Path>) -> Result<FileTree, Problem> {
             .help("Resolve it and `git add` the file."));
     }
     // Other tags mark files that git does not look at on disk, as in a sparse checkout.
-    let listed = entries.into_iter().map(|([tag, mode, name, _], path)| Listed {
-        path,
-        mode,
-        name,
-        is_on_disk: tag == "H",
+    let listed = entries.into_iter().map(|([tag, mode, name, _], path)| {
+        let disk = if tag == "H" { root.map(|root| root.join(disk_path(path))) } else { None };
+        Listed { path, mode, name, disk }
     });
-    Ok(with(empty(git), listed, root))
+    Ok(with(empty(git), listed))
 }
 
 /// The index, and the work tree.
@@ -108,7 +102,7 @@ pub fn work_tree(git: &Git, root: &Path) -> Result<(FileTree, FileTree), Problem
             *blob = Blob::new(path.clone(), blob.name().cloned(), None);
         }
         match status {
-            // One that is not checked out stays where the index has it.
+            // A submodule that is not checked out stays where the index has it.
             b"D" | b"M" if stored.submodule_holding(&path).is_some() => {
                 let checked_out = Git::at(&root.join(disk_path(bytes))).submodule_head()?;
                 if let Some(commit) = checked_out {
@@ -126,14 +120,10 @@ pub fn work_tree(git: &Git, root: &Path) -> Result<(FileTree, FileTree), Problem
     Ok((stored, snapshot))
 }
 
-fn with<'a>(
-    mut snapshot: FileTree,
-    listed: impl Iterator<Item = Listed<'a>>,
-    root: Option<&Path>,
-) -> FileTree {
+fn with<'a>(mut snapshot: FileTree, listed: impl Iterator<Item = Listed<'a>>) -> FileTree {
     let mut files: Vec<(RepoPath, Arc<Blob>)> = Vec::new();
-    for Listed { path: bytes, mode, name, is_on_disk } in listed {
-        let (path, name) = (repo_path(bytes), GitObjectId(name.into()));
+    for Listed { path, mode, name, disk } in listed {
+        let (path, name) = (repo_path(path), GitObjectId(name.into()));
         match mode {
             // A crafted tree can hold `..`, which no checkout would.
             _ if path.as_str().contains("..") && path.parts().any(|part| part == "..") => {}
@@ -141,10 +131,7 @@ fn with<'a>(
             "120000" => {
                 drop(snapshot.links.insert(path.clone(), Blob::new(path, Some(name), None)))
             }
-            _ => {
-                let disk = root.filter(|_| is_on_disk).map(|root| root.join(disk_path(bytes)));
-                files.push((path.clone(), Blob::new(path, Some(name), disk)));
-            }
+            _ => files.push((path.clone(), Blob::new(path, Some(name), disk))),
         }
     }
     // A sorted list becomes a map much faster at once than entry by entry.

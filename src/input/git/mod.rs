@@ -19,11 +19,10 @@ mod pinned;
 mod program;
 mod repository;
 
-pub use self::access::{Access, Login};
+pub use self::access::{Access, Login, add_settings};
 pub use self::address::Address;
 pub use self::base::{Base, BaseChoice};
 pub use self::blob::{Blob, BlobId, ContentKey};
-pub use self::checkout::Checkout;
 pub use self::default_branch::BranchSetting;
 pub use self::file_tree::FileTree;
 pub use self::folder::{

@@ -67,20 +67,14 @@ impl<'a> PinReader<'a> {
             return Problem::new(format!("the repository has no tag, branch or commit `{pin}`"))
                 .help("Correct the revision, or push it.");
         }
-        let branch =
-            || shell_word(&format!("+refs/heads/{pin}:refs/remotes/origin/{pin}")).into_owned();
+        let refspec = format!("+refs/heads/{pin}:refs/remotes/origin/{pin}");
+        let branch = format!("`git fetch origin {}`", shell_word(&refspec));
+        let tags = "`git fetch --tags origin`";
         let command = match pin {
             _ if pin.is_full_commit() => format!("`git fetch origin {pin}`"),
-            Pin::Branch(_) => format!("`git fetch origin {}`", branch()),
-            Pin::Name(_) => {
-                format!(
-                    "`git fetch --tags origin`, or for a branch `git fetch origin {}`",
-                    branch()
-                )
-            }
-            Pin::Tag(_) | Pin::Range(_) | Pin::Chart { .. } => {
-                "`git fetch --tags origin`".to_owned()
-            }
+            Pin::Branch(_) => branch,
+            Pin::Name(_) => format!("{tags}, or for a branch {branch}"),
+            Pin::Tag(_) | Pin::Range(_) | Pin::Chart { .. } => tags.to_owned(),
         };
         Problem::new(format!("its source is pinned to `{pin}`, which is not in the clone"))
             .help(format!("If it exists, get it with {command}."))

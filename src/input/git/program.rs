@@ -6,6 +6,7 @@ use std::process::{Child, ChildStdout, Command, Output, Stdio};
 use std::sync::Arc;
 use std::thread;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::access::{self, Access, Login};
@@ -21,7 +22,7 @@ pub struct Git {
     folder: Arc<Path>,
     /// In a CI job.
     access: Option<Arc<Access>>,
-    /// Whether it is a bare repository that a hook's variables do not speak of.
+    /// Whether it is a bare repository of our own, in which a hook's `GIT_*` variables are wrong.
     is_apart: bool,
 }
 
@@ -187,7 +188,7 @@ impl Git {
         const FEWEST: usize = 1000;
         let size = names.len().div_ceil(rayon::current_num_threads()).max(FEWEST);
         let batches = names.par_chunks(size).map(|batch| self.cat_batch(batch));
-        Ok(batches.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
+        Ok(batches.collect::<Result<Vec<_>, _>>()?.into_iter().concat())
     }
 
     fn cat_batch(&self, names: &[&GitObjectId]) -> Result<Vec<Option<Content>>, Problem> {
@@ -296,7 +297,7 @@ fn checked(args: &[&str], output: Output) -> Result<Vec<u8>, Problem> {
     }
     let stderr = String::from_utf8_lossy(&output.stderr);
     let command = args.iter().find(|it| !it.starts_with('-')).unwrap_or(&"");
-    let said = stderr.split_whitespace().collect::<Vec<_>>().join(" ");
+    let said = stderr.split_whitespace().join(" ");
     let reason = if said.is_empty() { output.status.to_string() } else { said };
     Err(Problem::new(format!("`git {command}` failed: {reason}")))
 }

@@ -51,7 +51,7 @@ impl Repository {
             }
             _ => (git.commit("HEAD")?, "the index".into(), twice(listing::index(git, None)?)),
         };
-        let is_commit = matches!(head, Head::Revision(_));
+
         Ok(Self {
             git: git.clone(),
             root,
@@ -59,7 +59,7 @@ impl Repository {
             head_commit,
             head_description,
             stored,
-            is_commit,
+            is_commit: matches!(head, Head::Revision(_)),
             head: snapshot.follow_links()?,
         })
     }
@@ -67,9 +67,8 @@ impl Repository {
     /// A path from the command line as a path in the repository.
     pub fn locate(&self, path: &Path) -> Option<RepoPath> {
         if path.is_relative() {
-            return self
-                .prefix
-                .join(&path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"));
+            let relative = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+            return self.prefix.join(&relative);
         }
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
         folder::relative(&real(path), &real(self.root.as_ref()?))
@@ -109,12 +108,9 @@ impl Repository {
         for commit in &base.reviewed {
             snapshot.take_agreed(&listing::commit(git, commit)?.follow_links()?, &self.head);
         }
-        let compared = Compared {
-            base_commit: base.commit,
-            base: base.description,
-            head: self.head_description,
-        };
-        Ok((FileTreePair::compare(snapshot, self.head, base.branches)?, compared))
+        let Base { commit: base_commit, description: base, branches, .. } = base;
+        let compared = Compared { base_commit, base, head: self.head_description };
+        Ok((FileTreePair::compare(snapshot, self.head, branches)?, compared))
     }
 }
 

@@ -2,15 +2,13 @@
 //! is kept, so nothing else in the file can reach a report.
 
 mod claim;
-mod limits;
 mod meta;
 pub mod read;
 mod snapshot;
 mod volume;
 mod workload;
 
-pub use self::claim::{ClaimPhase, LiveClaim};
-pub use self::limits::Quota;
+pub use self::claim::{ClaimPhase, LiveClaim, Quota};
 pub use self::meta::{MARKS, Meta};
 pub use self::snapshot::{ClusterSnapshot, Contents, LiveClusters, Presence};
 pub use self::volume::{LiveVolume, VolumePhase};

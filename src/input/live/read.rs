@@ -6,15 +6,14 @@ use std::io::{BufRead, BufReader, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use k8s_openapi::api::autoscaling::v2::CrossVersionObjectReference;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube_core::TypeMeta;
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use strum::Display;
 
-use super::claim::LiveClaim;
-use super::limits::{Quota, SizeLimit};
+use super::claim::{LiveClaim, Quota, SizeLimit};
 use super::meta::Meta;
 use super::snapshot::ClusterSnapshot;
 use super::volume::{LiveClass, LiveVolume};
@@ -27,23 +26,24 @@ const TAKE_AGAIN: &str = "Take it again, with `kubectl get namespaces,storagecla
 /// How much text is parsed at a time.
 const BATCH_BYTES: usize = 4 << 20;
 
-/// Why a file is no snapshot.
+/// Why a file is no snapshot, as a clause to follow its name.
+#[derive(Display)]
 enum Fault {
+    #[strum(to_string = "cannot be read: {0}")]
     Unreadable(std::io::Error),
-    Syntax {
-        line: usize,
-    },
-    BareReturn {
-        line: usize,
-    },
+    #[strum(to_string = "is cut off or damaged at line {line}")]
+    Syntax { line: usize },
+    #[strum(to_string = "has a carriage return within line {line}")]
+    BareReturn { line: usize },
+    #[strum(to_string = "is cut off: a list lacks its `kind: List`, or an object its end")]
     Truncated,
     /// An object does not have the form of its kind.
-    Misshapen {
-        kind: String,
-    },
+    #[strum(to_string = "holds a {kind} that no cluster would print")]
+    Misshapen { kind: String },
     /// It has none of the kinds, or only manifests that no cluster has stored.
+    #[strum(to_string = "holds no storage object that comes from a cluster")]
     Foreign,
-    /// Two objects have one name.
+    #[strum(to_string = "holds two objects of one name, as if from two clusters")]
     Mixed,
 }
 
@@ -91,20 +91,8 @@ struct Reader {
 
 pub fn read(name: &str, source: impl Read) -> Result<ClusterSnapshot, Problem> {
     let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
-    Reader::default().read(BufReader::new(decoded)).map_err(|fault| {
-        let reason = match fault {
-            Fault::Unreadable(error) => format!("cannot be read: {error}"),
-            Fault::Syntax { line } => format!("is cut off or damaged at line {line}"),
-            Fault::BareReturn { line } => format!("has a carriage return within line {line}"),
-            Fault::Truncated => {
-                "is cut off: a list lacks its `kind: List`, or an object its end".to_owned()
-            }
-            Fault::Misshapen { kind } => format!("holds a {kind} that no cluster would print"),
-            Fault::Mixed => "holds two objects of one name, as if from two clusters".to_owned(),
-            Fault::Foreign => "holds no storage object that comes from a cluster".to_owned(),
-        };
-        Problem::new(format!("the snapshot {name} {reason}")).help(TAKE_AGAIN)
-    })
+    let snapshot = Reader::default().read(BufReader::new(decoded));
+    snapshot.map_err(|fault| Problem::new(format!("the snapshot {name} {fault}")).help(TAKE_AGAIN))
 }
 
 impl Reader {
@@ -159,9 +147,9 @@ impl Reader {
                 }
                 keys.extend(key);
             }
-            match items.last_mut().filter(|_| is_in_list && dash.is_some()) {
-                Some((_, item)) => item.push_str(&line),
-                None => outer.1.push_str(&line),
+            match items.last_mut() {
+                Some((_, item)) if is_in_list && dash.is_some() => item.push_str(&line),
+                _ => outer.1.push_str(&line),
             }
             bytes += line.len();
         }
@@ -170,10 +158,7 @@ impl Reader {
     }
 
     fn add_outer(&mut self, piece: (usize, String)) -> Result<(), Fault> {
-        for root in parse(piece)? {
-            if !root.is_object() {
-                continue;
-            }
+        for root in parse(piece)?.into_iter().filter(Value::is_object) {
             check_whole(&root, root.get("items").is_some())?;
             let listed = root.get("items").and_then(Value::as_array).cloned();
             self.add(listed.unwrap_or_else(|| vec![root]).into_iter().map(Item::from))?;
@@ -259,9 +244,7 @@ impl Body {
         }
         let object = &mut object;
         Ok(Some(match (group, kind) {
-            ("", "Namespace") => {
-                Self::Namespace(Meta::of(part::<ObjectMeta>(object, "/metadata")?))
-            }
+            ("", "Namespace") => Self::Namespace(Meta::of(part(object, "/metadata")?)),
             ("", "PersistentVolume") => Self::Volume(LiveVolume::of(part(object, "")?)),
             ("", "PersistentVolumeClaim") => Self::Claim(LiveClaim::of(part(object, "")?).into()),
             ("", "Pod") => Self::Pod(LivePod::of(part(object, "")?)),

@@ -3,8 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::claim::LiveClaim;
-use super::limits::{Quota, SizeLimit};
+use super::claim::{LiveClaim, Quota, SizeLimit};
 use super::meta::Meta;
 use super::volume::{LiveClass, LiveVolume};
 use super::workload::{LiveDeployment, LivePod, LiveSet};
@@ -131,12 +130,9 @@ impl ClusterSnapshot {
                 let pattern = names.pattern();
                 let (start, end) = pattern.split_once('*').unwrap_or((&pattern, ""));
                 let middle = claim.name.strip_prefix(start).and_then(|it| it.strip_suffix(end));
+                let mut owners = claim.meta.owners.iter();
                 middle.is_some_and(|it| !it.contains('-'))
-                    && claim
-                        .meta
-                        .owners
-                        .iter()
-                        .any(|it| it.kind == owner.kind() && it.name == owner.name)
+                    && owners.any(|it| it.kind == owner.kind() && it.name == owner.name)
             }
             false => PvcNames::one(&claim.name).shared_with(names).is_some(),
         };

@@ -55,11 +55,8 @@ impl LiveVolume {
             ("local", spec.local.is_some()),
             ("hostPath", spec.host_path.is_some()),
         ];
-        let terms = spec
-            .node_affinity
-            .iter()
-            .flat_map(|it| &it.required)
-            .flat_map(|it| &it.node_selector_terms);
+        let required = spec.node_affinity.iter().flat_map(|it| &it.required);
+        let terms = required.flat_map(|it| &it.node_selector_terms);
         let mut keys = terms.flat_map(|it| it.match_expressions.iter().flatten()).map(|it| &it.key);
         Self {
             name: metadata.name.clone().unwrap_or_default(),
@@ -78,10 +75,7 @@ impl LiveVolume {
             }),
             source: sources.into_iter().find(|it| it.1).map(|it| it.0),
             driver: spec.csi.map(|it| it.driver),
-            is_provisioned: metadata
-                .annotations
-                .as_ref()
-                .is_some_and(|it| it.contains_key(PROVISIONED_BY)),
+            is_provisioned: metadata.annotations.iter().any(|it| it.contains_key(PROVISIONED_BY)),
             meta: Meta::of(metadata),
         }
     }
@@ -106,12 +100,11 @@ impl LiveVolume {
 impl LiveClass {
     pub fn of(class: StorageClass) -> Self {
         let marks = class.metadata.annotations.unwrap_or_default();
+        let is_set = |mark: &&str| marks.get(*mark).is_some_and(|it| it == "true");
         Self {
             name: class.metadata.name.unwrap_or_default(),
             expands: class.allow_volume_expansion.unwrap_or_default(),
-            is_default: DEFAULT_CLASS_MARKS
-                .iter()
-                .any(|it| marks.get(*it).is_some_and(|it| it == "true")),
+            is_default: DEFAULT_CLASS_MARKS.iter().any(is_set),
             provisioner: class.provisioner,
             policy: class.reclaim_policy,
         }

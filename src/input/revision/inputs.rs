@@ -37,6 +37,11 @@ impl InputFiles {
         self.files.contains(file) && !self.unread.contains(file)
     }
 
+    pub fn add_read(&mut self, file: RepoPath) {
+        self.unread.remove(&file);
+        self.files.insert(file);
+    }
+
     pub fn add_unread(&mut self, files: impl IntoIterator<Item = RepoPath>) {
         let new = files.into_iter().filter(|file| self.files.insert(file.clone()));
         self.unread.extend(new);

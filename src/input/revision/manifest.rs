@@ -100,19 +100,14 @@ impl Manifest {
     pub fn looks_like_one(&self) -> bool {
         let text = &self.file.text;
         // A manifest that was pasted from a page may be indented as a whole.
-        let first = text
-            .lines()
-            .find(|it| !it.trim().is_empty() && !it.trim_start().starts_with(['#', '-']))
-            .unwrap_or_default();
+        let is_content =
+            |it: &&str| !it.trim().is_empty() && !it.trim_start().starts_with(['#', '-']);
+        let first = text.lines().find(is_content).unwrap_or_default();
         let indent = first.strip_suffix(first.trim_start()).unwrap_or_default();
         let has_key = |key: &str| {
-            text.contains(&format!("\"{key}\""))
-                || text.lines().any(|line| {
-                    line.strip_prefix(indent)
-                        .unwrap_or(line)
-                        .strip_prefix(key)
-                        .is_some_and(|rest| rest.trim_start().starts_with(':'))
-                })
+            let lines = text.lines().map(|line| line.strip_prefix(indent).unwrap_or(line));
+            let mut rests = lines.filter_map(|line| line.strip_prefix(key));
+            text.contains(&format!("\"{key}\"")) || rests.any(|it| it.trim_start().starts_with(':'))
         };
         !self.objects.is_empty() || (has_key("apiVersion") && has_key("kind"))
     }
@@ -231,11 +226,8 @@ fn check_spelling(object: &Object, kinds: &[Kind]) -> Result<(), Problem> {
     let Some(Kind { group, name }) = meant else { return Ok(()) };
     let version = if group.is_empty() { "v1".to_owned() } else { format!("{group}/v1") };
     let wrong = object.root.get(if *name == object.kind() { "apiVersion" } else { "kind" });
-    Err(Problem::new(format!(
-        "there is no kind `{}` in `{}`",
-        object.kind(),
-        object.gvk.api_version()
-    ))
-    .help(format!("Write `apiVersion: {version}` and `kind: {name}`."))
-    .at(&wrong.unwrap_or(&object.root).span))
+    let (kind, written) = (object.kind(), object.gvk.api_version());
+    Err(Problem::new(format!("there is no kind `{kind}` in `{written}`"))
+        .help(format!("Write `apiVersion: {version}` and `kind: {name}`."))
+        .at(&wrong.unwrap_or(&object.root).span))
 }

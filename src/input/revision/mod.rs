@@ -4,7 +4,6 @@ mod cache;
 mod inputs;
 mod keywords;
 mod manifest;
-mod patches;
 pub mod prefilter;
 mod source_ignore;
 mod tree;
@@ -21,7 +20,6 @@ pub use self::cache::ParseCache;
 pub use self::inputs::{InputFiles, SharedFolder};
 pub use self::keywords::KeywordFilter;
 pub use self::manifest::{Manifest, Unread, has_manifest_name};
-pub use self::patches::PATCH_LISTS;
 pub use self::source_ignore::SOURCE_IGNORE_FILE;
 use self::source_ignore::SourceIgnore;
 use self::tree::OpenTrees;
@@ -39,6 +37,7 @@ pub const KUSTOMIZATION_FILES: [&str; 3] =
     ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 /// One version of the repository, whose files are parsed and searched on demand.
+#[derive(Default)]
 pub struct Revision {
     pub snapshot: Arc<FileTree>,
     pub repository: Arc<RepositoryIdentity>,
@@ -91,16 +90,7 @@ impl Revision {
             searched: searched.into(),
             excluded,
             cache,
-            searches: Memo::default(),
-            names_searched: AtomicUsize::new(0),
-            vocabulary: OnceLock::new(),
-            object_searches: Memo::default(),
-            source_ignores: Memo::default(),
-            artifacts: Memo::default(),
-            composed: Memo::default(),
-            inputs: Memo::default(),
-            texts: Memo::default(),
-            patches: OnceLock::new(),
+            ..Self::default()
         }
     }
 
@@ -122,7 +112,7 @@ impl Revision {
         self.source_ignores.get(more, || Arc::new(SourceIgnore::read(self, more)))
     }
 
-    /// The revision without those files.
+    /// The revision without the files that Flux leaves out of its artifact.
     pub fn artifact(&self, more: &String) -> Arc<Self> {
         self.artifacts.get(more, || {
             let ignore = self.source_ignore(more);
@@ -184,11 +174,7 @@ impl Revision {
     /// `None` if there is no such file.
     pub fn bytes(&self, path: &RepoPath) -> Option<Result<&[u8], Problem>> {
         let bytes = self.read(path).transpose()?.and_then(|blob| blob.bytes());
-        let named = |problem: Problem| Problem {
-            message: format!("{path}: {}", problem.message),
-            ..problem
-        };
-        Some(bytes.map_err(named))
+        Some(bytes.map_err(|it| Problem { message: format!("{path}: {}", it.message), ..it }))
     }
 
     /// `None` if there is no such file, or it is not text.
@@ -293,7 +279,7 @@ impl Revision {
     /// The objects of a file, unless it is only a patch that looks like one.
     pub fn whole_objects(&self, path: &RepoPath) -> Vec<Object> {
         let objects = self.objects(path);
-        if objects.is_empty() || self.patches.get_or_init(|| patches::files(self)).contains(path) {
+        if objects.is_empty() || self.patches.get_or_init(|| patch_files(self)).contains(path) {
             return vec![];
         }
         objects
@@ -309,4 +295,33 @@ impl Revision {
             || (!self.kustomizations.is_empty()
                 && path.ancestors().any(|folder| self.kustomizations.contains(&folder)))
     }
+}
+
+/// The fields of a kustomization that list patches.
+pub const PATCH_LISTS: [&str; 3] = ["patches", "patchesStrategicMerge", "patchesJson6902"];
+
+/// The files that kustomizations use as patches. Many look like whole objects, and none is one.
+/// A file that one kustomization patches with, and another lists as a resource, is an object.
+fn patch_files(revision: &Revision) -> BTreeSet<RepoPath> {
+    let mut patches = listed_paths(revision, &PATCH_LISTS, "patches");
+    if !patches.is_empty() {
+        let resources = listed_paths(revision, &["resources"], "resources");
+        patches.retain(|file| !resources.contains(file));
+    }
+    patches
+}
+
+/// The paths in the lists `keys`, of the kustomizations whose text has `word`.
+fn listed_paths(revision: &Revision, keys: &[&str], word: &str) -> BTreeSet<RepoPath> {
+    let mut paths = BTreeSet::new();
+    for folder in &revision.kustomizations {
+        if !revision.kustomization_file(folder).is_some_and(|file| revision.holds(&file, word)) {
+            continue;
+        }
+        let Some(Ok(root)) = revision.kustomization(folder) else { continue };
+        let items = keys.iter().flat_map(|key| root.items_at(key));
+        let written = items.map(|item| item.get("path").unwrap_or(item)).filter_map(Node::text);
+        paths.extend(written.filter_map(|path| folder.join(path)));
+    }
+    paths
 }

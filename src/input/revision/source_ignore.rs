@@ -48,11 +48,8 @@ impl SourceIgnore {
         let mut files: Vec<RepoPath> = revision.paths().filter(is_one).cloned().collect();
         files.sort_by_key(RepoPath::parent);
         let root = RepoPath::default();
-        let mut own = Vec::new();
-        for file in &files {
-            let text = revision.text(file);
-            own.extend(text.iter().flat_map(Pattern::in_file));
-        }
+        let texts: Vec<_> = files.iter().filter_map(|file| revision.text(file)).collect();
+        let mut own: Vec<Pattern> = texts.iter().flat_map(Pattern::in_file).collect();
         own.extend(Pattern::all(root.clone(), more.lines()));
         if own.is_empty() {
             own.extend(Pattern::all(root.clone(), DEFAULTS.split(' ')));
@@ -89,6 +86,7 @@ impl Pattern {
             Self::all(file.path.parent(), line.lines()).map(placed)
         })
     }
+
     fn all<'a>(
         folder: RepoPath,
         lines: impl Iterator<Item = &'a str>,

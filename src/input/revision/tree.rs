@@ -2,7 +2,9 @@
 //! repository, or of an artifact.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
+
+use parking_lot::RwLock;
 
 use super::Revision;
 use crate::common::{Problem, RepoPath};
@@ -52,21 +54,21 @@ impl ExternalRevision {
 
 impl OpenTrees {
     pub fn get(&self, at: &TreeRef) -> Option<Result<ExternalRevision, Problem>> {
-        self.trees.read().unwrap_or_else(PoisonError::into_inner).get(at).cloned()
+        self.trees.read().get(at).cloned()
     }
 
     pub fn insert(&self, at: TreeRef, tree: Result<ExternalRevision, Problem>) {
-        self.trees.write().unwrap_or_else(PoisonError::into_inner).insert(at, tree);
+        self.trees.write().insert(at, tree);
     }
 
     /// What is read of another repository decides what the cache keeps of it.
     pub fn note_read(&self, blob: &Blob) {
         if matches!(blob.id, BlobId::Unstored(_)) {
-            self.read.write().unwrap_or_else(PoisonError::into_inner).insert(blob.id.clone());
+            self.read.write().insert(blob.id.clone());
         }
     }
 
     pub fn was_read(&self, blob: &Blob) -> bool {
-        self.read.read().unwrap_or_else(PoisonError::into_inner).contains(&blob.id)
+        self.read.read().contains(&blob.id)
     }
 }

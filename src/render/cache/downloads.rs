@@ -24,6 +24,7 @@ pub struct Downloaded {
 pub type Obtained = Result<Option<Arc<Downloaded>>, Failure>;
 
 /// The downloads of this run, and those that earlier runs kept.
+#[derive(Default)]
 pub struct DownloadCache {
     /// With the failures, so that a range is one version on both sides.
     obtained: Memo<String, Arc<OnceLock<Obtained>>>,

@@ -5,12 +5,10 @@ mod downloads;
 pub mod secrets;
 mod store;
 
-use std::env;
-use std::fs;
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
+use std::{env, fs};
 
 use sha2::{Digest, Sha256};
 
@@ -94,7 +92,7 @@ impl RenderCache {
     fn versions(&self, invocation: &Invocation<'_>, time_limit: Duration) -> Option<Vec<String>> {
         let version = |program: &PathBuf| {
             let shared = self.versions.get_or_default(program);
-            shared.get_or_init(|| of(program, time_limit)).clone()
+            shared.get_or_init(|| version_of(program, time_limit)).clone()
         };
         [&invocation.program].into_iter().chain(&invocation.helm).map(version).collect()
     }
@@ -109,7 +107,7 @@ fn key(digest: &Key, versions: &[String]) -> Key {
 const SMALLEST_RENDERER_BYTES: u64 = 8 << 20;
 
 /// `None` if the program does not say.
-pub fn of(program: &Path, time_limit: Duration) -> Option<String> {
+fn version_of(program: &Path, time_limit: Duration) -> Option<String> {
     let real = program.canonicalize().ok()?;
     let file = fs::metadata(&real).ok()?;
     let identity = format!("{} {} {:?}", real.display(), file.len(), file.modified().ok()?);

@@ -10,8 +10,8 @@ use base64::prelude::BASE64_STANDARD;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
+use crate::common::redact;
 use crate::common::yaml::{self, Node};
-use crate::common::{RepoPath, TextFile, redact};
 use crate::model::k8s::Kind;
 
 /// Each costs a search of the input.
@@ -105,8 +105,7 @@ fn place(bytes: &[u8], input: &[u8]) -> Option<Range<usize>> {
 fn words(output: &str, input: &[u8]) -> Option<BTreeMap<String, Origin>> {
     let mut values = Vec::new();
     if [&Kind::SECRET.name, "stringData"].iter().any(|word| output.contains(word)) {
-        let file = TextFile::rendered(RepoPath::default(), output.to_owned());
-        for document in yaml::documents(&file) {
+        for document in yaml::in_text(output) {
             add_values(&document.ok()?, &mut values)?;
         }
     }
@@ -138,8 +137,8 @@ fn words(output: &str, input: &[u8]) -> Option<BTreeMap<String, Origin>> {
     present.map(|word| origin(&word).map(|origin| (word, origin))).collect()
 }
 
-/// Adds those of every Secret in it, be that in a list or in another object's template. `None` if
-/// one is written within a string, or has no map of values.
+/// Adds the values of every Secret in `node`, also in a list or in another object's template.
+/// `None` if a Secret is written within a string, or has no map of values.
 fn add_values(node: &Node, values: &mut Vec<Node>) -> Option<()> {
     if let Some(text) = node.text() {
         let has_kind = |line: &str| line.contains("kind") && line.contains(&*Kind::SECRET.name);

@@ -7,9 +7,9 @@ use std::env;
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
@@ -60,7 +60,7 @@ impl Store {
         draft.write_all(checksum(key, content).as_bytes())?;
         draft.write_all(content)?;
         draft.persist(folder.join(hex(key)))?;
-        self.grown.lock().unwrap_or_else(PoisonError::into_inner).insert(folder);
+        self.grown.lock().insert(folder);
         Ok(())
     }
 
@@ -71,7 +71,7 @@ impl Store {
 
 impl Drop for Store {
     fn drop(&mut self) {
-        for folder in self.grown.get_mut().unwrap_or_else(PoisonError::into_inner).iter() {
+        for folder in self.grown.get_mut().iter() {
             remove_least_used(folder, self.most_bytes_in_folder);
         }
     }

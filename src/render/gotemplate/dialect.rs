@@ -1,8 +1,7 @@
 //! Whose functions a template may call, and why it may fail.
 
-use std::fmt;
-
 use gotmpl::TemplateError;
+use strum::Display;
 
 pub const MOST_BYTES: usize = 4 << 20;
 
@@ -16,19 +15,25 @@ pub enum Dialect {
     ResourceSet,
 }
 
-/// Why a template could not be evaluated.
-#[derive(Debug, PartialEq, Eq)]
+/// Why a template could not be evaluated, as a clause to follow "its template".
+#[derive(Debug, Display, PartialEq, Eq)]
 pub enum Error {
+    #[strum(to_string = "has a call of `{0}` that is not evaluated")]
     Function(String),
+    #[strum(to_string = "uses the key `{0}`, which has no value")]
     MissingKey(String),
-    Syntax {
-        line: usize,
-    },
+    #[strum(to_string = "has a text whose line {line} is no Go template")]
+    Syntax { line: usize },
+    #[strum(to_string = "depends on a value that is not in git")]
     DependsOnUnknown,
+    #[strum(to_string = "takes more work or output than is allowed")]
     TooLarge,
+    #[strum(to_string = "defines a template that calls another")]
     NestedTemplates,
+    #[strum(to_string = "prints a large number, which Go gives an exponent")]
     LargeNumber,
     /// The engine's own words are left out, as they may quote a value.
+    #[strum(to_string = "fails with these values")]
     Failed,
 }
 
@@ -51,22 +56,6 @@ impl From<TemplateError> for Error {
             }
             TemplateError::RangeIterLimit | TemplateError::Write => Self::TooLarge,
             _ => Self::Failed,
-        }
-    }
-}
-
-/// As a clause to follow "its template".
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Function(name) => write!(f, "has a call of `{name}` that is not evaluated"),
-            Self::MissingKey(key) => write!(f, "uses the key `{key}`, which has no value"),
-            Self::Syntax { line } => write!(f, "has a text whose line {line} is no Go template"),
-            Self::DependsOnUnknown => f.write_str("depends on a value that is not in git"),
-            Self::TooLarge => f.write_str("takes more work or output than is allowed"),
-            Self::NestedTemplates => f.write_str("defines a template that calls another"),
-            Self::LargeNumber => f.write_str("prints a large number, which Go gives an exponent"),
-            Self::Failed => f.write_str("fails with these values"),
         }
     }
 }

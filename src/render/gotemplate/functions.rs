@@ -6,12 +6,13 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use gotmpl::Value;
+use itertools::Itertools;
 use regex::bytes::RegexBuilder;
 use sha2::{Digest, Sha256};
 
 use super::dialect::{Dialect, Error, MOST_BYTES};
 use super::values::{from_node, to_json, to_yaml};
-use crate::common::{RepoPath, TextFile, yaml};
+use crate::common::{hex, yaml};
 
 /// The engine has these. They pass through here so that their work is counted.
 const BUILT_IN: &str = "eq ne lt le gt ge html js print printf println slice urlquery";
@@ -92,12 +93,9 @@ fn on_texts(name: &str, texts: &[&str]) -> Option<Value> {
         }
         ("b64enc", [text]) => BASE64_STANDARD.encode(text).into(),
         ("b64dec", [text]) => String::from_utf8(BASE64_STANDARD.decode(text).ok()?).ok()?.into(),
-        ("sha256sum", [text]) => {
-            Sha256::digest(text).iter().map(|it| format!("{it:02x}")).collect::<String>().into()
-        }
+        ("sha256sum", [text]) => hex(&Sha256::digest(text)).into(),
         ("fromYaml" | "fromYamlArray" | "fromJson", [text]) => {
-            let file = TextFile::rendered(RepoPath::default(), (*text).to_owned());
-            from_node(yaml::documents(&file).first()?.as_ref().ok()?)
+            from_node(yaml::in_text(text).first()?.as_ref().ok()?)
         }
         ("trimPrefix", [prefix, text]) => text.strip_prefix(prefix).unwrap_or(text).into(),
         ("trimSuffix", [suffix, text]) => text.strip_suffix(suffix).unwrap_or(text).into(),
@@ -133,9 +131,9 @@ fn on_texts(name: &str, texts: &[&str]) -> Option<Value> {
 fn slug(text: &str) -> Option<String> {
     const LONGEST: usize = 50;
     let lower = text.to_ascii_lowercase();
-    let words = lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
+    let mut words = lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
     let is_simple = text.chars().all(|c| c.is_ascii_alphanumeric() || " -./:+".contains(c));
-    (is_simple && text.len() <= LONGEST).then(|| words.collect::<Vec<_>>().join("-"))
+    (is_simple && text.len() <= LONGEST).then(|| words.join("-"))
 }
 
 fn on_numbers(name: &str, arguments: &[Value]) -> Option<Value> {
@@ -177,11 +175,7 @@ fn on_collections(name: &str, arguments: &[Value]) -> Option<Value> {
             let items = |list: &Value| if let List(own) = list { Some(own.to_vec()) } else { None };
             lists.iter().map(items).collect::<Option<Vec<_>>>()?.concat().into()
         }
-        ("sortAlpha", [List(items)]) => {
-            let mut texts = printed(items);
-            texts.sort();
-            List(texts.into_iter().map(Value::from).collect())
-        }
+        ("sortAlpha", [List(all)]) => List(printed(all).into_iter().sorted().map_into().collect()),
         ("join", [Text(mark), List(items)]) if mark.len() * items.len() <= MOST_BYTES => {
             printed(items).join(mark).into()
         }
@@ -213,9 +207,8 @@ fn on_collections(name: &str, arguments: &[Value]) -> Option<Value> {
 
 fn on_any(name: &str, arguments: &[Value], dialect: Dialect) -> Option<Value> {
     use Value::{Bool, Int, String as Text};
-    let each = |show: fn(&String) -> String| {
-        Value::from(printed(arguments).iter().map(show).collect::<Vec<_>>().join(" "))
-    };
+    let each =
+        |show: fn(&String) -> String| Value::from(printed(arguments).iter().map(show).join(" "));
     Some(match (name, arguments) {
         ("default", [fallback]) => fallback.clone(),
         ("default", [fallback, value]) => if value.is_truthy() { value } else { fallback }.clone(),

@@ -1,5 +1,7 @@
 //! What a chart depends on. Helm itself does the rendering.
 
+use itertools::Itertools;
+
 use crate::common::RepoPath;
 use crate::common::yaml::Node;
 use crate::input::revision::{CHART_FILE, Revision};
@@ -36,11 +38,8 @@ pub fn document(revision: &Revision, chart: &RepoPath, name: &str) -> Option<Nod
 
 /// The file that lists the dependencies: charts of apiVersion v1 have one of their own.
 pub fn dependency_file(revision: &Revision, chart: &RepoPath) -> &'static str {
-    if document(revision, chart, "requirements.yaml").is_some() {
-        "requirements.yaml"
-    } else {
-        CHART_FILE
-    }
+    const OWN_FILE: &str = "requirements.yaml";
+    if document(revision, chart, OWN_FILE).is_some() { OWN_FILE } else { CHART_FILE }
 }
 
 pub fn dependencies(revision: &Revision, chart: &RepoPath) -> Vec<Dependency> {
@@ -89,20 +88,14 @@ fn listed(
             Some(folder) => DependencySource::Local(folder),
             None => {
                 let wanted = entry.filled_at("version").unwrap_or_default();
-                let locked = lock
-                    .iter()
-                    .flat_map(|it| it.items_at("dependencies"))
-                    .find(|it| it.text_at("name") == Some(&name));
-                let version = locked
-                    .and_then(|it| it.filled_at("version"))
-                    .filter(|_| !is_pinned(&wanted))
-                    .unwrap_or(wanted);
-                DependencySource::Remote(RemoteChart {
-                    repository: repository.to_owned(),
-                    name: name.clone(),
-                    version,
-                    selector: None,
-                })
+                let mut locks = lock.iter().flat_map(|it| it.items_at("dependencies"));
+                let locked = locks.find(|it| it.text_at("name") == Some(&name));
+                let version = match locked.and_then(|it| it.filled_at("version")) {
+                    Some(locked) if !is_pinned(&wanted) => locked,
+                    _ => wanted,
+                };
+                let (repository, name) = (repository.to_owned(), name.clone());
+                DependencySource::Remote(RemoteChart { repository, name, version, selector: None })
             }
         };
         let source = if is_vendored(&name, &origin) { DependencySource::Vendored } else { origin };
@@ -117,17 +110,19 @@ pub fn stand_in(revision: &Revision, name: &str) -> Option<RepoPath> {
     let is_it = |folder: &&RepoPath| {
         folder.file_name() == name
             && !revision.is_in_chart(&folder.parent())
-            && document(revision, folder, CHART_FILE)
-                .is_some_and(|it| it.text_at("name") == Some(name))
+            && is_named(revision, folder, name)
             && dependencies(revision, folder).iter().all(|it| it.name != name)
     };
-    let mut all = revision.charts.iter().filter(is_it);
-    all.next().filter(|_| all.next().is_none()).cloned()
+    revision.charts.iter().filter(is_it).exactly_one().ok().cloned()
 }
 
 /// Whether a version names one release, and not a range.
 pub fn is_pinned(version: &str) -> bool {
     semver::Version::parse(version.strip_prefix('v').unwrap_or(version)).is_ok()
+}
+
+fn is_named(revision: &Revision, chart: &RepoPath, name: &str) -> bool {
+    document(revision, chart, CHART_FILE).is_some_and(|it| it.text_at("name") == Some(name))
 }
 
 fn archives<'a>(revision: &'a Revision, chart: &RepoPath) -> impl Iterator<Item = &'a RepoPath> {
@@ -149,8 +144,7 @@ fn is_unpacked(revision: &Revision, chart: &RepoPath, name: &str) -> bool {
     revision.snapshot.beneath(&charts).any(|(path, _)| {
         path.file_name() == CHART_FILE
             && path.parent().parent() == charts
-            && document(revision, &path.parent(), CHART_FILE)
-                .is_some_and(|it| it.text_at("name") == Some(name))
+            && is_named(revision, &path.parent(), name)
     })
 }
 

@@ -36,10 +36,8 @@ impl ClusterQuestions {
                 self.storage_lookups.extend(feeds_storage.then(|| name.to_owned()));
             }
             if action.0.to_lowercase().contains("apiversions") {
-                for api in action
-                    .strings()
-                    .filter(|api| api.contains('/') && !is_built_in_group(group_of(api)))
-                {
+                let is_custom = |api: &&str| api.contains('/') && !is_built_in_group(group_of(api));
+                for api in action.strings().filter(is_custom) {
                     *self.custom_apis.entry(api.to_owned()).or_default() |= makes_storage;
                 }
             }
@@ -64,7 +62,7 @@ impl Render<'_> {
                 self.leave_out(Gap {
                     reason: format!(
                         "a template with storage asks whether the cluster serves \
-                                     `{api}`, and is rendered as if it did not"
+                         `{api}`, and is rendered as if it did not"
                     ),
                     subject: api,
                     help: "If it does, add that to `api-versions` in vctlint.toml.",
@@ -81,7 +79,7 @@ impl Render<'_> {
             self.leave_out(Gap {
                 reason: format!(
                     "its template `{template}` takes storage from the live cluster \
-                                 with `lookup`"
+                     with `lookup`"
                 ),
                 subject: template,
                 help: "Compare the output of `helm upgrade --dry-run=server` with `helm get \

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use super::arguments::is_on_loopback;
 use super::chart::{OciSelector, RemoteChart, is_pinned};
-use crate::common::{Problem, RepoPath, TextFile, yaml};
+use crate::common::{Problem, yaml};
 use crate::input::revision::CHART_FILE;
 use crate::render::cache::Files;
 use crate::render::failure::Failure;
@@ -78,8 +78,8 @@ pub fn fails_filter(chart: &RemoteChart, files: &Files) -> bool {
     let Some(OciSelector::Filter(filter)) = &chart.selector else { return false };
     let passes = || {
         let (_, bytes) = files.iter().find(|(name, _)| name == CHART_FILE)?;
-        let file = TextFile::new(RepoPath::default(), String::from_utf8_lossy(bytes).into_owned());
-        let version = yaml::documents(&file).into_iter().next()?.ok()?.filled_at("version")?;
+        let root = yaml::in_text(&String::from_utf8_lossy(bytes)).into_iter().next()?.ok()?;
+        let version = root.filled_at("version")?;
         let filter = RegexBuilder::new(filter).unicode(false).build().ok()?;
         Some(filter.is_match(version.replace('+', "_").as_bytes()))
     };

@@ -50,13 +50,15 @@ impl IgnoreRules {
 
 impl Rule {
     fn read(line: &str) -> Option<Self> {
+        if line.contains("**") {
+            return None;
+        }
         let positive = line.strip_prefix('!');
         let pattern = positive.unwrap_or(line);
         let folder = pattern.strip_suffix('/');
         let pattern = folder.unwrap_or(pattern);
-        let glob = go_glob(pattern.strip_prefix('/').unwrap_or(pattern), Star::WithinName);
         Some(Self {
-            glob: glob.filter(|_| !line.contains("**"))?,
+            glob: go_glob(pattern.strip_prefix('/').unwrap_or(pattern), Star::WithinName)?,
             is_negated: positive.is_some(),
             needs_folder: folder.is_some(),
             is_for_path: pattern.contains('/'),

@@ -18,6 +18,6 @@ pub use self::beside::{ValuesFile, may_read_beside};
 pub use self::chart::{DependencyBuild, DependencySource, OciSelector, RemoteChart, is_pinned};
 pub use self::ignore::IgnoreRules;
 pub use self::source::{ChartSource, DEFAULT_RELEASE, HelmSource, Release, Values, add_chart};
-pub use self::staging::stage_chart;
+pub use self::staging::ChartStaging;
 pub use self::value_set::{Key, Setting, Step, ValueSet};
 pub use self::version_suffix::VersionSuffix;

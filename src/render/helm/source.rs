@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::beside::{is_beside_the_chart, may_read_beside};
-use super::chart::{self, DependencyBuild, DependencySource, RemoteChart};
+use super::chart::{self, Dependency, DependencyBuild, DependencySource, RemoteChart};
 use super::ignore::IGNORE_FILE;
 use super::version_suffix::VersionSuffix;
 use crate::common::RepoPath;
@@ -144,8 +144,7 @@ impl HelmSource {
         }
         for values in &self.values {
             if let Values::File(file) | Values::SetFile { file, .. } = values {
-                inputs.files.insert(file.clone());
-                inputs.unread.remove(file);
+                inputs.add_read(file.clone());
             }
         }
     }
@@ -164,15 +163,9 @@ fn add_release(
 ) {
     let shared = SharedFolder::Chart { folder: folder.clone(), is_rebuilt, values_read_files };
     inputs.add(&revision.inputs_of(&shared, |inputs| {
-        let mut charts = vec![folder.clone()];
         let rebuilt = is_rebuilt.then(|| chart::rebuilt(revision, folder)).flatten();
-        for dependency in rebuilt.unwrap_or_default().0 {
-            match dependency.source {
-                DependencySource::Local(other) => charts.push(other),
-                DependencySource::Remote(_) => inputs.has_external_inputs = true,
-                DependencySource::Vendored => {}
-            }
-        }
+        let mut charts = vec![folder.clone()];
+        add_dependencies(rebuilt.unwrap_or_default().0, &mut charts, inputs);
         add_charts(revision, &charts, values_read_files, inputs);
     }));
 }
@@ -202,12 +195,16 @@ fn add_charts(
                 inputs.unread.insert(path.clone());
             }
         }
-        for dependency in chart::dependencies(revision, &folder) {
-            match dependency.source {
-                DependencySource::Local(other) => pending.push(other),
-                DependencySource::Remote(_) => inputs.has_external_inputs = true,
-                DependencySource::Vendored => {}
-            }
+        add_dependencies(chart::dependencies(revision, &folder), &mut pending, inputs);
+    }
+}
+
+fn add_dependencies(all: Vec<Dependency>, local: &mut Vec<RepoPath>, inputs: &mut InputFiles) {
+    for dependency in all {
+        match dependency.source {
+            DependencySource::Local(other) => local.push(other),
+            DependencySource::Remote(_) => inputs.has_external_inputs = true,
+            DependencySource::Vendored => {}
         }
     }
 }

@@ -14,21 +14,9 @@ use crate::render::volatile::Variation;
 
 const MAX_DEPENDENCY_DEPTH: usize = 16;
 
-/// Puts a chart into the folder `to`. False if it is left out.
-pub fn stage_chart(
-    render: &mut Render<'_>,
-    staged: &StagedFiles,
-    chart: &ChartSource,
-    to: &str,
-    release: Release<'_>,
-) -> Result<bool, Failure> {
-    let mut staging = Staging { render, staged, takes_stand_ins: false, extra_files: vec![] };
-    staging.chart(chart, to, release, Some(DependencyBuild::EveryLevel))
-}
-
 /// Dependencies are staged unpacked, so that their templates can be seen and their schemas left
 /// out. They hold what their archives would.
-pub struct Staging<'a, 'j> {
+pub struct ChartStaging<'a, 'j> {
     pub render: &'a mut Render<'j>,
     pub staged: &'a StagedFiles,
     /// The staged files that only `.Files` reads, such as the values of other releases.
@@ -36,8 +24,13 @@ pub struct Staging<'a, 'j> {
     pub takes_stand_ins: bool,
 }
 
-impl Staging<'_, '_> {
-    /// With no `build`, the dependencies that it lacks stay missing. False if it is left out.
+impl<'a, 'j> ChartStaging<'a, 'j> {
+    pub fn new(render: &'a mut Render<'j>, staged: &'a StagedFiles) -> Self {
+        Self { render, staged, takes_stand_ins: false, extra_files: vec![] }
+    }
+
+    /// Puts a chart into the folder `to`, and is false if it is left out. With no `build`, the
+    /// dependencies that it lacks stay missing.
     pub fn chart(
         &mut self,
         chart: &ChartSource,
@@ -169,7 +162,7 @@ impl Staging<'_, '_> {
             match bytes {
                 // It has been applied, and must not reach into the dependencies.
                 _ if relative == IGNORE_FILE => self.put(&name, b""),
-                // What these say of random values or of the cluster is not this release's.
+                // Other releases' values are not searched for this one's random or cluster calls.
                 Ok(bytes) if is_beside_the_chart(relative) => {
                     self.staged.write(&name, bytes);
                     self.extra_files.push(name);
@@ -227,14 +220,12 @@ impl Staging<'_, '_> {
         let Some(root) = chart::document(self.render.revision, folder, listing) else { return };
         // As written: `appVersion: 1.10` must not become 1.1.
         let as_text = |root: Node, key: &str| {
-            root.with(
-                key,
-                root.get(key).map(|it| it.with_text(it.text().unwrap_or(it.span.split_line().1))),
-            )
+            let written =
+                root.get(key).map(|it| it.with_text(it.text().unwrap_or(it.span.split_line().1)));
+            root.with(key, written)
         };
-        let root = ["version", "appVersion"]
-            .into_iter()
-            .fold(root.with("dependencies", Some(root.with_items(kept))), as_text);
+        let root = root.with("dependencies", Some(root.with_items(kept)));
+        let root = ["version", "appVersion"].into_iter().fold(root, as_text);
         let text = root.to_json().to_string();
         self.staged.write(&format!("{to}/{listing}"), text.as_bytes());
     }

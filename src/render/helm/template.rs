@@ -1,7 +1,7 @@
 //! `helm template`, on a copy of the chart with its dependencies put in place.
 
 use super::source::{ChartSource, HelmSource, Release, Values};
-use super::staging::Staging;
+use super::staging::ChartStaging;
 use super::{arguments, unfetched};
 use crate::common::yaml::{self, Node};
 use crate::common::{Problem, RepoPath, shortcuts};
@@ -20,14 +20,12 @@ impl HelmSource {
             }
             Err(failure) => failure.kind != FailureKind::Broken,
         };
-        match self.values.iter().find_map(syntax_error).filter(|_| !is_vouched_for) {
-            Some(problem) => {
-                // Nothing that was left out is to blame.
-                render.output.gaps.clear();
-                Err(problem.into())
-            }
-            None => output,
+        if !is_vouched_for && let Some(problem) = self.values.iter().find_map(syntax_error) {
+            // The values are at fault, so no gap may excuse the failure.
+            render.output.gaps.clear();
+            return Err(problem.into());
         }
+        output
     }
 }
 
@@ -49,8 +47,8 @@ fn template(
     let values = || unfetched::merged(revision, blank.clone(), &source.values);
     let release =
         Release { name: &source.release, namespace: source.namespace.as_deref(), values: &values };
-    let takes_stand_ins = source.takes_stand_ins;
-    let mut staging = Staging { render, staged, takes_stand_ins, extra_files: vec![] };
+    let mut staging = ChartStaging::new(render, staged);
+    staging.takes_stand_ins = source.takes_stand_ins;
     if !staging.chart(&source.chart, "chart", release, Some(source.dependency_build))? {
         return Ok(String::new());
     }
@@ -127,19 +125,14 @@ fn template(
     }
     options.extend(["--", &source.release, "./chart"].map(str::to_owned));
     let arguments = options.into_iter().map(Into::into).collect();
-    render.run(&Invocation {
-        program,
-        arguments,
-        helm: None,
-        time_zone: render.time_zone(),
-        files: staged,
-    })
+    let time_zone = render.time_zone();
+    render.run(&Invocation { program, arguments, helm: None, time_zone, files: staged })
 }
 
 /// Refuses the values files that Helm would, where Helm may not get to see them.
 fn check_files(render: &Render<'_>, source: &HelmSource) -> Result<(), Failure> {
-    for layer in source.values.iter().filter(|_| matches!(source.chart, ChartSource::Remote(_))) {
-        if let Values::File(file) = layer {
+    for layer in &source.values {
+        if let (ChartSource::Remote(_), Values::File(file)) = (&source.chart, layer) {
             render.revision.document(file).ok_or_else(|| Failure::missing_path(file))??;
         }
     }
@@ -150,10 +143,7 @@ fn skips_schemas(render: &Render<'_>) -> Result<bool, Failure> {
     let (toolchain, workspace) = (render.context.toolchain, Workspace::new()?);
     let mut command = workspace.command(&toolchain.helm()?);
     command.args(["template", "--help"]);
-    let ask = || {
-        workspace
-            .run(command, toolchain.time_limit)
-            .is_ok_and(|help| help.contains("--skip-schema-validation"))
-    };
+    let has_flag = |help: String| help.contains("--skip-schema-validation");
+    let ask = || workspace.run(command, toolchain.time_limit).is_ok_and(has_flag);
     Ok(*toolchain.skips_schemas.get_or_init(ask))
 }

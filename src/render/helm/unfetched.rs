@@ -9,9 +9,8 @@ use crate::common::yaml::{self, Node, Value};
 use crate::input::revision::Revision;
 use crate::model::k8s::Object;
 use crate::render::cache::Files;
-use crate::render::download::Remote;
 use crate::render::failure::{Failure, GapKind};
-use crate::render::in_progress::Render;
+use crate::render::in_progress::{Remote, Render};
 use crate::render::process::Fetchable;
 
 const FILTER_HELP: &str = "Helm gets only the highest version of a range, and that fails the \
@@ -52,7 +51,7 @@ impl Render<'_> {
         let blank = Node::synthetic(self.path);
         let known = blank
             .with("values", Some((release.values)()))
-            .with("chart", Some(blank.with_text(name)).filter(|_| !chart.repository.is_empty()))
+            .with("chart", (!chart.repository.is_empty()).then(|| blank.with_text(name)))
             .with("version", Some(blank.with_text(version)))
             .with("namespace", release.namespace.map(|name| blank.with_text(name)));
         self.output.objects.to_mut().push(Object::unfetched_release(release.name, &known));

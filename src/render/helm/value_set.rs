@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 /// One step of the path to a chart's value.
@@ -170,7 +171,6 @@ impl fmt::Display for Key {
 
 impl fmt::Display for ValueSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let quoted: Vec<_> = self.assignments().iter().map(|it| format!("`{it}`")).collect();
-        f.write_str(&quoted.join(", "))
+        f.write_str(&self.assignments().iter().map(|it| format!("`{it}`")).join(", "))
     }
 }

@@ -1,14 +1,12 @@
 //! Remote bases, from the cache or with `--fetch`. Git itself finds the user's logins.
 
 use std::env;
-use std::process::Command;
 
-use crate::input::git::Pin;
+use crate::input::git::{Pin, add_settings};
 use crate::render::cache::{Files, Logins};
-use crate::render::download::Remote;
 use crate::render::failure::{Failure, GapKind};
 use crate::render::helm::is_pinned;
-use crate::render::in_progress::Render;
+use crate::render::in_progress::{Remote, Render};
 use crate::render::process::{Fetchable, Fetcher, Mirrors};
 
 /// The address of a remote base or manifest, as a kustomization has it.
@@ -72,7 +70,12 @@ impl Fetchable for Base<'_> {
         let (program, verb) = toolchain.kustomize()?;
         let mut command = fetcher.command(&program);
         command.args([verb, "repo"]);
-        add_git_mirrors(&mut command, fetcher);
+        // The mirrors follow the settings that the user gives git in the same way.
+        let given = match fetcher.logins {
+            Logins::Own => env::var("GIT_CONFIG_COUNT").ok().and_then(|it| it.parse().ok()),
+            Logins::None => None,
+        };
+        add_settings(&mut command, given.unwrap_or(0), toolchain.mirrors.git_settings());
         Ok(vec![("objects.yaml".to_owned(), fetcher.run(command)?.into_bytes())])
     }
 }
@@ -111,22 +114,6 @@ fn mirrored(mirrors: &Mirrors, url: &str) -> String {
             mirrors.address(&format!("{repository}//{folder}{query}"))
         }
         _ => mirrors.address(&full),
-    }
-}
-
-/// After the settings that the user gives git in the same way.
-fn add_git_mirrors(command: &mut Command, fetcher: &Fetcher<'_>) {
-    const COUNT: &str = "GIT_CONFIG_COUNT";
-    let given: u16 = match fetcher.logins {
-        Logins::Own => env::var(COUNT).ok().and_then(|it| it.parse().ok()).unwrap_or(0),
-        Logins::None => 0,
-    };
-    for (index, (key, value)) in
-        (usize::from(given)..).zip(fetcher.toolchain.mirrors.git_settings())
-    {
-        command.env(format!("GIT_CONFIG_KEY_{index}"), key);
-        command.env(format!("GIT_CONFIG_VALUE_{index}"), value);
-        command.env(COUNT, (index + 1).to_string());
     }
 }
 

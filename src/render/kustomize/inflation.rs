@@ -5,10 +5,11 @@ use super::charts::Inflation;
 use super::kustomization::{field, list, text};
 use super::staging::{CHART_HOME, Staging};
 use crate::common::yaml::Node;
-use crate::common::{RepoPath, problem};
+use crate::common::{Problem, RepoPath};
 use crate::render::failure::Failure;
 use crate::render::helm::{
-    ChartSource, DEFAULT_RELEASE, Release, RemoteChart, Values, stage_chart, unfetched,
+    ChartSource, ChartStaging, DEFAULT_RELEASE, DependencyBuild, Release, RemoteChart, Values,
+    unfetched,
 };
 
 /// The fields of a `helmCharts` entry that bear on the output and name no program or address.
@@ -53,15 +54,13 @@ impl Staging<'_, '_> {
     ) -> Result<Option<Node>, Failure> {
         let (revision, entry, index) = (self.render.revision, &inflation.entry, self.charts);
         let name = text(entry, "name").unwrap_or_default();
+        let version = field(entry, "version").and_then(Node::scalar).unwrap_or_default();
         let source = match inflation.local_chart(revision, folder) {
             Some(local) => ChartSource::Local(local),
             None => ChartSource::Remote(RemoteChart {
                 repository: text(entry, "repo").unwrap_or_default().to_owned(),
                 name: name.to_owned(),
-                version: field(entry, "version")
-                    .and_then(Node::scalar)
-                    .unwrap_or_default()
-                    .into_owned(),
+                version: version.into_owned(),
                 selector: None,
             }),
         };
@@ -70,23 +69,19 @@ impl Staging<'_, '_> {
             .chain(field(entry, "valuesInline").cloned().map(Values::Inline))
             .chain(list(entry, "additionalValuesFiles").iter().filter_map(file));
         let layers: Vec<Values> = layers.collect();
-        let release = text(entry, "releaseName").unwrap_or(if name.is_empty() {
-            DEFAULT_RELEASE
-        } else {
-            name
-        });
+        let release = text(entry, "releaseName").or(text(entry, "name")).unwrap_or(DEFAULT_RELEASE);
         // Kustomize hands the release name to Helm as an argument of its own.
         if release.starts_with('-') {
-            return Err(problem::Problem::new(format!("`{release}` is not a release name"))
-                .at(&entry.span)
-                .into());
+            let problem = Problem::new(format!("`{release}` is not a release name"));
+            return Err(problem.at(&entry.span).into());
         }
         let values = || unfetched::merged(revision, Node::synthetic(folder), &layers);
         let to = format!("repo/{folder}/{CHART_HOME}/{index}");
         let namespace =
             self.namespace.as_deref().or(text(root, "namespace")).or(text(entry, "namespace"));
         let release = Release { name: release, namespace, values: &values };
-        if !stage_chart(self.render, self.files, &source, &to, release)? {
+        let build = Some(DependencyBuild::EveryLevel);
+        if !ChartStaging::new(self.render, self.files).chart(&source, &to, release, build)? {
             return Ok(None);
         }
         self.charts += 1;
@@ -97,8 +92,7 @@ impl Staging<'_, '_> {
             || entry.with_items(self.render.api_versions().iter().map(|api| entry.with_text(api)));
         let apis = Some(kept.get("apiVersions").cloned().unwrap_or_else(served))
             .filter(|it| !it.items().is_empty());
-        Ok(Some(
-            kept.with("apiVersions", apis).with("name", Some(entry.with_text(&index.to_string()))),
-        ))
+        let name = entry.with_text(&index.to_string());
+        Ok(Some(kept.with("apiVersions", apis).with("name", Some(name))))
     }
 }

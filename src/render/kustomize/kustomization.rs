@@ -46,10 +46,8 @@ const DATA_KEYS: [&str; 15] = [
 
 /// Kustomize takes its fields in any letter case.
 pub fn field<'a>(root: &'a Node, name: &str) -> Option<&'a Node> {
-    root.entries()
-        .iter()
-        .rfind(|it| it.key.eq_ignore_ascii_case(name) && !it.node.is_null())
-        .map(|it| &it.node)
+    let mut written = root.entries().iter().filter(|it| it.key.eq_ignore_ascii_case(name));
+    written.rfind(|it| !it.node.is_null()).map(|it| &it.node)
 }
 
 pub fn list<'a>(root: &'a Node, name: &str) -> &'a [Node] {
@@ -91,25 +89,18 @@ pub fn is_inline(reference: &str) -> bool {
 
 /// The files that a kustomization, or a built-in transformer's configuration, reads.
 pub fn file_references(node: &Node) -> Vec<&Node> {
+    let is_path = |text: &str| !is_inline(text) && !text.is_empty();
     let mut found = Vec::new();
     for entry in node.entries() {
         let key = entry.key.to_lowercase();
         if DATA_KEYS.contains(&&*key) {
             continue;
         }
-        let values = if entry.node.items().is_empty() {
-            std::slice::from_ref(&entry.node)
-        } else {
-            entry.node.items()
-        };
-        for value in values {
-            match value.text() {
-                Some(text)
-                    if FILE_KEYS.contains(&&*key) && !is_inline(text) && !text.is_empty() =>
-                {
-                    found.push(value)
-                }
-                _ => found.extend(file_references(value)),
+        for value in entry.node.items_or_self() {
+            if FILE_KEYS.contains(&&*key) && value.text().is_some_and(is_path) {
+                found.push(value);
+            } else {
+                found.extend(file_references(value));
             }
         }
     }

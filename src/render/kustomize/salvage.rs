@@ -69,11 +69,8 @@ pub fn build_without_unresolved(
 
 fn without(file: &Staged, dropped: &[Entry<'_>]) -> Node {
     NEEDY_LISTS.iter().fold(file.root.clone(), |root, key| {
-        let is_dropped = |index| {
-            dropped
-                .iter()
-                .any(|it| (&it.file.folder, it.key, it.index) == (&file.folder, key, index))
-        };
+        let own = dropped.iter().filter(|it| it.file.folder == file.folder && it.key == *key);
+        let is_dropped = |index| own.clone().any(|it| it.index == index);
         let kept = list(&root, key).iter().enumerate().filter(|(index, _)| !is_dropped(*index));
         let kept = field(&root, key).map(|all| all.with_items(kept.map(|(_, item)| item.clone())));
         with(&root, key, kept)

@@ -8,7 +8,7 @@ use super::kustomization::{
 };
 use super::substitute::Variables;
 use crate::common::yaml::{Node, Value};
-use crate::common::{RepoPath, problem};
+use crate::common::{Problem, RepoPath};
 use crate::input::revision::{InputFiles, KUSTOMIZATION_FILES, Revision, SharedFolder};
 use crate::render::helm::add_chart;
 use crate::render::in_progress::Capabilities;
@@ -61,8 +61,8 @@ fn add_with_bases(revision: &Revision, folder: &RepoPath, inputs: &mut InputFile
     // The limit keeps a long chain of bases from exhausting the stack.
     const MAX_KUSTOMIZATIONS: usize = 20_000;
     let mut pending = vec![folder.clone()];
-    while let Some(folder) =
-        pending.pop().filter(|_| inputs.kustomizations.len() < MAX_KUSTOMIZATIONS)
+    while inputs.kustomizations.len() < MAX_KUSTOMIZATIONS
+        && let Some(folder) = pending.pop()
     {
         let Some(file) = revision.kustomization_file(&folder) else { continue };
         if inputs.kustomizations.insert(folder.clone()) {
@@ -101,24 +101,19 @@ fn add_own_references(
                             .any(|it| it.version() != "builtin" && !is_secret_generator(&it.root));
                         configurations.extend(objects.iter().map(|it| it.root.clone()));
                     }
-                    inputs.files.extend(
-                        KUSTOMIZATION_FILES
-                            .iter()
-                            .filter(|_| revision.snapshot.get(&path).is_none())
-                            .filter_map(|it| path.join(it)),
-                    );
-                    inputs.unread.remove(&path);
-                    inputs.files.insert(path);
+                    if revision.snapshot.get(&path).is_none() {
+                        inputs
+                            .files
+                            .extend(KUSTOMIZATION_FILES.iter().filter_map(|it| path.join(it)));
+                    }
+                    inputs.add_read(path);
                 }
             }
         }
     }
     let references = configurations.iter().flat_map(kustomization::file_references);
     let path = |reference: &Node| folder.join(kustomization::path_of(reference));
-    for file in references.filter_map(path) {
-        inputs.unread.remove(&file);
-        inputs.files.insert(file);
-    }
+    references.filter_map(path).for_each(|file| inputs.add_read(file));
     let secrets = list(root, "secretGenerator").iter().flat_map(kustomization::file_references);
     inputs.secrets.extend(secrets.filter_map(path));
     for inflation in Inflation::all(revision, folder, root) {
@@ -134,35 +129,34 @@ fn add_own_references(
 pub fn edited_kustomization(
     revision: &Revision,
     source: &KustomizeSource,
-) -> Option<Result<Node, problem::Problem>> {
+) -> Option<Result<Node, Problem>> {
     let root = revision
         .kustomization(&source.path)
         .or_else(|| generated_kustomization(revision, &source.path).map(Ok))?;
-    Some(root.map(|root| {
-        source.edits.iter().fold(root, |root, (key, node)| {
-            let merged = match (kustomization::field(&root, key), &node.value) {
-                (Some(own), Value::List(added)) => {
-                    // An image or a count takes the place of the one of its name.
-                    let is_replaced = |old: &&Node| {
-                        ["images", "replicas"].contains(key)
-                            && added.iter().any(|it| it.get("name") == old.get("name"))
-                    };
-                    own.with_items(
-                        own.items()
-                            .iter()
-                            .filter(|it| !is_replaced(it))
-                            .chain(added.iter())
-                            .cloned(),
-                    )
-                }
-                (Some(own), Value::Map(added)) => {
-                    own.with_value(Value::map([own.entries(), added].concat()))
-                }
-                _ => node.clone(),
+    Some(
+        root.map(|root| {
+            source.edits.iter().fold(root, |root, (key, node)| edited(&root, key, node))
+        }),
+    )
+}
+
+fn edited(root: &Node, key: &str, node: &Node) -> Node {
+    let merged = match (kustomization::field(root, key), &node.value) {
+        (Some(own), Value::List(added)) => {
+            // An image or a count takes the place of the one of its name.
+            let is_replaced = |old: &Node| {
+                ["images", "replicas"].contains(&key)
+                    && added.iter().any(|it| it.get("name") == old.get("name"))
             };
-            kustomization::with(&root, key, Some(merged))
-        })
-    }))
+            let kept = own.items().iter().filter(|it| !is_replaced(it));
+            own.with_items(kept.chain(added.iter()).cloned())
+        }
+        (Some(own), Value::Map(added)) => {
+            own.with_value(Value::map([own.entries(), added].concat()))
+        }
+        _ => node.clone(),
+    };
+    kustomization::with(root, key, Some(merged))
 }
 
 /// All manifests, recursively; a folder with a kustomization of its own is taken whole.
@@ -180,12 +174,7 @@ fn generated_kustomization(revision: &Revision, folder: &RepoPath) -> Option<Nod
         resources.extend(included.or_else(|| is_manifest.then(|| path.clone())));
     }
     let root = Node::synthetic(folder);
-    let items = resources
-        .iter()
-        .filter_map(|it| it.below(folder))
-        .map(|it| root.with_text(&format!("./{it}")));
-    revision
-        .snapshot
-        .is_folder(folder)
-        .then(|| root.with("resources", Some(root.with_items(items))))
+    let relative = resources.iter().filter_map(|it| it.below(folder));
+    let items = root.with_items(relative.map(|it| root.with_text(&format!("./{it}"))));
+    revision.snapshot.is_folder(folder).then(|| root.with("resources", Some(items)))
 }

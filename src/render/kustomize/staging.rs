@@ -10,11 +10,13 @@ use super::kustomization::{
 };
 use super::source::KustomizeSource;
 use crate::common::yaml::{self, Node};
-use crate::common::{RepoPath, encoding, problem};
+use crate::common::{Problem, RepoPath, encoding};
 use crate::input::revision::{InputFiles, KUSTOMIZATION_FILES, Revision};
-use crate::render::failure::{Failure, FailureKind, Gap, GapKind};
+use crate::render::failure::{Failure, Gap, GapKind};
 use crate::render::in_progress::Render;
 use crate::render::process::StagedFiles;
+
+pub const CHART_HOME: &str = "vctlint-charts";
 
 /// A kustomization as it lies in the copy.
 pub struct Staged {
@@ -45,22 +47,13 @@ impl<'a, 'j> Staging<'a, 'j> {
         let mut staged = Vec::new();
         for folder in &self.inputs.kustomizations {
             let written = revision.kustomization(folder).transpose()?;
-            let root =
-                written.clone().filter(|_| folder != top).unwrap_or_else(|| outermost.clone());
-            let root = modernised(&root);
-            let parts = |root: &Node| {
-                RESOURCE_LISTS
-                    .into_iter()
-                    .chain(PLUGIN_LISTS)
-                    .chain(["helmCharts"])
-                    .map(|key| list(root, key).len())
-                    .sum::<usize>()
-            };
-            let (before, root) = (parts(&root), self.stage(folder, root)?);
-            staged.push((
-                Staged { folder: folder.clone(), has_gap: parts(&root) < before, root },
-                written,
-            ));
+            let root = modernised(match &written {
+                Some(own) if folder != top => own,
+                _ => &outermost,
+            });
+            let (before, root) = (count_parts(&root), self.stage(folder, root)?);
+            let has_gap = count_parts(&root) < before;
+            staged.push((Staged { folder: folder.clone(), has_gap, root }, written));
         }
         let has_gaps = self.render.output.gaps.iter().any(|gap| gap.kind != GapKind::Input);
         for (Staged { folder, root, .. }, written) in &mut staged {
@@ -95,11 +88,8 @@ impl<'a, 'j> Staging<'a, 'j> {
             root = with(&root, key, Some(items.with_items(kept)));
         }
         if field(&root, "helmCharts").is_some() {
-            root = with(
-                &root,
-                "helmGlobals",
-                Some(root.only(&[]).with("chartHome", Some(root.with_text(CHART_HOME)))),
-            );
+            let globals = root.only(&[]).with("chartHome", Some(root.with_text(CHART_HOME)));
+            root = with(&root, "helmGlobals", Some(globals));
         }
         check_references(folder, &root)?;
         Ok(root)
@@ -113,18 +103,18 @@ impl<'a, 'j> Staging<'a, 'j> {
         item: &Node,
     ) -> Result<Option<Node>, Failure> {
         let (revision, reference) = (self.render.revision, item.text().unwrap_or_default());
-        let path = folder.join(reference);
-        if !is_remote(self.render.revision, folder, reference) {
-            let path = path.ok_or_else(|| Failure::leads_out(reference))?;
-            return Ok(match revision.snapshot.submodule_holding(&path) {
-                Some(submodule) => self.gap(
-                    submodule.as_str(),
-                    format!("`{path}` is in a submodule"),
-                    "Run vctlint inside the submodule.",
-                    GapKind::Objects,
-                ),
-                None => Some(item.clone()),
+        if !is_remote(revision, folder, reference) {
+            let path = folder.join(reference).ok_or_else(|| Failure::leads_out(reference))?;
+            let Some(submodule) = revision.snapshot.submodule_holding(&path) else {
+                return Ok(Some(item.clone()));
+            };
+            self.render.leave_out(Gap {
+                subject: submodule.as_str().to_owned(),
+                reason: format!("`{path}` is in a submodule"),
+                help: "Run vctlint inside the submodule.",
+                kind: GapKind::Objects,
             });
+            return Ok(None);
         }
         let Some(objects) = self.render.fetch_base(reference, key == "components")? else {
             return Ok(None);
@@ -146,13 +136,10 @@ impl<'a, 'j> Staging<'a, 'j> {
         let configurations: Vec<Node> = if is_inline(reference) {
             kustomization::inline_documents(item)
         } else {
-            let path = folder
-                .join(reference)
-                .filter(|_| !is_remote(self.render.revision, folder, reference));
-            let Some(path) = path else {
-                return Ok(self.plugin_gap(reference, GapKind::Objects));
+            let path = match folder.join(reference) {
+                Some(path) if !is_remote(revision, folder, reference) => path,
+                _ => return Ok(self.plugin_gap(reference, GapKind::Objects)),
             };
-
             let files = match revision.kustomizations.contains(&path) {
                 true => KustomizeSource::at(path).inputs(revision).files,
                 false => BTreeSet::from([path]),
@@ -164,21 +151,13 @@ impl<'a, 'j> Staging<'a, 'j> {
         // A kustomization could patch a chart's generator after it has been made safe.
         let is_built =
             folder.join(reference).is_some_and(|it| revision.kustomizations.contains(&it));
-        let inflation = |configuration: &Node| {
-            if key == "generators" && !is_built {
-                Inflation::generated(configuration)
-            } else {
-                None
-            }
-        };
+        let may_inflate = key == "generators" && !is_built;
+        let inflation = |it: &Node| if may_inflate { Inflation::generated(it) } else { None };
         for configuration in configurations.iter().filter(|it| inflation(it).is_none()) {
             let kind = configuration.text_at("kind").unwrap_or("unnamed");
             if configuration.text_at("apiVersion") != Some("builtin") || kind.contains("Helm") {
-                let makes = if is_secret_generator(configuration) {
-                    GapKind::Secrets
-                } else {
-                    GapKind::Objects
-                };
+                let is_secret = is_secret_generator(configuration);
+                let makes = if is_secret { GapKind::Secrets } else { GapKind::Objects };
                 return Ok(self.plugin_gap(kind, makes));
             }
             check_references(folder, configuration)?;
@@ -201,17 +180,8 @@ impl<'a, 'j> Staging<'a, 'j> {
 
     fn plugin_gap(&mut self, name: &str, kind: GapKind) -> Option<Node> {
         let help = "If it makes or changes storage, compare full builds with `vctlint diff`.";
-        self.gap(name, format!("the Kustomize plugin `{name}` is not run"), help, kind)
-    }
-
-    fn gap(
-        &mut self,
-        subject: &str,
-        reason: String,
-        help: &'static str,
-        kind: GapKind,
-    ) -> Option<Node> {
-        self.render.leave_out(Gap { subject: subject.to_owned(), reason, help, kind });
+        let reason = format!("the Kustomize plugin `{name}` is not run");
+        self.render.leave_out(Gap { subject: name.to_owned(), reason, help, kind });
         None
     }
 
@@ -233,29 +203,20 @@ impl<'a, 'j> Staging<'a, 'j> {
                 .with("patch", Some(root.with_text(&patch.to_json().to_string())))
                 .with("target", Some(target))
         };
-        let merges = list(root, "patchesStrategicMerge")
-            .iter()
-            .map(|it| (Some(it), root.only(&[]).with("path", Some(it.clone()))));
-        let patches = list(root, "patches").iter().map(|patch| {
-            (
-                field(patch, "path")
-                    .or(field(patch, "patch"))
-                    .filter(|_| field(patch, "target").is_none()),
-                patch.clone(),
-            )
-        });
-        let patches: Vec<Node> = (merges.chain(patches))
-            .flat_map(|(source, whole)| {
-                source
-                    .and_then(documents)
-                    .map_or_else(|| vec![whole], |it| it.into_iter().map(targeted).collect())
-            })
-            .collect();
-        let mut root = with(
-            &with(root, "patchesStrategicMerge", None),
-            "patches",
-            (!patches.is_empty()).then(|| root.with_items(patches)),
-        );
+        let mut patches = Vec::new();
+        let mut add = |source: Option<&Node>, whole: Node| match source.and_then(documents) {
+            Some(documents) => patches.extend(documents.into_iter().map(targeted)),
+            None => patches.push(whole),
+        };
+        for merge in list(root, "patchesStrategicMerge") {
+            add(Some(merge), root.only(&[]).with("path", Some(merge.clone())));
+        }
+        for patch in list(root, "patches") {
+            let source = field(patch, "path").or(field(patch, "patch"));
+            add(if field(patch, "target").is_none() { source } else { None }, patch.clone());
+        }
+        let patches = (!patches.is_empty()).then(|| root.with_items(patches));
+        let mut root = with(&with(root, "patchesStrategicMerge", None), "patches", patches);
         if self.render.output.gaps.iter().any(|gap| gap.kind.may_hold_objects()) {
             for key in ["configMapGenerator", "secretGenerator"] {
                 let own = list(&root, key).iter().filter(|generator| {
@@ -266,6 +227,12 @@ impl<'a, 'j> Staging<'a, 'j> {
         }
         root
     }
+}
+
+/// How many resources, plugins and charts a kustomization names.
+fn count_parts(root: &Node) -> usize {
+    let keys = RESOURCE_LISTS.into_iter().chain(PLUGIN_LISTS).chain(["helmCharts"]);
+    keys.map(|key| list(root, key).len()).sum()
 }
 
 pub fn write_kustomization(
@@ -285,21 +252,13 @@ pub fn write_kustomization(
 
 fn check_references(folder: &RepoPath, configuration: &Node) -> Result<(), Failure> {
     let leads_out = |it: &&str| it.contains("://") || folder.join(it).is_none();
-    match kustomization::file_references(configuration)
-        .into_iter()
-        .map(kustomization::path_of)
-        .find(leads_out)
-    {
+    let references = kustomization::file_references(configuration);
+    match references.into_iter().map(kustomization::path_of).find(leads_out) {
         Some(url) if url.contains("://") => {
-            let problem = problem::Problem::new(format!("it reads `{url}` from the network"));
-            Err(Failure {
-                kind: FailureKind::Incomplete,
-                problem: problem.help("Copy that file into the repository."),
-            })
+            let problem = Problem::new(format!("it reads `{url}` from the network"));
+            Err(Failure::incomplete(problem.help("Copy that file into the repository.")))
         }
         Some(path) => Err(Failure::leads_out(path)),
         None => Ok(()),
     }
 }
-
-pub const CHART_HOME: &str = "vctlint-charts";

@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::expression::{Expression, Lookup};
+use crate::common::Problem;
 use crate::common::yaml::{self, Node};
-use crate::common::{Problem, RepoPath, TextFile};
 use crate::model::heuristics::{self, StorageFields};
 
 const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
@@ -78,8 +78,7 @@ impl Variables {
 }
 
 fn parsed(document: &str) -> Option<Node> {
-    let file = TextFile::rendered(RepoPath::default(), document.to_owned());
-    yaml::documents(&file).into_iter().next()?.ok()
+    yaml::in_text(document).into_iter().next()?.ok()
 }
 
 fn opts_out(document: &str) -> bool {

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
+
 use crate::common::HIDDEN;
 
 const MAX_MESSAGE_BYTES: usize = 1500;
@@ -12,13 +14,8 @@ pub fn tidy(message: &str, workspace: &Path) -> String {
         ["# Warning", "WARNING", "Use --debug", "level=WARN"].iter().any(|it| line.starts_with(it))
             || line.contains("found symbolic link in path")
     };
-    let lines: Vec<&str> = message
-        .lines()
-        .map(str::trim)
-        .take_while(|line| *line != "Usage:")
-        .filter(|line| !line.is_empty() && !is_noise(line))
-        .collect();
-    let mut text = lines.join(" ");
+    let lines = message.lines().map(str::trim).take_while(|line| *line != "Usage:");
+    let mut text = lines.filter(|line| !line.is_empty() && !is_noise(line)).join(" ");
     for folder in [workspace.canonicalize().unwrap_or_default(), workspace.to_owned()] {
         for prefix in ["/repo/", "/repo", "/"].map(|it| format!("{}{it}", folder.display())) {
             text = if folder.is_absolute() { text.replace(&prefix, "") } else { text };

@@ -1,6 +1,5 @@
 //! Running the real programs, in a temporary copy and within limits.
 
-mod certificates;
 mod checkout;
 mod fetch;
 mod message;
@@ -9,10 +8,9 @@ mod staged;
 mod toolchain;
 mod workspace;
 
-pub use self::certificates::Certificates;
 pub use self::checkout::Checkout;
 pub use self::fetch::{Fetchable, Fetcher};
 pub use self::mirrors::Mirrors;
 pub use self::staged::{Invocation, StagedFiles};
-pub use self::toolchain::{Toolchain, find_program};
+pub use self::toolchain::{Certificates, Toolchain, find_program};
 pub use self::workspace::Workspace;

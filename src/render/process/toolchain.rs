@@ -1,17 +1,17 @@
-//! Finding the renderers.
+//! Finding the renderers, and what they are run with.
 
 use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use super::certificates::Certificates;
 use super::mirrors::Mirrors;
 use crate::common::Problem;
 use crate::render::cache::{DownloadCache, RenderCache};
-use crate::render::failure::{Failure, FailureKind};
+use crate::render::failure::Failure;
 
 /// Which programs to run, and how. Never set by a file of the repository.
+#[derive(Default)]
 pub struct Toolchain {
     pub helm: Option<PathBuf>,
     pub kustomize: Option<PathBuf>,
@@ -29,27 +29,6 @@ pub struct Toolchain {
 }
 
 impl Toolchain {
-    pub fn new(
-        helm: Option<PathBuf>,
-        kustomize: Option<PathBuf>,
-        time_limit: Duration,
-        may_fetch: bool,
-    ) -> Self {
-        Self {
-            helm,
-            kustomize,
-            time_limit,
-            may_fetch,
-            mirrors: Mirrors::default(),
-            certificates: Certificates::default(),
-            may_run_commands: false,
-            builds_all: false,
-            skips_schemas: OnceLock::new(),
-            downloads: DownloadCache::on_disk(),
-            cache: RenderCache::default(),
-        }
-    }
-
     pub fn helm(&self) -> Result<PathBuf, Failure> {
         find_program(self.helm.as_deref().unwrap_or(Path::new("helm")))
             .ok_or_else(|| missing("helm", "Helm 3 or 4"))
@@ -85,8 +64,32 @@ pub fn find_program(program: &Path) -> Option<PathBuf> {
 fn missing(flag: &str, what: &str) -> Failure {
     let help =
         format!("Install {what}, or name it with `--{flag}` or VCTLINT_{}.", flag.to_uppercase());
-    Failure {
-        kind: FailureKind::Environment,
-        problem: Problem::new(format!("`{flag}` was not found")).help(help),
+    Failure::environment(Problem::new(format!("`{flag}` was not found")).help(help))
+}
+
+/// Argo CD's certificates for hosts with an authority of their own. Only the plugin has any.
+#[derive(Default)]
+pub struct Certificates {
+    /// It has a file for each such host.
+    pub folder: Option<PathBuf>,
+    /// The address of the Application's own repository.
+    pub repository: String,
+}
+
+impl Certificates {
+    /// Helm's flag for the chart repository at `url`.
+    pub fn for_helm(&self, url: &str) -> Option<String> {
+        self.file_for(url).map(|file| format!("--ca-file={}", file.display()))
+    }
+
+    /// Git's variable. Argo CD gives Kustomize that of the Application's repository for any base.
+    pub fn for_git(&self) -> Option<(&'static str, PathBuf)> {
+        self.file_for(&self.repository).map(|file| ("GIT_SSL_CAINFO", file))
+    }
+
+    fn file_for(&self, url: &str) -> Option<PathBuf> {
+        let authority = url.strip_prefix("https://")?.split('/').next()?;
+        let host = authority.rsplit('@').next()?.split(':').next()?;
+        Some(self.folder.as_ref()?.join(host)).filter(|file| file.is_file())
     }
 }

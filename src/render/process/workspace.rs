@@ -1,8 +1,6 @@
 //! Running the renderers, with a limit on time and output.
 
-use std::env;
 use std::ffi::OsString;
-use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -10,6 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, channel};
 use std::sync::{LazyLock, Once};
 use std::time::{Duration, Instant};
+use std::{env, fs};
 
 use backon::{BlockingRetryable, ConstantBuilder};
 use tempfile::TempDir;
@@ -17,7 +16,7 @@ use wait_timeout::ChildExt;
 
 use super::message;
 use crate::common::{Memo, Problem};
-use crate::render::failure::{Failure, FailureKind};
+use crate::render::failure::Failure;
 
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;
 /// What Go programs say when the manifests are not at fault.
@@ -260,10 +259,7 @@ fn drain(pipe: Option<impl Read + Send + 'static>) -> Receiver<io::Result<Vec<u8
 
 fn check_interrupt() -> Result<(), Failure> {
     if IS_INTERRUPTED.load(Ordering::SeqCst) {
-        return Err(Failure {
-            kind: FailureKind::Environment,
-            problem: Problem::new("interrupted"),
-        });
+        return Err(Failure::environment(Problem::new("interrupted")));
     }
     Ok(())
 }

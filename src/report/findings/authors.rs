@@ -8,7 +8,7 @@ use crate::model::rules::Severity;
 const DECLARE: &str = "If this chart has only one user, declare a `[[deployment]]` with that \
                        user's values in vctlint.toml, and only those are checked.";
 
-/// What only the search shows may be certain for its users, and still not block a release.
+/// A cap on severity: some findings are certain for their users, and still block no release.
 pub fn most_severe(audience: &ChartUsers, effects: &[Effect]) -> Severity {
     let is_only_refused = effects.iter().all(|it| matches!(it, Effect::Rejected(_)));
     match audience.trigger {

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
 use crate::common::{RepoPath, Side, Span, TextFile};
@@ -94,9 +95,8 @@ impl<'a> Changes<'a> {
 
     pub fn blame(&self, causes: &[Cause]) -> Option<Blamed> {
         let all = self.lines.get_or_init(|| self.files.iter().flat_map(changed_lines).collect());
-        let lines: Vec<&Line<'_>> = match self.ranked.get()
-            < MOST_RANKED.max(MOST_PASSES * all.len())
-        {
+        let ranks_all = self.ranked.get() < MOST_RANKED.max(MOST_PASSES * all.len());
+        let lines: Vec<&Line<'_>> = match ranks_all {
             true => all.iter().collect(),
             false => self.likely(all, causes).into_iter().filter_map(|it| all.get(it)).collect(),
         };
@@ -107,13 +107,8 @@ impl<'a> Changes<'a> {
     }
 
     fn likely(&self, all: &[Line<'a>], causes: &[Cause]) -> BTreeSet<usize> {
-        let by_value = self.by_value.get_or_init(|| {
-            let mut by_value: HashMap<_, Vec<_>> = HashMap::new();
-            for (position, line) in all.iter().enumerate() {
-                by_value.entry(value_of(line.text)).or_default().push(position);
-            }
-            by_value
-        });
+        let positions = all.iter().enumerate().map(|(position, it)| (value_of(it.text), position));
+        let by_value = self.by_value.get_or_init(|| positions.into_group_map());
         let values = causes.iter().flat_map(Cause::shown).flatten();
         let holding = values.filter_map(|value| by_value.get(&*value));
         let first = holding.flat_map(|it| it.iter().copied().take(MOST_WITH_A_VALUE));
@@ -122,18 +117,14 @@ impl<'a> Changes<'a> {
 }
 
 fn blamed(best: &Line<'_>, matches: u32) -> Blamed {
-    let value = value_of(best.text);
-    let start = best.start
-        + best
-            .text
-            .rfind(value)
-            .filter(|_| !value.is_empty())
-            .unwrap_or(best.text.len() - best.text.trim_start().len());
-    let length = if value.is_empty() { best.text.trim().len() } else { value.len() };
+    // A line with no value is marked as a whole.
+    let value = Some(value_of(best.text)).filter(|it| !it.is_empty()).unwrap_or(best.text.trim());
+    let start = best.start + best.text.rfind(value).unwrap_or(0);
+    let span = Span::new(best.file, start..start + value.len());
     let is_secret = (best.file.mentions_secret() && best.file.text.contains("kind: Secret"))
         || best.file.path.file_name().to_lowercase().contains("secret");
     Blamed {
-        location: Location { side: best.side, span: Span::new(best.file, start..start + length) },
+        location: Location { side: best.side, span },
         is_match: matches > 0,
         is_certain: (matches > 0 || best.is_telling()) && !is_secret,
     }
@@ -148,11 +139,9 @@ pub fn source_line(deployment: &Deployment, cause: &Cause) -> Option<Span> {
     if span.file.text.is_empty() {
         return None;
     }
-    // The same line may be in several files. That of the owner is the nearest which names it.
-    let is_of_owner = deployment
-        .owner
-        .as_ref()
-        .is_some_and(|it| Arc::ptr_eq(&it.object.root.span.file, &span.file));
+    // The same line may be in several files. An owner's is in the nearest parent that names it.
+    let is_of_owner =
+        deployment.owner.iter().any(|it| Arc::ptr_eq(&it.object.root.span.file, &span.file));
     let is_near = |it: &&ChangedFile| match it.relation {
         Relation::Parent { lacks_owner_name, .. } => !lacks_owner_name,
         Relation::Own | Relation::Unrelated => !is_of_owner,
@@ -177,24 +166,19 @@ fn changed_lines(change: &ChangedFile) -> Vec<Line<'_>> {
     let (old, new) = (split(&change.old), split(&change.new));
     let [old_texts, new_texts] =
         [&old, &new].map(|lines| lines.iter().map(|it| it.1).collect::<Vec<_>>());
-    let operations = capture_diff_slices_deadline(
-        Algorithm::Patience,
-        &old_texts,
-        &new_texts,
-        Some(Instant::now() + DIFF_TIME),
-    );
+    let deadline = Some(Instant::now() + DIFF_TIME);
+    let operations =
+        capture_diff_slices_deadline(Algorithm::Patience, &old_texts, &new_texts, deadline);
+    let operations = operations.iter().map(|it| it.as_tag_tuple());
     let mut lines = Vec::new();
-    for (_, removed, added) in
-        operations.iter().map(|it| it.as_tag_tuple()).filter(|it| it.0 != DiffTag::Equal)
-    {
+    for (_, removed, added) in operations.filter(|it| it.0 != DiffTag::Equal) {
         let (removed, added) =
             (old.get(removed).unwrap_or_default(), new.get(added).unwrap_or_default());
         for (side, file, own, others) in
             [(Side::Head, &change.new, added, removed), (Side::Base, &change.old, removed, added)]
         {
             let Some(file) = file else { continue };
-            let mut by_key: HashMap<&str, Vec<&str>> = HashMap::new();
-            others.iter().for_each(|it| by_key.entry(key_of(it.1)).or_default().push(it.1));
+            let by_key = others.iter().map(|it| (key_of(it.1), it.1)).into_group_map();
             lines.extend(own.iter().filter(|it| !it.1.trim().is_empty()).map(|&(start, text)| {
                 let alike = by_key.get(key_of(text)).into_iter().flatten();
                 let counterparts = alike.copied().take(4).collect();
@@ -206,21 +190,15 @@ fn changed_lines(change: &ChangedFile) -> Vec<Line<'_>> {
 }
 
 fn key_of(line: &str) -> &str {
-    line.trim_start_matches([' ', '-'])
-        .split([':', '='])
-        .next()
-        .unwrap_or_default()
-        .trim_matches(['"', ' '])
+    let key = line.trim_start_matches([' ', '-']).split([':', '=']).next().unwrap_or_default();
+    key.trim_matches(['"', ' '])
 }
 
 /// What follows the key, without quotes or a comment.
 fn value_of(line: &str) -> &str {
     let line = line.split(" #").next().unwrap_or_default().trim_start_matches([' ', '-']);
-    line.split_once(": ")
-        .or(line.split_once('='))
-        .map_or(line, |it| it.1)
-        .trim()
-        .trim_matches(['"', '\'', ','])
+    let value = line.split_once(": ").or(line.split_once('=')).map_or(line, |it| it.1);
+    value.trim().trim_matches(['"', '\'', ','])
 }
 
 /// 2 if the line holds just this value, 1 if one is part of the other.
@@ -236,66 +214,49 @@ fn likeness(line: &str, value: Option<&str>) -> u32 {
 
 impl Line<'_> {
     fn rank(&self, causes: &[Cause]) -> (u32, bool, Reverse<Relation>, bool, bool) {
-        let score = |cause: &Cause| {
-            let (shown, keys) = (cause.shown(), cause.subject.keys());
-            let [old, new] = shown.each_ref().map(Option::as_deref);
-            let (own, other) = if self.side == Side::Head { (new, old) } else { (old, new) };
-            let across = self
-                .counterparts
-                .iter()
-                .filter(|_| own.is_some())
-                .map(|it| likeness(it, other))
-                .max()
-                .unwrap_or(0);
-            let key = key_of(self.text);
-            let has_key = key.len() > 2 && keys.last().is_some_and(|last| last.ends_with(key));
-            // An image is often named like its workload, but is no cause of another field.
-            let is_apart = key == "image" && !keys.iter().any(|own| own.contains(key));
-            let value = if is_apart { 0 } else { likeness(self.text, own) + across };
-            // A removed line is the cause only if nothing takes its place.
-            if self.side == Side::Base && !self.counterparts.is_empty() {
-                0
-            } else {
-                let kind = if let Subject::Object { kind } = &cause.subject {
-                    Some(&**kind)
-                } else {
-                    None
-                };
-                let is_its_name =
-                    value == 2 && key == "name" && kind.is_some_and(|kind| self.is_in_kind(kind));
-                // Where the name is a variable, the kind is the best sign of the object.
-                let is_its_kind = kind.is_some() && self.text.strip_prefix("kind: ") == kind;
-                let is_its_owner = match &cause.subject {
-                    Subject::Owner { kind, .. } => value > 0 && self.is_in_kind(kind),
-                    _ => false,
-                };
-                let signs = 2 * u32::from(is_its_name || is_its_owner)
-                    + 5 * u32::from(is_its_kind && own.is_some());
-                // A file that is no longer listed takes its objects along, whatever their names.
-                let is_unlisted = kind.is_some() && own.is_some() && self.is_listed_file();
-                let is_claim_file = ["pvc", "claim"].iter().any(|it| self.text.contains(it));
-                let unlisted =
-                    5 * u32::from(is_unlisted && is_claim_file && kind == Some(&Kind::PVC.name));
-                2 * value + u32::from(has_key && value > 0) + signs + unlisted
-            }
-        };
         let is_comment =
             self.text.trim_start().starts_with('#') || self.file.path.has_extension(&PROSE);
-        let matches = causes.iter().map(score).max().filter(|_| !is_comment).unwrap_or(0);
+        // A removed line is the cause only if nothing takes its place.
+        let is_replaced = self.side == Side::Base && !self.counterparts.is_empty();
+        let scores = causes.iter().map(|cause| self.score(cause));
+        let matches = if is_comment || is_replaced { 0 } else { scores.max().unwrap_or(0) };
         // A chart's own version moves with every change, and is seldom the cause.
+        let mut keys = causes.iter().flat_map(|cause| cause.subject.keys());
         let is_routine = self.file.path.file_name() == "Chart.yaml"
             && ["version", "appVersion"].iter().any(|it| self.text.starts_with(it))
-            && !causes
-                .iter()
-                .flat_map(|cause| cause.subject.keys())
-                .any(|key| key.contains("chart") || key.contains("version"));
-        (
-            matches,
-            !is_comment && !is_routine,
-            Reverse(self.relation),
-            self.is_telling(),
-            self.side == Side::Head,
-        )
+            && !keys.any(|key| key.contains("chart") || key.contains("version"));
+        let is_plausible = !is_comment && !is_routine;
+        (matches, is_plausible, Reverse(self.relation), self.is_telling(), self.side == Side::Head)
+    }
+
+    /// How many signs there are that this line is behind `cause`.
+    fn score(&self, cause: &Cause) -> u32 {
+        let (shown, keys) = (cause.shown(), cause.subject.keys());
+        let [old, new] = shown.each_ref().map(Option::as_deref);
+        let (own, other) = if self.side == Side::Head { (new, old) } else { (old, new) };
+        let across = self.counterparts.iter().map(|it| likeness(it, other));
+        let across = if own.is_some() { across.max().unwrap_or(0) } else { 0 };
+        let key = key_of(self.text);
+        let has_key = key.len() > 2 && keys.last().is_some_and(|last| last.ends_with(key));
+        // An image is often named like its workload, but is no cause of another field.
+        let is_apart = key == "image" && !keys.iter().any(|own| own.contains(key));
+        let value = if is_apart { 0 } else { likeness(self.text, own) + across };
+        let signs = match &cause.subject {
+            Subject::Owner { kind, .. } => 2 * u32::from(value > 0 && self.is_in_kind(kind)),
+            Subject::Object { kind } => {
+                let is_its_name = value == 2 && key == "name" && self.is_in_kind(kind);
+                // Where the name is a variable, the kind is the best sign of the object.
+                let is_its_kind = self.text.strip_prefix("kind: ") == Some(kind);
+                // A file that is no longer listed takes its objects along, whatever their names.
+                let is_its_file = *kind == Kind::PVC.name
+                    && self.is_listed_file()
+                    && ["pvc", "claim"].iter().any(|it| self.text.contains(it));
+                2 * u32::from(is_its_name)
+                    + 5 * u32::from(own.is_some() && (is_its_kind || is_its_file))
+            }
+            _ => 0,
+        };
+        2 * value + u32::from(has_key && value > 0) + signs
     }
 
     /// Whether the line is in a document of this kind. Many objects of a folder share one name.

@@ -1,12 +1,14 @@
 //! How much each effect weighs.
 
 use serde::Serialize;
+use strum::Display;
 
 use crate::model::outcome::{Deletion, Effect, Intent, Orphaning, Restart};
 use crate::model::rules::Severity;
 
 /// An effect as reports name it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum EffectName {
     Rejected,
@@ -43,18 +45,6 @@ pub fn severity_of(effects: &[Effect]) -> Severity {
 }
 
 impl EffectName {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Rejected => "rejected",
-            Self::Stalled => "stalled",
-            Self::Ignored => "ignored",
-            Self::Recreated => "recreated",
-            Self::Orphaned => "orphaned",
-            Self::Deleted => "deleted",
-            Self::Resized => "resized",
-        }
-    }
-
     pub fn of(effect: Effect) -> Option<Self> {
         match effect {
             Effect::Rejected(_) => Some(Self::Rejected),

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use super::blame::{Blame, Blamed, Location};
 use super::effects::EffectName;
 use super::{authors, fingerprint};
@@ -157,16 +159,8 @@ impl Finding {
     /// Worst first, then by place.
     pub(super) fn order(&self) -> impl Ord {
         let Location { side, span } = &self.location;
-        (
-            Reverse(self.severity),
-            span.path(),
-            span.offset(),
-            *side,
-            &self.deployment,
-            self.rule,
-            &self.object,
-            &self.fingerprint,
-        )
+        let place = (span.path(), span.offset(), *side);
+        (Reverse(self.severity), place, &self.deployment, self.rule, &self.object, self.fingerprint)
     }
 
     /// Whether both are as severe, and at one place.
@@ -200,16 +194,12 @@ impl Finding {
         let parts =
             [("From the snapshot", self.fact_texts()), ("Assumes", self.assumption_texts())];
         let filled = parts.iter().filter(|(_, texts)| !texts.is_empty());
-        filled
-            .map(|(title, texts)| format!("{title}: {}.", texts.join("; ")))
-            .collect::<Vec<_>>()
-            .join(" ")
+        filled.map(|(title, texts)| format!("{title}: {}.", texts.join("; "))).join(" ")
     }
 
     /// The consequence, its causes and its assumptions, in one paragraph.
     pub fn message(&self) -> String {
-        let causes: Vec<String> = self.causes.iter().map(Cause::to_string).collect();
-        format!("{}. {}. {}", self.headline, causes.join("; "), self.basis())
+        format!("{}. {}. {}", self.headline, self.causes.iter().join("; "), self.basis())
     }
 }
 
@@ -247,7 +237,7 @@ fn locate<'a>(pair: &Pair<Deployed<'a>>, prediction: &Prediction, blame: &mut Bl
     let is_direct = !location.span.file.is_rendered
         && (!deployment.deployer.is_known()
             || changes.as_ref().is_some_and(|it| it.has(location.span.path())));
-    let blamed = changes.filter(|_| !is_direct).and_then(|it| it.blame(causes));
+    let blamed = if is_direct { None } else { changes.and_then(|it| it.blame(causes)) };
     blamed.unwrap_or(Blamed { location, is_certain: false, is_match: false })
 }
 

@@ -1,6 +1,5 @@
 //! From predictions to findings, each with its severity.
 
-mod annotation;
 mod authors;
 mod blame;
 mod effects;
@@ -9,8 +8,7 @@ mod fingerprint;
 mod policy;
 mod standalone;
 
-pub use self::annotation::IGNORE_ANNOTATION;
 pub use self::blame::{Location, source_line};
 pub use self::effects::EffectName;
 pub use self::finding::Finding;
-pub use self::policy::{Accepted, Findings, Softened, Softening, apply_policy};
+pub use self::policy::{Accepted, Findings, IGNORE_ANNOTATION, Softened, Softening, apply_policy};

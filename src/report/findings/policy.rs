@@ -2,18 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::annotation::{self, Ignored};
 use super::authors;
 use super::blame::Blame;
 use super::effects::severity_of;
 use super::finding::Finding;
-use crate::common::{RepoPath, UncheckedLog};
+use crate::common::{Problem, RepoPath, Sides, Unchecked, UncheckedKind, UncheckedLog};
 use crate::compare::accounting::{EditedPlace, Unjudged};
+use crate::compare::index::{Deployed, Pair};
 use crate::discover::Scenario;
 use crate::input::config::Settings;
+use crate::model::k8s::Object;
 use crate::model::outcome::Prediction;
-use crate::model::rules::{Level, Severity};
+use crate::model::rules::{Level, Rule, Severity};
 use crate::predict::ObjectPredictions;
+
+/// `vctlint/ignore: RULE,...` switches rules off for one object.
+pub const IGNORE_ANNOTATION: &str = "vctlint/ignore";
 
 /// All findings of a check, sorted by what the settings make of them.
 #[derive(Default)]
@@ -54,6 +58,12 @@ pub enum Softening {
     Annotated,
 }
 
+impl Softened {
+    pub fn is_accepted(&self) -> bool {
+        matches!(self.how, Softening::Accepted { .. })
+    }
+}
+
 /// Of `unjudged`, this takes the edits of files. Those of objects are among `objects`.
 pub fn apply_policy<'a>(
     objects: Vec<ObjectPredictions<'a>>,
@@ -79,13 +89,13 @@ pub fn apply_policy<'a>(
         Some(if is_due { severity } else { severity.min(Severity::Warning) })
     };
     for ObjectPredictions { pair, predictions, .. } in objects {
-        annotation::unknown_rules(&pair).into_iter().for_each(|item| unchecked.add(item));
+        unknown_rules(&pair).into_iter().for_each(|item| unchecked.add(item));
         let (latest, base) = (pair.latest(), pair.base().map(|it| it.object));
         for prediction in predictions {
             if let Some(severity) =
                 severity(&prediction, latest.path(), &latest.deployment.scenario)
             {
-                let ignored = annotation::ignored([base, Some(latest.object)], prediction.rule);
+                let ignored = ignored([base, Some(latest.object)], prediction.rule);
                 found.push((ignored, Finding::of_object(&pair, prediction, severity, &mut blame)));
             }
         }
@@ -95,20 +105,15 @@ pub fn apply_policy<'a>(
         if let EditedPlace::File(file, object) = &edit.place
             && let Some(severity) = severity(&prediction, &file.path, &Scenario::Live)
         {
-            let ignored = annotation::ignored([object.as_ref(); 2], prediction.rule);
-            found.push((
-                ignored,
-                Finding::of_file(file, object.as_ref(), prediction, severity, &mut blame),
-            ));
+            let ignored = ignored([object.as_ref(); 2], prediction.rule);
+            let finding = Finding::of_file(file, object.as_ref(), prediction, severity, &mut blame);
+            found.push((ignored, finding));
         }
     }
     // What this sync does already is not said again of a promotion.
     let key = |it: &Finding| (it.deployment_id.deployed(), it.rule, it.object.to_string());
-    let due: BTreeSet<_> = found
-        .iter()
-        .filter(|it| !it.1.deployment_id.awaits_promotion())
-        .map(|it| key(&it.1))
-        .collect();
+    let due = found.iter().map(|it| &it.1).filter(|it| !it.deployment_id.awaits_promotion());
+    let due: BTreeSet<_> = due.map(key).collect();
     found.retain(|(_, it)| !it.deployment_id.awaits_promotion() || !due.contains(&key(it)));
     found.sort_by(|a, b| a.1.order().cmp(&b.1.order()));
     found.dedup_by(|a, b| a.1.order() == b.1.order());
@@ -133,7 +138,7 @@ pub fn apply_policy<'a>(
 impl Findings {
     /// Lists what head's settings hide or lower, given the verdicts under base's.
     pub fn compare_with(&mut self, before: Self) {
-        // An annotation is no less new for a setting that hides the finding too.
+        // Under base's settings, a new annotation is listed even if head's hide its finding too.
         self.softened = before.softened;
         let mut by_object: BTreeMap<_, (Vec<&Finding>, Vec<&Accepted>)> = BTreeMap::new();
         for own in &self.reported {
@@ -164,7 +169,52 @@ impl Findings {
         }
     }
 
+    /// The accepted findings, without those that this change itself accepts.
+    pub fn accepted_earlier(&self) -> impl Iterator<Item = &Accepted> {
+        let new = self.softened.iter().filter(|it| it.is_accepted());
+        let new: BTreeSet<_> = new.map(|it| it.finding.fingerprint).collect();
+        self.accepted.iter().filter(move |it| !new.contains(&it.finding.fingerprint))
+    }
+
     pub fn count(&self, severity: Severity) -> usize {
         self.reported.iter().filter(|it| it.severity == severity).count()
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ignored {
+    No,
+    SinceBase,
+    ByThisChange,
+}
+
+fn annotated_names(object: Option<&Object>) -> Vec<&str> {
+    let text = object.and_then(|it| it.annotation(IGNORE_ANNOTATION)?.text()).unwrap_or_default();
+    text.split(',').map(str::trim).filter(|it| !it.is_empty()).collect()
+}
+
+fn ignored([base, latest]: Sides<Option<&Object>>, rule: Rule) -> Ignored {
+    match [latest, base].map(|it| annotated_names(it).contains(&rule.name())) {
+        [false, _] => Ignored::No,
+        [true, true] => Ignored::SinceBase,
+        [true, false] => Ignored::ByThisChange,
+    }
+}
+
+/// The names in head that are no rule. A new one is an error; one that base had fails nobody.
+fn unknown_rules(pair: &Pair<Deployed<'_>>) -> Vec<Unchecked> {
+    let unknown = |name: &str| {
+        let (head, problem) = pair.head().zip(Rule::named(name).err())?;
+        let message = format!("{} in `{IGNORE_ANNOTATION}` of {}", problem.message, head.object);
+        let problem =
+            Problem { message, ..problem }.at(&head.object.annotation(IGNORE_ANNOTATION)?.span);
+        let was_in_base = annotated_names(pair.base().map(|it| it.object)).contains(&name);
+        let kind = if was_in_base { UncheckedKind::Unknowable } else { UncheckedKind::Fatal };
+        Some(Unchecked::new(kind, head.path(), problem))
+    };
+    let named = annotated_names(pair.head().map(|it| it.object));
+    if named.is_empty() || !pair.is_changed() {
+        return vec![];
+    }
+    named.into_iter().filter_map(unknown).collect()
 }

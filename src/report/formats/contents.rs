@@ -1,7 +1,6 @@
 //! What a report holds, whatever its format.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::common::{Unchecked, UncheckedKind, shell_word};
 use crate::input::git::Compared;
@@ -32,6 +31,14 @@ pub struct Group<'a> {
     pub repeats: Vec<&'a Finding>,
 }
 
+/// Accepted findings that have the same steps. Accepting runs nothing, so whoever merges still
+/// needs them.
+pub struct Pending<'a> {
+    pub group: Group<'a>,
+    /// A reported finding that has these steps too.
+    pub shown_with: Option<&'a Finding>,
+}
+
 impl<'a> Group<'a> {
     pub fn all(&self) -> impl Iterator<Item = &'a Finding> {
         [self.first].into_iter().chain(self.repeats.iter().copied())
@@ -59,7 +66,8 @@ impl Report {
                     *next += 1;
                 }
                 let may_join = finding.remedy.steps.is_empty() || !parts_remedies;
-                let position = own.get(*next).copied().filter(|_| may_join).unwrap_or(groups.len());
+                let open = if may_join { own.get(*next).copied() } else { None };
+                let position = open.unwrap_or(groups.len());
                 members.insert((position, id));
                 match groups.get_mut(position) {
                     Some(group) => group.repeats.push(finding),
@@ -84,5 +92,38 @@ impl Report {
             self.accept_flags.iter().map(|it| format!(" {}", shell_word(it))).collect();
         (!fingerprints.is_empty())
             .then(|| format!("vctlint accept{fingerprints}{flags} --reason 'planned change'"))
+    }
+
+    /// Whether there is nothing in it for a reviewer to read or do.
+    pub fn is_quiet(&self) -> bool {
+        let findings = &self.findings;
+        !self.is_incomplete()
+            && findings.reported.is_empty()
+            && findings.softened.is_empty()
+            && self.accepted_with_steps().next().is_none()
+    }
+
+    pub(super) fn accepted_with_steps(&self) -> impl Iterator<Item = &Finding> {
+        let accepted = self.findings.accepted.iter().map(|it| &it.finding);
+        accepted.filter(|it| !it.remedy.to_follow().is_empty())
+    }
+
+    /// Worst first.
+    pub(super) fn pending(&self) -> Vec<Pending<'_>> {
+        let key = |finding: &Finding| (finding.rule, finding.object.to_string(), finding.help());
+        let reported: BTreeMap<_, _> =
+            self.findings.reported.iter().map(|it| (key(it), it)).collect();
+        let (mut pending, mut places) = (Vec::<Pending<'_>>::new(), BTreeMap::new());
+        for finding in self.accepted_with_steps() {
+            let place = *places.entry(key(finding)).or_insert(pending.len());
+            match pending.get_mut(place) {
+                Some(same) => same.group.repeats.push(finding),
+                None => pending.push(Pending {
+                    group: Group { first: finding, repeats: vec![] },
+                    shown_with: reported.get(&key(finding)).copied(),
+                }),
+            }
+        }
+        pending
     }
 }

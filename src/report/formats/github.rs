@@ -1,9 +1,12 @@
 //! GitHub's workflow commands, which become annotations on the pull request.
 
-use super::contents::Report;
+use itertools::Itertools;
+use strum::Display;
+
+use super::contents::{Group, Report};
 use super::phrases;
 use super::terminal::{defused, printable};
-use crate::common::{RepoPath, Side, Span};
+use crate::common::{RepoPath, Side, Span, Unchecked};
 use crate::model::rules::Severity;
 use crate::report::findings::Location;
 
@@ -12,7 +15,8 @@ const MOST_PER_LEVEL: usize = 10;
 const LONGEST_MESSAGE: usize = 4096;
 
 /// The level of an annotation in GitHub Actions.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum AnnotationLevel {
     Error,
     Warning,
@@ -21,7 +25,7 @@ pub enum AnnotationLevel {
 
 struct Annotation<'a> {
     level: AnnotationLevel,
-    title: String,
+    title: &'a str,
     path: &'a RepoPath,
     /// `None` for a line that head does not have.
     span: Option<&'a Span>,
@@ -32,52 +36,18 @@ pub fn render(report: &Report) -> String {
     let mut all = Vec::new();
     let (fatal, not_checked) = (report.fatal(), report.not_checked());
     all.extend(fatal.items.iter().map(|item| Annotation {
-        level: AnnotationLevel::Error,
-        title: "could not check".to_owned(),
-        path: &item.path,
         span: item.problem.span.as_ref(),
-        text: printable(&phrases::unchecked(item)),
+        ..Annotation::unchecked(item, AnnotationLevel::Error, "could not check")
     }));
     // What the change hides goes before other warnings, so that they cannot crowd it out.
-    all.extend(report.findings.softened.iter().map(|hidden| {
-        let text = printable(&phrases::softened(hidden));
-        Annotation::at(
-            &hidden.finding.location,
-            AnnotationLevel::Warning,
-            "hidden or lowered by this change",
-            text,
-        )
-    }));
-    all.extend(report.groups(false).iter().map(|group| {
-        let finding = group.first;
-        let level = match finding.severity {
-            Severity::Error => AnnotationLevel::Error,
-            Severity::Warning => AnnotationLevel::Warning,
-            Severity::Note => AnnotationLevel::Notice,
-        };
-        let mut lines = vec![format!("{}.", finding.headline)];
-        lines.extend(phrases::details(finding));
-        lines.push(phrases::whereabouts(group));
-        lines.extend(finding.help().lines().map(str::to_owned));
-        lines.extend(phrases::only_one_deployment(group));
-        lines.push(finding.basis());
-        let body = lines.iter().map(|it| printable(it)).collect::<Vec<_>>().join("\n");
-        // The command is of use only whole, so it is the body that gives way.
-        let accept = report.accept_command(group.all()).filter(|it| it.len() < LONGEST_MESSAGE / 2);
-        let accept = accept
-            .map(|it| format!("\n{}\n  {}", phrases::ACCEPT, printable(&it)))
-            .unwrap_or_default();
-        let text =
-            phrases::shortened(&body, LONGEST_MESSAGE.saturating_sub(accept.len())) + &accept;
-        Annotation::at(&finding.location, level, finding.rule.name(), text)
-    }));
-    all.extend(not_checked.items.iter().map(|item| Annotation {
-        level: AnnotationLevel::Notice,
-        title: "not checked".to_owned(),
-        path: &item.path,
-        span: None,
-        text: printable(&phrases::unchecked(item)),
-    }));
+    for hidden in &report.findings.softened {
+        let (title, text) = ("hidden or lowered by this change", phrases::softened(hidden));
+        let location = &hidden.finding.location;
+        all.push(Annotation::at(location, AnnotationLevel::Warning, title, printable(&text)));
+    }
+    all.extend(report.groups(false).iter().map(|group| finding(report, group)));
+    let notice = |item| Annotation::unchecked(item, AnnotationLevel::Notice, "not checked");
+    all.extend(not_checked.items.iter().map(notice));
 
     let (mut commands, mut rest) = (String::new(), String::new());
     for level in [AnnotationLevel::Error, AnnotationLevel::Warning, AnnotationLevel::Notice] {
@@ -85,7 +55,7 @@ pub fn render(report: &Report) -> String {
             if rank < MOST_PER_LEVEL {
                 commands += &annotation.command();
             } else {
-                rest += &format!("{}[{}] {}\n", level.name(), annotation.title, annotation.text);
+                rest += &format!("{level}[{}] {}\n", annotation.title, annotation.text);
             }
         }
     }
@@ -94,15 +64,41 @@ pub fn render(report: &Report) -> String {
     commands + &defused(&format!("{rest}{}\n", printable(&report.closing_line())))
 }
 
+fn finding<'a>(report: &Report, group: &Group<'a>) -> Annotation<'a> {
+    let finding = group.first;
+    let level = match finding.severity {
+        Severity::Error => AnnotationLevel::Error,
+        Severity::Warning => AnnotationLevel::Warning,
+        Severity::Note => AnnotationLevel::Notice,
+    };
+    let mut lines = vec![format!("{}.", finding.headline)];
+    lines.extend(phrases::details(finding));
+    lines.push(phrases::whereabouts(group));
+    lines.extend(finding.help().lines().map(str::to_owned));
+    lines.extend(phrases::only_one_deployment(group));
+    lines.push(finding.basis());
+    let body = lines.iter().map(|it| printable(it)).join("\n");
+    // The command is of use only whole, so it is the body that gives way.
+    let accept = report.accept_command(group.all()).filter(|it| it.len() < LONGEST_MESSAGE / 2);
+    let accept = phrases::how_to_accept(accept.as_deref().map(printable));
+    let text = phrases::shortened(&body, LONGEST_MESSAGE.saturating_sub(accept.len())) + &accept;
+    Annotation::at(&finding.location, level, finding.rule.name(), text)
+}
+
 /// An annotation on no file.
 pub fn annotation(level: AnnotationLevel, text: &str) -> String {
-    format!("::{} title=vctlint::{}\n", level.name(), data(&printable(text)))
+    format!("::{level} title=vctlint::{}\n", data(&printable(text)))
 }
 
 impl<'a> Annotation<'a> {
-    fn at(location: &'a Location, level: AnnotationLevel, title: &str, text: String) -> Self {
+    fn at(location: &'a Location, level: AnnotationLevel, title: &'a str, text: String) -> Self {
         let span = (location.side == Side::Head).then_some(&location.span);
-        Self { level, title: title.to_owned(), path: location.span.path(), span, text }
+        Self { level, title, path: location.span.path(), span, text }
+    }
+
+    fn unchecked(item: &'a Unchecked, level: AnnotationLevel, title: &'a str) -> Self {
+        let text = printable(&phrases::unchecked(item));
+        Self { level, title, path: &item.path, span: None, text }
     }
 
     fn command(&self) -> String {
@@ -111,22 +107,12 @@ impl<'a> Annotation<'a> {
         });
         format!(
             "::{} file={}{},title={}::{}\n",
-            self.level.name(),
+            self.level,
             property(&printable(&self.path.to_string())),
             position.unwrap_or_default(),
             property(&format!("vctlint: {}", self.title)),
             data(&self.text),
         )
-    }
-}
-
-impl AnnotationLevel {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Error => "error",
-            Self::Warning => "warning",
-            Self::Notice => "notice",
-        }
     }
 }
 

@@ -9,7 +9,7 @@ use super::plain::problem_as_text;
 use crate::common::{Problem, RepoPath, Span, UncheckedKind};
 use crate::input::config::Fingerprint;
 use crate::model::rules::Severity;
-use crate::report::findings::{Accepted, Finding, Softened, Softening};
+use crate::report::findings::Finding;
 
 pub fn render(report: &Report) -> String {
     let about = |finding: &Finding, check: &str, severity: &str, text: &str| {
@@ -28,17 +28,12 @@ pub fn render(report: &Report) -> String {
         let span = &finding.location.span;
         item(finding.rule.name(), severity, &text, finding.fingerprint, span.path(), span.line())
     });
-    let is_accepted = |it: &Softened| matches!(it.how, Softening::Accepted { .. });
     let softened = report.findings.softened.iter().map(|it| {
-        let steps = if is_accepted(it) { it.finding.help() } else { String::new() };
+        let steps = if it.is_accepted() { it.finding.help() } else { String::new() };
         let text = format!("{} {steps}", phrases::softened(it));
         about(&it.finding, "softened", "major", text.trim_end())
     });
-    let is_earlier = |accepted: &&Accepted| {
-        let mut new = report.findings.softened.iter().filter(|it| is_accepted(it));
-        new.all(|it| it.finding.fingerprint != accepted.finding.fingerprint)
-    };
-    let accepted = report.findings.accepted.iter().filter(is_earlier).map(|it| {
+    let accepted = report.findings.accepted_earlier().map(|it| {
         let text = format!("{} {}", phrases::accepted(it), it.finding.help());
         about(&it.finding, "accepted", "info", text.trim_end())
     });
@@ -53,10 +48,9 @@ pub fn render(report: &Report) -> String {
         let line = gap.problem.span.as_ref().map_or(1, Span::line);
         item("unchecked", severity, &phrases::unchecked(gap), fingerprint, &gap.path, line)
     });
-    format!(
-        "{:#}\n",
-        findings.chain(softened).chain(unchecked).chain(rest).chain(accepted).collect::<Value>()
-    )
+    let all: Value =
+        findings.chain(softened).chain(unchecked).chain(rest).chain(accepted).collect();
+    format!("{all:#}\n")
 }
 
 /// A check that left no report.

@@ -2,10 +2,10 @@
 
 use std::fmt::{self, Display};
 
+use itertools::Itertools;
 use miette::{Diagnostic, GraphicalReportHandler, GraphicalTheme, LabeledSpan, SourceCode};
 
-use super::accepted::Pending;
-use super::contents::{Group, Report};
+use super::contents::{Group, Pending, Report};
 use super::excerpt::Excerpts;
 use super::phrases;
 use super::terminal::{Terminal, defused, printable};
@@ -21,11 +21,8 @@ const MESSAGE_MARGIN: usize = 4;
 const HELP_MARGIN: usize = 8;
 
 pub fn render(report: &Report, terminal: Terminal) -> String {
-    let mut blocks: Vec<String> = report
-        .groups(terminal.shows_all_steps)
-        .iter()
-        .map(|group| finding(report, group, terminal))
-        .collect();
+    let groups = report.groups(terminal.shows_all_steps);
+    let mut blocks = groups.iter().map(|group| finding(report, group, terminal)).collect_vec();
     let fatal = report.fatal();
     blocks.extend(fatal.items.iter().map(|item| {
         let message =
@@ -40,7 +37,9 @@ pub fn render(report: &Report, terminal: Terminal) -> String {
     });
     let softened = report.findings.softened.iter().map(phrases::softened);
     blocks.extend(list(&format!("{}:", phrases::SOFTENED), softened, terminal));
-    blocks.extend(report.pending().iter().filter(|_| terminal.shows_all_steps).map(pending));
+    if terminal.shows_all_steps {
+        blocks.extend(report.pending().iter().map(pending));
+    }
     blocks.push(printable(&report.closing_line()) + "\n");
     defused(&blocks.join("\n"))
 }
@@ -67,23 +66,14 @@ fn finding(report: &Report, group: &Group<'_>, terminal: Terminal) -> String {
     let is_indirect = !on_its_side.any(is_own_line);
     let mut excerpts = Excerpts::default();
     if is_indirect && finding.shows_location {
-        excerpts.add(
-            *side,
-            span,
-            Some(if *side == Side::Head { "this edit" } else { "this removal" }),
-        );
+        let label = if *side == Side::Head { "this edit" } else { "this removal" };
+        excerpts.add(*side, span, Some(label));
     } else if is_indirect {
         lines.push(printable(&format!("  probably from {span:?}")));
     }
     if is_indirect || !group.repeats.is_empty() {
-        lines.push(
-            terminal
-                .wrap(&printable(&phrases::whereabouts(group)), MESSAGE_MARGIN + 2)
-                .lines()
-                .map(|it| format!("  {it}"))
-                .collect::<Vec<_>>()
-                .join("\n"),
-        );
+        let text = terminal.wrap(&printable(&phrases::whereabouts(group)), MESSAGE_MARGIN + 2);
+        lines.extend(text.lines().map(|it| format!("  {it}")));
     }
     for cause in finding.causes.iter().take(MOST_CAUSES_DRAWN) {
         let [old, new] = cause.shown();
@@ -98,28 +88,20 @@ fn finding(report: &Report, group: &Group<'_>, terminal: Terminal) -> String {
         if let Some(written) = cause.old.as_ref()
             && old != new
         {
-            excerpts.add(
-                Side::Base,
-                &written.span,
-                Some(if new.is_some() { "was" } else { "removed" }),
-            );
+            let label = if new.is_some() { "was" } else { "removed" };
+            excerpts.add(Side::Base, &written.span, Some(label));
         }
     }
-    // Some of the commands are worse than none, as they could be pasted.
-    let is_short = finding
-        .remedy
-        .steps
-        .iter()
-        .flat_map(|it| &it.commands)
-        .all(|it| it.len() <= LONGEST_COMMAND);
+    // All the commands or none: half a remedy could be pasted and run.
+    let mut commands = finding.remedy.steps.iter().flat_map(|it| &it.commands);
+    let is_short = commands.all(|it| it.len() <= LONGEST_COMMAND);
     let mut advice = finding.remedy.text(is_short || terminal.shows_all_steps);
     if !is_short && !terminal.shows_all_steps {
         advice += "\n`--steps` shows the commands.";
     }
     advice.extend(phrases::only_one_deployment(group).map(|it| format!("\n{it}")));
-    let accept =
-        report.accept_command(group.all()).map(|it| format!("\n{}\n  {it}", phrases::ACCEPT));
-    let help = format!("{}\n{}{}", advice, printable(&finding.basis()), accept.unwrap_or_default());
+    let accept = phrases::how_to_accept(report.accept_command(group.all()));
+    let help = format!("{advice}\n{}{accept}", printable(&finding.basis()));
     let block = Block {
         title: format!("{}[{}]", finding.severity, finding.rule),
         severity: finding.severity,
@@ -162,10 +144,8 @@ fn problem(title: &str, problem: &Problem, terminal: Terminal) -> String {
 
 fn list(title: &str, items: impl Iterator<Item = String>, terminal: Terminal) -> Option<String> {
     let bullet = |item: String| {
-        format!(
-            "  - {}\n",
-            terminal.wrap(printable(&item).trim(), MESSAGE_MARGIN).replace('\n', "\n    ")
-        )
+        let text = terminal.wrap(printable(&item).trim(), MESSAGE_MARGIN);
+        format!("  - {}\n", text.replace('\n', "\n    "))
     };
     let items: String = items.map(bullet).collect();
     (!items.is_empty()).then(|| format!("{title}\n{items}"))
@@ -182,10 +162,9 @@ struct Block {
 
 impl Block {
     fn draw(&self, terminal: Terminal) -> String {
-        let theme = if terminal.has_colour {
-            GraphicalTheme::unicode()
-        } else {
-            GraphicalTheme::unicode_nocolor()
+        let theme = match terminal.has_colour {
+            true => GraphicalTheme::unicode(),
+            false => GraphicalTheme::unicode_nocolor(),
         };
         let handler =
             GraphicalReportHandler::new_themed(theme).with_wrap_lines(false).with_context_lines(0);

@@ -1,18 +1,18 @@
 //! The report as a plan, for a pull request's comment or a job's summary.
 
-use std::collections::BTreeSet;
+use itertools::Itertools;
 
-use super::accepted::Pending;
-use super::contents::{Group, Report};
+use super::contents::{Group, Pending, Report};
 use super::markup::{code, escaped, fenced, prose};
 use super::phrases;
 use super::plain::problem_as_text;
 use super::terminal::defused;
 use crate::common::{Problem, counted, listed};
+use crate::model::outcome::Cause;
 use crate::model::remedy::Step;
 use crate::model::rules::Severity;
 use crate::model::storage::PvcGroup;
-use crate::report::findings::{EffectName, Finding, Softening};
+use crate::report::findings::{EffectName, Finding};
 
 /// In bytes, with room for the comment's marker.
 pub const COMMENT_LIMIT: usize = 65_000;
@@ -36,21 +36,11 @@ pub fn render(report: &Report, limit: usize) -> String {
         |text: String| format!("- {}\n", prose(&phrases::shortened(text.trim(), LONGEST_LINE)));
 
     let softened = report.findings.softened.iter().map(phrases::softened).map(bullet).collect();
-    let newly_accepted: BTreeSet<_> = (report.findings.softened.iter())
-        .filter(|it| matches!(it.how, Softening::Accepted { .. }))
-        .map(|it| it.finding.fingerprint)
-        .collect();
-    let accepted = (report.findings.accepted.iter())
-        .filter(|it| !newly_accepted.contains(&it.finding.fingerprint))
-        .map(|it| bullet(phrases::accepted(it)));
+    let accepted = report.findings.accepted_earlier().map(phrases::accepted).map(bullet);
     let pending: Vec<String> = report.pending().iter().map(pending).collect();
-    let (first, last) = (
-        format!("### vctlint: {}\n", headline(report)),
-        format!(
-            "\n<sub>{}</sub>\n",
-            escaped(&phrases::shortened(&report.closing_line(), LONGEST_LINE))
-        ),
-    );
+    let first = format!("### vctlint: {}\n", headline(report));
+    let closing = escaped(&phrases::shortened(&report.closing_line(), LONGEST_LINE));
+    let last = format!("\n<sub>{closing}</sub>\n");
 
     // Each section has its share of the room, so that a flood of findings hides no other. The steps
     // for what is accepted are sure of a quarter, and also get what the others leave.
@@ -107,28 +97,22 @@ fn headline(report: &Report) -> String {
     ] {
         let findings: Vec<_> =
             findings.reported.iter().filter(|it| it.effects.contains(&effect)).collect();
+        if findings.is_empty() {
+            continue;
+        }
         let pvcs: Vec<PvcGroup> = findings.iter().flat_map(|it| it.pvcs.clone()).collect();
-        // A resize is shown without the old size, which would read as the new one.
-        let size = PvcGroup::total_size(&pvcs)
-            .filter(|_| effect != EffectName::Resized)
-            .map(|it| format!(", {it}"));
-        parts.extend((!findings.is_empty()).then(|| match noun {
-            Some(noun) => format!("{} {}", counted(findings.len(), noun), effect.name()),
-            None => format!(
-                "{} {}{}",
-                counted(PvcGroup::count(&pvcs), "PVC"),
-                effect.name(),
-                size.unwrap_or_default()
-            ),
-        }));
+        let count = counted(PvcGroup::count(&pvcs), "PVC");
+        parts.push(match (noun, PvcGroup::total_size(&pvcs)) {
+            (Some(noun), _) => format!("{} {effect}", counted(findings.len(), noun)),
+            // A resize is shown without the old size, which would read as the new one.
+            (None, Some(size)) if effect != EffectName::Resized => {
+                format!("{count} {effect}, {size}")
+            }
+            (None, _) => format!("{count} {effect}"),
+        });
     }
-    let hazards = findings
-        .reported
-        .iter()
-        .filter(|it| {
-            it.effects.is_empty() && it.severity > Severity::Note && !it.rule.is_unjudged()
-        })
-        .count();
+    let loud = findings.reported.iter().filter(|it| it.severity > Severity::Note);
+    let hazards = loud.filter(|it| it.effects.is_empty() && !it.rule.is_unjudged()).count();
     parts.extend(phrases::unjudged(findings));
     parts.extend((hazards > 0).then(|| counted(hazards, "hazard")));
     if parts.is_empty() {
@@ -138,12 +122,10 @@ fn headline(report: &Report) -> String {
         });
     }
     let has_steps = report.accepted_with_steps().next().is_some();
+    let accepted = if has_steps { "accepted, with steps to take" } else { "accepted" };
     for (count, what) in [
         (findings.softened.len(), "hidden or lowered by this change"),
-        (
-            findings.accepted.len(),
-            if has_steps { "accepted, with steps to take" } else { "accepted" },
-        ),
+        (findings.accepted.len(), accepted),
         (report.unchecked_count(), "not checked"),
     ] {
         parts.extend((count > 0).then(|| format!("{count} {what}")));
@@ -154,20 +136,16 @@ fn headline(report: &Report) -> String {
 fn row(group: &Group<'_>) -> String {
     let finding = group.first;
     let short = |text: &str| phrases::shortened(text, LONGEST_CELL);
-    let mut changes: Vec<String> = finding
-        .causes
-        .iter()
-        .take(MOST_CAUSES_IN_A_CELL)
-        .map(|it| code(&short(&it.to_string())).replace('|', "\\|"))
-        .collect();
+    let change = |cause: &Cause| code(&short(&cause.to_string())).replace('|', "\\|");
+    let mut changes = finding.causes.iter().take(MOST_CAUSES_IN_A_CELL).map(change).collect_vec();
     changes.extend((finding.causes.len() > changes.len()).then(|| "…".to_owned()));
-    let effects: Vec<&str> = finding.effects.iter().map(|it| it.name()).collect();
+    let effects = finding.effects.iter().join(", ");
     let cells = [
         format!("**{}**", finding.severity),
         escaped(&short(&phrases::deployments(group))),
         escaped(&short(&finding.object.to_string())),
         changes.join("<br>"),
-        if effects.is_empty() { finding.rule.to_string() } else { effects.join(", ") },
+        if effects.is_empty() { finding.rule.to_string() } else { effects },
         escaped(&short(&phrases::pvcs(&finding.pvcs).unwrap_or_default())),
     ];
     format!("| {} |\n", cells.join(" | "))
@@ -185,11 +163,8 @@ fn remedy(report: &Report, group: &Group<'_>) -> String {
         blocks.extend(steps(own));
     }
     blocks.push(paragraph(&finding.basis()));
-    blocks.extend(
-        report
-            .accept_command(group.all())
-            .map(|it| format!("{}\n\n{}", phrases::ACCEPT, fenced(&[&it]))),
-    );
+    let accept = report.accept_command(group.all());
+    blocks.extend(accept.map(|it| format!("{}\n\n{}", phrases::ACCEPT, fenced(&[it]))));
     details(group, &blocks)
 }
 
@@ -201,10 +176,9 @@ fn pending(Pending { group, shown_with }: &Pending<'_>) -> String {
         blocks.push(paragraph(&format!("Take these steps for each of {names}.")));
     }
     match shown_with {
-        Some(other) => blocks.push(paragraph(&format!(
-            "The steps are the same as for {}, above.",
-            other.deployment
-        ))),
+        Some(Finding { deployment, .. }) => {
+            blocks.push(paragraph(&format!("The steps are the same as for {deployment}, above.")));
+        }
         None => blocks.extend(advice(finding).chain(steps(finding))),
     }
     blocks.push(paragraph(&finding.basis()));
@@ -226,26 +200,17 @@ fn steps(finding: &Finding) -> impl Iterator<Item = String> {
 
 /// `blocks`, folded away beneath the name of the finding.
 fn details(group: &Group<'_>, blocks: &[String]) -> String {
-    let finding = group.first;
-    let title = phrases::shortened(
-        &match finding.object.name == finding.deployment && group.repeats.is_empty() {
-            true => format!("{}: {}", finding.rule, finding.object),
-            false => {
-                format!("{}: {} {}", finding.rule, finding.object, phrases::whereabouts(group))
-            }
-        },
-        LONGEST_CELL,
-    );
-    format!(
-        "<details><summary>{}</summary>\n\n{}\n\n</details>\n",
-        escaped(&title),
-        blocks.join("\n\n")
-    )
+    let Finding { rule, object, deployment, .. } = group.first;
+    let title = match object.name == *deployment && group.repeats.is_empty() {
+        true => format!("{rule}: {object}"),
+        false => format!("{rule}: {object} {}", phrases::whereabouts(group)),
+    };
+    let title = escaped(&phrases::shortened(&title, LONGEST_CELL));
+    format!("<details><summary>{title}</summary>\n\n{}\n\n</details>\n", blocks.join("\n\n"))
 }
 
 fn commands(step: &Step) -> Option<String> {
-    let lines: Vec<&str> = step.commands.iter().map(String::as_str).collect();
-    (!lines.is_empty()).then(|| fenced(&lines))
+    (!step.commands.is_empty()).then(|| fenced(&step.commands))
 }
 
 /// Prose that cannot open a heading, a list or one of GitLab's quick actions.

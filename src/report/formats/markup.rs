@@ -1,5 +1,7 @@
 //! Keeps text from manifests from becoming markup, a link or a mention.
 
+use itertools::Itertools;
+
 use super::terminal::printable;
 
 /// Invisible, and breaks up `@name`, `#12`, `:emoji:` and addresses. Hosts look for those after
@@ -52,14 +54,14 @@ pub fn escaped(text: &str) -> String {
 }
 
 /// A block of commands, which no line of theirs can close.
-pub fn fenced(lines: &[&str]) -> String {
-    let text = lines.iter().map(|it| printable(it)).collect::<Vec<_>>().join("\n");
+pub fn fenced(lines: &[String]) -> String {
+    let text = lines.iter().map(|it| printable(it)).join("\n");
     let fence = "`".repeat(longest_run_of_backticks(&text).max(2) + 1);
     format!("{fence}sh\n{text}\n{fence}")
 }
 
 /// Plain text for a host that follows links and tags in it.
 pub fn inert(text: &str) -> String {
-    let lines: Vec<String> = text.split('\n').map(printable).collect();
-    lines.join("\n").replace("](", &format!("]{JOINER}(")).replace('<', &format!("<{JOINER}"))
+    let text = text.split('\n').map(printable).join("\n");
+    text.replace("](", &format!("]{JOINER}(")).replace('<', &format!("<{JOINER}"))
 }

@@ -1,6 +1,5 @@
 //! The last stage: a report in one of the formats.
 
-mod accepted;
 mod contents;
 mod excerpt;
 mod github;

@@ -1,9 +1,11 @@
 //! The shipped profiles as tables: what `vctlint operators` prints, and docs/operators.md.
 
+use itertools::Itertools;
+
 use crate::common::extend_unique;
 use crate::input::config::{
-    BlockScope, ChangeKind, Condition, Joint, Operand, Predicate, Profile, RetentionRule, Row,
-    RowEffect, SetShape, Term, Test, shipped_profiles,
+    ChangeKind, Condition, Joint, Operand, Predicate, Profile, RetentionRule, Row, RowEffect,
+    SetShape, Term, Test, shipped_profiles,
 };
 use crate::model::k8s::{Kind, Target};
 use crate::model::storage::RetentionPolicy;
@@ -33,13 +35,8 @@ const COLUMNS: [ChangeKind; 5] = [
     ChangeKind::Removed,
 ];
 
-fn name<T: PartialEq>(names: &[(&'static str, T)], value: &T) -> &'static str {
-    names.iter().find(|it| it.1 == *value).map_or("", |it| it.0)
-}
-
-fn effects(effects: &[RowEffect]) -> String {
-    let names: Vec<&str> = effects.iter().map(|it| name(RowEffect::NAMES, it)).collect();
-    if names.is_empty() { "nothing".into() } else { names.join(", ") }
+fn effects(all: &[RowEffect]) -> String {
+    if all.is_empty() { "nothing".into() } else { all.iter().map(AsRef::as_ref).join(", ") }
 }
 
 fn policy(policy: &RetentionRule) -> String {
@@ -110,52 +107,37 @@ fn cell(profile: &Profile, set: &SetShape, kind: &Kind, change: ChangeKind) -> S
     let usual = rows.iter().find(is_usual).map_or(change.default_effects(), |it| &it.effects);
     let mark = if rows.iter().all(|it| is_usual(&it)) { "" } else { " *" };
     let on_removal = main.and_then(|it| it.when_removed.as_ref()).unwrap_or(&set.when_removed);
-    let deciding =
-        set.when_scaled.as_ref().filter(|_| change == ChangeKind::ScaleDown).unwrap_or(on_removal);
-    format!(
-        "{}{mark}",
-        if usual == [RowEffect::Policy] { policy(deciding) } else { effects(usual) }
-    )
+    let deciding = match &set.when_scaled {
+        Some(own) if change == ChangeKind::ScaleDown => own,
+        _ => on_removal,
+    };
+    (if usual == [RowEffect::Policy] { policy(deciding) } else { effects(usual) }) + mark
 }
 
 fn details(profile: &Profile) -> String {
     let Target { name: target, title, newest, .. } = &profile.target;
-    let mut text = format!(
-        "\n## {title}\n\n`--target {target}`. Read from {} {newest}.",
-        profile.repository.as_deref().unwrap_or_default()
-    );
+    let repository = profile.repository.as_deref().unwrap_or_default();
+    let mut text = format!("\n## {title}\n\n`--target {target}`. Read from {repository} {newest}.");
     let quoted = |conditions: &[Condition], joint: &str| {
-        conditions.iter().map(|it| format!("`{}`", it.text)).collect::<Vec<_>>().join(joint)
+        conditions.iter().map(|it| format!("`{}`", it.text)).join(joint)
     };
     if !profile.paused.is_empty() {
         text += &format!(" Paused while {}.", quoted(&profile.paused, " or "));
     }
     text += "\n\n| Change | If | Effects | Source |\n| --- | --- | --- | --- |\n";
     for row in &profile.rows {
-        let changes = row
-            .on
-            .iter()
-            .map(|it| name(ChangeKind::NAMES, it).to_owned())
-            .chain(row.watch.iter().map(|it| format!("`{it}`")));
+        let named = row.on.iter().map(|it| it.as_ref().to_owned());
+        let changes = named.chain(row.watch.iter().map(|it| format!("`{it}`"))).join(", ");
         let kinds = row.kinds.iter().map(|it| it.name.to_string());
-        let conditions = kinds
-            .chain([quoted(&row.all, ", "), quoted(&row.any, " or ")])
-            .filter(|it| !it.is_empty());
-        let blocks = row
-            .blocks
-            .map(|it| format!(", as is the rest of the {}", name(BlockScope::NAMES, &it)));
-        let [changes, conditions] =
-            [changes.collect::<Vec<_>>(), conditions.collect()].map(|it| it.join(", "));
-        text += &format!(
-            "| {changes} | {conditions} | {}{} | {} |\n",
-            effects(&row.effects),
-            blocks.unwrap_or_default(),
-            row.source.as_deref().unwrap_or_default()
-        );
+        let conditions = kinds.chain([quoted(&row.all, ", "), quoted(&row.any, " or ")]);
+        let conditions = conditions.filter(|it| !it.is_empty()).join(", ");
+        let blocks = row.blocks.map(|it| format!(", as is the rest of the {}", it.as_ref()));
+        let effects = effects(&row.effects) + &blocks.unwrap_or_default();
+        let source = row.source.as_deref().unwrap_or_default();
+        text += &format!("| {changes} | {conditions} | {effects} | {source} |\n");
     }
-    let mut sources = Vec::new();
-    extend_unique(&mut sources, profile.sets.iter().filter_map(|it| it.source.clone()));
-    text + &format!("| scale-down, set-removed, removed | | policy | {} |\n", sources.join("; "))
+    let sources = profile.sets.iter().filter_map(|it| it.source.as_ref()).unique().join("; ");
+    text + &format!("| scale-down, set-removed, removed | | policy | {sources} |\n")
 }
 
 /// The whole page, in Markdown.
@@ -164,20 +146,14 @@ pub fn operators_page() -> String {
     for profile in shipped_profiles() {
         // Kinds that behave alike share a row.
         let mut rows: Vec<(Vec<&str>, String)> = Vec::new();
-        for set in &profile.sets {
-            let is_first = |kind: &&Kind| {
-                profile
-                    .sets
-                    .iter()
-                    .find(|it| it.kinds.contains(kind))
-                    .is_some_and(|it| std::ptr::eq(it, set))
+        for kind in &profile.kinds {
+            let Some(set) = profile.sets.iter().find(|it| it.kinds.contains(kind)) else {
+                continue;
             };
-            for kind in set.kinds.iter().filter(is_first) {
-                let cells = COLUMNS.map(|it| cell(profile, set, kind, it)).join(" | ");
-                match rows.iter_mut().find(|it| it.1 == cells) {
-                    Some((kinds, _)) => extend_unique(kinds, [&*kind.name]),
-                    None => rows.push((vec![&kind.name], cells)),
-                }
+            let cells = COLUMNS.map(|it| cell(profile, set, kind, it)).join(" | ");
+            match rows.iter_mut().find(|it| it.1 == cells) {
+                Some((kinds, _)) => extend_unique(kinds, [&*kind.name]),
+                None => rows.push((vec![&kind.name], cells)),
             }
         }
         let Target { name, title, .. } = &profile.target;

@@ -53,13 +53,16 @@ pub fn details(finding: &Finding) -> Vec<String> {
     finding.causes.iter().map(ToString::to_string).chain(pvcs).collect()
 }
 
+/// The lines that offer an accept command, if there is one.
+pub fn how_to_accept(command: Option<String>) -> String {
+    command.map(|it| format!("\n{ACCEPT}\n  {it}")).unwrap_or_default()
+}
+
 pub fn only_one_deployment(group: &Group<'_>) -> Option<String> {
     let is_partial = !group.repeats.is_empty() && !group.first.remedy.steps.is_empty();
+    let name = &group.first.deployment;
     is_partial.then(|| {
-        format!(
-            "These are the steps for {}. `--steps` shows those of each deployment.",
-            group.first.deployment
-        )
+        format!("These are the steps for {name}. `--steps` shows those of each deployment.")
     })
 }
 
@@ -71,14 +74,11 @@ pub fn unchecked(item: &Unchecked) -> String {
 /// Its place, then its reason. A deployment that is named after its path is named once.
 pub fn placed(item @ Unchecked { path, problem, deployments, .. }: &Unchecked) -> String {
     let line = problem.span.as_ref().map(|span| format!(":{}", span.line())).unwrap_or_default();
-    match deployments.first() {
-        Some(first)
-            if line.is_empty()
-                && (*first == path.to_string() || path.is_root() || deployments.len() > 1) =>
-        {
-            item.reason()
-        }
-        _ => format!("{path}{line}: {}", item.reason()),
+    let names_place =
+        |first: &String| *first == path.to_string() || path.is_root() || deployments.len() > 1;
+    match line.is_empty() && deployments.first().is_some_and(names_place) {
+        true => item.reason(),
+        false => format!("{path}{line}: {}", item.reason()),
     }
 }
 
@@ -100,10 +100,8 @@ pub fn softened(Softened { finding, how }: &Softened) -> String {
 }
 
 pub fn accepted(Accepted { finding, reason }: &Accepted) -> String {
-    format!(
-        "{} in {}, accepted (\"{reason}\"): {}.",
-        finding.rule, finding.deployment, finding.headline
-    )
+    let Finding { rule, deployment, headline, .. } = finding;
+    format!("{rule} in {deployment}, accepted (\"{reason}\"): {headline}.")
 }
 
 /// `text` in at most `limit` bytes.
@@ -124,8 +122,7 @@ impl Report {
 
     /// A finding's help, then how to accept it.
     pub fn advice(&self, finding: &Finding) -> String {
-        let accept = self.accept_command([finding]).map(|it| format!("\n{}\n  {it}", ACCEPT));
-        format!("{}{}", finding.help(), accept.unwrap_or_default())
+        finding.help() + &how_to_accept(self.accept_command([finding]))
     }
 
     /// What was compared with what, and with what result, so that a pass is visibly a pass.

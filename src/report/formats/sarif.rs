@@ -4,7 +4,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::contents::Report;
-use super::json::Summary;
+use super::json::summary;
 use super::markup::inert;
 use super::phrases;
 use crate::common::{RepoPath, Side, Span, UncheckedKind};
@@ -48,7 +48,7 @@ pub fn render(report: &Report) -> String {
                 "toolExecutionNotifications": notifications,
             }],
             "results": results.collect::<Value>(),
-            "properties": Summary::of(report),
+            "properties": summary(report),
         }],
     });
     format!("{document:#}\n")

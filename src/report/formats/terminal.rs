@@ -4,6 +4,7 @@ use std::env;
 use std::io::IsTerminal;
 
 use clap::ColorChoice;
+use itertools::Itertools;
 
 use crate::common::redacted;
 
@@ -57,7 +58,7 @@ impl Terminal {
                 textwrap::fill(&glue_code(&line), options).replace(GLUE, " ")
             }
         };
-        text.split('\n').map(wrap).collect::<Vec<_>>().join("\n")
+        text.split('\n').map(wrap).join("\n")
     }
 }
 
@@ -66,7 +67,7 @@ fn glue_code(line: &str) -> String {
     let glue = |(index, part): (usize, &str)| {
         if index % 2 == 1 { part.replace(' ', GLUE) } else { part.to_owned() }
     };
-    line.split('`').enumerate().map(glue).collect::<Vec<_>>().join("`")
+    line.split('`').enumerate().map(glue).join("`")
 }
 
 /// `text` on one line, with no character that moves the cursor or turns the text around, and

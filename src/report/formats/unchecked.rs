@@ -43,7 +43,7 @@ impl Report {
         Shown { items, rest }
     }
 
-    /// Without those that a warning speaks for.
+    /// How many items were not checked, less those that a warning reports already.
     pub(super) fn unchecked_count(&self) -> usize {
         self.unchecked.iter().filter(|item| self.weight(item) != UncheckedKind::Warned).count()
     }

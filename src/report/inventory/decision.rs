@@ -37,13 +37,10 @@ impl Decision {
                 (None, _) if retention.policy == RetentionPolicy::Kept => {
                     ("its controller keeps them".into(), None)
                 }
-                (None, _) => (
-                    by.map_or("its controller deletes them", |by| {
-                        deployment.deployer.why_unguarded(by)
-                    })
-                    .to_owned(),
-                    of_owner(),
-                ),
+                (None, _) => {
+                    let why = by.map(|by| deployment.deployer.why_unguarded(by));
+                    (why.unwrap_or("its controller deletes them").to_owned(), of_owner())
+                }
             },
             PvcFate::Guarded(guard @ DeletionGuard::Mark(option)) => {
                 (guard.to_string(), Some(option.cause()))

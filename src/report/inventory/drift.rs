@@ -1,6 +1,8 @@
 //! Where the cluster differs from git: the changes that were refused or ignored long ago, and
 //! those made by hand.
 
+use itertools::Itertools;
+
 use crate::common::yaml::Edit;
 use crate::input::live::{LiveClaim, Presence};
 use crate::model::k8s::Kind;
@@ -22,6 +24,16 @@ pub struct Drift {
     pub live: String,
 }
 
+impl Drift {
+    fn new(kind: &'static str, name: &str, field: &str, [in_git, live]: [String; 2]) -> Self {
+        Self { kind, name: name.to_owned(), field: field.to_owned(), in_git, live }
+    }
+}
+
+fn shown(edit: &Edit) -> [String; 2] {
+    edit.shown().map(|it| it.unwrap_or("(none)".into()))
+}
+
 /// A PVC or set that is absent, and a set's count and policies.
 pub fn of_whole(own: &ModelledObject<'_>) -> Vec<Drift> {
     let (Some(snapshot), object) = (own.live, own.object) else { return vec![] };
@@ -32,18 +44,11 @@ pub fn of_whole(own: &ModelledObject<'_>) -> Vec<Drift> {
         }
         _ => return vec![],
     };
-    let drift = |field: &str, [in_git, live]: [String; 2]| Drift {
-        kind,
-        name: object.name.clone(),
-        field: field.to_owned(),
-        in_git,
-        live,
-    };
+    let drift = |field: &str, values| Drift::new(kind, &object.name, field, values);
     if matches!(presence, Presence::Absent) {
         return vec![drift("state", ["present", "absent"].map(String::from))];
     }
     let edits = SET_FIELDS.iter().filter_map(|it| Edit::at(it, &own.written.root, &object.root));
-    let shown = |edit: &Edit| edit.shown().map(|it| it.unwrap_or("(none)".into()));
     edits.map(|edit| drift(edit.subject.last_key().unwrap_or_default(), shown(&edit))).collect()
 }
 
@@ -54,52 +59,36 @@ pub fn drift(
     stored: &PvcSpec,
     claims: &[&LiveClaim],
 ) -> Vec<Drift> {
-    let edits = written.edits(stored).into_iter().filter(|_| own.object.is(Kind::STATEFUL_SET));
-    let of_set = edits.map(|it| {
-        let [in_git, live] = it.edit.shown().map(|it| it.unwrap_or("(none)".into()));
-        let key =
-            it.path.last_key().filter(|_| it.field == PvcField::Tag).map(|key| format!(" `{key}`"));
-        let field = format!(
-            "{}{} in its template `{}`",
-            it.field.noun(),
-            key.unwrap_or_default(),
-            written.name
-        );
-        Drift { kind: "StatefulSet", name: own.object.name.clone(), field, in_git, live }
+    let edits = if own.object.is(Kind::STATEFUL_SET) { written.edits(stored) } else { vec![] };
+    let of_set = edits.into_iter().map(|it| {
+        let key = match it.path.last_key() {
+            Some(key) if it.field == PvcField::Tag => format!(" `{key}`"),
+            _ => String::new(),
+        };
+        let field = format!("{}{key} in its template `{}`", it.field.noun(), written.name);
+        Drift::new("StatefulSet", &own.object.name, &field, shown(&it.edit))
     });
-    let of_claim = |claim: &&LiveClaim| {
-        let modes =
-            written.decoded.written.items_at("spec.accessModes").iter().filter_map(|it| it.text());
-        let sizes = |live: Option<_>| written.size.zip(live).filter(|(own, live)| own != live);
-        let fields = [
-            ("size", sizes(claim.size).map(|(own, live)| (own.to_string(), live.to_string()))),
-            (
-                "capacity",
-                sizes(claim.capacity)
-                    .filter(|(own, live)| claim.size == Some(*own) && live < own)
-                    .map(|(own, live)| (own.to_string(), live.to_string())),
-            ),
-            ("storage class", written.class().map(|it| (it.to_owned(), claim.class.clone()))),
-            (
-                "access modes",
-                claim
-                    .spec
-                    .access_modes
-                    .as_ref()
-                    .map(|live| (modes.collect::<Vec<_>>().join(", "), live.join(", "))),
-            ),
-        ];
-        let name = claim.name.clone();
-        fields.into_iter().filter_map(move |(field, values)| {
-            let (in_git, live) = values.filter(|(own, live)| own != live && !own.is_empty())?;
-            Some(Drift {
-                kind: "PersistentVolumeClaim",
-                name: name.clone(),
-                field: field.to_owned(),
-                in_git,
-                live,
-            })
-        })
-    };
-    of_set.chain(claims.iter().flat_map(of_claim)).collect()
+    of_set.chain(claims.iter().flat_map(|claim| of_claim(written, claim))).collect()
+}
+
+fn of_claim(written: &PvcSpec, claim: &LiveClaim) -> Vec<Drift> {
+    let mut fields = Vec::new();
+    match (written.size, claim.size, claim.capacity) {
+        (Some(own), Some(live), _) if own != live => {
+            fields.push(("size", [own.to_string(), live.to_string()]))
+        }
+        (Some(own), Some(_), Some(live)) if live < own => {
+            fields.push(("capacity", [own.to_string(), live.to_string()]))
+        }
+        _ => {}
+    }
+    fields.extend(written.class().map(|it| ("storage class", [it.into(), claim.class.clone()])));
+    if let Some(live) = &claim.spec.access_modes {
+        let modes = written.decoded.written.items_at("spec.accessModes");
+        let own = modes.iter().filter_map(|it| it.text()).join(", ");
+        fields.push(("access modes", [own, live.join(", ")]));
+    }
+    fields.retain(|(_, [own, live])| own != live && !own.is_empty());
+    let drift = |(field, values)| Drift::new("PersistentVolumeClaim", &claim.name, field, values);
+    fields.into_iter().map(drift).collect()
 }

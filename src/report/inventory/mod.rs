@@ -21,6 +21,7 @@ use crate::predict::controllers::{ModelledObject, Registry};
 use crate::sync::configures_other_objects;
 
 /// The storage of one revision.
+#[derive(Default)]
 pub struct Inventory {
     /// By cluster and deployment, the most exposed first.
     pub volumes: Vec<Volume>,
@@ -79,39 +80,32 @@ pub fn take(
     let each =
         live.all().into_iter().flat_map(|(name, it)| orphans::orphans(name, it, objects, is_shown));
     let orphans = (!live.is_empty()).then(|| each.collect());
-    Inventory {
-        volumes,
-        undeployed,
-        hazards: vec![],
-        unseen: vec![],
-        orphans,
-        is_incomplete: false,
-    }
+    Inventory { volumes, undeployed, orphans, ..Inventory::default() }
 }
 
-pub fn unseen(objects: &[ModelledObject<'_>], log: &UncheckedLog) {
+fn unseen(objects: &[ModelledObject<'_>], log: &UncheckedLog) {
     for own in objects {
         let object = own.object;
-        let add = |problem: Problem| {
+        let add = |message: String, help: &str| {
             let span = source_line(own.deployment, &Cause::addition(own.written));
             let path = span.as_ref().map_or(&own.deployment.path, |it| it.path()).clone();
-            log.add(Unchecked::unknowable(&path, Problem { span, ..problem }));
+            log.add(Unchecked::unknowable(
+                &path,
+                Problem { message, help: Some(help.into()), span },
+            ));
         };
         if own.kinds.holds_unmodelled_storage(object) && !configures_other_objects(object) {
-            add(match object.unfetched_values() {
-                Some(_) => Problem::new(format!(
-                    "the release {} has storage values, and its chart was not fetched",
-                    object.name
-                ))
-                .help("Run with `--fetch`."),
-                None => Problem::new(format!(
-                    "{object} seems to have storage, and its kind is not modelled"
-                ))
-                .help(format!(
-                    "Describe {} in a profile: docs/profiles.md shows how.",
-                    object.kind()
-                )),
-            });
+            let (name, kind) = (&object.name, object.kind());
+            match object.unfetched_values() {
+                Some(_) => add(
+                    format!("the release {name} has storage values, and its chart was not fetched"),
+                    "Run with `--fetch`.",
+                ),
+                None => add(
+                    format!("{object} seems to have storage, and its kind is not modelled"),
+                    &format!("Describe {kind} in a profile: docs/profiles.md shows how."),
+                ),
+            }
         }
         for mount in own.model.pods.iter().flat_map(Pods::mounts) {
             let wanted = PvcNames::one(mount.claim);
@@ -121,11 +115,14 @@ pub fn unseen(objects: &[ModelledObject<'_>], log: &UncheckedLog) {
                     && it.model.volumes.iter().any(|it| it.names.shared_with(&wanted).is_some())
             };
             if !objects.iter().any(makes_it) {
-                add(Problem::new(format!(
-                    "{object} mounts the PVC {}, which nothing rendered makes",
-                    mount.claim
-                ))
-                .help("If its manifest is in git, mend the deployment that holds it. Otherwise `--live` shows the PVC."));
+                add(
+                    format!(
+                        "{object} mounts the PVC {}, which nothing rendered makes",
+                        mount.claim
+                    ),
+                    "If its manifest is in git, mend the deployment that holds it. Otherwise \
+                     `--live` shows the PVC.",
+                );
             }
         }
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use crate::common::shell_word;
-use crate::input::live::{ClusterSnapshot, Contents, LiveClaim, LiveVolume, VolumePhase};
+use crate::input::live::{ClusterSnapshot, Contents, LiveClaim, LiveSet, LiveVolume, VolumePhase};
 use crate::model::k8s::{Kind, Quantity};
 use crate::model::remedy::{Precondition, Remedy, Requirement, Step, kubectl};
 use crate::model::storage::PvcNames;
@@ -52,27 +52,20 @@ pub fn orphans(
 ) -> Vec<Orphan> {
     let mut known: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
     for own in objects.iter().filter(|it| it.live.is_none_or(|it| std::ptr::eq(it, snapshot))) {
-        // The model also has those that a scale-down left and that the set still owns.
-        let is_set =
-            own.object.is(Kind::STATEFUL_SET) && snapshot.set(own.object).found().is_some();
-        let made = own.model.volumes.iter().filter(|_| !is_set).map(|it| it.names.clone());
-        let claims =
-            made.chain(own.model.mounted()).flat_map(|it| snapshot.claims_of(own.object, &it));
-        let used =
-            snapshot.set(own.object).found().filter(|_| is_set).into_iter().flat_map(|set| {
-                let all = set.stems.iter().flat_map(|stem| {
-                    snapshot.beside(own.object).into_iter().flat_map(|it| it.claims_from(stem))
-                });
-                all.filter(|it| set.uses(&it.name))
-            });
-        known
-            .entry(own.object.effective_namespace())
-            .or_default()
-            .extend(claims.chain(used).map(|it| it.name.as_str()));
+        let known = known.entry(own.object.effective_namespace()).or_default();
+        let mut names = Vec::from_iter(own.model.mounted());
+        // A live set knows better than the model, which also has the PVCs that a scale-down left.
+        match snapshot.set(own.object).found().zip(snapshot.beside(own.object)) {
+            Some((set, contents)) if own.object.is(Kind::STATEFUL_SET) => {
+                known.extend(used_by(set, contents))
+            }
+            _ => names.extend(own.model.volumes.iter().map(|it| it.names.clone())),
+        }
+        let claims = names.iter().flat_map(|it| snapshot.claims_of(own.object, it));
+        known.extend(claims.map(|it| it.name.as_str()));
     }
-    let has_workloads = [Kind::new("", "Pod"), Kind::STATEFUL_SET, Kind::DEPLOYMENT]
-        .iter()
-        .any(|it| snapshot.has_any(it));
+    let has_workloads =
+        [Kind::POD, Kind::STATEFUL_SET, Kind::DEPLOYMENT].iter().any(|it| snapshot.has_any(it));
     let mut found = Vec::new();
     for (namespace, contents) in snapshot.contents.iter().filter(|it| is_wanted(it.0)) {
         let users = users(contents);
@@ -91,36 +84,27 @@ pub fn orphans(
     }
     let is_shown =
         |it: &&LiveVolume| it.claim.as_ref().is_none_or(|claim| is_wanted(&claim.namespace));
-    found.extend(
-        snapshot
-            .volumes
-            .values()
-            .filter(|it| it.phase != VolumePhase::Other)
-            .filter(is_shown)
-            .map(of_volume),
-    );
+    let released = snapshot.volumes.values().filter(|it| it.phase != VolumePhase::Other);
+    found.extend(released.filter(is_shown).map(of_volume));
     found.iter_mut().for_each(|it| it.cluster = cluster.map(str::to_owned));
     found
+}
+
+/// The PVCs of a set's claim templates that its replicas use.
+fn used_by<'a>(set: &'a LiveSet, contents: &'a Contents) -> impl Iterator<Item = &'a str> {
+    let made = set.stems.iter().flat_map(|stem| contents.claims_from(stem));
+    made.map(|it| it.name.as_str()).filter(|it| set.uses(it))
 }
 
 /// For each PVC in use, one pod or workload that has it.
 fn users(contents: &Contents) -> BTreeMap<&str, String> {
     let mut users = BTreeMap::new();
     for (name, set) in &contents.sets {
-        let made = set
-            .stems
-            .iter()
-            .flat_map(|it| contents.claims_from(it))
-            .map(|it| &it.name)
-            .filter(|it| set.uses(it));
-        users.extend(
-            made.chain(&set.mounted).map(|it| (it.as_str(), format!("StatefulSet {name}"))),
-        );
+        let used = used_by(set, contents).chain(set.mounted.iter().map(String::as_str));
+        users.extend(used.map(|it| (it, format!("StatefulSet {name}"))));
     }
-    for (name, deployment) in &contents.deployments {
-        users.extend(
-            deployment.mounted.iter().map(|it| (it.as_str(), format!("Deployment {name}"))),
-        );
+    for (name, own) in &contents.deployments {
+        users.extend(own.mounted.iter().map(|it| (it.as_str(), format!("Deployment {name}"))));
     }
     for pod in &contents.pods {
         users.extend(pod.mounted.iter().map(|it| (it.as_str(), format!("Pod {}", pod.name))));
@@ -144,10 +128,8 @@ fn of_claim(
             let scaler =
                 contents.autoscalers.get(&(Kind::STATEFUL_SET.name.to_string(), set.clone()));
             let scaled = scaler.map(|it| format!(", which the autoscaler {it} may scale up again"));
-            (
-                OrphanOrigin::ScaleDown,
-                Some(format!("StatefulSet {set}{}", scaled.unwrap_or_default())),
-            )
+            let related = format!("StatefulSet {set}{}", scaled.unwrap_or_default());
+            (OrphanOrigin::ScaleDown, Some(related))
         }
         (_, Some(owner)) => (OrphanOrigin::Owned, Some(format!("{} {}", owner.kind, owner.name))),
         (None, None) => (OrphanOrigin::Unknown, None),
@@ -155,31 +137,16 @@ fn of_claim(
     let steps =
         origin.steps(&format!("kubectl -n {}", shell_word(namespace)), &shell_word(&claim.name));
     let (namespace, name) = (Some(namespace.to_owned()), claim.name.clone());
-    Orphan {
-        cluster: None,
-        origin,
-        namespace,
-        name,
-        size: claim.capacity.or(claim.size),
-        related,
-        steps,
-    }
+    let size = claim.capacity.or(claim.size);
+    Orphan { cluster: None, origin, namespace, name, size, related, steps }
 }
 
 fn of_volume(volume: &LiveVolume) -> Orphan {
-    let origin = OrphanOrigin::Released;
-    Orphan {
-        cluster: None,
-        origin,
-        namespace: None,
-        name: volume.name.clone(),
-        size: volume.capacity,
-        related: volume
-            .claim
-            .as_ref()
-            .map(|it| format!("PersistentVolumeClaim {}/{}", it.namespace, it.name)),
-        steps: origin.steps("kubectl", &shell_word(&volume.name)),
-    }
+    let (origin, name, claim) =
+        (OrphanOrigin::Released, volume.name.clone(), volume.claim.as_ref());
+    let related = claim.map(|it| format!("PersistentVolumeClaim {}/{}", it.namespace, it.name));
+    let steps = origin.steps("kubectl", &shell_word(&name));
+    Orphan { cluster: None, origin, namespace: None, name, size: volume.capacity, related, steps }
 }
 
 impl OrphanOrigin {

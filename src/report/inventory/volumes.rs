@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::decision::Decision;
 use super::drift::{Drift, drift, of_whole};
 use crate::common::Span;
@@ -48,12 +50,10 @@ pub struct Volume {
 impl Volume {
     /// Whether one merge can delete its PVCs.
     pub fn is_exposed(&self) -> bool {
-        let of_owner = self.on_owner_removal.iter().filter(|_| self.is_owner_pruned);
-        [&self.on_removal]
-            .into_iter()
-            .chain(of_owner)
-            .chain(&self.on_scale_down)
-            .any(Decision::deletes)
+        let deletes = |event: &Option<Decision>| event.as_ref().is_some_and(Decision::deletes);
+        self.on_removal.deletes()
+            || deletes(&self.on_scale_down)
+            || (self.is_owner_pruned && deletes(&self.on_owner_removal))
     }
 
     fn weight(&self) -> (bool, Option<Quantity>) {
@@ -74,20 +74,13 @@ pub fn volumes(
     is_wanted: impl Fn(&ModelledObject<'_>) -> bool,
 ) -> Vec<Volume> {
     let mut by_deployment: BTreeMap<_, Vec<&ModelledObject<'_>>> = BTreeMap::new();
-    for object in objects {
-        by_deployment
-            .entry((&object.deployment.cluster, &object.deployment.name))
-            .or_default()
-            .push(object);
+    for own in objects {
+        by_deployment.entry((&own.deployment.cluster, &own.deployment.name)).or_default().push(own);
     }
-    let mut groups: Vec<Vec<Volume>> = (by_deployment.values())
-        .map(|all| {
-            all.iter()
-                .filter(|it| is_wanted(it))
-                .flat_map(|it| of_object(registry, it, all))
-                .collect()
-        })
-        .collect();
+    let rows = |all: &Vec<&ModelledObject<'_>>| {
+        all.iter().filter(|it| is_wanted(it)).flat_map(|it| of_object(registry, it, all)).collect()
+    };
+    let mut groups: Vec<Vec<Volume>> = by_deployment.values().map(rows).collect();
     groups.retain(|rows| !rows.is_empty());
     groups.iter_mut().for_each(|rows| rows.sort_by_key(|it| Reverse(it.weight())));
     groups.sort_by_key(|rows| {
@@ -108,8 +101,10 @@ fn of_object(
     };
     for volume in &own.model.volumes {
         let mut row = row(registry, own, volume, beside);
-        for claim in beside.iter().filter(declared).filter(|_| volume.origin == Origin::Generated) {
-            PvcGroup::remove(&mut row.pvcs, &PvcNames::one(&claim.object.name));
+        if volume.origin == Origin::Generated {
+            for claim in beside.iter().filter(declared) {
+                PvcGroup::remove(&mut row.pvcs, &PvcNames::one(&claim.object.name));
+            }
         }
         match rows.iter_mut().find(|it| it.is_like(&row)) {
             Some(first) => {
@@ -142,7 +137,10 @@ fn row(
     } else {
         exposure.on_owner_removal
     };
-    let on_owner_removal = of_owner.map(|it| decide(&it, Some(DeletedBy::Cascade)));
+    let on_owner_removal = of_owner.map(|fate| match decide(&fate, Some(DeletedBy::Cascade)) {
+        decision if decision.deletes() => decision,
+        decision => by_namespace(registry, own, beside).unwrap_or(decision),
+    });
     let is_user = |it: &&&ModelledObject<'_>| {
         volume.origin == Origin::Declared
             && it.object.namespace == object.namespace
@@ -156,11 +154,8 @@ fn row(
     let resized =
         live.iter().filter(|it| it.size != volume.claim.size && !volume.names.is_generated());
     PvcGroup::add(&mut pvcs, resized.map(|it| it.group()));
-    let reclaims = Reclaim::of(own, volume);
-    let data = reclaims
-        .first()
-        .map(|it| it.policy)
-        .filter(|first| reclaims.iter().all(|it| it.policy == *first));
+    let data = Reclaim::of(own, volume).iter().map(|it| it.policy).all_equal_value().ok();
+    let class = template.claim.class().or(live.first().map(|it| &*it.class)).map(str::to_owned);
     Volume {
         cluster: deployment.cluster.clone(),
         deployment: deployment.name.clone(),
@@ -172,15 +167,9 @@ fn row(
             .unwrap_or_else(|| nearest_file(own)),
         pvcs,
         size: template.claim.size,
-        class: template
-            .claim
-            .class()
-            .map(str::to_owned)
-            .or_else(|| Some(live.first()?.class.clone()))
-            .or_else(|| default_class(own)),
+        class: class.or_else(|| default_class(own)),
         on_removal: decide(&exposure.on_removal, Some(DeletedBy::Prune)),
-        on_owner_removal: on_owner_removal
-            .map(|it| by_namespace(registry, own, beside).filter(|_| !it.deletes()).unwrap_or(it)),
+        on_owner_removal,
         on_scale_down: exposure.on_scale_down.map(|it| decide(&it, None)),
         is_owner_pruned: deployment
             .owner

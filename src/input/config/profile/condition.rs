@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use strum::{AsRefStr, VariantArray};
+
 use super::path::ProfilePath;
 use crate::common::{Problem, Side, Span};
 use crate::model::k8s::{Kind, Quantity, Version};
@@ -35,13 +37,14 @@ pub enum Test {
     Related(Related),
 }
 
-crate::input::config::profile::named::named! {
-    Joint {
-        All = "all",
-        Any = "any",
-        None = "none",
-        SomeClaim = "some-claim",
-    }
+/// How a group of conditions is joined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, AsRefStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Joint {
+    All,
+    Any,
+    None,
+    SomeClaim,
 }
 
 /// Another object of the same namespace, in head.

@@ -5,7 +5,7 @@ use super::format::{Profile, RetentionRule};
 use super::path::{PathMatch, ProfilePath};
 use super::pattern::{Pattern, Piece};
 use crate::common::yaml::{self, Node};
-use crate::common::{Problem, RepoPath, TextFile, listed};
+use crate::common::{Problem, listed};
 use crate::input::config::toml_file::Item;
 use crate::model::k8s::Kind;
 
@@ -13,8 +13,7 @@ use crate::model::k8s::Kind;
 type Place<'a> = (&'a Node, PathMatch);
 
 pub fn check_example(profile: &Profile, example: &Item<'_>) -> Result<(), Problem> {
-    let file = TextFile::new(RepoPath::new("example"), example.text()?.to_owned());
-    let resources: Result<Vec<Node>, Problem> = yaml::documents(&file).into_iter().collect();
+    let resources: Result<Vec<Node>, _> = yaml::in_text(example.text()?).into_iter().collect();
     let resources = resources.map_err(|problem| {
         Problem::new(format!("the example is not YAML: {}", problem.message)).at(&example.span())
     })?;
@@ -31,9 +30,8 @@ pub fn check_example(profile: &Profile, example: &Item<'_>) -> Result<(), Proble
         let roots = of_kinds(&set.kinds);
         if roots.is_empty() {
             let kinds = listed(set.kinds.iter().map(|it| &*it.name));
-            return Err(example.blame_key(
-                Problem::new(format!("the example has no {kinds}")).help("Add one, after `---`."),
-            ));
+            let problem = Problem::new(format!("the example has no {kinds}"));
+            return Err(example.blame_key(problem.help("Add one, after `---`.")));
         }
         let sets = follow(&set.at, &roots)?;
         conditions(&set.conditions, &sets)?;
@@ -105,16 +103,14 @@ fn rules<'a>(
     all.into_iter().flat_map(RetentionRule::alternatives).try_for_each(|rule| {
         if let Some((path, field)) = &rule.field {
             let found = follow(path, places)?;
-            let is_known =
-                |value: String| [&field.keep, &field.delete].iter().any(|it| **it == value);
+            let (keep, delete) = (&field.keep, &field.delete);
+            let is_known = |value: String| *keep == value || *delete == value;
             let is_list =
                 |it: &Place<'_>| it.1.node.as_ref().is_some_and(|it| !it.items().is_empty());
             if !found.iter().any(|it| is_list(it) || it.1.texts().into_iter().any(is_known)) {
-                let (keep, delete) = (&field.keep, &field.delete);
-                let problem = Problem::new(format!(
-                    "in the example, `{path}` is neither `{keep}` nor `{delete}`"
-                ));
-                return Err(path.blame(problem.help("Correct `keep` and `delete`.")));
+                let message =
+                    format!("in the example, `{path}` is neither `{keep}` nor `{delete}`");
+                return Err(path.blame(Problem::new(message).help("Correct `keep` and `delete`.")));
             }
         }
         conditions(&rule.conditions, places)

@@ -1,5 +1,7 @@
 //! What a profile holds.
 
+use strum::{AsRefStr, VariantArray};
+
 use super::condition::Condition;
 use super::path::ProfilePath;
 use super::pattern::Pattern;
@@ -19,9 +21,10 @@ pub struct Profile {
     pub sets: Vec<SetShape>,
     /// The first that fits a change decides.
     pub rows: Vec<Row>,
-    /// What can never hold. Stored profiles must open, so these are flagged where it is used.
+    /// The conditions and rows that can never hold. They are flagged where the profile is used,
+    /// since a stored profile must still load.
     pub faults: Vec<Problem>,
-    /// Whether its paths were held against an example, so that a claim that is off is no slip.
+    /// Whether its paths were checked against an example, which rules out a misspelled one.
     pub has_example: bool,
 }
 
@@ -57,12 +60,12 @@ pub struct SetCopies {
     pub count: ProfilePath,
 }
 
-crate::input::config::profile::named::named! {
-    /// There is always one shard, but there may be no group.
-    CopyKind {
-        Shards = "shards",
-        Groups = "groups",
-    }
+/// There is always one shard, but there may be no group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, AsRefStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum CopyKind {
+    Shards,
+    Groups,
 }
 
 /// Where a profile finds a claim in a resource, and how its PVCs are named.
@@ -113,54 +116,56 @@ pub struct Row {
     pub source: Option<String>,
 }
 
-crate::input::config::profile::named::named! {
-    ChangeKind {
-        Grow = "grow",
-        Shrink = "shrink",
-        Class = "class",
-        AccessModes = "access-modes",
-        AttributesClass = "attributes-class",
-        Metadata = "metadata",
-        Limit = "limit",
-        Other = "other",
-        Respelled = "respelled",
-        ClaimAdded = "claim-added",
-        ClaimRemoved = "claim-removed",
-        ClaimsReordered = "claims-reordered",
-        Unmounted = "unmounted",
-        ScaleDown = "scale-down",
-        SetAdded = "set-added",
-        SetsReordered = "sets-reordered",
-        SetRemoved = "set-removed",
-        Removed = "removed",
-    }
+/// A change that a row can be about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, AsRefStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum ChangeKind {
+    Grow,
+    Shrink,
+    Class,
+    AccessModes,
+    AttributesClass,
+    Metadata,
+    Limit,
+    Other,
+    Respelled,
+    ClaimAdded,
+    ClaimRemoved,
+    ClaimsReordered,
+    Unmounted,
+    ScaleDown,
+    SetAdded,
+    SetsReordered,
+    SetRemoved,
+    Removed,
 }
 
-crate::input::config::profile::named::named! {
-    RowEffect {
-        Rejected = "rejected",
-        Stalled = "stalled",
-        Ignored = "ignored",
-        Reverted = "reverted",
-        Deferred = "deferred",
-        Recreated = "recreated",
-        Resized = "resized",
-        Orphaned = "orphaned",
-        Deleted = "deleted",
-        Migrated = "migrated",
-        Hidden = "hidden",
-        Policy = "policy",
-        Unknown = "unknown",
-    }
+/// What a row says that the operator does with a change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, AsRefStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum RowEffect {
+    Rejected,
+    Stalled,
+    Ignored,
+    Reverted,
+    Deferred,
+    Recreated,
+    Resized,
+    Orphaned,
+    Deleted,
+    Migrated,
+    Hidden,
+    Policy,
+    Unknown,
 }
 
-crate::input::config::profile::named::named! {
-    /// What else a change takes down with it.
-    BlockScope {
-        Claim = "claim",
-        Set = "set",
-        Resource = "resource",
-    }
+/// What else a change takes down with it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, AsRefStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum BlockScope {
+    Claim,
+    Set,
+    Resource,
 }
 
 impl SetShape {

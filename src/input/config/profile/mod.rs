@@ -4,12 +4,10 @@ mod condition;
 mod example;
 mod format;
 mod impossible;
-mod named;
 mod path;
 mod pattern;
 mod read;
 mod read_conditions;
-mod shipped;
 mod steps;
 
 pub use self::condition::{
@@ -20,6 +18,5 @@ pub use self::format::{
 };
 pub use self::path::{PathMatch, ProfilePath};
 pub use self::pattern::Piece;
-pub use self::read::read_profile;
-pub use self::shipped::shipped_profiles;
+pub use self::read::{read_profile, shipped_profiles};
 pub use self::steps::{StepPattern, StepRequirement};

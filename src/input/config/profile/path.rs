@@ -42,10 +42,7 @@ impl PathMatch {
 
     /// The value as text, or each item of a list.
     pub fn texts(&self) -> Vec<String> {
-        let values = self.value().map_or(&[][..], |node| match node.items() {
-            [] => std::slice::from_ref(node),
-            items => items,
-        });
+        let values = self.value().map_or(&[][..], Node::items_or_self);
         values.iter().map(|it| it.scalar().unwrap_or_default().into_owned()).collect()
     }
 
@@ -69,40 +66,9 @@ impl ProfilePath {
         if text == "." {
             return Ok(Self::here());
         }
-        let is_name = |word: &str| {
-            !word.is_empty() && word.chars().all(|it| it.is_alphanumeric() || "-_.".contains(it))
-        };
         let (mut steps, mut rest) = (Vec::new(), text);
         while !rest.is_empty() || steps.is_empty() {
-            let (step, following) = match rest.strip_prefix('[') {
-                Some(inside) => {
-                    let (inside, following) = inside.split_once(']').ok_or_else(invalid)?;
-                    let step = match (
-                        inside.strip_prefix('"').and_then(|it| it.strip_suffix('"')),
-                        inside.split_once('='),
-                    ) {
-                        (Some(key), _) => Step::Quoted(key.into()),
-                        (None, Some((key, value))) if is_name(key) => {
-                            Step::Where(key.into(), value.into())
-                        }
-                        (None, None) if is_name(inside) => Step::Each(inside.into()),
-                        _ => return Err(invalid()),
-                    };
-                    (step, following)
-                }
-                None => {
-                    let name = rest
-                        .strip_prefix('.')
-                        .or(steps.is_empty().then_some(rest))
-                        .ok_or_else(invalid)?;
-                    let (key, following) =
-                        name.split_at(name.find(['.', '[']).unwrap_or(name.len()));
-                    (
-                        Step::Key(Some(key).filter(|it| is_name(it)).ok_or_else(invalid)?.into()),
-                        following,
-                    )
-                }
-            };
+            let (step, following) = Step::parse(rest, steps.is_empty()).ok_or_else(invalid)?;
             steps.push(step);
             rest = following;
         }
@@ -161,9 +127,30 @@ impl ProfilePath {
 }
 
 impl Step {
+    /// The step that `text` starts with, and what follows it. The first needs no dot.
+    fn parse(text: &str, is_first: bool) -> Option<(Self, &str)> {
+        let is_name = |word: &str| {
+            !word.is_empty() && word.chars().all(|it| it.is_alphanumeric() || "-_.".contains(it))
+        };
+        let Some(inside) = text.strip_prefix('[') else {
+            let name = text.strip_prefix('.').or(is_first.then_some(text))?;
+            let (key, following) = name.split_at(name.find(['.', '[']).unwrap_or(name.len()));
+            return is_name(key).then(|| (Self::Key(key.into()), following));
+        };
+        let (inside, following) = inside.split_once(']')?;
+        let quoted = inside.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
+        let step = match (quoted, inside.split_once('=')) {
+            (Some(key), _) => Self::Quoted(key.into()),
+            (None, Some((key, value))) if is_name(key) => Self::Where(key.into(), value.into()),
+            (None, None) if is_name(inside) => Self::Each(inside.into()),
+            _ => return None,
+        };
+        Some((step, following))
+    }
+
     fn take(&self, from: &PathMatch) -> Vec<PathMatch> {
         let PathMatch { field, key, node } = from;
-        let items = node.as_ref().map_or(&[][..], Node::items).iter();
+        let mut items = node.as_ref().map_or(&[][..], Node::items).iter();
         let item = |key: String, node: Option<&Node>| PathMatch {
             field: field.item(&key),
             key: Some(key),
@@ -172,24 +159,18 @@ impl Step {
         match self {
             Self::Key(name) | Self::Quoted(name) => {
                 let field = field.with(Segment::Key(name.as_str().into()));
-                vec![PathMatch {
-                    field,
-                    key: key.clone(),
-                    node: node.as_ref().and_then(|it| it.get(name)).cloned(),
-                }]
+                let node = node.as_ref().and_then(|it| it.get(name)).cloned();
+                vec![PathMatch { field, key: key.clone(), node }]
             }
-            Self::Each(by) => (items.enumerate())
-                .map(|(index, listed)| {
-                    item(
-                        listed.filled_at(by).unwrap_or_else(|| format!("{index:02}")),
-                        Some(listed),
-                    )
-                })
-                .collect(),
-            Self::Where(by, value) => vec![item(
-                value.clone(),
-                { items }.find(|it| it.at(by).and_then(Node::scalar).as_deref() == Some(value)),
-            )],
+            Self::Each(by) => {
+                let key =
+                    |index, listed: &Node| listed.filled_at(by).unwrap_or(format!("{index:02}"));
+                items.enumerate().map(|(index, it)| item(key(index, it), Some(it))).collect()
+            }
+            Self::Where(by, value) => {
+                let is_it = |it: &&Node| it.at(by).and_then(Node::scalar).as_deref() == Some(value);
+                vec![item(value.clone(), items.find(is_it))]
+            }
         }
     }
 }

@@ -47,19 +47,12 @@ impl Pattern {
                 (None, Some((name, following))) => {
                     let named =
                         NAMED.into_iter().find(|it| it.0 == name && allowed.contains(&name));
-                    (
-                        named
-                            .ok_or_else(|| {
-                                Problem::unknown("placeholder", name, allowed.iter().copied())
-                            })?
-                            .1,
-                        following,
-                    )
+                    let unknown = || Problem::unknown("placeholder", name, allowed.iter().copied());
+                    (named.ok_or_else(unknown)?.1, following)
                 }
                 (None, None) => {
-                    return Err(
-                        Problem::new("a `{` is not closed").help("For a brace itself, write `{{`.")
-                    );
+                    let problem = Problem::new("a `{` is not closed");
+                    return Err(problem.help("For a brace itself, write `{{`."));
                 }
             };
             pieces.push(piece);

@@ -1,17 +1,19 @@
 //! Reads a profile. Every mistake is reported at its line.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use strum::VariantArray;
 
 use super::example::check_example;
 use super::format::{
-    BlockScope, ChangeKind, ClaimShape, CopyKind, Profile, Row, RowEffect, SetCopies, SetShape,
+    ChangeKind, ClaimShape, CopyKind, Profile, Row, RowEffect, SetCopies, SetShape,
 };
 use super::impossible::impossible;
 use super::path::ProfilePath;
 use super::pattern::{Pattern, Piece};
 use super::read_conditions::{read_conditions, read_retention};
 use super::steps::read_remedy;
-use crate::common::{Problem, TextFile, extend_unique};
+use crate::common::{Problem, RepoPath, TextFile, extend_unique};
 use crate::input::config::toml_file::{self, Item};
 use crate::model::k8s::{Kind, Quantity, Target};
 
@@ -38,11 +40,6 @@ pub fn read_profile(file: &Arc<TextFile>) -> Result<Profile, Problem> {
             (Some(example), None) => check_example(&profile, &example).map(|()| profile),
         }
     })
-}
-
-/// For a profile that a test has checked.
-pub fn read_unchecked(file: &Arc<TextFile>) -> Result<Profile, Problem> {
-    toml_file::parse(file, profile)
 }
 
 fn profile(root: &Item<'_>) -> Result<Profile, Problem> {
@@ -97,11 +94,11 @@ fn profile(root: &Item<'_>) -> Result<Profile, Problem> {
 }
 
 fn api_group(text: &str) -> Result<&str, Problem> {
-    let problem = || {
-        Problem::new(format!("`{text}` is not the API group of a custom kind"))
-            .help("Write it without its version, as in `example.com`.")
-    };
-    (text.contains('.') && !text.contains('/')).then_some(text).ok_or_else(problem)
+    if !text.contains('.') || text.contains('/') {
+        return Err(Problem::new(format!("`{text}` is not the API group of a custom kind"))
+            .help("Write it without its version, as in `example.com`."));
+    }
+    Ok(text)
 }
 
 fn set(table: &Item<'_>, group: &str) -> Result<SetShape, Problem> {
@@ -138,8 +135,8 @@ fn set(table: &Item<'_>, group: &str) -> Result<SetShape, Problem> {
     }
     let count = |it: Item<'_>| it.source().parse().map_err(|_| it.expected("a whole number"));
     let mut copies = None;
-    for &(key, kind) in CopyKind::NAMES {
-        let Some(item) = table.get(key) else { continue };
+    for &kind in CopyKind::VARIANTS {
+        let Some(item) = table.get(kind.as_ref()) else { continue };
         if copies.replace(SetCopies { kind, count: ProfilePath::read(&item)? }).is_some() {
             return Err(item.expected("either `shards` or `groups`"));
         }
@@ -150,15 +147,15 @@ fn set(table: &Item<'_>, group: &str) -> Result<SetShape, Problem> {
         least_count: path(table, "least-count")?,
         is_spread: table.get("spread").map_or(Ok(false), |it| it.flag())?,
         first_ordinal: table.get("first-ordinal").map_or(Ok(0), count)?,
-        kinds: each(table, "kinds", kind)?,
+        kinds: table.each("kinds", |it| it.parse(kind))?,
         at: path(table, "at")?.unwrap_or_else(ProfilePath::here),
         name: table.text_at("name")?,
         conditions: read_conditions(table, "if")?,
-        count: paths(table, "count")?,
+        count: table.each("count", ProfilePath::read)?,
         default_count: table.get("default-count").map_or(Ok(1), count)?,
         copies,
         when_removed: read_retention(&table.require("when-removed", "a set", r#""keep""#)?)?,
-        when_scaled: table.get("when-scaled").as_ref().map(read_retention).transpose()?,
+        when_scaled: table.optional("when-scaled", read_retention)?,
         claims,
         source: table.text_at("source")?,
     })
@@ -187,7 +184,7 @@ fn claim(table: &Item<'_>) -> Result<ClaimShape, Problem> {
             Err(Problem::new(format!("`{text}` is not a size")).help("Write it like `10Gi`."))
         }
     };
-    let default_size = each(table, "default-size", size)?.pop();
+    let default_size = table.each("default-size", |it| it.parse(size))?.pop();
     if parts.is_empty() && default_size.is_none() {
         return Err(Problem::new("a claim does not say where it is written")
             .help("Add `template`, `spec` or `size`.")
@@ -207,16 +204,17 @@ fn claim(table: &Item<'_>) -> Result<ClaimShape, Problem> {
                 .help("Elsewhere, write `*` for it.")),
         }
     })?;
+    let name = |text: &str| Pattern::parse(text, &["name", "set"]);
     Ok(ClaimShape {
         at: path(table, "at")?.unwrap_or_else(ProfilePath::here),
-        name: each(table, "name", |it| Pattern::parse(it, &["name", "set"]))?.pop(),
+        name: table.each("name", |it| it.parse(name))?.pop(),
         conditions: read_conditions(table, "if")?,
         parts,
         default_size,
-        when_removed: table.get("when-removed").as_ref().map(read_retention).transpose()?,
+        when_removed: table.optional("when-removed", read_retention)?,
         default_name: table.text_at("default-name")?,
         copies: path(table, "copies")?,
-        mounted_by: paths(table, "mounted-by")?,
+        mounted_by: table.each("mounted-by", ProfilePath::read)?,
         pvc: pvc.written_at(&written.span()),
     })
 }
@@ -227,10 +225,8 @@ fn row(table: &Item<'_>, kinds: &[Kind]) -> Result<Row, Problem> {
     ])?;
     table.get("watch").map_or_else(|| table.require("on", "a row", r#"["grow"]"#), Ok)?;
     let written = table.require("effects", "a row", r#"["ignored"]"#)?;
-    let (on, effects) = (
-        choices(table, "on", "change", ChangeKind::NAMES)?,
-        choices(table, "effects", "effect", RowEffect::NAMES)?,
-    );
+    let on = table.each("on", |it| it.variant("change"))?;
+    let effects = table.each("effects", |it| it.variant("effect"))?;
     let stands_alone = |it: &RowEffect| matches!(it, RowEffect::Rejected | RowEffect::Unknown);
     if effects.len() > 1 && effects.iter().any(stands_alone) {
         return Err(written.expected("just `rejected` or `unknown`, with no other effect"));
@@ -249,39 +245,54 @@ fn row(table: &Item<'_>, kinds: &[Kind]) -> Result<Row, Problem> {
     Ok(Row {
         span: table.span(),
         on,
-        watch: paths(table, "watch")?,
-        kinds: choices(table, "kinds", "kind", &kinds)?,
+        watch: table.each("watch", ProfilePath::read)?,
+        kinds: table.each("kinds", |it| it.choice("kind", &kinds))?,
         all: read_conditions(table, "if")?,
         any: read_conditions(table, "any")?,
         effects,
-        blocks: choices(table, "blocks", "scope", BlockScope::NAMES)?.pop(),
+        blocks: table.each("blocks", |it| it.variant("scope"))?.pop(),
         why: table.text_at("why")?,
         remedy: read_remedy(table)?,
         source: table.text_at("source")?,
     })
 }
 
-fn each<T>(
-    table: &Item<'_>,
-    key: &str,
-    read: impl Fn(&str) -> Result<T, Problem>,
-) -> Result<Vec<T>, Problem> {
-    table.all(key).iter().map(|it| it.parse(&read)).collect()
-}
-
-fn choices<T: Clone>(
-    table: &Item<'_>,
-    key: &str,
-    what: &str,
-    known: &[(&str, T)],
-) -> Result<Vec<T>, Problem> {
-    table.all(key).iter().map(|it| it.choice(what, known)).collect()
-}
-
 fn path(table: &Item<'_>, key: &str) -> Result<Option<ProfilePath>, Problem> {
-    table.get(key).map(|it| ProfilePath::read(&it)).transpose()
+    table.optional(key, ProfilePath::read)
 }
 
-fn paths(table: &Item<'_>, key: &str) -> Result<Vec<ProfilePath>, Problem> {
-    table.all(key).iter().map(ProfilePath::read).collect()
+/// The name and text of each profile in `rules/operators`, which the build script embeds.
+const EMBEDDED: &[(&str, &str)] = &include!(concat!(env!("OUT_DIR"), "/operators.rs"));
+
+fn file((name, text): &(&str, &str)) -> Arc<TextFile> {
+    TextFile::new(RepoPath::new(name), (*text).to_owned())
+}
+
+/// A test sees to it that each of them can be read, and fits its example.
+pub fn shipped_profiles() -> &'static [Profile] {
+    static SHIPPED: LazyLock<Vec<Profile>> = LazyLock::new(|| {
+        EMBEDDED.iter().flat_map(|it| toml_file::parse(&file(it), profile)).collect()
+    });
+    &SHIPPED
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_shipped_profile_fits_its_example_and_cites_its_sources() {
+        let faults: Vec<String> = (EMBEDDED.iter())
+            .filter_map(|it| Some(format!("{}: {}", it.0, read_profile(&file(it)).err()?.message)))
+            .collect();
+        assert!(faults.is_empty(), "{faults:#?}");
+        for ((name, text), profile) in EMBEDDED.iter().zip(shipped_profiles()) {
+            assert_eq!(profile.target.name, *name);
+            assert!(text.contains("\nexample = "), "{name}");
+            let rows = profile.rows.iter().map(|row| &row.source);
+            let sources = rows.chain(profile.sets.iter().map(|set| &set.source));
+            assert!(sources.chain([&profile.repository]).all(Option::is_some), "{name}");
+        }
+        assert_eq!(std::fs::read_dir("rules/operators").unwrap().count(), EMBEDDED.len());
+    }
 }

@@ -1,5 +1,8 @@
 //! Reads the conditions of a profile, and the switches of its `when-removed` and `when-scaled`.
 
+use itertools::Itertools;
+use strum::VariantArray;
+
 use super::condition::{Condition, Joint, Related, Test};
 use super::format::RetentionRule;
 use super::path::ProfilePath;
@@ -13,11 +16,7 @@ const ALIASES: &str = include_str!("../../../../rules/condition-aliases.toml");
 const MOST_LEVELS: usize = 4;
 
 pub fn read_conditions(table: &Item<'_>, key: &str) -> Result<Vec<Condition>, Problem> {
-    nested(table, key, 0)
-}
-
-fn nested(table: &Item<'_>, key: &str, level: usize) -> Result<Vec<Condition>, Problem> {
-    table.all(key).iter().map(|item| condition(item, level)).collect()
+    table.each(key, |item| condition(item, 0))
 }
 
 fn condition(item: &Item<'_>, level: usize) -> Result<Condition, Problem> {
@@ -31,22 +30,22 @@ fn condition(item: &Item<'_>, level: usize) -> Result<Condition, Problem> {
             .help("Split the row into several.")
             .at(&item.span()));
     }
-    let joint = Joint::NAMES.iter().find(|it| item.get(it.0).is_some());
+    let joint = Joint::VARIANTS.iter().find(|it| item.get(it.as_ref()).is_some());
     let (test, text) = match (item.get("related"), joint) {
         (Some(kind), _) => related(item, &kind, level)?,
-        (None, Some(&(key, joint))) => {
+        (None, Some(joint)) => {
+            let key = joint.as_ref();
             item.allow_only(&[key, "says"])?;
-            let inner = nested(item, key, level + 1)?;
+            let inner = item.each(key, |it| condition(it, level + 1))?;
             if inner.is_empty() {
                 return Err(item.expected(&format!("at least one condition in `{key}`")));
             }
             let text = format!("{key} ({})", texts(&inner));
-            (Test::Group(joint, inner), text)
+            (Test::Group(*joint, inner), text)
         }
         (None, None) => {
-            return Err(
-                item.expected("a table with `all`, `any`, `none`, `some-claim` or `related`")
-            );
+            let keys = "`all`, `any`, `none`, `some-claim` or `related`";
+            return Err(item.expected(&format!("a table with {keys}")));
         }
     };
     Ok(Condition { text: item.text_at("says")?.unwrap_or(text), test, span: item.span() })
@@ -60,7 +59,7 @@ fn related(item: &Item<'_>, kind: &Item<'_>, level: usize) -> Result<(Test, Stri
     let path = |key| ProfilePath::read(&item.require(key, "a link", r#""metadata.name""#)?);
     let is_linked = item.get("its").or(item.get("equals")).is_some();
     let link = if is_linked { Some((path("its")?, path("equals")?)) } else { None };
-    let conditions = nested(item, "if", level + 1)?;
+    let conditions = item.each("if", |it| condition(it, level + 1))?;
     let text = match texts(&conditions) {
         texts if texts.is_empty() => format!("it has a {name}"),
         texts => format!("it has a {name} ({texts})"),
@@ -70,7 +69,7 @@ fn related(item: &Item<'_>, kind: &Item<'_>, level: usize) -> Result<(Test, Stri
 }
 
 fn texts(conditions: &[Condition]) -> String {
-    conditions.iter().map(|it| &*it.text).collect::<Vec<_>>().join("; ")
+    conditions.iter().map(|it| &*it.text).join("; ")
 }
 
 fn alias(sentence: &Item<'_>) -> Result<Option<Condition>, Problem> {
@@ -112,8 +111,7 @@ fn rule(item: &Item<'_>) -> Result<RetentionRule, Problem> {
     }
     item.allow_only(&["field", "keep", "delete", "contains", "default", "if", "side", "fixed"])?;
     let path = ProfilePath::read(&item.require("field", "a policy", r#""spec.retention""#)?)?;
-    let listed = item.all("contains").into_iter().map(|it| Ok(it.text()?.to_owned()));
-    let mut deleting_items = listed.collect::<Result<Vec<_>, Problem>>()?;
+    let mut deleting_items = item.each("contains", |it| it.text().map(str::to_owned))?;
     let is_list = !deleting_items.is_empty();
     deleting_items.extend(item.text_at("delete")?);
     let usual = RetentionField::new(path.as_field());
@@ -124,7 +122,7 @@ fn rule(item: &Item<'_>) -> Result<RetentionRule, Problem> {
         is_immutable: item.get("fixed").map_or(Ok(false), |it| it.flag())?,
         ..usual
     };
-    let default = item.get("default").map(|it| it.choice("policy", &POLICIES)).transpose()?;
+    let default = item.optional("default", |it| it.choice("policy", &POLICIES))?;
     let sides = [("base", Side::Base), ("head", Side::Head)];
     Ok(RetentionRule {
         field: Some((path, field)),

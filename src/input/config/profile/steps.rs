@@ -1,5 +1,7 @@
 //! A profile's remedy: `[[step]]` tables, or the short form in `remedy`.
 
+use strum::{AsRefStr, VariantArray};
+
 use super::pattern::{Pattern, Piece};
 use crate::common::Problem;
 use crate::input::config::toml_file::Item;
@@ -13,17 +15,23 @@ const ACTIONS: [(&str, Action); 4] = [
     ("manual", Action::Manual),
 ];
 
-crate::input::config::profile::named::named! {
-    /// A precondition that a step of a profile can have.
-    StepRequirement {
-        AnotherReplica = "another-replica-has-the-data",
-        Copied = "data-is-copied",
-        NotNeeded = "data-is-not-needed",
-        NotPruned = "pvcs-are-not-pruned",
-        Unused = "pvcs-are-unused",
-        Ready = "replacement-is-ready",
-        Outage = "outage-is-acceptable",
-    }
+/// A precondition that a step of a profile can have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, AsRefStr, VariantArray)]
+pub enum StepRequirement {
+    #[strum(serialize = "another-replica-has-the-data")]
+    AnotherReplica,
+    #[strum(serialize = "data-is-copied")]
+    Copied,
+    #[strum(serialize = "data-is-not-needed")]
+    NotNeeded,
+    #[strum(serialize = "pvcs-are-not-pruned")]
+    NotPruned,
+    #[strum(serialize = "pvcs-are-unused")]
+    Unused,
+    #[strum(serialize = "replacement-is-ready")]
+    Ready,
+    #[strum(serialize = "outage-is-acceptable")]
+    Outage,
 }
 
 /// A step whose placeholders are still to be filled in.
@@ -89,18 +97,15 @@ fn typed_step(table: &Item<'_>) -> Result<StepPattern, Problem> {
         "restarts-pods",
         "requires",
     ])?;
-    let requires = table.all("requires");
-    let requires = requires.iter().map(|it| it.choice("precondition", StepRequirement::NAMES));
-    let commands = table.all("commands");
-    let usual = if commands.is_empty() { Action::Manual } else { Action::Run };
+    let usual = if table.all("commands").is_empty() { Action::Manual } else { Action::Run };
     let flag = |key| table.get(key).map_or(Ok(false), |flag| flag.flag());
     Ok(StepPattern {
         action: table.get("action").map_or(Ok(usual), |name| name.choice("action", &ACTIONS))?,
         text: table.require("text", "a step", r#""What to do.""#)?.parse(pattern)?,
-        commands: commands.iter().map(|line| line.parse(pattern)).collect::<Result<_, _>>()?,
+        commands: table.each("commands", |line| line.parse(pattern))?,
         destroys_data: flag("destroys-data")?,
         restarts_pods: flag("restarts-pods")?,
-        requires: requires.collect::<Result<_, _>>()?,
+        requires: table.each("requires", |it| it.variant("precondition"))?,
     })
 }
 

@@ -1,5 +1,7 @@
 //! The inventory as Markdown.
 
+use itertools::Itertools;
+
 use super::words::{self, HEADINGS, LEGEND, Section};
 use crate::report::formats::markup::{escaped, fenced, prose};
 use crate::report::inventory::Inventory;
@@ -15,20 +17,18 @@ pub fn render(inventory: &Inventory) -> String {
         rows.extend(volumes.iter().map(|volume| {
             let cells = words::cells(volume).map(|it| escaped(&it)).join(" | ");
             // In a table, a bar ends the cell even within a code span.
-            let remarks =
+            let mut remarks =
                 words::remarks(volume).into_iter().map(|it| prose(&it).replace('|', "\\|"));
-            format!("| {cells} | {} |", remarks.collect::<Vec<_>>().join("<br>"))
+            format!("| {cells} | {} |", remarks.join("<br>"))
         }));
         blocks.extend([format!("### {}", escaped(&title)), rows.join("\n")]);
     }
     for Section { title, items, steps } in words::sections(inventory) {
         blocks.push(format!("### {}", escaped(&title)));
-        blocks
-            .push(items.iter().map(|it| format!("- {}", prose(it))).collect::<Vec<_>>().join("\n"));
+        blocks.push(items.iter().map(|it| format!("- {}", prose(it))).join("\n"));
         for step in steps {
-            let commands: Vec<&str> = step.commands.iter().map(String::as_str).collect();
             blocks.push(prose(&step.text));
-            blocks.extend((!commands.is_empty()).then(|| fenced(&commands)));
+            blocks.extend((!step.commands.is_empty()).then(|| fenced(&step.commands)));
         }
     }
     blocks.join("\n\n") + "\n"

@@ -2,10 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use crate::common::{Span, Unchecked, UncheckedKind, counted, listed};
 use crate::model::k8s::Quantity;
 use crate::model::remedy::Step;
 use crate::model::storage::{PvcGroup, RetentionPolicy};
+use crate::report::findings::Finding;
 use crate::report::formats::phrases;
 use crate::report::inventory::{Decision, Drift, Inventory, Orphan, OrphanOrigin, Volume};
 
@@ -40,20 +43,13 @@ pub fn totals(inventory: &Inventory) -> String {
             format!(" There may be more in {} that could not be seen.", counted(count, "place"))
         }
     };
-    match (PvcGroup::count(&all), PvcGroup::count(&exposed)) {
-        (0, _) => format!("No PVCs.{unseen}"),
-        (count, 0) => format!(
-            "{}, {}; none would be deleted by one merge.{unseen}",
-            counted(count, "PVC"),
-            amount(&all)
-        ),
-        (count, lost) => format!(
-            "{}, {}; {lost} ({}) would be deleted by one merge.{unseen}",
-            counted(count, "PVC"),
-            amount(&all),
-            amount(&exposed)
-        ),
-    }
+    let exposure = match (PvcGroup::count(&all), PvcGroup::count(&exposed)) {
+        (0, _) => return format!("No PVCs.{unseen}"),
+        (_, 0) => "none".to_owned(),
+        (_, lost) => format!("{lost} ({})", amount(&exposed)),
+    };
+    let count = counted(PvcGroup::count(&all), "PVC");
+    format!("{count}, {}; {exposure} would be deleted by one merge.{unseen}", amount(&all))
 }
 
 /// Each deployment's rows, under a title.
@@ -93,18 +89,10 @@ pub fn cells(volume: &Volume) -> [String; 7] {
     };
     let [removed, owner, scaled] =
         decisions(volume).map(|it| it.map_or("-", |it| policy(it.policy)).to_owned());
-    let size = PvcGroup::total_size(&volume.pvcs)
-        .or(volume.size)
-        .map_or("?".to_owned(), Quantity::rounded);
-    [
-        name,
-        PvcGroup::count(&volume.pvcs).to_string(),
-        size,
-        class.to_owned(),
-        removed,
-        owner,
-        scaled,
-    ]
+    let size = PvcGroup::total_size(&volume.pvcs).or(volume.size);
+    let size = size.map_or("?".to_owned(), Quantity::rounded);
+    let count = PvcGroup::count(&volume.pvcs).to_string();
+    [name, count, size, class.to_owned(), removed, owner, scaled]
 }
 
 fn place(span: &Span) -> String {
@@ -116,14 +104,12 @@ pub fn remarks(volume: &Volume) -> Vec<String> {
     let users = listed(volume.users.iter().map(|it| format!("{} {}", it.kind, it.name)));
     let mut first = vec![place(&volume.span)];
     first.extend((!users.is_empty()).then(|| format!("used by {users}")));
-    first.extend(
-        (volume.data == Some(RetentionPolicy::Kept))
-            .then(|| "the data outlasts its PVC".to_owned()),
-    );
+    if volume.data == Some(RetentionPolicy::Kept) {
+        first.push("the data outlasts its PVC".to_owned());
+    }
     let mut reasons: Vec<(Vec<&str>, String)> = Vec::new();
-    for (column, decision) in
-        ["removed", "owner gone", "scaled down"].into_iter().zip(decisions(volume))
-    {
+    let columns = ["removed", "owner gone", "scaled down"];
+    for (column, decision) in columns.into_iter().zip(decisions(volume)) {
         let Some(Decision { reason, span, .. }) = decision else { continue };
         let at = span.as_ref().map(|it| match it.path() == volume.span.path() {
             true => format!(" (line {})", it.line()),
@@ -142,21 +128,14 @@ pub fn remarks(volume: &Volume) -> Vec<String> {
 
 pub fn sections(inventory: &Inventory) -> Vec<Section> {
     let section = |title: &str, items| Section { title: title.to_owned(), items, steps: vec![] };
-    let hazards = inventory.hazards.iter().map(|it| {
-        format!(
-            "{}: {}[{}] in {}: {}.",
-            place(&it.location.span),
-            it.severity,
-            it.rule,
-            it.deployment,
-            it.headline
-        )
+    let hazards = inventory.hazards.iter().map(|finding| {
+        let Finding { severity, rule, deployment, headline, location, .. } = finding;
+        format!("{}: {severity}[{rule}] in {deployment}: {headline}.", place(&location.span))
     });
-    let drift = inventory.volumes.iter().flat_map(|volume| {
-        volume.drift.iter().map(move |Drift { kind, name, field, in_git, live }| {
+    let drift = inventory.volumes.iter().flat_map(|Volume { deployment, drift, .. }| {
+        drift.iter().map(move |Drift { kind, name, field, in_git, live }| {
             format!(
-                "{kind} {name} of {} has the {field} {live}, where git says {in_git}.",
-                volume.deployment
+                "{kind} {name} of {deployment} has the {field} {live}, where git says {in_git}."
             )
         })
     });
@@ -189,11 +168,8 @@ fn unseen(all: &[Unchecked]) -> Vec<String> {
                 it.deployments.first().cloned().unwrap_or_else(|| it.path.to_string())
             };
             let places = listed(rest.iter().map(place).collect::<BTreeSet<_>>());
-            vec![format!(
-                "{} There are {} more like it, in {places}.",
-                phrases::unchecked(first),
-                rest.len()
-            )]
+            let first = phrases::unchecked(first);
+            vec![format!("{first} There are {} more like it, in {places}.", rest.len())]
         }
         _ => alike.into_iter().map(phrases::unchecked).collect(),
     };
@@ -214,8 +190,7 @@ fn of_orphans(all: &[&Orphan]) -> Option<Section> {
     let item = |Orphan { cluster, namespace, name, size, related, .. }: &&Orphan| {
         let namespace = namespace.as_ref().map(|it| format!("{it}/")).unwrap_or_default();
         let details = size.map(Quantity::rounded).into_iter().chain(related.clone());
-        let details: Vec<_> =
-            details.chain(cluster.as_ref().map(|it| format!("in {it}"))).collect();
+        let mut details = details.chain(cluster.as_ref().map(|it| format!("in {it}")));
         format!("{namespace}{name}: {}", details.join(", "))
     };
     Some(Section {
