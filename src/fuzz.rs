@@ -102,15 +102,14 @@ fn change(text: &str) -> Option<()> {
     }
     let [base, head, live, absent] =
         ["base", "head", "live.yaml", "no/program"].map(|it| folder.path().join(it));
-    let snapshots = &git::compare_folders(&base, &head).ok()?;
-    let settings =
-        Settings::in_snapshot(&snapshots.head, &RepoPath::new(SETTINGS_FILE), &built_in());
+    let trees = &git::compare_folders(&base, &head).ok()?;
+    let settings = Settings::in_tree(&trees.head, &RepoPath::new(SETTINGS_FILE), &built_in());
     let live = fs::File::open(live).ok().and_then(|it| read::read("live.yaml", it).ok());
     let live = live.map_or(LiveClusters::None, |it| LiveClusters::Only(it.into()));
     let toolchain =
         Toolchain { helm: Some(absent.clone()), kustomize: Some(absent), ..Toolchain::default() };
     let scope = &PathScope::default();
-    let input = Input::Revisions { snapshots, selection: Selection::All, scope };
+    let input = Input::Revisions { trees, selection: Selection::All, scope };
     let checked = check(input, &settings.ok()?, &toolchain, &live).ok()?;
     let compared = Compared { base_commit: None, base: "base".into(), head: "head".into() };
     let report = cli::checking::report_of(checked, compared);
@@ -145,7 +144,7 @@ fn manifest(old: &str, new: &str) -> Option<()> {
 
 fn profile(text: &str) -> Option<()> {
     let files = snapshot([(SETTINGS_FILE, "profiles = ['own.toml']"), ("own.toml", text)]);
-    Settings::in_snapshot(&files, &RepoPath::new(SETTINGS_FILE), &built_in()).ok().map(drop)
+    Settings::in_tree(&files, &RepoPath::new(SETTINGS_FILE), &built_in()).ok().map(drop)
 }
 
 fn go_template(text: &str) -> Option<()> {

@@ -1,4 +1,4 @@
-//! The way through the stages, from two snapshots to findings.
+//! The way through the stages, from two trees to findings.
 
 use crate::common::{PathScope, Problem, Sides, Unchecked, UncheckedLog};
 use crate::compare::accounting::{EditedPlace, Unjudged, unjudged_edits};
@@ -20,7 +20,7 @@ use crate::sync::ANY_CHANGE_WORDS;
 /// What is checked.
 #[derive(Clone, Copy)]
 pub enum Input<'a> {
-    Revisions { snapshots: &'a FileTreePair, selection: Selection<'a>, scope: &'a PathScope },
+    Revisions { trees: &'a FileTreePair, selection: Selection<'a>, scope: &'a PathScope },
     Files { old: &'a Blob, new: &'a Blob },
 }
 
@@ -51,9 +51,9 @@ pub fn check(
     let unchecked = UncheckedLog::within(scope.clone());
 
     let comparison = match input {
-        Input::Revisions { snapshots, selection, scope } => {
+        Input::Revisions { trees, selection, scope } => {
             let context = render_context(settings, toolchain, &keywords, live);
-            Comparison::of_revisions(snapshots, context, selection, scope, &unchecked)?
+            Comparison::of_revisions(trees, context, selection, scope, &unchecked)?
         }
         Input::Files { old, new } => Comparison::of_files(old, new, &keywords.kinds, &unchecked),
     };
@@ -79,16 +79,16 @@ pub fn check(
         unjudged.iter().filter_map(Unjudged::object_predictions).filter(|it| is_wanted(&it.pair)),
     );
 
-    if let Input::Revisions { snapshots, .. } = input {
-        snapshots.repository.confirm()?;
+    if let Input::Revisions { trees, .. } = input {
+        trees.repository.confirm()?;
     }
     let objects = predictions.iter().filter(|object| object.is_checked).count();
     let mut findings = apply_policy(predictions, &unjudged, settings, &unchecked);
-    if let Input::Revisions { snapshots, selection, scope } = input
+    if let Input::Revisions { trees, selection, scope } = input
         && !matches!(selection, Selection::Application(_))
-        && !snapshots.repository.is_standalone
+        && !trees.repository.is_standalone
     {
-        let standalone = || standalone_findings(snapshots, selection, scope, settings, toolchain);
+        let standalone = || standalone_findings(trees, selection, scope, settings, toolchain);
         findings.accept_as_standalone(settings, standalone)?;
     }
 
@@ -154,13 +154,13 @@ pub fn take_inventory(
 
 /// The findings with each folder checked on its own, as if no deployer deployed it.
 fn standalone_findings(
-    snapshots: &FileTreePair,
+    trees: &FileTreePair,
     selection: Selection<'_>,
     scope: &PathScope,
     settings: &Settings,
     toolchain: &Toolchain,
 ) -> Result<Findings, Problem> {
-    let input = Input::Revisions { snapshots: &snapshots.standalone(), selection, scope };
+    let input = Input::Revisions { trees: &trees.standalone(), selection, scope };
     Ok(check(input, settings, toolchain, &LiveClusters::None)?.findings)
 }
 

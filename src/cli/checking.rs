@@ -62,31 +62,28 @@ pub fn with_base(
     let base = choose(&repository, &BranchSetting { in_head, at: &at })?;
     let deployed = base.commit.as_deref().map_or(Ok(settings.default_branch.clone()), at)?;
     let base = base.deploying(deployed.as_deref());
-    let (snapshots, compared) = repository.compare_with(base)?;
-    let scope = scope_of(located, &snapshots)?;
+    let (trees, compared) = repository.compare_with(base)?;
+    let scope = scope_of(located, &trees)?;
 
     let deployments = settings.deployments.iter().map(|it| ("deployment", &it.name, &it.path));
     let sources = settings.outside.sources.iter().map(|it| ("source", &it.url, &it.path));
-    if let Some((what, name, path)) = deployments.chain(sources).find(|it| !snapshots.exists(it.2))
-    {
+    if let Some((what, name, path)) = deployments.chain(sources).find(|it| !trees.exists(it.2)) {
         let problem = Problem::new(format!(
             "the {what} `{name}` has the path `{path}`, which is in neither base nor head"
         ));
         return Err(problem.help(format!("Correct it in the settings, or remove the {what}.")));
     }
-    let input =
-        Input::Revisions { snapshots: &snapshots, selection: Selection::All, scope: &scope };
+    let input = Input::Revisions { trees: &trees, selection: Selection::All, scope: &scope };
     let is_edited = |path: &RepoPath| {
         let profiles =
             settings.profile_files.iter().filter_map(|it| path.parent().join(it.as_str()));
-        profiles.chain([path.clone()]).any(|it| snapshots.changed.contains(&it))
+        profiles.chain([path.clone()]).any(|it| trees.changed.contains(&it))
     };
     let edited_settings = settings_path.filter(is_edited);
     let toolchain = checking_toolchain(options)?;
     // Settings that do not load in base hid nothing there, so they count as the defaults.
-    let before = |path: &RepoPath| {
-        Settings::in_snapshot(&snapshots.base, path, &built_in()).unwrap_or_default()
-    };
+    let before =
+        |path: &RepoPath| Settings::in_tree(&trees.base, path, &built_in()).unwrap_or_default();
     let settings = match &edited_settings {
         Some(path) => {
             let before = before(path);
@@ -103,7 +100,7 @@ pub fn with_base(
             .with_sources_of(&settings);
         report.findings.compare_with(check(input, &before, &toolchain, &live)?.findings);
     }
-    drop_in_background(snapshots);
+    drop_in_background(trees);
     Ok(report)
 }
 
@@ -118,7 +115,7 @@ fn default_branch_at(
         && (in_head.is_none() || repository.head.get(file).is_some())
         && let Some(files) = repository.files_if_edited(commit, file)?
     {
-        let settings = Settings::in_snapshot(&files, file, &built_in()).unwrap_or_default();
+        let settings = Settings::in_tree(&files, file, &built_in()).unwrap_or_default();
         return Ok(settings.default_branch);
     }
     Ok(in_head.map(str::to_owned))
@@ -133,7 +130,7 @@ pub(super) fn settings_of(
     let own_file = RepoPath::new(SETTINGS_FILE);
     let (settings, path) = match config {
         Some(file) => (settings_on_disk(file)?, repository.locate(file)),
-        None => (Settings::in_snapshot(&repository.head, &own_file, &built_in())?, Some(own_file)),
+        None => (Settings::in_tree(&repository.head, &own_file, &built_in())?, Some(own_file)),
     };
     Ok((settings.with_flags(&built_in(), &flags.targets, &flags.gates)?, path))
 }
@@ -141,10 +138,10 @@ pub(super) fn settings_of(
 /// `located` holds each path as it was typed, and as the repository has it.
 pub(super) fn scope_of(
     located: Vec<(&PathBuf, Option<RepoPath>)>,
-    snapshots: &FileTreePair,
+    trees: &FileTreePair,
 ) -> Result<PathScope, Problem> {
     let existing = |(typed, path): (&PathBuf, Option<RepoPath>)| {
-        path.filter(|it| snapshots.exists(it)).ok_or_else(|| no_such_path(typed))
+        path.filter(|it| trees.exists(it)).ok_or_else(|| no_such_path(typed))
     };
     located.into_iter().map(existing).collect::<Result<_, _>>().map(PathScope)
 }
@@ -159,9 +156,9 @@ pub(super) fn report(
 ) -> Result<Report, Problem> {
     let checked = check(input, settings, toolchain, live)?;
     let (changed_files, excluded_files) = match input {
-        Input::Revisions { snapshots, .. } => {
-            let excluded = snapshots.changed.iter().filter(|it| settings.is_excluded(it));
-            (snapshots.changed_count(), excluded.count())
+        Input::Revisions { trees, .. } => {
+            let excluded = trees.changed.iter().filter(|it| settings.is_excluded(it));
+            (trees.changed_count(), excluded.count())
         }
         Input::Files { old, new } => (usize::from(old.bytes()? != new.bytes()?), 0),
     };
@@ -236,11 +233,11 @@ pub fn inventory(args: &InventoryArgs, terminal: Terminal) -> Result<Output, Pro
     let (settings, _) = settings_of(&repository, args.config.as_deref(), &args.finding)?;
     let located: Vec<_> = args.paths.iter().map(|path| (path, repository.locate(path))).collect();
     let base = Base::nothing("an inventory").deploying(settings.default_branch.as_deref());
-    let (snapshots, _) = repository.compare_with(base)?;
-    let scope = scope_of(located, &snapshots)?;
+    let (trees, _) = repository.compare_with(base)?;
+    let scope = scope_of(located, &trees)?;
     let (toolchain, live) = (finding_toolchain(&args.finding)?, live_clusters(&args.finding.live)?);
-    let inventory = take_inventory(&snapshots, &scope, &settings, &toolchain, &live)?;
-    drop_in_background(snapshots);
+    let inventory = take_inventory(&trees, &scope, &settings, &toolchain, &live)?;
+    drop_in_background(trees);
     let is_incomplete = inventory.is_incomplete || (args.strict && !inventory.unseen.is_empty());
     Ok(Output {
         status: if is_incomplete { Status::CouldNotCheck } else { Status::Passed },

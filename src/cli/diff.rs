@@ -32,22 +32,22 @@ pub fn diff(
     };
     let compared = Compared { base_commit: None, base: name(old), head: name(new) };
     let is_tree = |path: &Path| path.is_dir() || git::is_archive(path);
-    let snapshots = (is_tree(old) && is_tree(new)).then(|| git::compare_folders(old, new));
-    let snapshots = snapshots.transpose()?;
+    let trees = (is_tree(old) && is_tree(new)).then(|| git::compare_folders(old, new));
+    let trees = trees.transpose()?;
     let has_release = !args.values.is_empty();
     if has_release || git::is_archive(old) || git::is_archive(new) {
-        require_charts([old, new], snapshots.as_ref())?;
+        require_charts([old, new], trees.as_ref())?;
     }
     if has_release {
         settings.deployments = vec![release(args)?];
         // These values may have been decrypted for this run alone.
         toolchain.cache = RenderCache::default();
-    } else if require_charts([old, new], snapshots.as_ref()).is_ok() {
+    } else if require_charts([old, new], trees.as_ref()).is_ok() {
         settings.search_all_values();
     }
-    if let Some(snapshots) = &snapshots {
+    if let Some(trees) = &trees {
         let scope = &PathScope::default();
-        let input = Input::Revisions { snapshots, selection: Selection::All, scope };
+        let input = Input::Revisions { trees, selection: Selection::All, scope };
         let mut report = report(input, compared, &settings, &toolchain, &live, options)?;
         report.accept_flags.extend(args.flags());
         // The user's release is all that was asked about.
@@ -67,14 +67,11 @@ pub fn diff(
     report(Input::Files { old: &old, new: &new }, compared, &settings, &toolchain, &live, options)
 }
 
-fn require_charts(
-    [old, new]: Sides<&Path>,
-    snapshots: Option<&FileTreePair>,
-) -> Result<(), Problem> {
-    let sides = [(old, snapshots.map(|it| &it.base)), (new, snapshots.map(|it| &it.head))];
-    for (path, snapshot) in sides {
-        let is_chart = match snapshot {
-            Some(snapshot) => snapshot.get(&RepoPath::new(CHART_FILE)).is_some(),
+fn require_charts([old, new]: Sides<&Path>, trees: Option<&FileTreePair>) -> Result<(), Problem> {
+    let sides = [(old, trees.map(|it| &it.base)), (new, trees.map(|it| &it.head))];
+    for (path, tree) in sides {
+        let is_chart = match tree {
+            Some(tree) => tree.get(&RepoPath::new(CHART_FILE)).is_some(),
             None => git::is_archive(path) || path.join(CHART_FILE).is_file(),
         };
         if !is_chart {

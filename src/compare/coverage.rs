@@ -94,7 +94,7 @@ impl Coverage {
             }
             self.left_out.extend(standalone::files_of_unused_components(revision, diff.files));
         }
-        let is_new = |file: &&RepoPath| diff.revision(Side::Base).snapshot.get(file).is_none();
+        let is_new = |file: &&RepoPath| diff.revision(Side::Base).tree.get(file).is_none();
         self.read.extend(self.read_in_head.iter().filter(is_new).cloned());
     }
 

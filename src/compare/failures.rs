@@ -81,7 +81,7 @@ pub fn note_broken(
     let changed =
         deployed.into_par_iter().filter(|it| diff.files.contains(*it) && has_manifest_name(it));
     changed.for_each(|path| {
-        let [old, new] = diff.revisions.each_ref().map(|revision| revision.snapshot.get(path));
+        let [old, new] = diff.revisions.each_ref().map(|revision| revision.tree.get(path));
         let [old_bytes, new_bytes] = [old, new].map(|blob| blob.map(|it| it.bytes().ok()));
         let holds_storage = old.into_iter().chain(new).any(|it| keywords.shows_storage(it));
         if let (Some(Some(old)), Some(Some(new))) = (old_bytes, new_bytes)

@@ -101,9 +101,8 @@ impl<'a> Comparison<'a> {
         if let Some(rest) = rest {
             let is_folder = |name: &str| {
                 let folder = RepoPath::default().join(name);
-                folder.is_some_and(|it| {
-                    rest.diff.revisions.iter().any(|own| own.snapshot.is_folder(&it))
-                })
+                folder
+                    .is_some_and(|it| rest.diff.revisions.iter().any(|own| own.tree.is_folder(&it)))
             };
             let is_standalone = |name: &str| planned().any(|it| it == (name, None));
             check_names(snapshots, &clusters, |name| is_standalone(name) || is_folder(name))?;

@@ -56,14 +56,14 @@ impl<'a> RevisionDiff<'a> {
         let [base, head] = &self.revisions;
         // The two share the blob of every other file.
         let changed = self.files.iter().filter(|file| Revision::is_searched(file));
-        let old = changed.filter_map(|file| base.snapshot.get(file));
-        head.snapshot.load(head.searched_blobs().chain(old))
+        let old = changed.filter_map(|file| base.tree.get(file));
+        head.tree.load(head.searched_blobs().chain(old))
     }
 
     pub fn load(&self, files: &[&RepoPath]) -> Result<(), Problem> {
-        let trees = self.revisions.iter().map(|revision| &revision.snapshot);
+        let trees = self.revisions.iter().map(|revision| &revision.tree);
         let blobs = trees.flat_map(|tree| files.iter().filter_map(|file| tree.get(file)));
-        self.revision(Side::Head).snapshot.load(blobs)
+        self.revision(Side::Head).tree.load(blobs)
     }
 
     /// A file with its text on both sides.

@@ -34,7 +34,7 @@ impl DeployerContext<'_> {
         let Some(folder) = top.join(path.trim_start_matches('/')) else {
             return SourcePath::elsewhere(url);
         };
-        let has_path = || self.revision.snapshot.exists(&folder) || repository.has_had(&folder);
+        let has_path = || self.revision.tree.exists(&folder) || repository.has_had(&folder);
         let is_own = built.is_some()
             || url.and_then(|url| repository.has_address(url)).unwrap_or_else(has_path);
         let at = match url {
@@ -68,7 +68,7 @@ impl DeployerContext<'_> {
         let mut sources = self.revision.outside.sources.iter();
         let source = sources.find(|source| Address::of(&source.url) == Address::of(url))?;
         match &source.other_path {
-            Some(other) if !self.revision.snapshot.is_folder(&source.path) => Some(other.clone()),
+            Some(other) if !self.revision.tree.is_folder(&source.path) => Some(other.clone()),
             _ => Some(source.path.clone()),
         }
     }

@@ -44,13 +44,13 @@ pub fn roots(
     let declared = planned_declarations(diff).filter_map(|declared| {
         let mut declared = declared.clone();
         // A values file that this change adds is not there in base.
-        declared.values.retain(|file| side == Side::Head || revision.snapshot.get(file).is_some());
+        declared.values.retain(|file| side == Side::Head || revision.tree.get(file).is_some());
         // Before its first file was there, the folder was deployed as it stood.
         let is_added = |word: &String| {
             declared
                 .path
                 .join(word)
-                .is_some_and(|it| diff.files.contains(&it) && revision.snapshot.get(&it).is_none())
+                .is_some_and(|it| diff.files.contains(&it) && revision.tree.get(&it).is_none())
         };
         let is_too_early = side == Side::Base
             && !declared.path.is_root()

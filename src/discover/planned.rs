@@ -45,7 +45,7 @@ impl PlannedDeployment {
         {
             let ignore = revision.source_ignore(&patterns);
             let is_ignored =
-                |file: &&RepoPath| ignore.leaves_out(file) && revision.snapshot.get(file).is_some();
+                |file: &&RepoPath| ignore.leaves_out(file) && revision.tree.get(file).is_some();
             let ignored: BTreeSet<RepoPath> =
                 inputs.files.iter().filter(is_ignored).cloned().collect();
             if !ignored.is_empty() {
@@ -117,7 +117,7 @@ impl PlannedDeployment {
     pub fn cannot_render_chart(&self, revision: &Revision) -> bool {
         let mut charts = self.plan.followed_renderers().filter_map(RenderSource::helm).peekable();
         let is_missing =
-            |it: &Values| matches!(it, Values::File(file) if revision.snapshot.get(file).is_none());
+            |it: &Values| matches!(it, Values::File(file) if revision.tree.get(file).is_none());
         charts.peek().is_some()
             && (self.failure().is_some_and(|it| it.kind == FailureKind::Broken)
                 || charts.flat_map(|chart| &chart.values).any(is_missing))
@@ -136,7 +136,7 @@ impl PlannedDeployment {
     ) -> impl Iterator<Item = &'a RepoPath> {
         self.output().into_iter().flat_map(move |output| {
             let has_objects = move |file: &RepoPath| {
-                let written = revision.snapshot.get(file).map_or(file, |blob| &blob.path);
+                let written = revision.tree.get(file).map_or(file, |blob| &blob.path);
                 output.sound_files.binary_search(written).is_ok()
                     && revision.manifest(file).is_some_and(|it| !it.objects.is_empty())
             };
@@ -166,10 +166,10 @@ impl PlannedDeployment {
         keywords: &KeywordFilter,
         has_storage: impl Fn(&RepoPath, &Blob) -> bool,
     ) -> bool {
-        let blobs = self.inputs.files.iter().filter_map(|file| revision.snapshot.get(file));
-        let is_loaded = revision.snapshot.load(blobs).is_ok();
+        let blobs = self.inputs.files.iter().filter_map(|file| revision.tree.get(file));
+        let is_loaded = revision.tree.load(blobs).is_ok();
         let matters = |file: &RepoPath| {
-            revision.snapshot.get(file).is_some_and(|blob| {
+            revision.tree.get(file).is_some_and(|blob| {
                 blob.bytes().is_err()
                     || keywords.reacts_to_any_change(blob)
                     || has_storage(file, blob)

@@ -135,7 +135,7 @@ pub fn declared_plan(
         None if is_helmfile => Deployer::Helm,
         None => plan.deployer.clone(),
     };
-    revision.snapshot.is_folder(&declared.path).then(|| Plan {
+    revision.tree.is_folder(&declared.path).then(|| Plan {
         deployer,
         namespace: declared.namespace.as_deref().map(as_node),
         cluster: declared.cluster.as_deref().map(ClusterName::of),
@@ -157,7 +157,7 @@ fn is_installable(revision: &Revision, chart: &RepoPath) -> bool {
 fn chart_releases(revision: &Revision, chart: &RepoPath) -> Vec<Plan> {
     let release =
         |name: &RepoPath, values| Plan::standalone(name.to_string(), bare_chart(chart, values));
-    let with_values = revision.snapshot.beneath(chart).filter_map(|(file, _)| {
+    let with_values = revision.tree.beneath(chart).filter_map(|(file, _)| {
         let origin = PlanOrigin::ValuesFile(ValuesFile::of(file.below(chart)?)?);
         Some(Plan { origin, ..release(file, vec![Values::File(file.clone())]) })
     });

@@ -75,7 +75,7 @@ impl<'a> Trees<'a> {
                 && !matches!(source.renderer, RenderSource::Unsupported { .. })
             {
                 let inputs = source.inputs_in(tree).files;
-                let blobs = inputs.iter().filter_map(|file| tree.revision.snapshot.get(file));
+                let blobs = inputs.iter().filter_map(|file| tree.revision.tree.get(file));
                 blobs.for_each(|blob| trees.note_read(blob));
             }
         }
@@ -97,7 +97,7 @@ impl<'a> Trees<'a> {
             let part =
                 if matches!(files.origin, Origin::Cache { .. }) { "cached" } else { "whole" };
             let id = format!("{} {} {part}", at.url.as_deref().unwrap_or_default(), at.pin);
-            let opened = tree(head, files.snapshot.clone(), id, None);
+            let opened = tree(head, files.tree.clone(), id, None);
             self.remotes.insert(at.clone(), files);
             opened
         });
@@ -146,7 +146,7 @@ fn own_tree(
             .help("Run vctlint in the repository.")
     };
     let opened = reader.ok_or_else(no_git).and_then(|reader| {
-        let Pinned { snapshot: files, commit, name } = reader.read(pin)?;
+        let Pinned { tree: files, commit, name } = reader.read(pin)?;
         let found = name.filter(|name| name != pin.text());
         let tree = tree(diff.revision(Side::Head), files, commit, found)?;
         // A tag of that name may be of something else.
@@ -162,7 +162,7 @@ fn own_tree(
         let has_it = |side: &Side| has_chart(diff.revision(*side), pin);
         let side = Side::BOTH.into_iter().find(has_it).ok_or(problem)?;
         let revision = diff.revision(side);
-        tree(revision, FileTree::clone(&revision.snapshot), format!("{side:?}"), None)
+        tree(revision, FileTree::clone(&revision.tree), format!("{side:?}"), None)
     })
 }
 
@@ -183,6 +183,6 @@ fn tree(
     found: Option<String>,
 ) -> Result<ExternalRevision, Problem> {
     let revision = like.with_files(files);
-    revision.snapshot.load(revision.searched_blobs())?;
+    revision.tree.load(revision.searched_blobs())?;
     Ok(ExternalRevision { revision: Arc::new(revision), id, found, merged: vec![] })
 }

@@ -305,7 +305,7 @@ impl Walk<'_> {
             return None;
         }
         // A deployer that names a folder which is not there fails, whatever the folder held.
-        let head = &self.diff.revision(Side::Head).snapshot;
+        let head = &self.diff.revision(Side::Head).tree;
         let is_lost = |it: &PlannedDeployment| it.plan.folders().any(|path| !head.is_folder(path));
         if self.may_matter(sides) || Side::Head.of(sides).as_ref().is_some_and(is_lost) {
             return Some(Need::Objects);
@@ -329,8 +329,7 @@ impl Walk<'_> {
             };
             let may_lose_definition = |file| counts(file) && revision.may_define_kinds(file);
             // A new workload may take the place of one that had storage.
-            let mut added =
-                inputs.manifests.iter().filter(|file| base.snapshot.get(file).is_none());
+            let mut added = inputs.manifests.iter().filter(|file| base.tree.get(file).is_none());
             planned.may_hold_storage(revision, context.keywords, has_storage)
                 || added.any(|file| revision.has_pods(file))
                 || (side == Side::Base && inputs.files.iter().any(may_lose_definition))

@@ -16,7 +16,7 @@ use crate::input::revision::{InputFiles, has_manifest_name};
 /// What a generator that downloads needs in a company's network.
 const NETWORK_VARIABLES: [&str; 5] =
     ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"];
-/// A snapshot has no file modes, so scripts and programs are known by how they start.
+/// A tree has no file modes, so scripts and programs are known by how they start.
 const EXECUTABLE_STARTS: [&[u8]; 3] = [b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe"];
 const HELP: &str = "Run the `command` of vctlint.toml in its `path`, in a fresh clone. It has to \
                     succeed, and print nothing but manifests.";
@@ -130,7 +130,7 @@ impl CommandSource {
 }
 
 fn copy_revision(render: &mut Render<'_>, workspace: &Workspace) -> Result<(), Failure> {
-    for (path, blob) in render.revision.snapshot.read_all().map_err(Failure::environment)? {
+    for (path, blob) in render.revision.tree.read_all().map_err(Failure::environment)? {
         match blob.bytes() {
             Ok(bytes) => {
                 let file = workspace.write(&format!("repo/{path}"), bytes)?;

@@ -54,7 +54,7 @@ impl DirectorySource {
             [&self.include, &self.exclude].map(|glob| matcher(glob.as_deref()?));
         let is_in_link = |path: &RepoPath| {
             let mut folders = path.parent().ancestors().take_while(|folder| *folder != self.path);
-            folders.any(|folder| revision.snapshot.is_link(&folder))
+            folders.any(|folder| revision.tree.is_link(&folder))
         };
         let is_wanted = |path: &&RepoPath| {
             let relative = path.below(&self.path).unwrap_or_default();
@@ -66,7 +66,7 @@ impl DirectorySource {
                 && exclude.as_ref().is_none_or(|glob| !glob.is_match(relative))
                 && !revision.is_excluded(path)
         };
-        let paths = revision.snapshot.beneath(&self.path).map(|(path, _)| path);
+        let paths = revision.tree.beneath(&self.path).map(|(path, _)| path);
         paths.filter(is_wanted).cloned().collect()
     }
 
@@ -80,13 +80,13 @@ impl DirectorySource {
         changed: &BTreeSet<RepoPath>,
     ) -> Result<(), Failure> {
         let (revision, keywords) = (render.revision, render.context.keywords);
-        if has_deployer && !revision.snapshot.is_folder(&self.path) {
+        if has_deployer && !revision.tree.is_folder(&self.path) {
             return Err(Failure::missing_path(&self.path));
         }
         let mut files = self.files(revision);
         files.retain(|file| !(has_deployer && revision.holds(file, SKIP_FILE)));
         let blobs: Vec<_> =
-            files.iter().filter_map(|file| Some((file, revision.snapshot.get(file)?))).collect();
+            files.iter().filter_map(|file| Some((file, revision.tree.get(file)?))).collect();
         let reacts = |blob: &Blob| keywords.reacts_to_any_change(blob);
         let reads_all = has_deployer
             || render.context.sees_drift

@@ -24,7 +24,7 @@ pub struct RenderContext<'a> {
     pub keywords: &'a KeywordFilter,
     /// The downloads to leave out, each with the outcome to report.
     pub withheld: &'a [Download],
-    /// With a snapshot, any edit of a deployment can set off an object that it leaves alone.
+    /// With a tree, any edit of a deployment can set off an object that it leaves alone.
     pub sees_drift: bool,
 }
 

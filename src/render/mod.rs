@@ -61,8 +61,8 @@ pub fn render(
 }
 
 fn load(revision: &Revision, inputs: &InputFiles) -> Result<(), Failure> {
-    let blobs = inputs.files.iter().filter_map(|file| revision.snapshot.get(file));
-    revision.snapshot.load(blobs).map_err(Failure::environment)
+    let blobs = inputs.files.iter().filter_map(|file| revision.tree.get(file));
+    revision.tree.load(blobs).map_err(Failure::environment)
 }
 
 fn render_once<'a>(
@@ -116,7 +116,7 @@ fn add_source(
     let text = match &source.renderer {
         // An external revision's lines are in neither base nor head, so they count as rendered.
         RenderSource::Directory(directory) if source.files.tree().is_some() => {
-            if !render.revision.snapshot.is_folder(&directory.path) {
+            if !render.revision.tree.is_folder(&directory.path) {
                 return Err(Failure::missing_path(&directory.path));
             }
             directory.as_written(render.revision).map_err(|it| Problem { span: None, ..it })?

@@ -21,14 +21,14 @@ pub struct RemoteRevision<'a> {
 
 /// The files of a `RemoteRevision`. The cache has the content of only those that a check has read.
 pub struct RemoteFiles {
-    pub snapshot: FileTree,
+    pub tree: FileTree,
     pub origin: Origin,
 }
 
 /// Where `RemoteFiles` come from.
 pub enum Origin {
     Server(Arc<Downloaded>),
-    /// The files that it left out are empty in the snapshot.
+    /// The files that it left out are empty in the tree.
     Cache {
         left_out: BTreeSet<RepoPath>,
     },
@@ -41,8 +41,8 @@ impl RemoteRevision<'_> {
             left_out.extend(name.strip_prefix(LEFT_OUT).map(RepoPath::new));
             files.push((name.split_once('/')?.1.to_owned(), bytes));
         }
-        let snapshot = FileTree::of_files(files);
-        Some(RemoteFiles { snapshot, origin: Origin::Cache { left_out } })
+        let tree = FileTree::of_files(files);
+        Some(RemoteFiles { tree, origin: Origin::Cache { left_out } })
     }
 
     /// `None` if it may not be fetched.
@@ -53,7 +53,7 @@ impl RemoteRevision<'_> {
                 .help("Check the address, the revision and git's login for that host.")
         })?;
         Ok(downloaded.map(|it| RemoteFiles {
-            snapshot: FileTree::of_files(it.files.clone()),
+            tree: FileTree::of_files(it.files.clone()),
             origin: Origin::Server(it),
         }))
     }
@@ -70,7 +70,7 @@ impl RemoteRevision<'_> {
             Ok(bytes) if was_read(blob) => (format!("{KEPT}{path}"), bytes.to_vec()),
             _ => (format!("{LEFT_OUT}{path}"), vec![]),
         };
-        let files = files.snapshot.beneath(&RepoPath::default()).map(entry).collect();
+        let files = files.tree.beneath(&RepoPath::default()).map(entry).collect();
         toolchain.downloads.keep(&self.key(), &Downloaded { files, ..**whole });
     }
 }
@@ -79,7 +79,7 @@ impl RemoteFiles {
     /// Whether a file was read that the cache had left out.
     pub fn fall_short(&self, was_read: impl Fn(&Blob) -> bool) -> bool {
         let Origin::Cache { left_out } = &self.origin else { return false };
-        left_out.iter().filter_map(|path| self.snapshot.get(path)).any(|blob| was_read(blob))
+        left_out.iter().filter_map(|path| self.tree.get(path)).any(|blob| was_read(blob))
     }
 }
 
@@ -96,8 +96,8 @@ impl Fetchable for RemoteRevision<'_> {
     /// fails.
     fn download(&self, fetcher: &Fetcher<'_>) -> Result<Files, Failure> {
         let commit = fetch(fetcher, &fetcher.toolchain.mirrors.address(self.url), self.pin)?;
-        let snapshot = git::read_commit(&Git::apart(&fetcher.workspace.path("clone")), &commit)?;
-        let files = snapshot.read_all().map_err(Failure::environment)?;
+        let tree = git::read_commit(&Git::apart(&fetcher.workspace.path("clone")), &commit)?;
+        let files = tree.read_all().map_err(Failure::environment)?;
         let readable = files.filter_map(|(path, blob)| Some((path, blob.bytes().ok()?)));
         Ok(readable.map(|(path, bytes)| (path.to_string(), bytes.to_vec())).collect())
     }

@@ -158,7 +158,7 @@ impl RenderSource {
                 if let Some(path) = path {
                     let mut possible = InputFiles::default();
                     add_kustomization(revision, path, &mut possible);
-                    let beneath = revision.snapshot.beneath(path).map(|(file, _)| file.clone());
+                    let beneath = revision.tree.beneath(path).map(|(file, _)| file.clone());
                     inputs.add_unread(beneath.chain(possible.files));
                     inputs.kustomizations.extend(possible.kustomizations);
                     inputs.charts.extend(possible.charts);
@@ -221,7 +221,7 @@ impl Source {
         }
         let path = self.renderer.path()?;
         let Some(tree) = self.files.tree() else { return Some(path.clone()) };
-        let mut files = tree.revision.snapshot.beneath(path);
+        let mut files = tree.revision.tree.beneath(path);
         let written =
             files.find_map(|(file, blob)| blob.path.as_str().strip_suffix(file.below(path)?));
         Some(written.map_or(path.clone(), |it| RepoPath::new(it.trim_end_matches('/'))))

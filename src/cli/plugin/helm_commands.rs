@@ -79,7 +79,7 @@ fn location(
     file: ValueFile,
     written: &Node,
 ) -> Result<String, Failure> {
-    let snapshot = &generation.application.context.revision.snapshot;
+    let tree = &generation.application.context.revision.tree;
     let is_allowed = |url: &str| {
         let mut schemes = generation.server.values_file_schemes.split(',').map(str::trim);
         // Helm takes any other address for a path.
@@ -87,7 +87,7 @@ fn location(
     };
     let written = written.display().to_string();
     match file {
-        ValueFile::Here(path) if !snapshot.exists(&path) => Err(Failure::missing_path(&path)),
+        ValueFile::Here(path) if !tree.exists(&path) => Err(Failure::missing_path(&path)),
         ValueFile::Here(path) => Ok(generation.checkout.path(&path).display().to_string()),
         ValueFile::Url(url) if is_allowed(&url) => Ok(url),
         ValueFile::Url(_) => Err(Problem::new(format!("the scheme of `{written}` is not allowed"))

@@ -71,7 +71,7 @@ fn input_paths(revision: &Revision, plan: &Plan) -> BTreeSet<RepoPath> {
     let InputFiles { files, kustomizations, charts, .. } = plan.inputs(revision);
     let folders: BTreeSet<RepoPath> =
         kustomizations.into_iter().chain(charts).chain([plan.path.clone()]).collect();
-    let link_targets = files.iter().filter_map(|file| Some(&revision.snapshot.get(file)?.path));
+    let link_targets = files.iter().filter_map(|file| Some(&revision.tree.get(file)?.path));
     let is_loose = |file: &&RepoPath| !file.ancestors().any(|folder| folders.contains(&folder));
     files.iter().chain(link_targets).filter(is_loose).chain(&folders).cloned().collect()
 }

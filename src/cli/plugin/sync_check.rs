@@ -122,7 +122,7 @@ impl<'a> SyncCheck<'a> {
             Selection::All | Selection::Folder(_) => PathScope::default(),
         };
         check(
-            Input::Revisions { snapshots: trees, selection, scope },
+            Input::Revisions { trees, selection, scope },
             settings,
             self.toolchain,
             &LiveClusters::None,
@@ -209,7 +209,7 @@ fn without_verdict(
     [old, _]: &Sides<Object>,
 ) -> Option<Decision> {
     let fatal = checked.unchecked.iter().find(|item| item.kind == UncheckedKind::Fatal);
-    let first = checked.unchecked.first().filter(|_| checked.has_failed.contains(&true));
+    let first = if checked.has_failed.contains(&true) { checked.unchecked.first() } else { None };
     Some(match (checked.has_failed, fatal.or(first)) {
         // An Application's folder is missing until its first sync.
         ([true, false], _) if !trees.base.is_folder(&folder_of(old)) => Decision::Unchanged,
@@ -255,5 +255,5 @@ fn is_like(reviewed: &Finding, own: &Finding) -> bool {
 }
 
 fn read_settings(tree: &FileTree) -> Result<Settings, Problem> {
-    Settings::in_snapshot(tree, &RepoPath::new(SETTINGS_FILE), &built_in())
+    Settings::in_tree(tree, &RepoPath::new(SETTINGS_FILE), &built_in())
 }

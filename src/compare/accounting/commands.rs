@@ -91,7 +91,7 @@ impl<'a> Commands<'a> {
         }
         let revision = self.diff.revision(side);
         let plan = standalone::declared_plan(revision, declared, side)?;
-        let revision = revision.with_files(revision.snapshot.without(|it| it == file));
+        let revision = revision.with_files(revision.tree.without(|it| it == file));
         let planned = PlannedDeployment::new(&revision, plan);
         match planned.render(self.diff.context, &revision, self.diff.files) {
             RenderState::Rendered(output) => Some(differ(&whole.objects, &output.objects)),

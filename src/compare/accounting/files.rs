@@ -95,7 +95,7 @@ fn may_bear_on_storage(diff: &RevisionDiff<'_>, path: &RepoPath) -> bool {
         })
     };
     KUSTOMIZATION_FILES.contains(&path.file_name())
-        || diff.revisions.iter().filter_map(|it| it.snapshot.get(path)).any(matters)
+        || diff.revisions.iter().filter_map(|it| it.tree.get(path)).any(matters)
 }
 
 impl Accounts<'_> {

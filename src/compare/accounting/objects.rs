@@ -90,7 +90,7 @@ pub fn deleted_deployers(diff: &RevisionDiff<'_>, reached: &AffectedDeployments)
     let may_be_deployed = |folder: &RepoPath| {
         !folder.is_root()
             && !reached.coverage.deployed.contains(folder)
-            && base.snapshot.beneath(folder).any(|(file, _)| diff.shows_storage(Side::Base, file))
+            && base.tree.beneath(folder).any(|(file, _)| diff.shows_storage(Side::Base, file))
     };
     let unjudged = |deployment: &Deployment| {
         let owner = deployment.owner.as_ref()?;

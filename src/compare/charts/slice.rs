@@ -126,9 +126,9 @@ fn parse(revision: &Revision, file: &RepoPath) -> Option<(ListNode, Vec<DefineNo
 
 fn templates(revision: &Revision, chart: &RepoPath) -> Vec<RepoPath> {
     let folder = chart.join("templates").unwrap_or_default();
-    let files: Vec<_> = revision.snapshot.beneath(&folder).collect();
+    let files: Vec<_> = revision.tree.beneath(&folder).collect();
     // One that cannot be loaded counts as unread.
-    drop(revision.snapshot.load(files.iter().map(|it| it.1)));
+    drop(revision.tree.load(files.iter().map(|it| it.1)));
     let ignored = IgnoreRules::of(revision, chart).ok();
     let is_manifest = |file: &RepoPath| {
         !file.has_extension(&["txt", "md"]) && !ignored.as_ref().is_some_and(|it| it.hides(file))

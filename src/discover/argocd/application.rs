@@ -87,7 +87,7 @@ impl<'a> Application<'a> {
         let file = |name: String| folder.join(&format!(".argocd-source-{name}.yaml"));
         // A file with the namespace in its name shows that the Application is outside Argo CD's.
         let qualified = self.qualified_name().and_then(file);
-        let own = qualified.filter(|it| self.files.snapshot.get(it).is_some());
+        let own = qualified.filter(|it| self.files.tree.get(it).is_some());
         let own = own.or_else(|| file(self.instance_name()));
         folder.join(".argocd-source.yaml").into_iter().chain(own).collect()
     }
@@ -145,7 +145,7 @@ impl<'a> Application<'a> {
 
     fn directory(&self, source: &Node, path: RepoPath) -> Vec<RenderSource> {
         let recurse = source.is_true_at("directory.recurse");
-        let mut files = self.files.snapshot.beneath(&path).map(|(file, _)| file);
+        let mut files = self.files.tree.beneath(&path).map(|(file, _)| file);
         let has_jsonnet =
             files.any(|it| it.has_extension(&["jsonnet"]) && (recurse || it.parent() == path));
         let jsonnet = has_jsonnet.then(|| {

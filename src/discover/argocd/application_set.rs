@@ -64,7 +64,7 @@ pub fn generate(
     let assumes_cluster = only.is_some()
         || (context.revision.outside.clusters.is_empty()
             && clusters.iter().all(|it| it.is_local()));
-    let is_missing = |folder: &RepoPath| !context.revision.snapshot.is_folder(folder);
+    let is_missing = |folder: &RepoPath| !context.revision.tree.is_folder(folder);
     let (mut plans, mut obstacle, caveats) = (Vec::new(), None, fields::caveats(set));
     for generator in spec.items_at("generators") {
         let Some(template) = template_for(generator, spec) else { continue };

@@ -27,7 +27,7 @@ impl Application<'_> {
             .with("images", images)
             .with("commonLabels", block.get("commonLabels").map(expand_values))
             .with("commonAnnotations", annotations)
-            .with("components", components(block, folder, |it| self.files.snapshot.exists(it)))
+            .with("components", components(block, folder, |it| self.files.tree.exists(it)))
     }
 
     pub fn kustomize(&self, source: &Node, folder: RepoPath) -> RenderSource {

@@ -56,7 +56,7 @@ impl Generators<'_> {
         // A fixed path that is missing is a fault, whichever clusters there are.
         let is_fixed = || sources(template).any(|it| it.get("path") == source.get("path"));
         if let Some(missing) =
-            folder.as_ref().filter(|it| !revision.snapshot.is_folder(it) && !is_fixed())
+            folder.as_ref().filter(|it| !revision.tree.is_folder(it) && !is_fixed())
         {
             self.unseen.suppose_paths(missing, revision);
             return Err(Obstacle::NoSuchPath);
@@ -76,7 +76,7 @@ impl Generators<'_> {
         let open = paths.filter(|file| {
             let is_supposed = file.as_str().contains(UNKNOWN)
                 || self.unseen.case.values().any(|it| file.as_str().contains(it));
-            is_supposed && revision.snapshot.get(file).is_none()
+            is_supposed && revision.tree.get(file).is_none()
         });
         let is_complete = open.map(|file| self.unseen.suppose_paths(&file, revision)).count() == 0;
         match is_complete || source.is_true_at("helm.ignoreMissingValueFiles") {

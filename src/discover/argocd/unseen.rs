@@ -164,7 +164,7 @@ impl<'a> AssumedInputs<'a> {
         let start = marked.split(['\0', '*']).next().and_then(|it| it.rsplit_once('/'));
         let start = RepoPath::new(start.map_or("", |(folder, _)| folder));
         let mut found: BTreeMap<RepoPath, Vec<String>> = BTreeMap::new();
-        for (file, _) in revision.snapshot.beneath(&start) {
+        for (file, _) in revision.tree.beneath(&start) {
             let Some(captures) = matcher.captures(file.as_str().as_bytes()) else { continue };
             let mut groups = (captures.iter().skip(1).flatten())
                 .map(|group| String::from_utf8_lossy(group.as_bytes()).into_owned());

@@ -35,7 +35,7 @@ impl Application<'_> {
         source: &'a Node,
         chart: &ChartSource,
     ) -> Vec<(ValueFile, &'a Node)> {
-        let tree = &*self.files.snapshot;
+        let tree = &*self.files.tree;
         let entries = source.items_at("helm.valueFiles").iter();
         let listed: Vec<_> = entries
             .map(|it| (self.value_file(it.text().unwrap_or_default(), source, chart), it))
@@ -76,7 +76,7 @@ impl Application<'_> {
         let read = |path: &RepoPath| {
             Some(Values::written(&Node::synthetic(path).with_text(&files.text(path)?.text)))
         };
-        let found = matches(&files.snapshot, pattern);
+        let found = matches(&files.tree, pattern);
         found.iter().map(read).collect::<Option<Vec<_>>>().filter(|all| !all.is_empty())
     }
 
@@ -86,7 +86,7 @@ impl Application<'_> {
         let entries = source.items_at("helm.valueFiles").iter().filter_map(Node::text);
         let own = Self { files: self.context.revision, ..*self };
         let named = |entry| match own.value_file(entry, source, &chart) {
-            ValueFile::Here(path) => matches(&own.files.snapshot, &path),
+            ValueFile::Here(path) => matches(&own.files.tree, &path),
             _ => vec![],
         };
         entries.filter(|entry| entry.starts_with('$')).flat_map(named).collect()

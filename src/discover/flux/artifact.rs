@@ -66,7 +66,7 @@ fn entries(generator: &Object, context: &DeployerContext<'_>) -> Vec<Node> {
         return vec![];
     };
     let fixed = pattern.split('{').next().and_then(|it| top.join(it.rsplit_once('/')?.0));
-    let files = revision.snapshot.beneath(&fixed.unwrap_or(top.clone()));
+    let files = revision.tree.beneath(&fixed.unwrap_or(top.clone()));
     let folders: BTreeSet<RepoPath> = files.map(|(file, _)| file.parent()).collect();
     let all: BTreeSet<_> =
         folders.iter().filter_map(|it| captures(pattern, it.below(&top)?)).collect();
@@ -159,7 +159,7 @@ fn compose(
     Ok(ExternalRevision {
         id: format!("{id} {}", hex(&digest.finalize())),
         merged: files.merged.into_values().flatten().collect(),
-        revision: Arc::new(followed.with_files(followed.snapshot.with_only(files.blobs))),
+        revision: Arc::new(followed.with_files(followed.tree.with_only(files.blobs))),
         found: None,
     })
 }

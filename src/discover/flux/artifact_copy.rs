@@ -82,7 +82,7 @@ fn matches<'a>(
             .iter()
             .all(|glob| glob.as_ref().zip(names.next()).is_some_and(|it| it.0.is_match(it.1)))
     };
-    let files = source.snapshot.entry(fixed).into_iter().chain(source.snapshot.beneath(fixed));
+    let files = source.tree.entry(fixed).into_iter().chain(source.tree.beneath(fixed));
     let below = files.filter_map(|(path, blob)| Some((path.below(top)?, blob)));
     below.filter(|(path, _)| is_match(path)).collect()
 }
@@ -103,7 +103,7 @@ impl Files {
     ) -> Result<(), Problem> {
         let blob = match (copy.text_at("strategy").unwrap_or("Overwrite"), self.blobs.get(&path)) {
             ("Merge", Some(earlier)) => {
-                source.snapshot.load([earlier, blob])?;
+                source.tree.load([earlier, blob])?;
                 source.trees().note_read(earlier);
                 source.trees().note_read(blob);
                 let content = document(earlier)?.overlaid_with(&document(blob)?).to_json();

@@ -77,7 +77,7 @@ pub fn find_chart(
         return Some(FoundChart::Elsewhere(Box::new(source)));
     };
     let is_wanted = |file: &RepoPath| {
-        !template.is_true_at("ignoreMissingValuesFiles") || revision.snapshot.get(file).is_some()
+        !template.is_true_at("ignoreMissingValuesFiles") || revision.tree.get(file).is_some()
     };
     let files = files.filter_map(|it| RepoPath::default().join(it)).filter(is_wanted);
     let metadata = chart::document(revision, &folder, CHART_FILE);

@@ -76,7 +76,7 @@ fn names_only_absent_charts(revision: &Revision, file: &RepoPath) -> bool {
         let written = release.root.text_at("spec.chart.spec.chart");
         let written = written.filter(|it| !it.contains(['$', '{', '<']));
         let path = written.and_then(|it| RepoPath::default().join(it));
-        path.is_some_and(|it| !revision.snapshot.exists(&it))
+        path.is_some_and(|it| !revision.tree.exists(&it))
             && release.root.at("spec.chart.spec.valuesFiles").is_none()
     };
     let objects = revision.objects(file);

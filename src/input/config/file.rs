@@ -33,15 +33,11 @@ type Loader<'a> = &'a dyn Fn(&RepoPath) -> Result<Option<Arc<Blob>>, Problem>;
 
 impl Settings {
     /// The settings at `path`; the defaults if there is no such file.
-    pub fn in_snapshot(
-        snapshot: &FileTree,
-        path: &RepoPath,
-        built_in: &BuiltIn,
-    ) -> Result<Self, Problem> {
-        let Some(blob) = snapshot.read(path)? else { return Ok(Self::default()) };
+    pub fn in_tree(tree: &FileTree, path: &RepoPath, built_in: &BuiltIn) -> Result<Self, Problem> {
+        let Some(blob) = tree.read(path)? else { return Ok(Self::default()) };
         let load = |named: &RepoPath| {
             let Some(file) = path.parent().join(named.as_str()) else { return Ok(None) };
-            Ok(snapshot.read(&file)?.cloned())
+            Ok(tree.read(&file)?.cloned())
         };
         Self::read(blob, &load, built_in)
     }

@@ -77,10 +77,10 @@ pub(super) fn resolve(
             })?
         }
     };
-    let commit = match head.filter(|_| choice.merge_base) {
-        Some(head) if is_committed => merge_base(git, &named, head)?,
-        Some(head) => with_pending_merge(git, &named, merge_base(git, &named, head)?)?,
-        None => named.commits.first().cloned().unwrap_or_default(),
+    let commit = match (head, choice.merge_base) {
+        (Some(head), true) if is_committed => merge_base(git, &named, head)?,
+        (Some(head), true) => with_pending_merge(git, &named, merge_base(git, &named, head)?)?,
+        _ => named.commits.first().cloned().unwrap_or_default(),
     };
     Ok(named.base_at(&commit).chosen_as(choice.revision))
 }

@@ -60,7 +60,7 @@ impl Blob {
         ContentKey(self.id.clone(), self.disk.as_ref().map(|_| self.path.clone()))
     }
 
-    /// The content of a blob that its snapshot has loaded.
+    /// The content of a blob that its tree has loaded.
     pub fn bytes(&self) -> Result<&[u8], Problem> {
         match self.content.get() {
             Some(Ok(bytes)) => Ok(bytes),

@@ -98,9 +98,9 @@ impl FileTree {
     }
 
     pub fn without(&self, is_left_out: impl Fn(&RepoPath) -> bool) -> Self {
-        let mut snapshot = self.clone();
-        snapshot.files.retain(|path, _| !is_left_out(path));
-        snapshot
+        let mut tree = self.clone();
+        tree.files.retain(|path, _| !is_left_out(path));
+        tree
     }
 
     pub(super) fn remove(&mut self, path: &RepoPath) {
@@ -126,7 +126,7 @@ impl FileTree {
 
     /// Takes over every file, and every absence of one, on which `other` and `head` agree.
     pub(super) fn take_agreed(&mut self, other: &Self, head: &Self) {
-        let name = |snapshot: &Self, path| snapshot.get(path).map(|blob| blob.name().cloned());
+        let name = |tree: &Self, path| tree.get(path).map(|blob| blob.name().cloned());
         self.files.retain(|path, _| other.get(path).is_some() || head.get(path).is_some());
         let agreed = other.files.iter().filter(|(path, _)| name(other, path) == name(head, path));
         self.files.extend(agreed.map(|(path, blob)| (path.clone(), Arc::clone(blob))));

@@ -53,16 +53,16 @@ pub fn in_memory(path: &Path, content: Vec<u8>) -> Arc<Blob> {
 }
 
 pub fn read_folder(root: &Path) -> Result<FileTree, Problem> {
-    let mut snapshot = FileTree::default();
+    let mut tree = FileTree::default();
     let entries = WalkDir::new(root).min_depth(1).into_iter();
     for entry in entries.filter_entry(|entry| entry.file_name() != ".git") {
         let entry =
             entry.map_err(|error| Problem::new(format!("cannot list a folder: {error}")))?;
         if let Some(path) = relative(entry.path(), root) {
-            snapshot.add_from_disk(path, entry.into_path());
+            tree.add_from_disk(path, entry.into_path());
         }
     }
-    snapshot.follow_links()
+    tree.follow_links()
 }
 
 pub(super) fn relative(path: &Path, root: &Path) -> Option<RepoPath> {

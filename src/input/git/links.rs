@@ -1,4 +1,4 @@
-//! Symbolic links, followed inside the snapshot and never on disk, so that none can lead out.
+//! Symbolic links, followed inside the tree and never on disk, so that none can lead out.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

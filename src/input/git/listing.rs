@@ -94,7 +94,7 @@ pub fn work_tree(git: &Git, root: &Path) -> Result<(FileTree, FileTree), Problem
         (stored, modified.join().unwrap_or_else(lost), untracked.join().unwrap_or_else(lost))
     });
     let (mut stored, modified, untracked) = (stored?, modified?, untracked?);
-    let mut snapshot = stored.clone();
+    let mut tree = stored.clone();
     let mut words = split(&modified);
     while let (Some(status), Some(bytes)) = (words.next(), words.next()) {
         let path = repo_path(bytes);
@@ -106,41 +106,39 @@ pub fn work_tree(git: &Git, root: &Path) -> Result<(FileTree, FileTree), Problem
             b"D" | b"M" if stored.submodule_holding(&path).is_some() => {
                 let checked_out = Git::at(&root.join(disk_path(bytes))).submodule_head()?;
                 if let Some(commit) = checked_out {
-                    snapshot.remove(&path);
-                    snapshot.submodules.insert((path, GitObjectId(commit.into())));
+                    tree.remove(&path);
+                    tree.submodules.insert((path, GitObjectId(commit.into())));
                 }
             }
-            b"D" => snapshot.remove(&path),
-            _ => snapshot.add_from_disk(path, root.join(disk_path(bytes))),
+            b"D" => tree.remove(&path),
+            _ => tree.add_from_disk(path, root.join(disk_path(bytes))),
         }
     }
     for path in split(&untracked) {
-        snapshot.add_from_disk(repo_path(path), root.join(disk_path(path)));
+        tree.add_from_disk(repo_path(path), root.join(disk_path(path)));
     }
-    Ok((stored, snapshot))
+    Ok((stored, tree))
 }
 
-fn with<'a>(mut snapshot: FileTree, listed: impl Iterator<Item = Listed<'a>>) -> FileTree {
+fn with<'a>(mut tree: FileTree, listed: impl Iterator<Item = Listed<'a>>) -> FileTree {
     let mut files: Vec<(RepoPath, Arc<Blob>)> = Vec::new();
     for Listed { path, mode, name, disk } in listed {
         let (path, name) = (repo_path(path), GitObjectId(name.into()));
         match mode {
             // A crafted tree can hold `..`, which no checkout would.
             _ if path.as_str().contains("..") && path.parts().any(|part| part == "..") => {}
-            "160000" => drop(snapshot.submodules.insert((path, name))),
-            "120000" => {
-                drop(snapshot.links.insert(path.clone(), Blob::new(path, Some(name), None)))
-            }
+            "160000" => drop(tree.submodules.insert((path, name))),
+            "120000" => drop(tree.links.insert(path.clone(), Blob::new(path, Some(name), None))),
             _ => files.push((path.clone(), Blob::new(path, Some(name), disk))),
         }
     }
     // A sorted list becomes a map much faster at once than entry by entry.
-    if snapshot.files.is_empty() {
-        snapshot.files = files.into_iter().collect();
+    if tree.files.is_empty() {
+        tree.files = files.into_iter().collect();
     } else {
-        snapshot.files.extend(files);
+        tree.files.extend(files);
     }
-    snapshot
+    tree
 }
 
 fn split(output: &[u8]) -> impl Iterator<Item = &[u8]> {

@@ -1,4 +1,4 @@
-//! Two snapshots of one repository, and the paths that differ.
+//! Two trees of one repository, and the paths that differ.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -18,7 +18,7 @@ pub struct FileTreePair {
     pub head: Arc<FileTree>,
     /// Files that were added, removed or edited.
     pub changed: Arc<BTreeSet<RepoPath>>,
-    /// Submodules that point to another commit. Their files are in neither snapshot.
+    /// Submodules that point to another commit. Their files are in neither tree.
     pub changed_submodules: MovedSubmodules,
     pub repository: Arc<RepositoryIdentity>,
 }

@@ -11,7 +11,7 @@ const LIST_LOCAL: [&str; 2] =
 
 /// The commit that a pin stands for, with its files.
 pub struct Pinned {
-    pub snapshot: FileTree,
+    pub tree: FileTree,
     pub commit: String,
     /// The tag or branch that the pin was found to mean.
     pub name: Option<String>,
@@ -49,8 +49,8 @@ impl<'a> PinReader<'a> {
             self.fetch(named.map_or(wanted, |(name, _)| name)).map_err(|it| cannot(&it))?;
         }
         let commit = stored().ok_or_else(|| self.missing(pin))?;
-        let snapshot = read_commit(self.git, &commit)?;
-        Ok(Pinned { snapshot, commit, name: named.map(|(name, _)| short_name(name).to_owned()) })
+        let tree = read_commit(self.git, &commit)?;
+        Ok(Pinned { tree, commit, name: named.map(|(name, _)| short_name(name).to_owned()) })
     }
 
     /// Only objects: no ref is written.

@@ -37,7 +37,7 @@ impl Repository {
     pub fn open(git: &Git, head: &Head<'_>) -> Result<Self, Problem> {
         let (root, prefix) = locate(git, head)?;
         let twice = |stored: FileTree| (stored.clone(), stored);
-        let (head_commit, head_description, (stored, snapshot)) = match (head, &root) {
+        let (head_commit, head_description, (stored, tree)) = match (head, &root) {
             (Head::Revision(revision), _) => {
                 let commit = git.commit(revision)?.ok_or_else(|| missing(git, "head", revision))?;
                 let (description, tree) =
@@ -60,7 +60,7 @@ impl Repository {
             head_description,
             stored,
             is_commit: matches!(head, Head::Revision(_)),
-            head: snapshot.follow_links()?,
+            head: tree.follow_links()?,
         })
     }
 
@@ -104,13 +104,13 @@ impl Repository {
             Some(commit) => listing::commit(git, commit)?,
             None => listing::empty(git),
         };
-        let mut snapshot = listed.follow_links()?;
+        let mut tree = listed.follow_links()?;
         for commit in &base.reviewed {
-            snapshot.take_agreed(&listing::commit(git, commit)?.follow_links()?, &self.head);
+            tree.take_agreed(&listing::commit(git, commit)?.follow_links()?, &self.head);
         }
         let Base { commit: base_commit, description: base, branches, .. } = base;
         let compared = Compared { base_commit, base, head: self.head_description };
-        Ok((FileTreePair::compare(snapshot, self.head, branches)?, compared))
+        Ok((FileTreePair::compare(tree, self.head, branches)?, compared))
     }
 }
 

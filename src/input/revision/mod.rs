@@ -39,7 +39,7 @@ pub const KUSTOMIZATION_FILES: [&str; 3] =
 /// One version of the repository, whose files are parsed and searched on demand.
 #[derive(Default)]
 pub struct Revision {
-    pub snapshot: Arc<FileTree>,
+    pub tree: Arc<FileTree>,
     pub repository: Arc<RepositoryIdentity>,
     pub outside: Arc<DeclaredExternals>,
     /// The folders that hold one.
@@ -65,14 +65,14 @@ pub struct Revision {
 impl Revision {
     /// Revisions that share a `cache` parse a file that they have in common only once.
     pub fn new(
-        snapshot: Arc<FileTree>,
+        tree: Arc<FileTree>,
         repository: Arc<RepositoryIdentity>,
         outside: Arc<DeclaredExternals>,
         excluded: Patterns,
         cache: Arc<ParseCache>,
     ) -> Self {
         let (mut kustomizations, mut charts, mut searched) = (Vec::new(), Vec::new(), Vec::new());
-        let files = snapshot.beneath(&RepoPath::default());
+        let files = tree.beneath(&RepoPath::default());
         for (path, blob) in files.filter(|(path, _)| Self::is_searched(path)) {
             match path.file_name() {
                 CHART_FILE => charts.push(path.parent()),
@@ -82,7 +82,7 @@ impl Revision {
             searched.push((path.clone(), Arc::clone(blob)));
         }
         Self {
-            snapshot,
+            tree,
             repository,
             outside,
             kustomizations: kustomizations.into_iter().collect(),
@@ -96,15 +96,15 @@ impl Revision {
 
     /// A folder as it is, with no git and no settings.
     pub fn of_folder(root: &std::path::Path) -> Result<Self, Problem> {
-        let snapshot = Arc::new(read_folder(root)?);
-        Ok(Self::new(snapshot, Arc::default(), Arc::default(), Patterns::default(), Arc::default()))
+        let tree = Arc::new(read_folder(root)?);
+        Ok(Self::new(tree, Arc::default(), Arc::default(), Patterns::default(), Arc::default()))
     }
 
     /// Other files, under the same settings.
-    pub fn with_files(&self, snapshot: FileTree) -> Self {
+    pub fn with_files(&self, tree: FileTree) -> Self {
         let (repository, outside) = (Arc::clone(&self.repository), Arc::clone(&self.outside));
         let (excluded, cache) = (self.excluded.clone(), Arc::clone(&self.cache));
-        Self::new(Arc::new(snapshot), repository, outside, excluded, cache)
+        Self::new(Arc::new(tree), repository, outside, excluded, cache)
     }
 
     /// What Flux leaves out of it, given a GitRepository's `spec.ignore`.
@@ -116,7 +116,7 @@ impl Revision {
     pub fn artifact(&self, more: &String) -> Arc<Self> {
         self.artifacts.get(more, || {
             let ignore = self.source_ignore(more);
-            Arc::new(self.with_files(self.snapshot.without(|file| ignore.leaves_out(file))))
+            Arc::new(self.with_files(self.tree.without(|file| ignore.leaves_out(file))))
         })
     }
 
@@ -157,7 +157,7 @@ impl Revision {
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &RepoPath> {
-        self.snapshot.beneath(&RepoPath::default()).map(|(path, _)| path)
+        self.tree.beneath(&RepoPath::default()).map(|(path, _)| path)
     }
 
     pub fn is_excluded(&self, path: &RepoPath) -> bool {
@@ -166,7 +166,7 @@ impl Revision {
 
     /// One file, loaded.
     pub fn read(&self, path: &RepoPath) -> Result<Option<&Arc<Blob>>, Problem> {
-        let blob = self.snapshot.read(path)?;
+        let blob = self.tree.read(path)?;
         blob.iter().for_each(|blob| self.trees().note_read(blob));
         Ok(blob)
     }
@@ -179,14 +179,13 @@ impl Revision {
 
     /// `None` if there is no such file, or it is not text.
     pub fn text(&self, path: &RepoPath) -> Option<Arc<TextFile>> {
-        let decode =
-            || encoding::decode(&self.snapshot.get(path)?.path, self.bytes(path)?.ok()?).ok();
+        let decode = || encoding::decode(&self.tree.get(path)?.path, self.bytes(path)?.ok()?).ok();
         self.texts.get(path, decode)
     }
 
     /// A file's first document. `None` if there is no such file.
     pub fn document(&self, path: &RepoPath) -> Option<Result<Node, Problem>> {
-        let blob = self.snapshot.get(path)?;
+        let blob = self.tree.get(path)?;
         Some(self.bytes(path)?.and_then(|bytes| self.cache.document(blob, bytes)))
     }
 
@@ -204,7 +203,7 @@ impl Revision {
 
     pub fn kustomization_file(&self, folder: &RepoPath) -> Option<RepoPath> {
         let mut files = KUSTOMIZATION_FILES.iter().filter_map(|name| folder.join(name));
-        files.find(|file| self.snapshot.get(file).is_some())
+        files.find(|file| self.tree.get(file).is_some())
     }
 
     pub fn kustomization(&self, folder: &RepoPath) -> Option<Result<Node, Problem>> {

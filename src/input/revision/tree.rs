@@ -47,8 +47,8 @@ impl PartialEq for ExternalRevision {
 impl ExternalRevision {
     /// The file of `followed` that lies at `path` here, if it is one.
     pub fn origin<'a>(&'a self, followed: &Revision, path: &RepoPath) -> Option<&'a RepoPath> {
-        let blob = self.revision.snapshot.get(path)?;
-        followed.snapshot.get(&blob.path).filter(|own| Arc::ptr_eq(own, blob)).map(|_| &blob.path)
+        let blob = self.revision.tree.get(path)?;
+        followed.tree.get(&blob.path).filter(|own| Arc::ptr_eq(own, blob)).map(|_| &blob.path)
     }
 }
 

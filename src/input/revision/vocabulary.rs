@@ -76,8 +76,8 @@ mod tests {
             name in "[ab.:-]{1,3}",
         ) {
             let named = texts.iter().enumerate().map(|(at, it)| (at.to_string(), it.clone().into()));
-            let snapshot = FileTree::of_files(named.collect());
-            let all = snapshot.beneath(&RepoPath::default());
+            let tree = FileTree::of_files(named.collect());
+            let all = tree.beneath(&RepoPath::default());
             let files: Files = all.map(|(path, blob)| (path.clone(), Arc::clone(blob))).collect();
             let searched = (0..texts.len()).filter(|at| texts[*at].contains(&name)).collect();
             let expected = (!name.contains(':')).then_some(searched);

@@ -127,7 +127,7 @@ fn is_named(revision: &Revision, chart: &RepoPath, name: &str) -> bool {
 
 fn archives<'a>(revision: &'a Revision, chart: &RepoPath) -> impl Iterator<Item = &'a RepoPath> {
     let charts = chart.join("charts").unwrap_or_default();
-    let files = revision.snapshot.beneath(&charts).map(|(path, _)| path);
+    let files = revision.tree.beneath(&charts).map(|(path, _)| path);
     files.filter(move |path| path.has_extension(&["tgz"]) && path.parent() == charts)
 }
 
@@ -141,7 +141,7 @@ fn has_archive(revision: &Revision, chart: &RepoPath, name: &str) -> bool {
 
 fn is_unpacked(revision: &Revision, chart: &RepoPath, name: &str) -> bool {
     let Some(charts) = chart.join("charts") else { return false };
-    revision.snapshot.beneath(&charts).any(|(path, _)| {
+    revision.tree.beneath(&charts).any(|(path, _)| {
         path.file_name() == CHART_FILE
             && path.parent().parent() == charts
             && is_named(revision, &path.parent(), name)

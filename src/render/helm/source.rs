@@ -184,7 +184,7 @@ fn add_charts(
         if !inputs.charts.insert(folder.clone()) {
             continue;
         }
-        for (path, _) in revision.snapshot.beneath(&folder) {
+        for (path, _) in revision.tree.beneath(&folder) {
             let relative = path.below(&folder).unwrap_or_default();
             if is_beside_the_chart(relative) && !*reads_any_file {
                 continue;
@@ -226,10 +226,10 @@ fn may_read_any_file(revision: &Revision, charts: &[RepoPath]) -> bool {
     let mut seen = BTreeSet::new();
     while let Some(folder) = pending.pop() {
         let is_own = |path: &RepoPath| !path.below(&folder).is_some_and(is_beside_the_chart);
-        let files = || revision.snapshot.beneath(&folder).filter(|(path, _)| is_own(path));
+        let files = || revision.tree.beneath(&folder).filter(|(path, _)| is_own(path));
         // An archive's templates cannot be seen.
         if files().any(|(path, _)| path.has_extension(&["tgz"]))
-            || revision.snapshot.load(files().map(|(_, blob)| blob)).is_err()
+            || revision.tree.load(files().map(|(_, blob)| blob)).is_err()
             || files().any(|(path, _)| file_may_read_beside(revision, path))
         {
             return true;

@@ -151,9 +151,8 @@ impl<'a, 'j> ChartStaging<'a, 'j> {
         is_wanted: impl Fn(&RepoPath) -> bool,
     ) -> Result<(), Failure> {
         let revision = self.render.revision;
-        let files: Vec<_> =
-            revision.snapshot.beneath(folder).filter(|it| is_wanted(it.0)).collect();
-        revision.snapshot.load(files.iter().map(|it| it.1)).map_err(Failure::environment)?;
+        let files: Vec<_> = revision.tree.beneath(folder).filter(|it| is_wanted(it.0)).collect();
+        revision.tree.load(files.iter().map(|it| it.1)).map_err(Failure::environment)?;
         for (file, _) in files {
             let Some((relative, bytes)) = file.below(folder).zip(revision.bytes(file)) else {
                 continue;

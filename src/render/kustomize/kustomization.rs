@@ -70,7 +70,7 @@ pub fn is_component(root: &Node) -> bool {
 
 /// Whether the kustomization in `folder` names an address. A local file may have `@` or `:` too.
 pub fn is_remote(revision: &Revision, folder: &RepoPath, reference: &str) -> bool {
-    if folder.join(reference).is_some_and(|path| revision.snapshot.exists(&path)) {
+    if folder.join(reference).is_some_and(|path| revision.tree.exists(&path)) {
         return false;
     }
     let host = reference.split('/').next().unwrap_or_default();

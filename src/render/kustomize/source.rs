@@ -101,7 +101,7 @@ fn add_own_references(
                             .any(|it| it.version() != "builtin" && !is_secret_generator(&it.root));
                         configurations.extend(objects.iter().map(|it| it.root.clone()));
                     }
-                    if revision.snapshot.get(&path).is_none() {
+                    if revision.tree.get(&path).is_none() {
                         inputs
                             .files
                             .extend(KUSTOMIZATION_FILES.iter().filter_map(|it| path.join(it)));
@@ -162,7 +162,7 @@ fn edited(root: &Node, key: &str, node: &Node) -> Node {
 /// All manifests, recursively; a folder with a kustomization of its own is taken whole.
 fn generated_kustomization(revision: &Revision, folder: &RepoPath) -> Option<Node> {
     let mut resources = BTreeSet::new();
-    for (path, _) in revision.snapshot.beneath(folder) {
+    for (path, _) in revision.tree.beneath(folder) {
         let included = path
             .ancestors()
             .filter(|it| it.is_within(folder) && revision.kustomizations.contains(it))
@@ -176,5 +176,5 @@ fn generated_kustomization(revision: &Revision, folder: &RepoPath) -> Option<Nod
     let root = Node::synthetic(folder);
     let relative = resources.iter().filter_map(|it| it.below(folder));
     let items = root.with_items(relative.map(|it| root.with_text(&format!("./{it}"))));
-    revision.snapshot.is_folder(folder).then(|| root.with("resources", Some(items)))
+    revision.tree.is_folder(folder).then(|| root.with("resources", Some(items)))
 }

@@ -105,7 +105,7 @@ impl<'a, 'j> Staging<'a, 'j> {
         let (revision, reference) = (self.render.revision, item.text().unwrap_or_default());
         if !is_remote(revision, folder, reference) {
             let path = folder.join(reference).ok_or_else(|| Failure::leads_out(reference))?;
-            let Some(submodule) = revision.snapshot.submodule_holding(&path) else {
+            let Some(submodule) = revision.tree.submodule_holding(&path) else {
                 return Ok(Some(item.clone()));
             };
             self.render.leave_out(Gap {

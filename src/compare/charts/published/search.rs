@@ -133,7 +133,7 @@ impl<'a> Search<'a> {
             dependencies.iter().filter(|it| matches!(it.source, DependencySource::Remote(_)));
         let conditions = remote.filter_map(|it| it.entry.text_at("condition")?.split(',').next());
         let alone = ValueSet::switching_off(conditions);
-        let tests = base.snapshot.beneath(self.chart).filter_map(|(file, _)| {
+        let tests = base.tree.beneath(self.chart).filter_map(|(file, _)| {
             ValuesFile::of(file.below(self.chart)?)?;
             let written = ValueSet::of_file(&base.document(file)?.ok()?.to_json());
             Some(ValueSet::union([&written, &alone]))

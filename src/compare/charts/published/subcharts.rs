@@ -32,8 +32,7 @@ pub fn unsearched(
             && diff.beneath(it).next().is_some()
             && !propose::propose(&diff.revisions, it).changed.is_empty()
     };
-    let is_replaced =
-        |it: &&RepoPath| it.has_extension(&["tgz"]) && base.snapshot.get(it).is_some();
+    let is_replaced = |it: &&RepoPath| it.has_extension(&["tgz"]) && base.tree.get(it).is_some();
     let packed = diff.beneath(&folder).filter(is_replaced).cloned();
     // What the parent gives a subchart, and under which name.
     let given = |revision, name: &str| {
@@ -47,7 +46,7 @@ pub fn unsearched(
         all.map(of).collect::<Vec<_>>()
     };
     let is_affected = |it: &RepoPath| {
-        let mut files = base.snapshot.beneath(it);
+        let mut files = base.tree.beneath(it);
         let has_claims = files.any(|(file, _)| base.passes(file, heuristics::declares_claim));
         has_changed_storage(it)
             || (has_claims && given(base, it.file_name()) != given(head, it.file_name()))
