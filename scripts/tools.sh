@@ -5,21 +5,26 @@ tools_root="$PWD/.tools"
 
 # need PROGRAM PACKAGE=VERSION
 need() {
+  local prefix="$tools_root/${2/=/-}"
+  [[ ! -x $prefix/bin/$1 ]] && command -v "$1" >/dev/null && return
+  install_package "$@"
+  PATH="$prefix/bin:$PATH"
+}
+
+# install_package PROGRAM PACKAGE=VERSION, into .tools/PACKAGE-VERSION. PATH stays as it is.
+install_package() {
   local program=$1 package=$2 installer
   local prefix="$tools_root/${package/=/-}"
-  if [[ ! -x $prefix/bin/$program ]]; then
-    command -v "$program" >/dev/null && return
-    if ! installer=$(command -v micromamba || command -v mamba || command -v conda); then
-      echo "error: \`$program\` is needed. Install ${package/=/ } and put it on PATH," >&2
-      echo "or install micromamba, mamba or conda, which this script then uses." >&2
-      return 1
-    fi
-    echo "Installing $package into .tools" >&2
-    rm -rf "$prefix"
-    "$installer" create --yes --quiet --prefix "$prefix" --override-channels \
-      --channel conda-forge "$package" >&2
+  [[ -x $prefix/bin/$program ]] && return
+  if ! installer=$(command -v micromamba || command -v mamba || command -v conda); then
+    echo "error: \`$program\` is needed. Install ${package/=/ } and put it on PATH," >&2
+    echo "or install micromamba, mamba or conda, which this script then uses." >&2
+    return 1
   fi
-  PATH="$prefix/bin:$PATH"
+  echo "Installing $package into .tools" >&2
+  rm -rf "$prefix"
+  "$installer" create --yes --quiet --prefix "$prefix" --override-channels \
+    --channel conda-forge "$package" >&2
 }
 
 # need_from_apt PROGRAM, for one that conda-forge lacks. Its package is unpacked, not installed.

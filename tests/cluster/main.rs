@@ -3,33 +3,29 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-mod api;
+#[path = "../control_plane/mod.rs"]
+mod control_plane;
+
 mod capabilities;
 mod creation;
 mod data;
 mod differential;
 mod drift;
-mod effects;
 mod force;
 mod generator;
 mod helm_remedies;
 mod last_sync;
 mod lifecycle;
-mod node;
-mod plane;
 mod remedies;
 mod replay;
-mod tenant;
-mod world;
 
 use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
 
 use libtest_mimic::{Arguments, Trial};
 
+use self::control_plane::{SERVERS, api, effects, node, plane, setting, tenant, world};
 use self::plane::Plane;
-
-const SERVERS: [&str; 4] = ["etcd", "kube-apiserver", "kube-controller-manager", "kubectl"];
 
 /// Most of a test's time goes to waiting for the controllers.
 const TESTS_AT_ONCE: usize = 6;
@@ -46,24 +42,9 @@ impl Test {
     }
 }
 
-/// A number from the environment, for a longer run.
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |it| it.parse().unwrap())
-}
-
 fn main() -> ExitCode {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let missing = SERVERS
-        .into_iter()
-        .find(|name| std::env::split_paths(&path).all(|it| !it.join(name).is_file()));
-    if let Some(missing) = missing {
-        assert!(std::env::var_os("VCTLINT_NEEDS_CLUSTER").is_none(), "`{missing}` is not on PATH");
-        eprintln!(
-            "\n{0}\nLEFT OUT: all tests against a real control plane, as `{missing}` is not on \
-             PATH.\nNo verdict and no remedy was verified. `scripts/test` installs the servers on \
-             Linux.\n{0}\n",
-            "!".repeat(80)
-        );
+    if let Some(reason) = control_plane::missing(&SERVERS) {
+        control_plane::leave_out("the tests on a control plane", &reason, "VCTLINT_NEEDS_CLUSTER");
         return ExitCode::SUCCESS;
     }
     let plane = Arc::new(OnceLock::new());

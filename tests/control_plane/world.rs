@@ -8,14 +8,14 @@ use crate::api::{Api, wait_until};
 use crate::node::{VOLUMES, is_reclaimable};
 use crate::support::text;
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct World {
     pub workloads: Vec<Value>,
     pub pods: Vec<Value>,
     /// By namespace and name.
     pub claims: BTreeMap<String, Value>,
     pub volumes: Vec<Value>,
-    dying_namespaces: Vec<String>,
+    pub dying_namespaces: Vec<String>,
 }
 
 pub fn name(object: &Value) -> &str {
@@ -85,23 +85,22 @@ impl World {
     /// Owners are read before what they own, so that work which is under way is never missed.
     pub fn read(api: &Api, namespaces: &BTreeSet<String>) -> Self {
         let all = |group: &str, kind: &str| -> Vec<Value> {
-            let lists = namespaces
-                .iter()
-                .map(|it| format!("{group}/v1/namespaces/{it}/{}s", kind.to_lowercase()));
-            let mut objects: Vec<Value> = lists.flat_map(|it| api.list(&it)).collect();
+            let only = if namespaces.len() == 1 { namespaces.first() } else { None };
+            let scope = only.map(|it| format!("namespaces/{it}/")).unwrap_or_default();
+            let mut objects = api.list(&format!("{group}/v1/{scope}{}s", kind.to_lowercase()));
+            objects.retain(|it| namespaces.contains(text(&it["metadata"]["namespace"])));
             objects.iter_mut().for_each(|it| it["kind"] = kind.into());
             objects
         };
-        let is_dying = |name: &&String| {
-            api.get(&format!("/api/v1/namespaces/{name}")).is_some_and(|it| is_terminating(&it))
-        };
+        let all_namespaces = api.list("/api/v1/namespaces");
+        let dying = all_namespaces.iter().filter(|it| is_terminating(it)).map(|it| name(it).to_owned());
         let is_ours = |volume: &Value| {
             volume["spec"]["claimRef"]["namespace"]
                 .as_str()
                 .is_some_and(|it| namespaces.contains(it))
         };
         Self {
-            dying_namespaces: namespaces.iter().filter(is_dying).cloned().collect(),
+            dying_namespaces: dying.filter(|it| namespaces.contains(it)).collect(),
             workloads: ["Deployment", "StatefulSet", "ReplicaSet"]
                 .iter()
                 .flat_map(|it| all("/apis/apps", it))
@@ -128,7 +127,7 @@ impl World {
         self.pods.iter().flat_map(claims_of).collect()
     }
 
-    fn unfinished(&self) -> Option<String> {
+    pub fn unfinished(&self) -> Option<String> {
         let objects = || self.workloads.iter().chain(&self.pods).chain(self.claims.values());
         let live: BTreeSet<&str> = objects().map(uid).collect();
         let used = self.used_claims();

@@ -1,9 +1,10 @@
 //! A throwaway control plane on loopback: etcd, kube-apiserver and kube-controller-manager.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command};
 
 use serde_json::json;
 
@@ -21,6 +22,8 @@ pub struct Plane {
     home: Repo,
     api: Api,
     pub names: Reservations,
+    /// The address of etcd.
+    pub store: String,
 }
 
 impl std::ops::Deref for Plane {
@@ -36,7 +39,15 @@ pub fn server_version() -> String {
     said.trim().trim_start_matches("Kubernetes v").split(['-', '+']).next().unwrap().to_owned()
 }
 
-struct Process(Child);
+pub struct Process(Child);
+
+impl Process {
+    pub fn start(command: &mut Command, log: &Path) -> Self {
+        let log = File::create(log).unwrap();
+        command.stdout(log.try_clone().unwrap()).stderr(log);
+        Self(command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}")))
+    }
+}
 
 impl Drop for Process {
     fn drop(&mut self) {
@@ -47,6 +58,12 @@ impl Drop for Process {
 
 impl Plane {
     pub fn start() -> Self {
+        Self::start_with(&[], |_| {})
+    }
+
+    /// `flags` go to the API server. `prepare` runs before the controllers start, which look for new
+    /// kinds only twice a minute.
+    pub fn start_with(flags: &[&str], prepare: impl FnOnce(&Self)) -> Self {
         let home = Repo::folder();
         let path = |name: &str| home.path().join(name).display().to_string();
         let listeners = [(); 3].map(|()| TcpListener::bind((HOST, 0)).unwrap());
@@ -72,7 +89,7 @@ impl Plane {
         processes.push(spawn(
             home.path(),
             "kube-apiserver",
-            &[
+            [
                 format!("--etcd-servers={client}"),
                 format!("--bind-address={HOST}"),
                 format!("--advertise-address={HOST}"),
@@ -86,7 +103,9 @@ impl Plane {
                 "--authorization-mode=RBAC".into(),
                 "--endpoint-reconciler-type=none".into(),
                 "--disable-admission-plugins=ServiceAccount".into(),
-            ],
+            ]
+            .into_iter()
+            .chain(flags.iter().map(ToString::to_string)),
         ));
         let log = || fs::read_to_string(path("kube-apiserver.log")).unwrap();
         // The key is written after the certificate.
@@ -96,9 +115,11 @@ impl Plane {
                 .map_err(|_| log())
         });
         let api = Api::new(port, token, &pem);
-        let mut plane = Self { node: None, processes, home, api, names: Default::default() };
+        let mut plane =
+            Self { node: None, processes, home, api, names: Default::default(), store: client };
         plane.wait_until_found("/api/v1/namespaces/kube-system");
         plane.wait_until_found("/readyz");
+        prepare(&plane);
         plane.start_controllers();
         plane.node = Some(Node::start(plane.api.clone()));
         plane
@@ -157,9 +178,6 @@ impl Plane {
     }
 }
 
-fn spawn(home: &Path, program: &str, args: &[String]) -> Process {
-    let log = File::create(home.join(format!("{program}.log"))).unwrap();
-    let mut command = command(program, home);
-    command.args(args).stdout(Stdio::null()).stderr(log);
-    Process(command.spawn().unwrap_or_else(|error| panic!("{program}: {error}")))
+fn spawn(home: &Path, program: &str, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Process {
+    Process::start(command(program, home).args(args), &home.join(format!("{program}.log")))
 }

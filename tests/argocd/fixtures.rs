@@ -1,0 +1,74 @@
+//! Replays each fixture that Argo CD deploys.
+
+use std::path::{Path, PathBuf};
+
+use regex::Regex;
+use serde_json::Value;
+
+use crate::verdict::Group;
+use crate::origin::OWN_ADDRESS;
+use crate::support::{files, project};
+use crate::world::items;
+use crate::{Test, verdict};
+
+/// The variable that names another folder of cases.
+pub const CHOSEN: &str = "VCTLINT_CASES";
+/// The family that is replayed in every run.
+const SAMPLE: &str = "merges";
+
+pub fn tests() -> Vec<Test> {
+    let chosen = std::env::var_os(CHOSEN).map(PathBuf::from);
+    let mut tests = vec![];
+    for (path, file) in files(&chosen.clone().unwrap_or_else(|| project("fixtures"))) {
+        if !path.ends_with("expect.json") {
+            continue;
+        }
+        let (name, folder) = (path.parent().unwrap().display(), file.parent().unwrap().to_owned());
+        let text = text_of(&folder);
+        if !text.contains("kind: Application") {
+            continue;
+        }
+        let is_slow = chosen.is_none() && !path.starts_with(SAMPLE);
+        match obstacle(&folder, &text) {
+            Some(reason) if !is_slow => eprintln!("{name} is not replayed: {reason}"),
+            Some(_) => {}
+            None => tests.push(Test {
+                name: format!("replay/{name}"),
+                body: Box::new(move |argo| verdict::compare(argo, Group::Fixtures, &folder)),
+                is_slow,
+            }),
+        }
+    }
+    tests
+}
+
+fn text_of(folder: &Path) -> String {
+    let all = files(folder).into_iter().filter(|(path, _)| !path.ends_with("expect.json"));
+    all.map(|(_, file)| String::from_utf8_lossy(&std::fs::read(file).unwrap()).into_owned() + "\n")
+        .collect()
+}
+
+/// What a case needs that one cluster with only Argo CD on it lacks.
+fn obstacle(folder: &Path, text: &str) -> Option<&'static str> {
+    let expect: Value =
+        serde_json::from_slice(&std::fs::read(folder.join("expect.json")).unwrap()).unwrap();
+    let has_other = |key: &str, usual: &str| {
+        let values = Regex::new(&format!(r#"[ {{\n]{key}: ['"]?([^'", \n]+)"#)).unwrap();
+        let usual = Regex::new(usual).unwrap();
+        values.captures_iter(text).any(|it| !usual.is_match(&it[1]))
+    };
+    let obstacles = [
+        (!items(&expect["args"]).is_empty(), "it is checked with flags"),
+        (has_other("repoURL", OWN_ADDRESS), "it names another repository"),
+        (
+            has_other("server", r"^https://kubernetes\.default\.svc|^\{\{ ?\.?server"),
+            "it names another cluster",
+        ),
+        (
+            has_other("apiVersion", r"^(v[0-9]|apps/|argoproj\.io|batch/|autoscaling/|.*k8s\.io)"),
+            "it needs an operator",
+        ),
+        (text.contains("plugin:"), "it needs a plugin"),
+    ];
+    obstacles.into_iter().find(|it| it.0).map(|it| it.1)
+}

@@ -1,0 +1,322 @@
+//! Argo CD's real servers on a control plane of their own, with every Application held back until
+//! the test gives it a turn.
+
+use std::collections::BTreeSet;
+use std::net::{TcpListener, TcpStream};
+use std::process::Command;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use crate::api::{HOST, wait_until};
+use crate::plane::{Plane, Process};
+use crate::support::{Repo, Run, command, text};
+use crate::world::items;
+
+pub const NAMESPACE: &str = "argocd";
+pub const GROUP: &str = "/apis/argoproj.io/v1alpha1";
+/// Argo CD's own mark for an Application that its controller must leave alone.
+pub const HELD: &str = "argocd.argoproj.io/skip-reconcile";
+/// An ApplicationSet has no such mark. So a policy refuses its writes to an Application with this.
+pub const HELD_FROM_SET: &str = "example.com/held-from-set";
+
+const SERVER_FLAGS: [&str; 3] = [
+    "--feature-gates=MutatingAdmissionPolicy=true",
+    "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+    // The fixtures take their namespaces for granted.
+    "--enable-admission-plugins=NamespaceAutoProvision",
+];
+const SETTINGS: &str = "/api/v1/namespaces/argocd/configmaps/argocd-cm";
+/// The users that the policies tell apart from the test.
+const DEPLOYER: &str = "deployer";
+const SET_CONTROLLER: &str = "applicationset-controller";
+
+pub struct ArgoCd {
+    // In the order in which they end.
+    servers: Vec<Process>,
+    pub plane: Plane,
+    home: Repo,
+    /// All that etcd held before the first test.
+    lasting: BTreeSet<String>,
+}
+
+impl ArgoCd {
+    pub fn start() -> Self {
+        let plane = Plane::start_with(&SERVER_FLAGS, install);
+        let mut argo =
+            Self { servers: vec![], plane, home: Repo::folder(), lasting: BTreeSet::new() };
+        argo.start_servers();
+        argo.wait_until_held();
+        argo.lasting = argo.keys().into_iter().collect();
+        argo
+    }
+
+    fn start_servers(&mut self) {
+        let [redis, repo, unused @ ..] = [(); 4]
+            .map(|()| TcpListener::bind((HOST, 0)).unwrap())
+            .map(|it| it.local_addr().unwrap().port());
+        let [repo_metrics, metrics] = unused;
+        let cache = format!("--redis={HOST}:{redis}");
+        let mut redis_server = command("redis-server", self.home.path());
+        redis_server.args(["--bind", HOST, "--port", &redis.to_string(), "--save", ""]);
+        self.servers.push(Process::start(&mut redis_server, &self.home.path().join("redis.log")));
+        wait_for_port(redis);
+        self.serve(
+            "repo-server",
+            DEPLOYER,
+            &format!(
+                "{cache} --address={HOST} --port={repo} --metrics-address={HOST} \
+                 --metrics-port={repo_metrics} --disable-tls --revision-cache-expiration=1s"
+            ),
+        );
+        wait_for_port(repo);
+        self.serve(
+            "application-controller",
+            DEPLOYER,
+            &format!(
+                "{cache} --repo-server={HOST}:{repo} --repo-server-plaintext \
+                 --metrics-port={metrics} --app-resync=0 --app-resync-jitter=0 \
+                 --self-heal-backoff-timeout-seconds=0 --repo-error-grace-period-seconds=0 \
+                 --enable-k8s-event=none --application-namespaces=*"
+            ),
+        );
+        self.serve(
+            "applicationset-controller",
+            SET_CONTROLLER,
+            &format!(
+                "--argocd-repo-server={HOST}:{repo} --repo-server-plaintext --metrics-addr=0 \
+                 --probe-addr=0 --webhook-addr={HOST}:0 --preserved-annotations={HELD},{HELD_FROM_SET}"
+            ),
+        );
+    }
+
+    fn serve(&mut self, role: &str, user: &str, flags: &str) {
+        let mut server = self.command("argocd", user);
+        let folder = |name: &str| {
+            let folder = self.home.path().join(name);
+            std::fs::create_dir_all(&folder).unwrap();
+            folder
+        };
+        let path = ["VCTLINT_ARGOCD_PATH", "PATH"].map(std::env::var_os).into_iter().flatten();
+        server.args(flags.split(' ')).env("PATH", path.collect::<Vec<_>>().join(":".as_ref()));
+        for place in ["TMPDIR", "ARGOCD_TLS_DATA_PATH", "ARGOCD_SSH_DATA_PATH"] {
+            server.env(place, folder(place));
+        }
+        server.env("ARGOCD_PLUGINSOCKFILEPATH", folder("plugins"));
+        server.env("ARGOCD_ASK_PASS_SOCK", folder("login").join("socket"));
+        server.env("ARGOCD_BINARY_NAME", format!("argocd-{role}")).envs([
+            ("ARGOCD_FAKE_IN_CLUSTER", "true"),
+            ("ARGOCD_GPG_ENABLED", "false"),
+            ("ARGOCD_SYNC_WAVE_DELAY", "0"),
+            ("GOGC", "400"),
+        ]);
+        let log = self.home.path().join(format!("{role}.log"));
+        self.servers.insert(0, Process::start(&mut server, &log));
+    }
+
+    /// A command that acts on this cluster as `user`.
+    fn command(&self, program: &str, user: &str) -> Command {
+        let file = self.home.path().join(format!("{user}.kubeconfig"));
+        if !file.exists() {
+            let own = std::fs::read(self.plane.kubeconfig(NAMESPACE)).unwrap();
+            let mut config: Value = serde_json::from_slice(&own).unwrap();
+            config["users"][0]["user"]["as"] = user.into();
+            config["users"][0]["user"]["as-groups"] = json!(["system:masters"]);
+            std::fs::write(&file, config.to_string()).unwrap();
+        }
+        let mut command = command(program, self.home.path());
+        command.env("KUBECONFIG", file).env("HOME", self.home.path());
+        command
+    }
+
+    /// As a person runs it. An Application that it makes is held.
+    pub fn kubectl(&self, args: &[&str], input: &str) -> Run {
+        Run::fed(self.command("kubectl", DEPLOYER).args(args), input)
+    }
+
+    /// The policies count only once the API server has read them.
+    fn wait_until_held(&self) {
+        let probe = json!({
+            "apiVersion": "argoproj.io/v1alpha1",
+            "kind": "Application",
+            "metadata": { "name": "probe" },
+        });
+        wait_until(|| {
+            let args = ["create", "--dry-run=server", "-o=json", "-f=-"];
+            let run = self.kubectl(&args, &probe.to_string());
+            if run.stdout.contains(HELD) { Ok(()) } else { Err(format!("{run:?}")) }
+        });
+    }
+
+    /// Deletes all that a test has made. That goes straight to etcd, past every finalizer.
+    pub fn reset(&self) {
+        wait_until(|| {
+            let is_made = |key: &String| {
+                let key = String::from_utf8(BASE64_STANDARD.decode(key).unwrap()).unwrap();
+                !["leases/", "/kube-system/", "/kube-public/"].iter().any(|it| key.contains(it))
+            };
+            let made: Vec<String> = self
+                .keys()
+                .into_iter()
+                .filter(|it| !self.lasting.contains(it) && is_made(it))
+                .collect();
+            // etcd takes no more in one transaction.
+            for keys in made.chunks(128) {
+                let delete = |key| json!({ "request_delete_range": { "key": key } });
+                self.etcd("txn", &json!({ "success": keys.iter().map(delete).collect::<Value>() }));
+            }
+            if made.is_empty() { Ok(()) } else { Err(format!("{} objects to go", made.len())) }
+        });
+        // A test may have changed or pruned these.
+        for (path, object) in settings() {
+            let path_of_it = format!("{path}/{}", text(&object["metadata"]["name"]));
+            match self.plane.get(&path_of_it) {
+                None => drop(self.plane.create(&path, &object)),
+                Some(live) => {
+                    let mut object = object;
+                    object["metadata"]["resourceVersion"] =
+                        live["metadata"]["resourceVersion"].clone();
+                    self.plane.send("PUT", &path_of_it, &object);
+                }
+            }
+        }
+    }
+
+    pub fn configure(&self, data: &Value) {
+        self.plane.send("PATCH", SETTINGS, &json!({ "data": data }));
+    }
+
+    /// In base64.
+    fn keys(&self) -> Vec<String> {
+        let [key, end] = ["/registry/", "/registry0"].map(|it| BASE64_STANDARD.encode(it));
+        let reply = self.etcd("range", &json!({ "key": key, "range_end": end, "keys_only": true }));
+        items(&reply["kvs"]).iter().map(|it| text(&it["key"]).to_owned()).collect()
+    }
+
+    fn etcd(&self, call: &str, request: &Value) -> Value {
+        let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
+        let reply =
+            agent.post(format!("{}/v3/kv/{call}", self.plane.store)).send(request.to_string());
+        serde_json::from_str(&reply.unwrap().body_mut().read_to_string().unwrap()).unwrap()
+    }
+
+    /// The end of each server's log.
+    pub fn logs(&self) -> String {
+        let end = |role: &str| {
+            let log = self.home.read(&format!("{role}.log"));
+            log.lines().skip(log.lines().count().saturating_sub(8)).collect::<Vec<_>>().join("\n")
+        };
+        ["repo-server", "application-controller", "applicationset-controller"].map(end).join("\n\n")
+    }
+}
+
+fn wait_for_port(port: u16) {
+    wait_until(|| {
+        TcpStream::connect((HOST, port)).map_err(|error| format!("port {port}: {error}"))
+    });
+}
+
+fn install(plane: &Plane) {
+    for kind in ["Application", "ApplicationSet", "AppProject"] {
+        let plural = format!("{}s", kind.to_lowercase());
+        let mut version = json!({
+            "name": "v1alpha1",
+            "served": true,
+            "storage": true,
+            "schema": {
+                "openAPIV3Schema": { "type": "object", "x-kubernetes-preserve-unknown-fields": true },
+            },
+        });
+        if kind == "ApplicationSet" {
+            version["subresources"] = json!({ "status": {} });
+        }
+        let definition = json!({
+            "metadata": { "name": format!("{plural}.argoproj.io") },
+            "spec": {
+                "group": "argoproj.io",
+                "scope": "Namespaced",
+                "names": { "kind": kind, "plural": plural },
+                "versions": [version],
+            },
+        });
+        plane.create("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", &definition);
+        plane.wait_until_found(&format!("{GROUP}/{plural}"));
+    }
+    for (path, object) in settings() {
+        plane.create(&path, &object);
+    }
+    install_holds(plane);
+}
+
+/// What Argo CD needs in order to start, each with the path that makes it.
+fn settings() -> [(String, Value); 4] {
+    let metadata =
+        |name| json!({ "name": name, "labels": { "app.kubernetes.io/part-of": "argocd" } });
+    let core = |plural| format!("/api/v1/namespaces/{NAMESPACE}/{plural}");
+    let key = json!({ "server.secretkey": "test" });
+    [
+        ("/api/v1/namespaces".to_owned(), json!({ "metadata": { "name": NAMESPACE } })),
+        (core("configmaps"), json!({ "metadata": metadata("argocd-cm") })),
+        (core("secrets"), json!({ "metadata": metadata("argocd-secret"), "stringData": key })),
+        (format!("{GROUP}/namespaces/{NAMESPACE}/appprojects"), project("default")),
+    ]
+}
+
+/// A project that allows everything.
+pub fn project(name: &str) -> Value {
+    json!({
+        "apiVersion": "argoproj.io/v1alpha1",
+        "kind": "AppProject",
+        "metadata": { "name": name },
+        "spec": {
+            "sourceRepos": ["*"],
+            "sourceNamespaces": ["*"],
+            "destinations": [{ "server": "*", "namespace": "*" }],
+            "clusterResourceWhitelist": [{ "group": "*", "kind": "*" }],
+        },
+    })
+}
+
+/// A new Application is held from its first moment, and no deployer can take a hold off.
+fn install_holds(plane: &Plane) {
+    let install = |kind: &str, version: &str, name: &str, operations: Value, mut spec: Value| {
+        let path = format!("/apis/admissionregistration.k8s.io/{version}/{kind}admissionpolic");
+        spec["matchConstraints"] = json!({ "resourceRules": [{
+            "apiGroups": ["argoproj.io"],
+            "apiVersions": ["*"],
+            "resources": ["applications"],
+            "operations": operations,
+        }] });
+        let mut binding = json!({ "policyName": name });
+        if kind == "validating" {
+            binding["validationActions"] = json!(["Deny"]);
+        }
+        for (plural, spec) in [("ies", spec), ("ybindings", binding)] {
+            plane.create(
+                &format!("{path}{plural}"),
+                &json!({ "metadata": { "name": name }, "spec": spec }),
+            );
+        }
+    };
+    let was = |mark| format!("oldObject.metadata.?annotations['{mark}'].hasValue()");
+    let rule =
+        format!("request.userInfo.username != '{SET_CONTROLLER}' || !{}", was(HELD_FROM_SET));
+    let spec = json!({ "validations": [{ "expression": rule }] });
+    install("validating", "v1", "sets", json!(["UPDATE", "DELETE"]), spec);
+    for (name, mark) in [("sets", HELD_FROM_SET), ("applications", HELD)] {
+        let condition =
+            format!("request.userInfo.username != 'test' && (oldObject == null || {})", was(mark));
+        let others = "object.metadata.?annotations.orValue({})";
+        let patch = format!(
+            "[JSONPatch{{op: 'add', path: '/metadata/annotations', value: {others}}}, \
+             JSONPatch{{op: 'add', value: 'true', \
+             path: '/metadata/annotations/' + jsonpatch.escapeKey('{mark}')}}]"
+        );
+        let spec = json!({
+            "reinvocationPolicy": "Never",
+            "matchConditions": [{ "name": "held", "expression": condition }],
+            "mutations": [{ "patchType": "JSONPatch", "jsonPatch": { "expression": patch } }],
+        });
+        install("mutating", "v1beta1", name, json!(["CREATE", "UPDATE"]), spec);
+    }
+}

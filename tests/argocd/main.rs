@@ -1,0 +1,93 @@
+//! Tests against a real Argo CD. docs/verification.md describes them.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+#[path = "../control_plane/mod.rs"]
+mod control_plane;
+
+mod by_hand;
+mod fixtures;
+mod generator;
+mod installation;
+mod layout;
+mod merge;
+mod origin;
+mod turns;
+mod verdict;
+
+use std::process::{Command, ExitCode};
+use std::sync::{Arc, Mutex};
+
+use libtest_mimic::{Arguments, Trial};
+
+use self::control_plane::{SERVERS, api, effects, node, plane, tenant, world};
+use self::installation::ArgoCd;
+
+const PROGRAMS: [&str; 3] = ["argocd", "redis-server", "bwrap"];
+/// Argo CD's controller listens on every address, so all of this runs where there is only loopback.
+const ISOLATION: [&str; 9] = [
+    "--unshare-user",
+    "--unshare-net",
+    "--unshare-pid",
+    "--die-with-parent",
+    "--dev-bind",
+    "/",
+    "/",
+    "--proc",
+    "/proc",
+];
+const IS_ISOLATED: &str = "VCTLINT_IS_ISOLATED";
+/// Each has a control plane and an Argo CD to itself.
+const TESTS_AT_ONCE: usize = 3;
+
+struct Test {
+    name: String,
+    body: Box<dyn FnOnce(&ArgoCd) + Send>,
+    /// Whether it runs only under `--include-ignored`.
+    is_slow: bool,
+}
+
+fn main() -> ExitCode {
+    if std::env::var_os(IS_ISOLATED).is_some() {
+        return run_tests();
+    }
+    let isolated = || {
+        let mut command = Command::new("bwrap");
+        command.args(ISOLATION).env(IS_ISOLATED, "1");
+        command
+    };
+    let obstacle = control_plane::missing(&[&SERVERS[..], &PROGRAMS].concat()).or_else(|| {
+        let probe = support::Run::of(isolated().arg("true"));
+        (probe.status != 0).then(|| format!("no network namespace can be made: {}", probe.stderr))
+    });
+    if let Some(reason) = obstacle {
+        control_plane::leave_out("the tests on Argo CD", &reason, "VCTLINT_NEEDS_ARGOCD");
+        return ExitCode::SUCCESS;
+    }
+    let own = std::env::current_exe().unwrap();
+    let status = isolated().arg(own).args(std::env::args().skip(1)).status().unwrap();
+    if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn run_tests() -> ExitCode {
+    let idle: Arc<Mutex<Vec<ArgoCd>>> = Arc::default();
+    let mut tests = fixtures::tests();
+if std::env::var_os(fixtures::CHOSEN).is_none() { tests.extend(generator::tests()); }
+let trials = tests.into_iter().map(|Test { name, body, is_slow }| {
+        let idle = Arc::clone(&idle);
+        let run = move || {
+            let taken = idle.lock().unwrap().pop();
+            let argo = taken.unwrap_or_else(ArgoCd::start);
+            let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| body(&argo)));
+            idle.lock().unwrap().push(argo);
+            result.map_err(|panic| std::panic::resume_unwind(panic))
+        };
+        Trial::test(name, run).with_ignored_flag(is_slow)
+    });
+    let mut arguments = Arguments::from_args();
+    arguments.test_threads.get_or_insert(TESTS_AT_ONCE);
+    let conclusion = libtest_mimic::run(&arguments, trials.collect());
+    verdict::print_tally();
+    conclusion.exit_code()
+}
