@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 use serde_json::Value;
 
-use crate::verdict::Group;
 use crate::origin::OWN_ADDRESS;
 use crate::support::{files, project};
+use crate::verdict::Group;
 use crate::world::items;
 use crate::{Test, verdict};
 

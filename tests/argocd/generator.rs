@@ -2,10 +2,10 @@
 
 use fastrand::Rng;
 
+use crate::Test;
 use crate::layout::{Application, Holder, Layout, Parent, Policy, Renderer, Set, Volume};
 use crate::support::{Repo, seeds};
 use crate::verdict::{self, Group};
-use crate::Test;
 
 const MARKS: [&str; 3] = ["Prune=false", "Delete=false", "Prune=false,Delete=false"];
 
@@ -22,7 +22,9 @@ enum Edit {
     RenameApplication,
     ChangeParent,
     /// The Application follows its files to a new folder.
-    Repoint { does_old_folder_stay: bool },
+    Repoint {
+        does_old_folder_stay: bool,
+    },
     /// A value moves from the chart into the Application, or the volumes to the other source.
     Rearrange,
     ChangePruning,
@@ -95,7 +97,8 @@ fn layout(rng: &mut Rng) -> Layout {
         // A set's template has one source.
         let renderer = renderers[rng.usize(..if parent == Parent::Set { 3 } else { 4 })];
         let count = rng.usize(1..=2);
-        let volumes = ["files", "logs"].iter().take(count).map(|it| volume(format!("{name}-{it}"), rng));
+        let volumes =
+            ["files", "logs"].iter().take(count).map(|it| volume(format!("{name}-{it}"), rng));
         let (name, volumes) = (name.to_owned(), volumes.collect());
         Application { folder: name.clone(), name, parent, renderer, volumes, policy: policy(rng) }
     };
@@ -132,7 +135,8 @@ impl Layout {
             }
             Edit::SplitVolumeOff => {
                 let volume = own.volumes.pop()?;
-                let (name, folder) = (format!("{}-only", volume.name), format!("{}-only", volume.name));
+                let (name, folder) =
+                    (format!("{}-only", volume.name), format!("{}-only", volume.name));
                 let new = Application { name, folder, volumes: vec![volume], ..own.clone() };
                 self.applications.iter().all(|it| it.name != new.name).then_some(())?;
                 self.applications.push(new);
@@ -156,9 +160,12 @@ impl Layout {
             Edit::ChangeParent => {
                 let has_one_source = matches!(
                     own.renderer,
-                    Renderer::Plain | Renderer::Kustomize | Renderer::Helm { has_own_values: false }
+                    Renderer::Plain
+                        | Renderer::Kustomize
+                        | Renderer::Helm { has_own_values: false }
                 );
-                own.parent = [Parent::Root, Parent::Team, Parent::Set][rng.usize(..if has_one_source { 3 } else { 2 })];
+                own.parent = [Parent::Root, Parent::Team, Parent::Set]
+                    [rng.usize(..if has_one_source { 3 } else { 2 })];
             }
             Edit::Repoint { .. } if is_generated => self.set.folder = "workloads",
             Edit::Repoint { does_old_folder_stay } => {
@@ -167,7 +174,8 @@ impl Layout {
                 own.folder += "-moved";
             }
             Edit::Rearrange => match &mut own.renderer {
-                Renderer::Helm { has_own_values: it } | Renderer::TwoSources { is_in_second: it }
+                Renderer::Helm { has_own_values: it }
+                | Renderer::TwoSources { is_in_second: it }
                     if !is_generated =>
                 {
                     *it = !*it

@@ -51,9 +51,13 @@ pub enum Renderer {
     Plain,
     Kustomize,
     /// A value switches the volumes on, either in the chart or in the Application.
-    Helm { has_own_values: bool },
+    Helm {
+        has_own_values: bool,
+    },
     /// Two plain folders, with the volumes in one of them.
-    TwoSources { is_in_second: bool },
+    TwoSources {
+        is_in_second: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -110,7 +114,10 @@ impl Layout {
             repo.write(format!("{side}/{path}"), text);
         };
         let pruning = Policy { prunes: true, cascades: false };
-        write("bootstrap/root.yaml", &yaml(&application("root", &[source("root")], "argocd", pruning)));
+        write(
+            "bootstrap/root.yaml",
+            &yaml(&application("root", &[source("root")], "argocd", pruning)),
+        );
         if self.tracks_by_label {
             let data = "data:\n  application.resourceTrackingMethod: label\n";
             write("bootstrap/argocd-cm.yaml", &(config_map("argocd-cm") + data));
@@ -118,7 +125,10 @@ impl Layout {
         // Argo CD prunes nothing from an Application that has no object left.
         write("root/settings.yaml", &config_map("root"));
         if self.applications.iter().any(|it| it.parent == Parent::Team) {
-            write("root/team.yaml", &yaml(&application("team", &[source("team")], "argocd", self.team)));
+            write(
+                "root/team.yaml",
+                &yaml(&application("team", &[source("team")], "argocd", self.team)),
+            );
             write("team/settings.yaml", &config_map("team"));
         }
         if self.applications.iter().any(|it| it.parent == Parent::Set) {
@@ -165,24 +175,36 @@ impl Set {
 impl Application {
     /// Returns the sources that deploy it.
     fn write_folder(&self, folder: &str, write: impl Fn(&str, &str)) -> Vec<Value> {
-        let volumes = self.volumes.iter().map(|it| (format!("{}.yaml", it.name), yaml(&it.manifest())));
+        let volumes =
+            self.volumes.iter().map(|it| (format!("{}.yaml", it.name), yaml(&it.manifest())));
         let mut sources = vec![source(folder)];
         let settings = config_map(&format!("{}-settings", self.folder));
         match self.renderer {
             Renderer::Plain | Renderer::Kustomize => {
-                let files: Vec<_> = volumes.chain([("settings.yaml".to_owned(), settings)]).collect();
+                let files: Vec<_> =
+                    volumes.chain([("settings.yaml".to_owned(), settings)]).collect();
                 files.iter().for_each(|(name, text)| write(&format!("{folder}/{name}"), text));
                 if self.renderer == Renderer::Kustomize {
                     let names: Value = files.iter().map(|it| &*it.0).collect();
-                    write(&format!("{folder}/kustomization.yaml"), &yaml(&json!({ "resources": names })));
+                    write(
+                        &format!("{folder}/kustomization.yaml"),
+                        &yaml(&json!({ "resources": names })),
+                    );
                 }
             }
             Renderer::Helm { has_own_values } => {
-                write(&format!("{folder}/Chart.yaml"), "apiVersion: v2\nname: app\nversion: 1.0.0\n");
-                write(&format!("{folder}/values.yaml"), &format!("persistence: {}\n", !has_own_values));
+                write(
+                    &format!("{folder}/Chart.yaml"),
+                    "apiVersion: v2\nname: app\nversion: 1.0.0\n",
+                );
+                write(
+                    &format!("{folder}/values.yaml"),
+                    &format!("persistence: {}\n", !has_own_values),
+                );
                 write(&format!("{folder}/templates/settings.yaml"), &settings);
                 for (name, text) in volumes {
-                    let template = format!("{{{{- if .Values.persistence }}}}\n{text}{{{{- end }}}}\n");
+                    let template =
+                        format!("{{{{- if .Values.persistence }}}}\n{text}{{{{- end }}}}\n");
                     write(&format!("{folder}/templates/{name}"), &template);
                 }
                 if has_own_values {
@@ -192,7 +214,10 @@ impl Application {
             Renderer::TwoSources { is_in_second } => {
                 let second = format!("{folder}/storage");
                 write(&format!("{folder}/settings.yaml"), &settings);
-                write(&format!("{second}/more.yaml"), &config_map(&format!("{}-more", self.folder)));
+                write(
+                    &format!("{second}/more.yaml"),
+                    &config_map(&format!("{}-more", self.folder)),
+                );
                 let place = if is_in_second { &second } else { folder };
                 volumes.for_each(|(name, text)| write(&format!("{place}/{name}"), &text));
                 sources.push(source(&second));

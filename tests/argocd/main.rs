@@ -73,8 +73,10 @@ fn main() -> ExitCode {
 fn run_tests() -> ExitCode {
     let idle: Arc<Mutex<Vec<ArgoCd>>> = Arc::default();
     let mut tests = fixtures::tests();
-if std::env::var_os(fixtures::CHOSEN).is_none() { tests.extend(generator::tests()); }
-let trials = tests.into_iter().map(|Test { name, body, is_slow }| {
+    if std::env::var_os(fixtures::CHOSEN).is_none() {
+        tests.extend(generator::tests());
+    }
+    let trials = tests.into_iter().map(|Test { name, body, is_slow }| {
         let idle = Arc::clone(&idle);
         let run = move || {
             let taken = idle.lock().unwrap().pop();

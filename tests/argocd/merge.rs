@@ -29,9 +29,12 @@ pub enum Actor {
 }
 
 impl std::fmt::Debug for Actor {
-fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-    f.write_str(match self { Self::Deployer(path) => path.rsplit('/').next().unwrap(), Self::Hand => "by hand" })
-}
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Deployer(path) => path.rsplit('/').next().unwrap(),
+            Self::Hand => "by hand",
+        })
+    }
 }
 
 /// What one order or more came to.
@@ -171,7 +174,8 @@ impl<'a> Cluster<'a> {
     pub fn follow(&mut self, first: Option<&Actor>) -> Synced {
         let mut synced = self.settle(first);
         // A refusal may have been one of a state in between.
-if !synced.refused.is_empty() { synced.refused = self.settle(first).refused;
+        if !synced.refused.is_empty() {
+            synced.refused = self.settle(first).refused;
         }
         synced
     }

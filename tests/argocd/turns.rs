@@ -59,8 +59,11 @@ impl ArgoCd {
 
     pub fn take_turn(&self, deployer: &Value) -> Turn {
         let turn = if is_set(deployer) { self.generate(deployer) } else { self.sync(deployer) };
-        if turn.has_acted { self.finish_deletions(); self.world(); }
-turn
+        if turn.has_acted {
+            self.finish_deletions();
+            self.world();
+        }
+        turn
     }
 
     fn annotate(&self, deployer: &Value, annotations: Value) {
@@ -84,8 +87,10 @@ turn
         for round in 0..MOST_SYNCS {
             self.annotate(application, json!({ HELD: null, REFRESH: "normal" }));
             let Some(mut live) = self.wait_for(application) else {
-// It has pruned itself.
-turn.has_acted = true; break };
+                // It has pruned itself.
+                turn.has_acted = true;
+                break;
+            };
             if round == 0 && !is_automated(&live) && live["status"]["sync"]["status"] == "OutOfSync"
             {
                 let sync = json!({ "syncOptions": live["spec"]["syncPolicy"]["syncOptions"] });
@@ -110,8 +115,10 @@ turn.has_acted = true; break };
                 break;
             }
             // An Application that deploys itself may have changed its own settings.
-if live["status"]["sync"]["status"] == "Synced" && live["spec"] == application["spec"] { break; }
-last = Some(live);
+            if live["status"]["sync"]["status"] == "Synced" && live["spec"] == application["spec"] {
+                break;
+            }
+            last = Some(live);
         }
         self.annotate(application, json!({ HELD: "true" }));
         turn

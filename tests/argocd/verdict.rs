@@ -34,9 +34,13 @@ static TALLY: Mutex<BTreeMap<Group, [usize; 5]>> = Mutex::new(BTreeMap::new());
 pub fn compare(argo: &ArgoCd, group: Group, folder: &Path) {
     let seen = observe(argo, folder);
     let Observed { deleted, resized, refused, applications, orders } = &seen;
-    let happened =
-        Verdict { deleted: deleted.clone(), resized: resized - deleted, is_refused: !refused.is_empty() };
-    let counts = [1, orders.len(), deleted.len().min(1), resized.len().min(1), refused.len().min(1)];
+    let happened = Verdict {
+        deleted: deleted.clone(),
+        resized: resized - deleted,
+        is_refused: !refused.is_empty(),
+    };
+    let counts =
+        [1, orders.len(), deleted.len().min(1), resized.len().min(1), refused.len().min(1)];
     let add = |sums: &mut [usize; 5]| sums.iter_mut().zip(counts).for_each(|(sum, it)| *sum += it);
     add(TALLY.lock().unwrap().entry(group).or_default());
 

@@ -93,7 +93,8 @@ impl World {
             objects
         };
         let all_namespaces = api.list("/api/v1/namespaces");
-        let dying = all_namespaces.iter().filter(|it| is_terminating(it)).map(|it| name(it).to_owned());
+        let dying =
+            all_namespaces.iter().filter(|it| is_terminating(it)).map(|it| name(it).to_owned());
         let is_ours = |volume: &Value| {
             volume["spec"]["claimRef"]["namespace"]
                 .as_str()
