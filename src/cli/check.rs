@@ -69,7 +69,9 @@ pub fn check(
     };
     let snapshots = &comparison.choose(live, &objects.pairs, &unchecked)?;
     let predictor = Predictor { registry: &registry, settings, search: &comparison, snapshots };
+    let states = comparison.interim_states(&objects.pairs);
     let mut predictions = predictor.predict(&objects.pairs, is_wanted, &unchecked);
+    predictor.add_interim(&mut predictions, &states, is_wanted, &unchecked);
     let mut unjudged = unjudged_edits(&comparison, &objects.pairs, &unchecked);
     unjudged.retain(|it| match &it.place {
         EditedPlace::File(file, _) => is_selected || scope.overlaps(&file.path),

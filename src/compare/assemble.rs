@@ -149,7 +149,7 @@ fn unparsed_files(pair: DeploymentPair<'_>) -> impl Iterator<Item = &RepoPath> {
 }
 
 /// The deployment on each side that was rendered.
-fn both_sides(
+pub fn both_sides(
     diff: &RevisionDiff<'_>,
     pairs: &DeploymentPairs,
     pair: DeploymentPair<'_>,

@@ -42,7 +42,7 @@ pub fn of(pairs: &DeploymentPairs, lineage: &[&PlannedDeployment]) -> Lifecycle 
     let keeps_owner =
         next.is_some_and(|it| live.has_owner_of(it) && !pairs.changes_instance(live, it));
     let fate = match keeps_owner {
-        true => own.deleted_with_parent().or_else(|| own.replaced()),
+        true => own.deleted_with_parent(of(pairs, parents)).or_else(|| own.replaced()),
         false => Some(own.why_owner_stays().map_or_else(|| own.deleted(), Lifecycle::Abandoned)),
     };
     match (fate, next) {
@@ -61,11 +61,31 @@ pub fn of(pairs: &DeploymentPairs, lineage: &[&PlannedDeployment]) -> Lifecycle 
     }
 }
 
+/// What becomes of `live` if its owner is deleted, by itself or with the deployment `above` it.
+/// `None` if its objects stay.
+pub fn if_deleted(
+    pairs: &DeploymentPairs,
+    live: &PlannedDeployment,
+    above: Option<&Lifecycle>,
+) -> Option<Lifecycle> {
+    let lineage = pairs.plans.lineage(Side::Base, live);
+    let (live, parents) = (&live.plan, lineage.get(1..)?);
+    let own = Transition { pairs, live, owner: live.owner.as_ref()?, next: None, parents };
+    match above {
+        Some(above) => own.deleted_with_parent(above.clone()),
+        None if !live.deployer.cascades() => None,
+        None if live.generation.is_some() => {
+            Some(own.deleted_as(&format!("loses {}", live.id.name)))
+        }
+        None => Some(own.deleted_as("is pruned")),
+    }
+}
+
 impl Transition<'_> {
     /// The old parent deletes the owner, unless the new one is faster to mark it as its own.
-    fn deleted_with_parent(&self) -> Option<Lifecycle> {
-        let Self { pairs, live, owner, parents, .. } = *self;
-        let Lifecycle::Deleted { reason, cause, protection } = of(pairs, parents) else {
+    fn deleted_with_parent(&self, above: Lifecycle) -> Option<Lifecycle> {
+        let Self { live, owner, parents, .. } = *self;
+        let Lifecycle::Deleted { reason, cause, protection } = above else {
             return None;
         };
         let is_spared = parents.first()?.plan.deployer.spares_from_cascade(owner).is_some();
@@ -108,8 +128,15 @@ impl Transition<'_> {
             Some((_, new)) => format!("is deleted in favour of {new}"),
             None => "is removed or renamed".to_owned(),
         };
+        self.deleted_as(&what)
+    }
+
+    /// `what` befalls the owner, as words to follow its name.
+    fn deleted_as(&self, what: &str) -> Lifecycle {
+        let Self { pairs, live, owner, .. } = *self;
+        let is_generated = matches!(live.origin, PlanOrigin::Generated { .. });
         // Where the set stays, the edit is one of its generators or of a folder.
-        let place = match owner_remains {
+        let place = match pairs.still_has(live, owner) {
             true => &Node::synthetic(owner.span().path()).span,
             false => &owner.root.span,
         };

@@ -10,6 +10,7 @@ mod failures;
 mod gaps;
 pub mod index;
 mod instances;
+mod interim;
 mod lifecycle;
 mod likeness;
 mod masking;
@@ -31,6 +32,7 @@ use self::index::{
     Deployed, Deployment, DeploymentSearch, Deployments, Pair, PossibleHolder, SearchKey,
     SnapshotChoice, check_names,
 };
+pub use self::interim::{Interim, InterimSearch};
 pub use self::object_pairs::pair_objects;
 use self::search::RepositorySearch;
 use crate::common::{
@@ -108,6 +110,13 @@ impl<'a> Comparison<'a> {
             check_names(snapshots, &clusters, |name| is_standalone(name) || is_folder(name))?;
         }
         Ok(SnapshotChoice::new(snapshots, &clusters, pairs, self, unchecked))
+    }
+
+    /// The states between base and head in which a sync may do what no later one can undo.
+    pub fn interim_states(&self, objects: &[Pair<Deployed<'_>>]) -> Vec<Interim> {
+        self.searchable()
+            .map(|it| interim::states(&it.diff, &it.pairs, objects))
+            .unwrap_or_default()
     }
 
     fn searchable(&self) -> Option<&RepositorySearch<'a>> {

@@ -22,7 +22,7 @@ const MOST_RENDERED: usize = 100;
 
 pub struct RepositorySearch<'a> {
     pub diff: RevisionDiff<'a>,
-    pairs: DeploymentPairs,
+    pub pairs: DeploymentPairs,
     deployed: DeployedPaths,
     candidates: Memo<(Side, SearchKey), Arc<[PossibleHolder]>>,
     /// With no side for a deployment that is the same on both.

@@ -16,6 +16,7 @@ use crate::render::{
 };
 
 /// A plan in one revision, with the files that it reads and the result of its render.
+#[derive(Clone)]
 pub struct PlannedDeployment {
     pub plan: Plan,
     pub inputs: InputFiles,
@@ -62,6 +63,10 @@ impl PlannedDeployment {
             })
         });
         Self { plan, inputs, state: RenderState::Skipped, has_deployers_in_tree, artifact }
+    }
+
+    pub fn with_state(&self, state: RenderState) -> Self {
+        Self { state, ..self.clone() }
     }
 
     pub fn render(

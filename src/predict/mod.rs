@@ -8,6 +8,7 @@ mod entry;
 mod exposure;
 mod hazards;
 mod hooks;
+mod interim;
 mod label_tracking;
 mod live;
 mod passes;

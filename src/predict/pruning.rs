@@ -9,13 +9,13 @@ use crate::common::{Side, UncheckedLog};
 use crate::compare::Lifecycle;
 use crate::compare::index::Move;
 use crate::model::outcome::{
-    Adjustment, Assumption, Cause, Outcome, Prediction, Statement, pvc_amount,
+    Adjustment, Assumption, Cause, Deletion, Effect, Outcome, Prediction, Statement, pvc_amount,
 };
 use crate::model::remedy::{Precondition, Step};
 use crate::model::rules::Rule;
 use crate::model::storage::{DecidedBy, Origin, OwnedPvcs, PvcGroup, Retention, RetentionPolicy};
-use crate::sync::Owner;
 use crate::sync::flux::Suspension;
+use crate::sync::{DeletedBy, Deployer, Owner};
 
 pub fn as_deployed(registry: &Registry<'_>, removal: &Removal<'_>, syncs: &Syncs<'_>) -> Outcome {
     let ObjectContext { deployment, object, search, .. } = removal.base.context;
@@ -43,12 +43,9 @@ pub fn as_deployed(registry: &Registry<'_>, removal: &Removal<'_>, syncs: &Syncs
             removal.base.not_checked(object.problem(message, help));
         }
         let mut outcome = left_running(registry, removal, &reason);
-        let is_held_back =
-            matches!(deployer.suspension(), Some(Suspension::ChartVersionUnchanged(_)));
-        if is_held_back
-            && deployer.spares_from_prune(object).is_none()
-            && let Some(warning) = deleted_by_next_version(registry, removal)
-        {
+        let is_due = matches!(deployment.lifecycle, Lifecycle::Synced)
+            && deployer.spares_from_prune(object).is_none();
+        if is_due && let Some(warning) = postponed(registry, removal, deployer) {
             outcome.predictions = vec![warning];
         }
         return outcome;
@@ -128,23 +125,36 @@ fn left_running(registry: &Registry<'_>, removal: &Removal<'_>, reason: &str) ->
     Outcome { is_withheld: true, ..outcome }
 }
 
-/// Raising the chart's version later changes no object, so only this check sees the deletion.
-fn deleted_by_next_version(registry: &Registry<'_>, removal: &Removal<'_>) -> Option<Prediction> {
+/// The change that lets the prune through shows nothing of it, so only this check can tell.
+fn postponed(
+    registry: &Registry<'_>,
+    removal: &Removal<'_>,
+    deployer: &Deployer,
+) -> Option<Prediction> {
     let Outcome { released, predictions, .. } = if_deleted(registry, removal);
     let released = released.into_iter().filter(|it| it.deletes()).flat_map(|it| it.pvcs);
     let deleted = predictions.into_iter().filter(Prediction::deletes).flat_map(|it| it.pvcs);
     let pvcs: Vec<PvcGroup> = released.chain(deleted).collect();
-    let sentence = format!(
-        "The chart's next `version` will delete {}: {} has left the chart",
-        pvc_amount(&pvcs),
-        removal.base.object
-    );
-    (!pvcs.is_empty()).then(|| {
-        Prediction::hazard(Rule::ProtectionLost, sentence)
-            .causes(removal.causes())
-            .pvcs(pvcs)
-            .help("To keep them, release the object with `helm.sh/resource-policy: keep` before it leaves.")
-    })
+    let (amount, object) = (pvc_amount(&pvcs), removal.base.object);
+    let (rule, sentence, help) = match deployer.suspension() {
+        Some(Suspension::ChartVersionUnchanged(_)) => (
+            Rule::ProtectionLost,
+            format!("The chart's next `version` will delete {amount}: {object} has left the chart"),
+            "To keep them, release the object with `helm.sh/resource-policy: keep` before it leaves.".into(),
+        ),
+        Some(Suspension::Suspended(owner)) => (
+            Rule::ClaimsDeleted,
+            format!("{amount} will be deleted once {owner} is resumed: {object} is removed"),
+            "To keep them, put the object back before you resume, with a mark against pruning. Remove it in a later commit.".into(),
+        ),
+        None => (
+            Rule::ClaimsDeleted,
+            format!("{amount} will be deleted by the next commit that gives the Application any object: {object} is removed, and Argo CD only waits while nothing is left"),
+            deployer.protection(object, DeletedBy::Prune),
+        ),
+    };
+    let warning = Prediction::new(rule, sentence).effect(Effect::Deleted(Deletion::Postponed));
+    (!pvcs.is_empty()).then(|| warning.causes(removal.causes()).pvcs(pvcs).help(help))
 }
 
 /// The PVCs that a deletion would let go. It does not happen, so what is not known about it is no

@@ -7,7 +7,7 @@ use crate::common::listed;
 use crate::compare::Lifecycle;
 use crate::compare::index::{Deployed, Deployment};
 use crate::discover::DeploymentId;
-use crate::model::outcome::{Effect, Prediction};
+use crate::model::outcome::Prediction;
 use crate::model::remedy::{PauseSteps, Precondition, Requirement, Step};
 use crate::render::{EARLIER_RANDOM, RANDOM};
 use crate::sync::Owner;
@@ -38,10 +38,8 @@ pub fn finish(all: &mut [ObjectPredictions<'_>]) {
 fn refusals_without_procedure<'a>(
     all: &[ObjectPredictions<'a>],
 ) -> HashMap<&'a DeploymentId, Vec<String>> {
-    let stays_refused = |prediction: &Prediction| {
-        prediction.effects.iter().any(|it| matches!(it, Effect::Rejected(_)))
-            && !prediction.remedy.reaches_sync()
-    };
+    let stays_refused =
+        |prediction: &Prediction| prediction.is_refusal() && !prediction.remedy.reaches_sync();
     let mut refused: HashMap<_, Vec<String>> = HashMap::new();
     for object in all.iter().filter(|it| it.predictions.iter().any(stays_refused)) {
         let Deployed { deployment, object } = *object.pair.latest();

@@ -39,6 +39,13 @@ impl Deployer {
         (!allows_empty).then_some(DeletionGuard::Setting(why))
     }
 
+    /// Whether its next sync deletes `live`, which has left it. `is_emptied` if nothing stays.
+    pub fn prunes_now(&self, live: &Object, is_emptied: bool) -> bool {
+        self.suspension().is_none()
+            && self.spares_from_prune(live).is_none()
+            && !(is_emptied && self.spares_all_from_prune().is_some())
+    }
+
     pub fn skips_unchanged(&self) -> bool {
         self.application().is_some_and(|it| it.options.has(APPLY_OUT_OF_SYNC_ONLY))
     }

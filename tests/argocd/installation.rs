@@ -9,7 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::api::{HOST, wait_until};
-use crate::plane::{Plane, Process};
+use crate::plane::{Plane, Process, server_version};
 use crate::support::{Repo, Run, command, text};
 use crate::world::items;
 
@@ -35,6 +35,8 @@ pub struct ArgoCd {
     // In the order in which they end.
     servers: Vec<Process>,
     pub plane: Plane,
+    /// The flags that tell vctlint which versions these are.
+    pub targets: [String; 2],
     home: Repo,
     /// All that etcd held before the first test.
     lasting: BTreeSet<String>,
@@ -43,8 +45,25 @@ pub struct ArgoCd {
 impl ArgoCd {
     pub fn start() -> Self {
         let plane = Plane::start_with(&SERVER_FLAGS, install);
-        let mut argo =
-            Self { servers: vec![], plane, home: Repo::folder(), lasting: BTreeSet::new() };
+        let home = Repo::folder();
+        let said = Run::of(
+            command("argocd", home.path())
+                .args(["version", "--client", "--short"])
+                .env("HOME", home.path()),
+        )
+        .stdout;
+        let version = said
+            .trim()
+            .trim_start_matches("argocd: ")
+            .trim_start_matches('v')
+            .split('+')
+            .next()
+            .unwrap();
+        let targets = [
+            format!("--target=argo-cd={version}"),
+            format!("--target=kubernetes={}", server_version()),
+        ];
+        let mut argo = Self { servers: vec![], plane, targets, home, lasting: BTreeSet::new() };
         argo.start_servers();
         argo.wait_until_held();
         argo.lasting = argo.keys().into_iter().collect();
@@ -184,6 +203,12 @@ impl ArgoCd {
 
     pub fn configure(&self, data: &Value) {
         self.plane.send("PATCH", SETTINGS, &json!({ "data": data }));
+    }
+
+    pub fn tracks_by_label(&self) -> bool {
+        self.plane
+            .get(SETTINGS)
+            .is_some_and(|it| it["data"]["application.resourceTrackingMethod"] == "label")
     }
 
     /// In base64.

@@ -93,12 +93,7 @@ impl ArgoCd {
             };
             if round == 0 && !is_automated(&live) && live["status"]["sync"]["status"] == "OutOfSync"
             {
-                let sync = json!({ "syncOptions": live["spec"]["syncPolicy"]["syncOptions"] });
-                self.plane.send(
-                    "PATCH",
-                    &path(application),
-                    &json!({ "operation": { "sync": sync } }),
-                );
+                self.request_sync(&live);
                 live = self.wait_for(application).unwrap_or_default();
             }
             let state = &live["status"]["operationState"];
@@ -124,7 +119,13 @@ impl ArgoCd {
         turn
     }
 
-    /// Until it has refreshed and its sync has ended, failed once, or come to wait. `None` if it is
+    /// As a person does, with no pruning.
+pub fn request_sync(&self, application: &Value) {
+let sync = json!({ "syncOptions": application["spec"]["syncPolicy"]["syncOptions"] });
+self.plane.send("PATCH", &path(application), &json!({ "operation": { "sync": sync } }));
+}
+
+/// Until it has refreshed and its sync has ended, failed once, or come to wait. `None` if it is
     /// deleted.
     fn wait_for(&self, application: &Value) -> Option<Value> {
         let mut stillness = Stillness(None);

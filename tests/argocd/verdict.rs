@@ -44,7 +44,8 @@ pub fn compare(argo: &ArgoCd, group: Group, folder: &Path) {
     let add = |sums: &mut [usize; 5]| sums.iter_mut().zip(counts).for_each(|(sum, it)| *sum += it);
     add(TALLY.lock().unwrap().entry(group).or_default());
 
-    let run = Repo::of_fixture(folder).check(&["--base", "HEAD~1"]);
+    let run =
+        Repo::of_fixture(folder).check(&["--base=HEAD~1", &argo.targets[0], &argo.targets[1]]);
     let mut findings = run.list("findings");
     // The rest is about folders that Argo CD does not deploy, or about a later commit.
     findings.retain(|it| {

@@ -145,6 +145,17 @@ impl ClusterIndex<'_> {
         all.find(|it| is_unplaced(it) && !it.is_test && it.holds(object)).map(|it| it.name.clone())
     }
 
+    /// The copy of the object that another deployer of the same cluster applies.
+    pub fn other_copy(&self) -> Option<Neighbour> {
+        let Deployed { deployment: own, object } = self.seen_from;
+        own.cluster.as_ref()?;
+        let kind =
+            Kind { group: object.group().to_owned().into(), name: object.kind().to_owned().into() };
+        let key = SearchKey { kind: Some(kind), ..self.key_in_namespace(&object.name) };
+        let others = self.others(&key, |it| own.proximity(it) == Proximity::SameCluster).known;
+        neighbours(&others, |it| it.identity() == object.identity()).pop()
+    }
+
     /// The StatefulSets of other deployments that could have made a PVC of this name.
     pub fn statefulsets_behind(&self, pvc: &PvcNames) -> Answers<Object> {
         let mut sets = self.all_of_kind(&Kind::STATEFUL_SET, Some(stable_word(pvc)));

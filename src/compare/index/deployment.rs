@@ -47,6 +47,8 @@ pub struct Deployment {
     pub has_known_templates: bool,
     /// Whether it is a chart with values that are only for its tests, or descends from one.
     pub is_test: bool,
+    /// Whether it is of a state between base and head, in which an object may be gone that git has.
+    pub is_interim: bool,
 }
 
 /// What becomes of a whole deployment: it syncs, is deleted with its owner, or is left behind.

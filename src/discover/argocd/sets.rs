@@ -4,19 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
+use super::application_plan;
 use super::application_set::{generate, plan_of};
 use super::clusters;
+use super::open_sources::Obstacle;
 use super::unseen::{Case, Generation};
 use crate::common::yaml::Node;
 use crate::common::{Side, Sides};
 use crate::discover::context::DeployerContext;
 use crate::discover::diff::RevisionDiff;
+use crate::discover::generated::ValueSources;
 use crate::discover::identity::{ClusterName, OwnerId};
 use crate::discover::plan::{Ownership, Plan, PlanOrigin, UnmodelledField};
 use crate::discover::plans::Plans;
 use crate::input::revision::Revision;
 use crate::model::outcome::Assumption;
-use crate::sync::argocd::POLICY;
+use crate::sync::argocd::{APPLICATION, POLICY};
 
 pub fn settle(diff: &RevisionDiff<'_>, level: &mut Sides<Vec<Plan>>) {
     share_cases(diff, level);
@@ -145,8 +148,7 @@ fn apply_policy(live: &Plan, next: &mut Plan, revision: &Revision) -> Option<()>
         return Some(());
     }
     if old.application != new.application {
-        let kept = Generation { application: old.application.clone(), ..Generation::clone(&new) };
-        let kept = plan_of(&set, kept, &DeployerContext::among(revision, &next.id.root, vec![]))?;
+        let kept = plan_in(live, revision)?;
         (next.path, next.sources, next.namespace) = (kept.path, kept.sources, kept.namespace);
         next.cluster = live.cluster.clone().or(Some(ClusterName::in_cluster()));
         let policy = set.root.text_at(POLICY).unwrap_or_default();
@@ -157,6 +159,31 @@ fn apply_policy(live: &Plan, next: &mut Plan, revision: &Revision) -> Option<()>
     }
     next.deployer = live.deployer.clone();
     Some(())
+}
+
+/// The plan that the Application of `live` has once it reads the files of `revision`.
+pub fn plan_in(live: &Plan, revision: &Revision) -> Option<Plan> {
+    let (owner, context) =
+        (live.owner.as_ref()?, DeployerContext::among(revision, &live.id.root, vec![]));
+    match &live.generation {
+        Some(generation) => plan_of(owner, Generation::clone(generation), &context),
+        None if owner.is(APPLICATION) => application_plan::plan(owner, &context),
+        None => None,
+    }
+}
+
+/// What the set of `live` generates from the files of `revision`, by name. `None` if it fails.
+pub fn generated_by(
+    live: &Plan,
+    plans: &Plans,
+    revision: &Revision,
+) -> Option<BTreeMap<String, Plan>> {
+    let sources = ValueSources::among(plans.all(Side::Base), [].iter(), &BTreeSet::new());
+    let (root, generated) = (&live.id.root, &sources.cluster_secrets(&live.id.root));
+    let context = DeployerContext { generated, ..DeployerContext::among(revision, root, vec![]) };
+    let (plans, obstacle) = generate(live.owner.as_ref()?, &context, None);
+    let named = plans.into_iter().map(|plan| (plan.id.name.clone(), plan));
+    (!matches!(obstacle, Some(Obstacle::Failure(_)))).then(|| named.collect())
 }
 
 /// Each label, with any value, by which a selector beneath `node` leaves a cluster out.

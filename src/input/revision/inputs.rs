@@ -12,7 +12,7 @@ pub enum SharedFolder {
 }
 
 /// The files that go into a render, as far as that is known before it runs.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct InputFiles {
     /// Every file that is read, and every path that is named but missing.
     pub files: BTreeSet<RepoPath>,

@@ -81,6 +81,8 @@ pub enum Orphaning {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
 pub enum Deletion {
     Loss,
+    /// It waits only for a pause to end, or for a later commit that will show nothing of it.
+    Postponed,
     /// What the workload is set up to do, as in a scale-down under a Delete policy.
     Expected,
     /// What happens at every rollout of this workload, as for a CloneSet under ReCreate.

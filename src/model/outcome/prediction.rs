@@ -2,7 +2,7 @@
 
 use super::assumption::Assumption;
 use super::cause::Cause;
-use super::effect::{Effect, Intent, Refusal, Restart};
+use super::effect::{Deletion, Effect, Intent, Refusal, Restart};
 use super::message::{ReleaseReason, Statement};
 use crate::common::yaml::{Edit, Node};
 use crate::common::{Unchecked, extend_unique};
@@ -99,6 +99,17 @@ impl<Reason> Prediction<Reason> {
     pub fn steps(mut self, steps: impl IntoIterator<Item = Step>) -> Self {
         self.remedy.steps.extend(steps);
         self
+    }
+
+    /// Whether this very sync deletes PVCs that would not go at any other.
+    pub fn deletes_now(&self) -> bool {
+        self.effects
+            .iter()
+            .any(|it| matches!(it, Effect::Deleted(Deletion::Loss | Deletion::Expected)))
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        self.effects.iter().any(|effect| matches!(effect, Effect::Rejected(_)))
     }
 
     pub fn deletes(&self) -> bool {

@@ -1,6 +1,7 @@
 //! What a controller is given: an object with all that it can see, or the removal of one.
 
 use crate::common::{Problem, Side, Unchecked, UncheckedLog};
+use crate::compare::Lifecycle;
 use crate::compare::index::{
     Answer, Answers, ClusterIndex, Deployed, Deployment, DeploymentSearch, Unrendered,
 };
@@ -131,6 +132,12 @@ impl Removal<'_> {
     pub fn clause(&self) -> String {
         let old = self.base.object;
         match self.successor.map(|successor| successor.object) {
+            None if self.base.deployment.is_interim
+                && matches!(self.base.deployment.lifecycle, Lifecycle::Synced) =>
+            {
+                format!("{old} is pruned")
+            }
+            None if self.base.deployment.is_interim => format!("{old} goes with its deployer"),
             None => format!("{old} is removed"),
             Some(new) if new.kind() != old.kind() => format!("{old} is replaced by {new}"),
             Some(new) if new.group() != old.group() => {

@@ -15,6 +15,8 @@ const PAUSED_AT: &str = "autoscaling.keda.sh/paused-replicas";
 const DECIDING_KEYS: [&str; 6] =
     ["minReplicas", "minReplicaCount", "idleReplicaCount", "triggers", "scaleTargetRef", PAUSED_AT];
 
+const IGNORING_KEYS: [&str; 2] = ["ignoreDifferences", "syncOptions"];
+
 /// From the least to the worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Danger {
@@ -29,6 +31,7 @@ pub fn introduced(
     head: &ModelledObject<'_>,
 ) -> Option<Prediction> {
     match [AUTOSCALER, SCALED_OBJECT].iter().any(|kind| head.object.is(kind)) {
+        true if base.is_some_and(|it| it.object.root == head.object.root) => None,
         true => by_autoscaler(base.map(|it| it.object), head),
         false => by_workload(base, head),
     }
@@ -67,7 +70,7 @@ fn by_workload(base: Option<&ModelledObject<'_>>, head: &ModelledObject<'_>) -> 
     let had_policy = base.is_some_and(|it| deleting(&it.model).is_some());
     let count = base.and_then(|it| it.object.edit(head.object, "spec.replicas"));
     let cause = match had_policy {
-        true => count.filter(|it| it.old.is_none())?,
+        true => count.filter(|it| it.old.is_none()).or_else(|| stops_ignoring(base?, head))?,
         false => {
             let volumes = base.iter().flat_map(|it| &it.model.volumes);
             let earlier = volumes.filter_map(|it| it.on_scale_down.as_ref()?.written()).next();
@@ -85,6 +88,14 @@ fn by_workload(base: Option<&ModelledObject<'_>>, head: &ModelledObject<'_>) -> 
     let before = base.and_then(|old| Danger::of(old, autoscaler, old.object, &old.model));
     (before < Some(danger))
         .then(|| Some(danger.describe(autoscaler, head.object, &head.model)?.causes([cause])))?
+}
+
+/// The edit of a deployer after which it may send a field that it left alone.
+fn stops_ignoring(base: &ModelledObject<'_>, head: &ModelledObject<'_>) -> Option<Edit> {
+    let [old, new] = [base, head].map(|it| it.deployment.owner.as_ref());
+    let differences = old?.object.differences(&new?.object).into_iter();
+    let mut edits = differences.filter(|it| it.path.keys().any(|key| IGNORING_KEYS.contains(&key)));
+    Some(edits.next()?.edit)
 }
 
 /// The retention of a scale-down, where a setting makes that delete.

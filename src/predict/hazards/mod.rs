@@ -56,6 +56,7 @@ fn of_object(
         found.extend(hooks::introduced(head));
     }
     found.extend(delete_policy::delete_policy(base, head));
+    found.extend(autoscalers::introduced(base, head));
     if base.is_some_and(|base| base.object.root == head.object.root) {
         return found;
     }
@@ -75,7 +76,7 @@ fn of_object(
     }
     found.extend(hidden);
     found.extend(rollouts::introduced(earlier, head));
-    found.extend(autoscalers::introduced(base, head));
+
     found
 }
 

@@ -32,7 +32,7 @@ pub fn severity_of(effects: &[Effect]) -> Severity {
         | Effect::Ignored(Intent::Deferred)
         | Effect::Recreated(Restart::Disruptive)
         | Effect::Orphaned(Orphaning::Undecided)
-        | Effect::Deleted(Deletion::Expected)
+        | Effect::Deleted(Deletion::Postponed | Deletion::Expected)
         | Effect::Hazard => Severity::Warning,
         Effect::Stalled(Intent::Negligible)
         | Effect::Ignored(Intent::Negligible)

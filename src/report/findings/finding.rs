@@ -15,7 +15,7 @@ use crate::compare::index::{Deployed, Move, Pair};
 use crate::discover::{ChangedFile, DeploymentId, PendingPromotion, Scenario};
 use crate::input::config::Fingerprint;
 use crate::model::k8s::{Object, ObjectId, ObjectName};
-use crate::model::outcome::{Assumption, Cause, Fact, Prediction, headline};
+use crate::model::outcome::{Assumption, Cause, Deletion, Effect, Fact, Prediction, headline};
 use crate::model::remedy::Remedy;
 use crate::model::rules::{Rule, Severity};
 use crate::model::storage::PvcGroup;
@@ -32,6 +32,8 @@ pub struct Finding {
     pub deployment: String,
     pub deployment_id: DeploymentId,
     pub is_deployed: bool,
+    /// Whether its effects wait for a promotion, a pause to end, or a later commit.
+    pub is_postponed: bool,
     /// The folder that the deployment is made from.
     pub source: RepoPath,
     pub pvcs: Vec<PvcGroup>,
@@ -88,6 +90,7 @@ impl Finding {
         Self {
             deployment_id: deployment.id.clone(),
             is_deployed: deployment.scenario.is_deployed(),
+            is_postponed: finding.is_postponed || deployment.scenario.promotion().is_some(),
             source: deployment.path.clone(),
             headline: finding.headline + &when(&deployment.scenario),
             assumptions,
@@ -138,6 +141,7 @@ impl Finding {
             fingerprint: fingerprint::of_finding(deployment, id, &prediction),
             change: fingerprint::change(id, &prediction, false),
             rule: prediction.rule,
+            is_postponed: prediction.effects.contains(&Effect::Deleted(Deletion::Postponed)),
             severity,
             effects: prediction.effects.into_iter().filter_map(EffectName::of).collect(),
             object,

@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::common::yaml::{Edit, Entry, FieldPath, Segment, Value, WrittenValue};
 use crate::input::config::Fingerprint;
 use crate::model::k8s::{ObjectId, ObjectName};
-use crate::model::outcome::{Effect, Prediction, ReleasePart, Subject};
+use crate::model::outcome::{Deletion, Effect, Prediction, ReleasePart, Subject};
 
 pub fn of_finding(deployment: &str, object: ObjectId<'_>, prediction: &Prediction) -> Fingerprint {
     Fingerprint::of(&json!([
@@ -56,6 +56,7 @@ fn effect(effect: &Effect) -> Option<(u8, &'static str)> {
         Effect::Ignored(_) => (2, "ignored"),
         Effect::Recreated(_) => (3, "recreated"),
         Effect::Orphaned(_) => (4, "orphaned"),
+        Effect::Deleted(Deletion::Postponed) => return None,
         Effect::Deleted(_) => (5, "deleted"),
         Effect::Resized => (6, "resized"),
         Effect::Hazard => return None,

@@ -39,6 +39,7 @@ pub fn finding(finding: &Finding) -> Value {
         "effects": finding.effects,
         "object": finding.object,
         "deployment": finding.deployment,
+        "postponed": finding.is_postponed,
         "claims": names(&finding.pvcs),
         "claimCount": PvcGroup::count(&finding.pvcs),
         "claimSize": total_size(&finding.pvcs),

@@ -5,7 +5,7 @@ use strum::{EnumIter, IntoEnumIterator};
 use super::versions::{ATTRIBUTES_CLASS, KUBERNETES, RECOVERS_FROM_EXPANSION};
 use crate::common::yaml::{Edit, FieldPath};
 use crate::common::{Problem, Side};
-use crate::compare::index::Answers;
+use crate::compare::index::{Answers, Deployed};
 use crate::input::live::{ClaimPhase, LiveClaim};
 use crate::model::k8s::{Kind, ObjectName};
 use crate::model::outcome::{Assumption, Intent, Outcome, Prediction, Refusal};
@@ -85,7 +85,8 @@ impl Controller for Pvcs {
         }
         let Some(wanted) = head.model.volumes.first() else { return Ok(Outcome::default()) };
         let nearby = existing.first().map(|it| (it.volume.claim.clone(), it.owner.full_name()));
-        let Some((old, owner)) = nearby.or_else(|| generated_elsewhere(head, &wanted.names)) else {
+        let made = nearby.or_else(|| generated_elsewhere(head, &wanted.names));
+        let Some((old, owner)) = made.or_else(|| declared_elsewhere(head)) else {
             return Ok(Outcome::default());
         };
         let (old, new) = (&old, &wanted.claim);
@@ -121,6 +122,13 @@ fn nulled(head: &ModelledObject<'_>, old: &PvcSpec, new: &PvcSpec) -> Option<Pre
             .causes([Edit::new(FieldPath::from("spec").at(key), None, Some(&null))])
             .help("Leave the line out."),
     )
+}
+
+/// The spec of this very PVC as another deployer has made it, and that deployer.
+fn declared_elsewhere(head: &ObjectContext<'_>) -> Option<(PvcSpec, ObjectName)> {
+    let copy = head.cluster(Side::Base).other_copy()?;
+    let Deployed { deployment, object } = copy.deployed();
+    Some((PvcSpec::read("", &object.root).ok()?, deployment.owner.as_ref()?.object.full_name()))
 }
 
 /// The template and owner of a PVC of this name that another deployment's StatefulSet has made.

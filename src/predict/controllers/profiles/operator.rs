@@ -48,6 +48,18 @@ impl Controller for Profile {
             head.not_checked(not_described(self, head, &format!("`{subject}`")));
         }
         let sides = ChangeContext::alone(self, View::of(head));
+        let was_paused =
+            self.paused.iter().find(|it| ChangeContext::alone(self, View::of(base)).holds(it));
+        if let Some(pause) = was_paused
+            && !self.paused.iter().any(|it| sides.holds(it))
+        {
+            let message = format!(
+                "in base {} is paused, as {}, so what is live may be older",
+                self.target.title, pause.text
+            );
+            let help = "Run again with `--base` set to the commit that paused it.";
+            head.not_checked(head.object.problem(message, help));
+        }
         // A webhook does not pause.
         if let Some(pause) = self.paused.iter().find(|it| sides.holds(it))
             && outcome.is_applied()

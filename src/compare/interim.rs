@@ -1,0 +1,391 @@
+//! The states that a merge can pass through: one deployer has synced the files of head, and no
+//! other has. `sync/order.rs` says which of them can occur.
+
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::assemble::both_sides;
+use super::deployment_pairs::DeploymentPairs;
+use super::index::{
+    Deployed, Deployment, DeploymentSearch, Deployments, Lifecycle, Pair, PossibleHolder, SearchKey,
+};
+use super::lifecycle;
+use crate::common::{Problem, Side, Sides};
+use crate::discover::argocd::sets;
+use crate::discover::{
+    DeploymentId, DeploymentPair, OwnerId, Plan, PlanOrigin, PlannedDeployment, RenderState,
+    RevisionDiff, Scenario,
+};
+use crate::model::k8s::{Object, ObjectId};
+use crate::render::FailureKind;
+use crate::sync::{SyncSettings, dependency_names, waits_for};
+
+/// What one deployer's sync leads to while all others are still as in base.
+pub struct Interim {
+    /// Its own deployment first, and in base also those that go because it deletes their owners.
+    pub deployments: Sides<Deployments>,
+    /// The deployer, as a message names it.
+    pub deployer: String,
+    pub settings: SyncSettings,
+    /// Whether its settings differ in what it renders, and not only in how it syncs that.
+    pub renders_otherwise: bool,
+    /// For each deployment that goes, the owner that its deployer deletes.
+    pub deleted_owners: HashMap<DeploymentId, Object>,
+    /// The objects that it loses to another deployer.
+    pub moves: Vec<ObjectMove>,
+    /// Why its files could not be rendered here, although Argo CD or Flux may render them.
+    pub obstacle: Option<Problem>,
+}
+
+/// An object that head has in another deployment than base.
+#[derive(Clone)]
+pub struct ObjectMove {
+    pub object: Object,
+    /// The new deployer, as a message names it.
+    pub to: String,
+    /// Whether the new deployer has surely taken it over before the old one syncs.
+    pub is_in_time: bool,
+}
+
+/// The repository as one such state has it.
+pub struct InterimSearch<'a> {
+    pub state: &'a Interim,
+    pub rest: &'a dyn DeploymentSearch,
+}
+
+impl DeploymentSearch for InterimSearch<'_> {
+    fn reached(&self, side: Side) -> &Deployments {
+        side.of(&self.state.deployments)
+    }
+
+    fn candidates(&self, side: Side, key: &SearchKey) -> Arc<[PossibleHolder]> {
+        self.rest.candidates(side, key)
+    }
+
+    fn remote_releases(
+        &self,
+        side: Side,
+        parent: &PossibleHolder,
+        key: &SearchKey,
+    ) -> Vec<PossibleHolder> {
+        self.rest.remote_releases(side, parent, key)
+    }
+
+    fn render(&self, side: Side, candidates: Vec<PossibleHolder>) -> Vec<PossibleHolder> {
+        self.rest.render(side, candidates)
+    }
+}
+
+/// The objects that leave each deployment of base, each with its deployment in head.
+type Departures<'a> = HashMap<&'a DeploymentId, Vec<(&'a Object, &'a PlannedDeployment)>>;
+
+struct Merge<'a> {
+    diff: &'a RevisionDiff<'a>,
+    pairs: &'a DeploymentPairs,
+    departures: Departures<'a>,
+    /// The deployments of base, by the one that holds their owner, and by their owner's name.
+    children: HashMap<&'a DeploymentId, Vec<&'a PlannedDeployment>>,
+    by_name: HashMap<&'a str, Vec<&'a Plan>>,
+}
+
+/// A deployment of base, and how it syncs. With no plan of its own, that is as head has it.
+struct Sync<'a> {
+    live: &'a PlannedDeployment,
+    plan: Option<Plan>,
+}
+
+/// Only a deployer whose settings change, or that loses an object to another, has such a state.
+pub fn states(
+    diff: &RevisionDiff<'_>,
+    pairs: &DeploymentPairs,
+    objects: &[Pair<Deployed<'_>>],
+) -> Vec<Interim> {
+    let live = pairs.plans.all(Side::Base).filter(|PlannedDeployment { plan, .. }| {
+        plan.deployer.is_known()
+            && matches!(plan.scenario, Scenario::Live)
+            && pairs.is_deployed(&plan.id)
+    });
+    let live = live.collect_vec();
+    let owned = live.iter().filter_map(|it| Some((it.plan.ownership.parent.as_ref()?, *it)));
+    let merge = Merge {
+        diff,
+        pairs,
+        departures: departures(pairs, &live, objects),
+        children: owned.into_group_map(),
+        by_name: live.iter().map(|it| (&*it.plan.id.name, &it.plan)).into_group_map(),
+    };
+    let (mut states, mut syncs) = merge.of_sets(&live);
+    for live in live {
+        syncs.extend(merge.under_live_settings(live));
+        if pairs.successor(&live.plan).is_some() && merge.departures.contains_key(&live.plan.id) {
+            syncs.push(Sync { live, plan: None });
+        }
+    }
+    states.par_extend(syncs.into_par_iter().filter_map(|sync| merge.after(sync)));
+    states.retain(|it| !Side::Base.of(&it.deployments).is_empty());
+    states
+}
+
+fn departures<'a>(
+    pairs: &'a DeploymentPairs,
+    live: &[&'a PlannedDeployment],
+    objects: &[Pair<Deployed<'a>>],
+) -> Departures<'a> {
+    let of_object = |pair: &Pair<Deployed<'a>>| {
+        let Pair::Kept { base, head } = *pair else { return None };
+        if base.deployment.id == head.deployment.id {
+            return None;
+        }
+        let old = pairs.planned(Side::Base, &base.deployment.id)?;
+        Some((&old.plan.id, (base.object, pairs.planned(Side::Head, &head.deployment.id)?)))
+    };
+    // An owner that names a remote chart, or is in a plain folder, need not be among `objects`.
+    let of_owner = |PlannedDeployment { plan, .. }: &'a PlannedDeployment| {
+        let old = pairs.plans.parent(Side::Base, plan)?;
+        let new = pairs.plans.parent(Side::Head, &pairs.successor(plan)?.plan)?;
+        let stays = pairs.successor(&old.plan).is_some_and(|it| it.plan.id == new.plan.id);
+        (!stays).then_some((&old.plan.id, (plan.owner.as_ref()?, new)))
+    };
+    objects
+        .iter()
+        .filter_map(of_object)
+        .chain(live.iter().copied().filter_map(of_owner))
+        .into_group_map()
+}
+
+impl<'a> Merge<'a> {
+    /// A live set that reads the new files drops some Applications, and may rewrite others.
+    fn of_sets(&self, live: &[&'a PlannedDeployment]) -> (Vec<Interim>, Vec<Sync<'a>>) {
+        let generated = live.iter().filter(|it| it.plan.generation.is_some());
+        let by_set: BTreeMap<_, Vec<_>> = generated.fold(BTreeMap::new(), |mut all, it| {
+            let set = it.plan.owner.as_ref().map(OwnerId::of);
+            all.entry((&it.plan.id.root, set)).or_default().push(*it);
+            all
+        });
+        let (mut states, mut syncs) = (Vec::new(), Vec::new());
+        for applications in by_set.into_values() {
+            let Some((first, set)) =
+                applications.first().and_then(|it| Some((it, it.plan.owner.as_ref()?)))
+            else {
+                continue;
+            };
+            if self.keeps_its_owner(&first.plan, set) {
+                continue;
+            }
+            let generate =
+                |side| sets::generated_by(&first.plan, &self.pairs.plans, self.diff.revision(side));
+            let [Some(before), Some(mut after)] = Side::BOTH.map(generate) else { continue };
+            let (mut gone, mut deleted_owners) = (Vec::new(), HashMap::new());
+            for live in applications {
+                let name = &live.plan.id.name;
+                match (before.get(name), after.remove(name)) {
+                    (Some(_), None)
+                        if live.plan.origin == (PlanOrigin::Generated { is_pruned: true }) =>
+                    {
+                        self.add_deleted(live, None, &mut gone);
+                    }
+                    (Some(old), Some(new)) if !old.syncs_like(&new) => {
+                        let plan = Plan {
+                            sources: new.sources,
+                            namespace: new.namespace,
+                            deployer: new.deployer,
+                            ..live.plan.clone()
+                        };
+                        syncs.push(Sync { live, plan: Some(plan) });
+                    }
+                    _ => {}
+                }
+            }
+            deleted_owners.extend(gone.iter().map(|it: &Deployment| (it.id.clone(), set.clone())));
+            states.push(Interim {
+                deployments: [gone.into_iter().collect(), Deployments::default()],
+                deployer: set.to_string(),
+                settings: SyncSettings::Live,
+                renders_otherwise: true,
+                deleted_owners,
+                moves: vec![],
+                obstacle: None,
+            });
+        }
+        (states, syncs)
+    }
+
+    /// Whether head has `owner` just as base has it.
+    fn keeps_its_owner(&self, live: &Plan, owner: &Object) -> bool {
+        match &live.ownership.parent {
+            Some(parent) => {
+                let parent = self.pairs.planned(Side::Head, parent);
+                parent.is_some_and(|it| it.objects().iter().any(|own| own.root == owner.root))
+            }
+            None => !self.diff.files.contains(owner.span().path()),
+        }
+    }
+
+    /// The sync of a deployer that sees new files before it has its new settings.
+    fn under_live_settings(&self, live: &'a PlannedDeployment) -> Option<Sync<'a>> {
+        let (plan, head) = (&live.plan, self.diff.revision(Side::Head));
+        let sees_change = || {
+            live.reads_any(self.diff.files)
+                || plan.folders().any(|folder| self.diff.beneath(folder).next().is_some())
+        };
+        let parent = || self.pairs.plans.parent(Side::Base, plan);
+        if !plan.deployer.follows_commits()
+            || !self.has_new_settings(plan)
+            || !sees_change()
+            || !plan.folders().all(|folder| head.tree.is_folder(folder))
+            || parent().is_some_and(|parent| self.waits_for(plan, &parent.plan))
+        {
+            return None;
+        }
+        let sources =
+            sets::plan_in(plan, head).map_or_else(|| plan.sources.clone(), |it| it.sources);
+        Some(Sync { live, plan: Some(Plan { sources, ..plan.clone() }) })
+    }
+
+    fn has_new_settings(&self, live: &Plan) -> bool {
+        self.pairs.successor(live).is_none_or(|PlannedDeployment { plan: next, .. }| {
+            let [old, new] = [live, next].map(|it| it.owner.iter().flat_map(dependency_names));
+            !live.syncs_like(next) || !old.eq(new)
+        })
+    }
+
+    /// Whether `plan` depends on `other`, directly or through other live deployers.
+    fn waits_for(&self, plan: &Plan, other: &Plan) -> bool {
+        let (mut open, mut seen) = (Vec::from_iter(&plan.owner), BTreeSet::new());
+        while let Some(owner) = open.pop() {
+            if other.owner.as_ref().is_some_and(|it| waits_for(owner, it)) {
+                return true;
+            }
+            let named = dependency_names(owner).filter_map(|it| self.by_name.get(it)).flatten();
+            for between in named.filter(|it| it.id.root == plan.id.root) {
+                let awaited = between.owner.as_ref().filter(|it| waits_for(owner, it));
+                open.extend(awaited.filter(|_| seen.insert(&between.id)));
+            }
+        }
+        false
+    }
+
+    fn after(&self, Sync { live, plan }: Sync<'a>) -> Option<Interim> {
+        let (diff, merged) = (self.diff, self.pairs.successor(&live.plan));
+        let has_children = self.children.contains_key(&live.plan.id);
+        if !has_children && !diff.may_hold_storage(Side::Base, live) {
+            return None;
+        }
+        let settings = if plan.is_some() { SyncSettings::Live } else { SyncSettings::Merged };
+        let mut next = PlannedDeployment::new(
+            diff.revision(Side::Head),
+            plan.or(merged.map(|it| it.plan.clone()))?,
+        );
+        let alike = merged.filter(|it| it.plan.renders_like(&next.plan));
+        next.state = match alike {
+            Some(merged) => self.state(Side::Head, merged),
+            None => diff.render(Side::Head, &next),
+        };
+        let moves = self.moves(live, &next.plan, settings);
+        let live = live.with_state(self.state(Side::Base, live));
+        let [Some(base), head] = self.deployments([Some(&live), Some(&next)]) else { return None };
+        // Files that do not render are not synced.
+        let failure = next.failure().filter(|it| it.kind != FailureKind::Broken && alike.is_none());
+        if head.is_none() && failure.is_none() {
+            return None;
+        }
+        let deployer = title(&base);
+        let (mut all, mut deleted_owners) =
+            (vec![Deployment { lifecycle: Lifecycle::Synced, ..base }], HashMap::new());
+        if let Some(head) = &head {
+            let kept: LazyCell<HashSet<ObjectId<'_>>, _> =
+                LazyCell::new(|| next.objects().iter().map(Object::identity).collect());
+            let is_pruned = |owner: &Object| {
+                !kept.contains(&owner.identity())
+                    && head.unread.is_empty()
+                    && head.deployer.prunes_now(owner, kept.is_empty())
+                    && !moves
+                        .iter()
+                        .any(|it| it.is_in_time && it.object.identity() == owner.identity())
+            };
+            for child in self.children.get(&live.plan.id).into_iter().flatten() {
+                let Some(owner) = child.plan.owner.as_ref().filter(|it| is_pruned(it)) else {
+                    continue;
+                };
+                let start = all.len();
+                self.add_deleted(child, None, &mut all);
+                deleted_owners
+                    .extend(all.iter().skip(start).map(|it| (it.id.clone(), owner.clone())));
+            }
+        }
+        Some(Interim {
+            deployments: [all.into_iter().collect(), head.into_iter().collect()],
+            deployer,
+            settings,
+            renders_otherwise: alike.is_none(),
+            deleted_owners,
+            moves,
+            obstacle: failure.map(|it| it.problem.clone()),
+        })
+    }
+
+    /// What leaves `live`, which syncs as `next`.
+    fn moves(
+        &self,
+        live: &PlannedDeployment,
+        next: &Plan,
+        settings: SyncSettings,
+    ) -> Vec<ObjectMove> {
+        // New settings come from a sync of the parent, which also applies what moves up to it.
+        let mut earlier = vec![];
+        if settings == SyncSettings::Merged && self.has_new_settings(&live.plan) {
+            earlier.extend(next.ownership.parent.as_ref());
+        }
+        let departures = self.departures.get(&live.plan.id).into_iter().flatten();
+        let each = departures.map(|(object, new)| ObjectMove {
+            object: (*object).clone(),
+            to: title(&self.pairs.deployment(&new.plan)),
+            is_in_time: earlier.contains(&&new.plan.id) || self.waits_for(next, &new.plan),
+        });
+        each.collect()
+    }
+
+    /// Adds `live` and what is beneath it, as far as the deletion of its owner reaches.
+    fn add_deleted(
+        &self,
+        live: &PlannedDeployment,
+        above: Option<&Lifecycle>,
+        all: &mut Vec<Deployment>,
+    ) {
+        let Some(lifecycle) = lifecycle::if_deleted(self.pairs, live, above) else { return };
+        for child in self.children.get(&live.plan.id).into_iter().flatten() {
+            self.add_deleted(child, Some(&lifecycle), all);
+        }
+        if self.diff.may_hold_storage(Side::Base, live) {
+            let live = live.with_state(self.state(Side::Base, live));
+            let [base, _] = self.deployments([Some(&live), None]);
+            all.extend(base.map(|it| Deployment { lifecycle, ..it }));
+        }
+    }
+
+    fn deployments(&self, sides: Sides<Option<&PlannedDeployment>>) -> Sides<Option<Deployment>> {
+        let both = both_sides(self.diff, self.pairs, DeploymentPair { name: "", sides });
+        both.map(|it| Some(Deployment { is_interim: true, ..it? }))
+    }
+
+    /// Discovery renders only what the change reaches.
+    fn state(&self, side: Side, planned: &PlannedDeployment) -> RenderState {
+        match &planned.state {
+            RenderState::Skipped | RenderState::NotSampled => self.diff.render(side, planned),
+            done => done.clone(),
+        }
+    }
+}
+
+/// An Application of a set has the set for its owner, and so goes by its own name.
+fn title(deployment: &Deployment) -> String {
+    match (&deployment.owner, deployment.deployer.application_name()) {
+        (Some(_), Some(name)) => format!("Application {name}"),
+        (Some(owner), None) => owner.object.to_string(),
+        (None, _) => format!("the deployer of {}", deployment.name),
+    }
+}

@@ -1,0 +1,214 @@
+//! Judges the states that a merge can pass through, and keeps what no later sync can undo.
+
+use std::collections::HashMap;
+
+use super::entry::ObjectPredictions;
+use super::passes::Predictor;
+use crate::common::{Problem, Side, Unchecked, UncheckedLog};
+use crate::compare::index::{Deployed, Deployment, Pair};
+use crate::compare::{Interim, InterimSearch, Lifecycle, pair_objects};
+use crate::discover::DeploymentId;
+use crate::model::k8s::{Object, ObjectId};
+use crate::model::outcome::{Deletion, Effect, Prediction, Refusal, Statement};
+use crate::model::remedy::{Remedy, Step};
+use crate::model::rules::Rule;
+use crate::model::storage::{PvcGroup, PvcNames};
+use crate::sync::{DeletedBy, SyncSettings};
+
+/// The PVCs that are already reported as deleted, by their namespace and stem.
+#[derive(Default)]
+struct Deleted<'a>(HashMap<(&'a str, String), Vec<(&'a Deployment, PvcNames)>>);
+
+impl<'a> Deleted<'a> {
+    fn add(&mut self, by: &Deployed<'a>, pvcs: &[PvcGroup]) {
+        for PvcGroup { names, .. } in pvcs {
+            let all = self.0.entry((namespace_of(by.object), names.stem().to_owned())).or_default();
+            all.push((by.deployment, names.clone()));
+        }
+    }
+
+    fn has_all(&self, of: &Deployed<'a>, pvcs: &[PvcGroup]) -> bool {
+        let mut rest = pvcs.to_vec();
+        for PvcGroup { names, .. } in pvcs {
+            let known = self.0.get(&(namespace_of(of.object), names.stem().to_owned()));
+            let near =
+                known.into_iter().flatten().filter(|it| it.0.may_share_cluster(of.deployment));
+            near.for_each(|(_, names)| PvcGroup::remove(&mut rest, names));
+        }
+        !pvcs.is_empty() && rest.is_empty()
+    }
+}
+
+/// Where the object's PVCs are. A Namespace has its own name for that.
+fn namespace_of(object: &Object) -> &str {
+    if object.is_namespaced() { object.effective_namespace() } else { &object.name }
+}
+
+impl Predictor<'_> {
+    /// Adds to `all`, which says what the merge does as one step, what some order of syncs does.
+    pub fn add_interim<'a>(
+        &self,
+        all: &mut Vec<ObjectPredictions<'a>>,
+        states: &'a [Interim],
+        is_wanted: impl Fn(&Pair<Deployed<'_>>) -> bool,
+        unchecked: &UncheckedLog,
+    ) {
+        if states.is_empty() {
+            return;
+        }
+        let (mut certain, mut in_some_order) = (Deleted::default(), Deleted::default());
+        let mut merged: HashMap<_, &ObjectPredictions<'a>> = HashMap::new();
+        for object @ ObjectPredictions { pair, predictions, .. } in &*all {
+            let deleting = predictions.iter().filter(|it| it.deletes_now());
+            deleting.for_each(|it| certain.add(pair.earliest(), &it.pvcs));
+            merged.extend(pair.base().map(|base| (key(base), object)));
+        }
+        let mut added = Vec::new();
+        for state in states {
+            let log = UncheckedLog::default();
+            let mut has_gap = false;
+            for mut object in self.judge(state, &is_wanted, &log, unchecked) {
+                let Some(&base) = object.pair.base() else { continue };
+                let in_merge = merged.get(&key(&base));
+                let is_known = |it: &Prediction| {
+                    in_merge.is_some_and(|own| {
+                        own.predictions.iter().any(|other| other.rule == it.rule)
+                    })
+                };
+                let last = in_merge.map_or(Some(base), |it| it.pair.head().copied());
+                object.predictions.retain_mut(|it| {
+                    if it.rule.is_unjudged() {
+                        let is_new = object.pair.head().is_none() && !is_known(it);
+                        has_gap |= is_new;
+                        is_new
+                    } else if it.deletes_now() {
+                        let is_new = ![&certain, &in_some_order]
+                            .iter()
+                            .any(|own| own.has_all(&base, &it.pvcs));
+                        in_some_order.add(&base, &it.pvcs);
+                        is_new
+                    } else {
+                        self.outgrows(it, object.pair.head().copied().zip(last))
+                    }
+                });
+                object.predictions.iter_mut().for_each(|it| explain(it, &base, state));
+                object.is_checked &= in_merge.is_none();
+                added.extend((!object.predictions.is_empty()).then_some(object));
+            }
+            if has_gap {
+                unchecked.append(log);
+            }
+        }
+        // What a deleted PVC would have become in another order is of no use to anyone.
+        for ObjectPredictions { pair, predictions, .. } in &mut *all {
+            predictions.retain(|it| {
+                let is_about_its_fate = it.effects.iter().all(|effect| {
+                    matches!(effect, Effect::Orphaned(_) | Effect::Deleted(Deletion::Postponed))
+                });
+                !is_about_its_fate || !in_some_order.has_all(pair.earliest(), &it.pvcs)
+            });
+        }
+        all.extend(added);
+    }
+
+    /// What the one sync of `state` does. `log` takes what is not known about its objects.
+    fn judge<'a>(
+        &self,
+        state: &'a Interim,
+        is_wanted: impl Fn(&Pair<Deployed<'_>>) -> bool,
+        log: &UncheckedLog,
+        unchecked: &UncheckedLog,
+    ) -> Vec<ObjectPredictions<'a>> {
+        let own = Side::Base.of(&state.deployments).first();
+        if let Some((problem, own)) = state.obstacle.clone().zip(own) {
+            let message = format!("under its settings of base, {}", problem.message);
+            let item = Unchecked::unknowable(&own.path, Problem { message, ..problem });
+            unchecked.add(Unchecked { deployments: vec![own.name.clone()], ..item });
+            return vec![];
+        }
+        let mut pairs = pair_objects(&state.deployments).pairs;
+        let in_time = state.moves.iter().filter(|it| it.is_in_time);
+        let adopted: Vec<ObjectId<'_>> = in_time.map(|it| it.object.identity()).collect();
+        pairs.retain(|it| !adopted.contains(&it.latest().object.identity()));
+        let search = &InterimSearch { state, rest: self.search };
+        let predictor = Predictor { search, ..*self };
+        let mut all = predictor.predict(&pairs, |it| it.head().is_some() || is_wanted(it), log);
+        let is_refused = |it: &ObjectPredictions<'_>| {
+            // A variable that the live deployer lacks is empty, and leaves a name such as `-data`.
+            let name = &it.pair.latest().object.name;
+            it.predictions.iter().any(Prediction::is_refusal)
+                || name.trim_matches(['-', '.']) != name
+        };
+        if own.is_some_and(|it| it.deployer.applies_all_or_nothing()) && all.iter().any(is_refused)
+        {
+            return vec![];
+        }
+        all.retain(|it| is_wanted(&it.pair));
+        all
+    }
+
+    /// Whether `prediction` grows a volume beyond what the merge ends with, and if so, says that.
+    fn outgrows(
+        &self,
+        prediction: &mut Prediction,
+        then: Option<(Deployed<'_>, Deployed<'_>)>,
+    ) -> bool {
+        let Some((base, head)) = then else { return false };
+        if !prediction.effects.contains(&Effect::Resized) {
+            return false;
+        }
+        let after = self.predict(&[Pair::Kept { base, head }], |_| true, &UncheckedLog::default());
+        let mut effects = after.iter().flat_map(|it| &it.predictions).flat_map(|it| &it.effects);
+        if !effects.any(|it| matches!(it, Effect::Rejected(_) | Effect::Stalled(_))) {
+            return false;
+        }
+        prediction.rule = Rule::UpdateRejected;
+        prediction.effects.insert(0, Effect::Rejected(Refusal::Immutable));
+        prediction.reason.push(Statement::Text("The size in git is then refused".to_owned()));
+        true
+    }
+}
+
+fn key<'a>(object: &Deployed<'a>) -> (&'a DeploymentId, ObjectId<'a>) {
+    (&object.deployment.id, object.object.identity())
+}
+
+/// Says which order it takes, and replaces the remedy with the order of merges that avoids it.
+fn explain(prediction: &mut Prediction, base: &Deployed<'_>, state: &Interim) {
+    let Interim { deployer, settings, .. } = state;
+    let deleted = state.deleted_owners.get(&base.deployment.id);
+    let lost = deleted.unwrap_or(base.object);
+    let moved = state.moves.iter().find(|it| it.object.identity() == lost.identity());
+    let sentence = match moved {
+        Some(moved) => format!(
+            "Nothing makes {deployer} wait until {} has taken {lost} over, so it may prune that first",
+            moved.to
+        ),
+        None => format!(
+            "That happens if {deployer} sees this commit before it has its new settings, which \
+             nothing prevents"
+        ),
+    };
+    prediction.reason.insert(1.min(prediction.reason.len()), Statement::Text(sentence));
+    for effect in &mut prediction.effects {
+        if *effect == Effect::Deleted(Deletion::Expected) {
+            *effect = Effect::Deleted(Deletion::Loss);
+        }
+    }
+    let own = Side::Head.of(&state.deployments).first();
+    let owner = own.and_then(|it| Some((&it.deployer, &it.owner.as_ref()?.object)));
+    let step = match (own, owner, &base.deployment.lifecycle) {
+        (Some(own), ..) if moved.is_some() || *settings == SyncSettings::Merged => {
+            Some(own.deployer.protection(lost, DeletedBy::Prune))
+        }
+        (_, Some((_, owner)), _) if !state.renders_otherwise => Some(Step::edit(format!(
+            "First sync the edit of {owner} alone, in a commit of its own."
+        ))),
+        (_, Some((deployer, owner)), _) => Some(deployer.hold_until_updated(owner)),
+        (.., Lifecycle::Deleted { protection, .. }) => protection.clone(),
+        _ => None,
+    };
+    let lead_in = Step::from("Make this change in two merges.");
+    prediction.remedy =
+        Remedy { advice: [lead_in].into_iter().chain(step).collect(), steps: vec![] };
+}
