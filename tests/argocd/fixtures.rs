@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 use serde_json::Value;
 
-use crate::turns::path;
 use crate::by_hand::roots;
 use crate::origin::OWN_ADDRESS;
 use crate::support::{files, project};
+use crate::turns::path;
 use crate::verdict::Group;
 use crate::world::items;
 use crate::{Test, verdict};
@@ -71,9 +71,14 @@ fn obstacle(folder: &Path, text: &str) -> Option<&'static str> {
             has_other("apiVersion", r"^(v[0-9]|apps/|argoproj\.io|batch/|autoscaling/|.*k8s\.io)"),
             "it needs an operator",
         ),
-        (["pullRequest:", "scmProvider:", "clusterDecisionResource:"].iter().any(|it| text.contains(it)), "a generator of it asks a service"),
-(has_namesakes(&folder.join("base")), "it has two installations of Argo CD"),
-(text.contains("plugin:"), "it needs a plugin"),
+        (
+            ["pullRequest:", "scmProvider:", "clusterDecisionResource:"]
+                .iter()
+                .any(|it| text.contains(it)),
+            "a generator of it asks a service",
+        ),
+        (has_namesakes(&folder.join("base")), "it has two installations of Argo CD"),
+        (text.contains("plugin:"), "it needs a plugin"),
         (text.contains("sourceHydrator:"), "it needs the commit server"),
     ];
     obstacles.into_iter().find(|it| it.0).map(|it| it.1)

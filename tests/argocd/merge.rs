@@ -174,11 +174,15 @@ impl<'a> Cluster<'a> {
     pub fn follow(&mut self, first: Option<&Actor>) -> Synced {
         let mut synced = self.settle(first);
         // An edit of a hook starts no sync. It takes effect with whatever sync comes next.
-if synced.acted.is_empty() && !objects_near(self.origin.repo.path(), "/hook:").is_empty() {
-    self.argo.deployers().iter().filter(|it| !is_set(it)).for_each(|it| self.argo.request_sync(it));
-    synced = self.settle(first);
-}
-// Argo CD takes the PVCs that a StatefulSet has left for its own, but only at the next commit.
+        if synced.acted.is_empty() && !objects_near(self.origin.repo.path(), "/hook:").is_empty() {
+            self.argo
+                .deployers()
+                .iter()
+                .filter(|it| !is_set(it))
+                .for_each(|it| self.argo.request_sync(it));
+            synced = self.settle(first);
+        }
+        // Argo CD takes the PVCs that a StatefulSet has left for its own, but only at the next commit.
         let may_prune_more = self.argo.tracks_by_label() && !synced.acted.is_empty();
         if may_prune_more {
             self.origin.repo.commit();

@@ -120,12 +120,12 @@ impl ArgoCd {
     }
 
     /// As a person does, with no pruning.
-pub fn request_sync(&self, application: &Value) {
-let sync = json!({ "syncOptions": application["spec"]["syncPolicy"]["syncOptions"] });
-self.plane.send("PATCH", &path(application), &json!({ "operation": { "sync": sync } }));
-}
+    pub fn request_sync(&self, application: &Value) {
+        let sync = json!({ "syncOptions": application["spec"]["syncPolicy"]["syncOptions"] });
+        self.plane.send("PATCH", &path(application), &json!({ "operation": { "sync": sync } }));
+    }
 
-/// Until it has refreshed and its sync has ended, failed once, or come to wait. `None` if it is
+    /// Until it has refreshed and its sync has ended, failed once, or come to wait. `None` if it is
     /// deleted.
     fn wait_for(&self, application: &Value) -> Option<Value> {
         let mut stillness = Stillness(None);
