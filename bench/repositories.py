@@ -1,15 +1,17 @@
 #!/usr/bin/env python3
 """Try vctlint on local clones of real repositories. The clones are only read.
 
-shrink   halves each storage size in turn, and tallies what is judged, and says why the rest is not.
-replay   checks each recent commit against its parent, and tallies noise and time.
-compare  does the same with two builds, and prints where their reports differ.
+shrink       halves each storage size in turn, tallies what is judged, and says why the rest is not.
+restructure  removes, renames and moves each manifest with a size, and prints what deletes no PVC.
+replay       checks each recent commit against its parent, and tallies noise and time.
+compare      does the same with two builds, and prints where their reports differ.
 """
 
 from __future__ import annotations
 
 import argparse
 import json
+import os
 import re
 import statistics
 import subprocess
@@ -17,6 +19,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -32,6 +35,10 @@ SIZE = re.compile(
 NO_VOLUME = re.compile(
     r"mem|ephemeral|hugepages|sizelimit|shm|heap|quota|requests\.", re.IGNORECASE
 )
+
+KIND = re.compile(r"(?m)^kind: *(\w+)")
+NAME = re.compile(r"(?m)^(metadata:\n(?:[ #].*\n)*?  name: *(?:&\w+ )?[\"']?)([\w.${}-]+)")
+STAND_IN = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: stand-in\n"
 
 Json = dict[str, Any]
 
@@ -105,14 +112,20 @@ def shrunk_versions(file: Path) -> Iterator[tuple[int, str, str]]:
         yield index + 1, line.strip(), "".join([*lines[:index], edited, *lines[index + 1 :]])
 
 
-def shrink(binary: Path, clone: Path, most: int) -> str:
-    tally: Counter[Result] = Counter()
+@contextmanager
+def scratch_copy(clone: Path) -> Iterator[tuple[Path, list[Path]]]:
+    """A clone that may be edited, and its files that may hold a size."""
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch)
         git(copy, "clone", "--quiet", "--shared", str(clone), ".")
         git(copy, "remote", "set-url", "origin", git(clone, "remote", "get-url", "origin").strip())
         names = git(copy, "ls-files", "-z", *SEARCHED).split("\0")
-        files = [copy / name for name in names if name and not (copy / name).is_symlink()]
+        yield copy, [copy / name for name in names if name and not (copy / name).is_symlink()]
+
+
+def shrink(binary: Path, clone: Path, most: int) -> str:
+    tally: Counter[Result] = Counter()
+    with scratch_copy(clone) as (copy, files):
         edits = [(file, *version) for file in files for version in shrunk_versions(file)]
         for file, number, line, edited in edits[:: -(-len(edits) // most) or 1]:
             original = file.read_bytes()
@@ -126,6 +139,61 @@ def shrink(binary: Path, clone: Path, most: int) -> str:
                 print(f"{run.result().value}: {place}: {line}{reason}", flush=True)
     counts = ", ".join(f"{tally[result]} {result.value}" for result in Result)
     return f"{tally.total()} of {len(edits)} sizes: {counts}"
+
+
+@dataclass(frozen=True)
+class Holder:
+    """A manifest with a storage size in it."""
+
+    file: Path
+    text: str
+    title: str
+
+
+def holders(file: Path) -> Iterator[Holder]:
+    sized = {line for _, line, _ in shrunk_versions(file)}
+    for text in re.split(r"(?m)^---.*\n", file.read_text(errors="surrogateescape")):
+        kind, name = KIND.search(text), NAME.search(text)
+        if kind and name and any(line.strip() in sized for line in text.splitlines()):
+            yield Holder(file, text, f"{kind[1]} {name[2]}")
+
+
+def restructurings(holder: Holder, others: list[Holder]) -> Iterator[tuple[str, dict[Path, str]]]:
+    """Each edit of one manifest, with the new text of the files that it touches."""
+    whole = holder.file.read_text(errors="surrogateescape")
+    # Kustomize refuses a file with nothing in it, and Argo CD an Application with nothing left.
+    without = {holder.file: whole.replace(holder.text, STAND_IN)}
+    yield "remove", without
+    renamed = NAME.sub(r"\1\2-renamed", holder.text, count=1)
+    yield "rename", {holder.file: whole.replace(holder.text, renamed)}
+    # The nearest other folder is the most likely to be in the same namespace.
+    elsewhere = [other.file for other in others if other.file.parent != holder.file.parent]
+    if elsewhere:
+        target = max(elsewhere, key=lambda file: len(os.path.commonpath([file, holder.file])))
+        text = target.read_text(errors="surrogateescape")
+        yield "move", {**without, target: f"{text}\n---\n{holder.text}"}
+
+
+def restructure(binary: Path, clone: Path, most: int) -> str:
+    tally: Counter[str] = Counter()
+    with scratch_copy(clone) as (copy, files):
+        found = [holder for file in files for holder in holders(file)]
+        for holder in found[:: -(-len(found) // most) or 1]:
+            for edit, texts in restructurings(holder, found):
+                for file, text in texts.items():
+                    file.write_text(text, errors="surrogateescape")
+                run = check(binary, copy, "--base", "HEAD")
+                git(copy, "checkout", "--quiet", ".")
+                deletes = any("deleted" in finding["effects"] for finding in run.findings)
+                result = "deleted" if deletes else run.result().value
+                tally[result] += 1
+                if not deletes:
+                    said = [describe(finding)[:300] for finding in run.findings]
+                    said += [item["reason"][:200] for item in run.unchecked]
+                    place = f"{holder.title} in {holder.file.relative_to(copy)}"
+                    print(f"{result}: {edit} {place}", *said[:1], sep="\n  ", flush=True)
+    counts = ", ".join(f"{count} {result}" for result, count in sorted(tally.items()))
+    return f"{tally.total()} edits, of {len(found)} manifests: {counts}"
 
 
 def commits(clone: Path, most: int, pattern: str | None) -> Iterator[tuple[str, list[str]]]:
@@ -184,7 +252,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("command", choices=["shrink", "replay", "compare"])
+    parser.add_argument("command", choices=["shrink", "restructure", "replay", "compare"])
     parser.add_argument("clones", nargs="+", type=existing, help="with the real URL as `origin`")
     parser.add_argument("--bin", type=existing, default="target/release/vctlint")
     parser.add_argument("--other", type=existing, help="the build to compare with")
@@ -198,6 +266,8 @@ def main() -> None:
         most = options.most or 100
         if options.command == "shrink":
             summary = shrink(options.bin, clone, options.most or 1_000_000)
+        elif options.command == "restructure":
+            summary = restructure(options.bin, clone, options.most or 1_000_000)
         elif options.command == "replay":
             summary = replay(options.bin, clone, most, options.touching)
         else:

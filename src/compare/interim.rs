@@ -1,8 +1,7 @@
 //! The states that a merge can pass through: one deployer has synced the files of head, and no
 //! other has. `sync/order.rs` says which of them can occur.
 
-use std::cell::LazyCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -20,7 +19,7 @@ use crate::discover::{
     DeploymentId, DeploymentPair, OwnerId, Plan, PlanOrigin, PlannedDeployment, RenderState,
     RevisionDiff, Scenario,
 };
-use crate::model::k8s::{Object, ObjectId};
+use crate::model::k8s::Object;
 use crate::render::FailureKind;
 use crate::sync::{SyncSettings, dependency_names, waits_for};
 
@@ -118,7 +117,14 @@ pub fn states(
         children: owned.into_group_map(),
         by_name: live.iter().map(|it| (&*it.plan.id.name, &it.plan)).into_group_map(),
     };
-    let (mut states, mut syncs) = merge.of_sets(&live);
+    let generated = live.iter().copied().filter(|it| it.plan.generation.is_some());
+    let set_of = |it: &&PlannedDeployment| {
+        (it.plan.id.root.clone(), it.plan.owner.as_ref().map(OwnerId::of))
+    };
+    let (mut states, mut syncs) = (Vec::new(), Vec::new());
+    for (_, applications) in &generated.sorted_by_cached_key(set_of).chunk_by(set_of) {
+        states.extend(merge.of_set(&applications.collect_vec(), &mut syncs));
+    }
     for live in live {
         syncs.extend(merge.under_live_settings(live));
         if pairs.successor(&live.plan).is_some() && merge.departures.contains_key(&live.plan.id) {
@@ -158,60 +164,40 @@ fn departures<'a>(
 }
 
 impl<'a> Merge<'a> {
-    /// A live set that reads the new files drops some Applications, and may rewrite others.
-    fn of_sets(&self, live: &[&'a PlannedDeployment]) -> (Vec<Interim>, Vec<Sync<'a>>) {
-        let generated = live.iter().filter(|it| it.plan.generation.is_some());
-        let by_set: BTreeMap<_, Vec<_>> = generated.fold(BTreeMap::new(), |mut all, it| {
-            let set = it.plan.owner.as_ref().map(OwnerId::of);
-            all.entry((&it.plan.id.root, set)).or_default().push(*it);
-            all
-        });
-        let (mut states, mut syncs) = (Vec::new(), Vec::new());
-        for applications in by_set.into_values() {
-            let Some((first, set)) =
-                applications.first().and_then(|it| Some((it, it.plan.owner.as_ref()?)))
-            else {
-                continue;
-            };
-            if self.keeps_its_owner(&first.plan, set) {
-                continue;
-            }
-            let generate =
-                |side| sets::generated_by(&first.plan, &self.pairs.plans, self.diff.revision(side));
-            let [Some(before), Some(mut after)] = Side::BOTH.map(generate) else { continue };
-            let (mut gone, mut deleted_owners) = (Vec::new(), HashMap::new());
-            for live in applications {
-                let name = &live.plan.id.name;
-                match (before.get(name), after.remove(name)) {
-                    (Some(_), None)
-                        if live.plan.origin == (PlanOrigin::Generated { is_pruned: true }) =>
-                    {
-                        self.add_deleted(live, None, &mut gone);
-                    }
-                    (Some(old), Some(new)) if !old.syncs_like(&new) => {
-                        let plan = Plan {
-                            sources: new.sources,
-                            namespace: new.namespace,
-                            deployer: new.deployer,
-                            ..live.plan.clone()
-                        };
-                        syncs.push(Sync { live, plan: Some(plan) });
-                    }
-                    _ => {}
+    /// A live set that reads the new files drops some of its `applications`, and may rewrite others.
+    fn of_set(
+        &self,
+        applications: &[&'a PlannedDeployment],
+        syncs: &mut Vec<Sync<'a>>,
+    ) -> Option<Interim> {
+        let first = &applications.first()?.plan;
+        let set = first.owner.as_ref().filter(|it| !self.keeps_its_owner(first, it))?;
+        let generate =
+            |side| sets::generated_by(first, &self.pairs.plans, self.diff.revision(side));
+        let (before, mut after) = (generate(Side::Base)?, generate(Side::Head)?);
+        let mut dropped = Vec::new();
+        for &live in applications {
+            let (name, deletes) = (&live.plan.id.name, PlanOrigin::Generated { is_pruned: true });
+            match (before.get(name), after.remove(name)) {
+                (Some(_), None) if live.plan.origin == deletes => dropped.push(live),
+                (Some(old), Some(new)) if !old.syncs_like(&new) => {
+                    let Plan { sources, namespace, deployer, .. } = new;
+                    let plan = Plan { sources, namespace, deployer, ..live.plan.clone() };
+                    syncs.push(Sync { live, plan: Some(plan) });
                 }
+                _ => {}
             }
-            deleted_owners.extend(gone.iter().map(|it: &Deployment| (it.id.clone(), set.clone())));
-            states.push(Interim {
-                deployments: [gone.into_iter().collect(), Deployments::default()],
-                deployer: set.to_string(),
-                settings: SyncSettings::Live,
-                renders_otherwise: true,
-                deleted_owners,
-                moves: vec![],
-                obstacle: None,
-            });
         }
-        (states, syncs)
+        let deleted = self.deleted(dropped).into_iter().map(|(deployment, _)| deployment);
+        Some(Interim {
+            deployments: [deleted.collect(), Deployments::default()],
+            deployer: set.to_string(),
+            settings: SyncSettings::Live,
+            renders_otherwise: true,
+            deleted_owners: HashMap::new(),
+            moves: vec![],
+            obstacle: None,
+        })
     }
 
     /// Whether head has `owner` just as base has it.
@@ -293,32 +279,22 @@ impl<'a> Merge<'a> {
         if head.is_none() && failure.is_none() {
             return None;
         }
-        let deployer = title(&base);
-        let (mut all, mut deleted_owners) =
-            (vec![Deployment { lifecycle: Lifecycle::Synced, ..base }], HashMap::new());
-        if let Some(head) = &head {
-            let kept: LazyCell<HashSet<ObjectId<'_>>, _> =
-                LazyCell::new(|| next.objects().iter().map(Object::identity).collect());
-            let is_pruned = |owner: &Object| {
-                !kept.contains(&owner.identity())
-                    && head.unread.is_empty()
-                    && head.deployer.prunes_now(owner, kept.is_empty())
-                    && !moves
-                        .iter()
-                        .any(|it| it.is_in_time && it.object.identity() == owner.identity())
-            };
-            for child in self.children.get(&live.plan.id).into_iter().flatten() {
-                let Some(owner) = child.plan.owner.as_ref().filter(|it| is_pruned(it)) else {
-                    continue;
-                };
-                let start = all.len();
-                self.add_deleted(child, None, &mut all);
-                deleted_owners
-                    .extend(all.iter().skip(start).map(|it| (it.id.clone(), owner.clone())));
-            }
-        }
+        let kept: HashSet<_> = next.objects().iter().map(Object::identity).collect();
+        let adopted: HashSet<_> =
+            moves.iter().filter(|it| it.is_in_time).map(|it| it.object.identity()).collect();
+        let is_pruned = |child: &&PlannedDeployment| {
+            let (Some(owner), Some(head)) = (&child.plan.owner, &head) else { return false };
+            ![&kept, &adopted].iter().any(|it| it.contains(&owner.identity()))
+                && head.unread.is_empty()
+                && head.deployer.prunes_now(owner, kept.is_empty())
+        };
+        let deleted = self.deleted(self.children_of(&live).filter(is_pruned).collect());
+        let deleted_owners =
+            deleted.iter().map(|(it, owner)| (it.id.clone(), (*owner).clone())).collect();
+        let (deployer, own) = (title(&base), Deployment { lifecycle: Lifecycle::Synced, ..base });
+        let all = [own].into_iter().chain(deleted.into_iter().map(|(deployment, _)| deployment));
         Some(Interim {
-            deployments: [all.into_iter().collect(), head.into_iter().collect()],
+            deployments: [all.collect(), head.into_iter().collect()],
             deployer,
             settings,
             renders_otherwise: alike.is_none(),
@@ -349,22 +325,28 @@ impl<'a> Merge<'a> {
         each.collect()
     }
 
-    /// Adds `live` and what is beneath it, as far as the deletion of its owner reaches.
-    fn add_deleted(
-        &self,
-        live: &PlannedDeployment,
-        above: Option<&Lifecycle>,
-        all: &mut Vec<Deployment>,
-    ) {
-        let Some(lifecycle) = lifecycle::if_deleted(self.pairs, live, above) else { return };
-        for child in self.children.get(&live.plan.id).into_iter().flatten() {
-            self.add_deleted(child, Some(&lifecycle), all);
+    /// The deployments whose owners are deleted, and those beneath them as far as that reaches.
+    /// Each comes with the owner at which its deletion begins.
+    fn deleted(&self, first: Vec<&'a PlannedDeployment>) -> Vec<(Deployment, &'a Object)> {
+        let mut seen: BTreeSet<_> = first.iter().map(|it| &it.plan.id).collect();
+        let start = |live: &'a PlannedDeployment| Some((live, None, live.plan.owner.as_ref()?));
+        let (mut open, mut all) =
+            (VecDeque::from_iter(first.into_iter().filter_map(start)), vec![]);
+        while let Some((live, above, owner)) = open.pop_front() {
+            let Some(lifecycle) = lifecycle::if_deleted(self.pairs, live, above) else { continue };
+            let children = self.children_of(live).filter(|it| seen.insert(&it.plan.id));
+            open.extend(children.map(|child| (child, Some(lifecycle.clone()), owner)));
+            if self.diff.may_hold_storage(Side::Base, live) {
+                let live = live.with_state(self.state(Side::Base, live));
+                let [base, _] = self.deployments([Some(&live), None]);
+                all.extend(base.map(|it| (Deployment { lifecycle, ..it }, owner)));
+            }
         }
-        if self.diff.may_hold_storage(Side::Base, live) {
-            let live = live.with_state(self.state(Side::Base, live));
-            let [base, _] = self.deployments([Some(&live), None]);
-            all.extend(base.map(|it| Deployment { lifecycle, ..it }));
-        }
+        all
+    }
+
+    fn children_of(&self, live: &PlannedDeployment) -> impl Iterator<Item = &'a PlannedDeployment> {
+        self.children.get(&live.plan.id).cloned().into_iter().flatten()
     }
 
     fn deployments(&self, sides: Sides<Option<&PlannedDeployment>>) -> Sides<Option<Deployment>> {

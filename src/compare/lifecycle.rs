@@ -66,13 +66,13 @@ pub fn of(pairs: &DeploymentPairs, lineage: &[&PlannedDeployment]) -> Lifecycle 
 pub fn if_deleted(
     pairs: &DeploymentPairs,
     live: &PlannedDeployment,
-    above: Option<&Lifecycle>,
+    above: Option<Lifecycle>,
 ) -> Option<Lifecycle> {
     let lineage = pairs.plans.lineage(Side::Base, live);
     let (live, parents) = (&live.plan, lineage.get(1..)?);
     let own = Transition { pairs, live, owner: live.owner.as_ref()?, next: None, parents };
     match above {
-        Some(above) => own.deleted_with_parent(above.clone()),
+        Some(above) => own.deleted_with_parent(above),
         None if !live.deployer.cascades() => None,
         None if live.generation.is_some() => {
             Some(own.deleted_as(&format!("loses {}", live.id.name)))

@@ -32,7 +32,7 @@ use self::index::{
     Deployed, Deployment, DeploymentSearch, Deployments, Pair, PossibleHolder, SearchKey,
     SnapshotChoice, check_names,
 };
-pub use self::interim::{Interim, InterimSearch};
+pub use self::interim::{Interim, InterimSearch, ObjectMove};
 pub use self::object_pairs::pair_objects;
 use self::search::RepositorySearch;
 use crate::common::{

@@ -6,7 +6,7 @@ use super::entry::ObjectPredictions;
 use super::passes::Predictor;
 use crate::common::{Problem, Side, Unchecked, UncheckedLog};
 use crate::compare::index::{Deployed, Deployment, Pair};
-use crate::compare::{Interim, InterimSearch, Lifecycle, pair_objects};
+use crate::compare::{Interim, InterimSearch, Lifecycle, ObjectMove, pair_objects};
 use crate::discover::DeploymentId;
 use crate::model::k8s::{Object, ObjectId};
 use crate::model::outcome::{Deletion, Effect, Prediction, Refusal, Statement};
@@ -180,9 +180,9 @@ fn explain(prediction: &mut Prediction, base: &Deployed<'_>, state: &Interim) {
     let lost = deleted.unwrap_or(base.object);
     let moved = state.moves.iter().find(|it| it.object.identity() == lost.identity());
     let sentence = match moved {
-        Some(moved) => format!(
-            "Nothing makes {deployer} wait until {} has taken {lost} over, so it may prune that first",
-            moved.to
+        Some(ObjectMove { to, .. }) => format!(
+            "{} moves to {to}, but nothing keeps {deployer} from pruning it first",
+            deleted.map_or("It".to_owned(), Object::to_string)
         ),
         None => format!(
             "That happens if {deployer} sees this commit before it has its new settings, which \

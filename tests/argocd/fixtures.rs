@@ -12,12 +12,20 @@ use crate::support::{files, project};
 use crate::turns::path;
 use crate::verdict::Group;
 use crate::world::items;
-use crate::{Test, verdict};
+use crate::{LeftOut, Test, remedies, verdict};
 
 /// The variable that names another folder of cases.
 pub const CHOSEN: &str = "VCTLINT_CASES";
 /// The family that is replayed in every run.
 const SAMPLE: &str = "merges";
+
+/// One fixture for each way in which a procedure pauses auto-sync.
+const SAMPLE_OF_REMEDIES: [&str; 4] = [
+    "advice/remedy-under-label-tracking",
+    "argocd/kustomize-name-prefix",
+    "sync/child-application-size-grown",
+    "sync/generated-application-size-grown",
+];
 
 pub fn tests() -> Vec<Test> {
     let chosen = std::env::var_os(CHOSEN).map(PathBuf::from);
@@ -27,20 +35,26 @@ pub fn tests() -> Vec<Test> {
             continue;
         }
         let (name, folder) = (path.parent().unwrap().display(), file.parent().unwrap().to_owned());
-        let text = text_of(&folder);
-        if !text.contains("kind: Application") {
+        if !text_of(&folder).contains("kind: Application") {
             continue;
         }
         let is_slow = chosen.is_none() && !path.starts_with(SAMPLE);
-        match obstacle(&folder, &text) {
-            Some(reason) if !is_slow => eprintln!("{name} is not replayed: {reason}"),
-            Some(_) => {}
-            None => tests.push(Test {
-                name: format!("replay/{name}"),
-                body: Box::new(move |argo| verdict::compare(argo, Group::Fixtures, &folder)),
-                is_slow,
+        let (own, obstacle) =
+            (folder.clone(), move |folder: &Path| obstacle(folder).map_or(Ok(()), Err));
+        tests.push(Test {
+            name: format!("replay/{name}"),
+            body: Box::new(move |argo| {
+                obstacle(&own).map(|()| verdict::compare(argo, Group::Fixtures, &own))
             }),
-        }
+            is_slow,
+        });
+        tests.push(Test {
+            name: format!("remedy/{name}"),
+            body: Box::new(move |argo| {
+                obstacle(&folder).and_then(|()| remedies::follow(argo, &folder))
+            }),
+            is_slow: is_slow && !SAMPLE_OF_REMEDIES.iter().any(|it| path.starts_with(it)),
+        });
     }
     tests
 }
@@ -52,7 +66,8 @@ fn text_of(folder: &Path) -> String {
 }
 
 /// What a case needs that one cluster with only Argo CD on it lacks.
-fn obstacle(folder: &Path, text: &str) -> Option<&'static str> {
+fn obstacle(folder: &Path) -> Option<LeftOut> {
+    let text = &text_of(folder);
     let expect: Value =
         serde_json::from_slice(&std::fs::read(folder.join("expect.json")).unwrap()).unwrap();
     let has_other = |key: &str, usual: &str| {

@@ -1,15 +1,16 @@
 //! Argo CD's real servers on a control plane of their own, with every Application held back until
 //! the test gives it a turn.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::api::{HOST, wait_until};
-use crate::plane::{Plane, Process, server_version};
+use crate::plane::{Plane, Process, free_port, server_version};
 use crate::support::{Repo, Run, command, text};
 use crate::world::items;
 
@@ -33,6 +34,10 @@ const SET_CONTROLLER: &str = "applicationset-controller";
 
 pub struct ArgoCd {
     // In the order in which they end.
+    /// The server that the `argocd` command talks to, and its port. Few tests need it.
+    api: OnceCell<(Process, u16)>,
+    /// The flags that name Redis and the repo server.
+    backends: String,
     servers: Vec<Process>,
     pub plane: Plane,
     /// The flags that tell vctlint which versions these are.
@@ -63,7 +68,15 @@ impl ArgoCd {
             format!("--target=argo-cd={version}"),
             format!("--target=kubernetes={}", server_version()),
         ];
-        let mut argo = Self { servers: vec![], plane, targets, home, lasting: BTreeSet::new() };
+        let mut argo = Self {
+            api: OnceCell::new(),
+            backends: String::new(),
+            servers: vec![],
+            plane,
+            targets,
+            home,
+            lasting: BTreeSet::new(),
+        };
         argo.start_servers();
         argo.wait_until_held();
         argo.lasting = argo.keys().into_iter().collect();
@@ -71,45 +84,52 @@ impl ArgoCd {
     }
 
     fn start_servers(&mut self) {
-        let [redis, repo, unused @ ..] = [(); 4]
-            .map(|()| TcpListener::bind((HOST, 0)).unwrap())
-            .map(|it| it.local_addr().unwrap().port());
-        let [repo_metrics, metrics] = unused;
+        let [redis, repo, repo_metrics, metrics] = [(); 4].map(|()| free_port());
         let cache = format!("--redis={HOST}:{redis}");
         let mut redis_server = command("redis-server", self.home.path());
         redis_server.args(["--bind", HOST, "--port", &redis.to_string(), "--save", ""]);
         self.servers.push(Process::start(&mut redis_server, &self.home.path().join("redis.log")));
         wait_for_port(redis);
-        self.serve(
-            "repo-server",
-            DEPLOYER,
-            &format!(
-                "{cache} --address={HOST} --port={repo} --metrics-address={HOST} \
-                 --metrics-port={repo_metrics} --disable-tls --revision-cache-expiration=1s"
-            ),
+        let flags = format!(
+            "{cache} --address={HOST} --port={repo} --metrics-address={HOST} \
+             --metrics-port={repo_metrics} --disable-tls --revision-cache-expiration=1s"
         );
+        self.servers.insert(0, self.serve("repo-server", DEPLOYER, &flags));
         wait_for_port(repo);
-        self.serve(
-            "application-controller",
-            DEPLOYER,
-            &format!(
-                "{cache} --repo-server={HOST}:{repo} --repo-server-plaintext \
-                 --metrics-port={metrics} --app-resync=0 --app-resync-jitter=0 \
-                 --self-heal-backoff-timeout-seconds=0 --repo-error-grace-period-seconds=0 \
-                 --enable-k8s-event=none --application-namespaces=*"
-            ),
+        self.backends = format!("{cache} --repo-server={HOST}:{repo} --repo-server-plaintext");
+        let flags = format!(
+            "{} --metrics-port={metrics} --app-resync=0 --app-resync-jitter=0 \
+             --self-heal-backoff-timeout-seconds=0 --repo-error-grace-period-seconds=0 \
+             --enable-k8s-event=none --application-namespaces=*",
+            self.backends
         );
-        self.serve(
-            "applicationset-controller",
-            SET_CONTROLLER,
-            &format!(
-                "--argocd-repo-server={HOST}:{repo} --repo-server-plaintext --metrics-addr=0 \
-                 --probe-addr=0 --webhook-addr={HOST}:0 --preserved-annotations={HELD},{HELD_FROM_SET}"
-            ),
+        self.servers.insert(0, self.serve("application-controller", DEPLOYER, &flags));
+        let flags = format!(
+            "--argocd-repo-server={HOST}:{repo} --repo-server-plaintext --metrics-addr=0 \
+             --probe-addr=0 --webhook-addr={HOST}:0 --preserved-annotations={HELD},{HELD_FROM_SET}"
         );
+        self.servers.insert(0, self.serve("applicationset-controller", SET_CONTROLLER, &flags));
     }
 
-    fn serve(&mut self, role: &str, user: &str, flags: &str) {
+    /// Runs a line as a person would, who is logged in to Argo CD and to the cluster.
+    pub fn shell(&self, line: &str) -> Run {
+        let (_, port) = self.api.get_or_init(|| {
+            let [port, metrics] = [(); 2].map(|()| free_port());
+            let flags = format!(
+                "{} --address={HOST} --port={port} --metrics-address={HOST} \
+                 --metrics-port={metrics} --insecure --disable-auth --dex-server={HOST}:1",
+                self.backends
+            );
+            let server = self.serve("server", DEPLOYER, &flags);
+            wait_for_port(port);
+            (server, port)
+        });
+        let mut shell = self.command("timeout", DEPLOYER);
+        shell.env("ARGOCD_SERVER", format!("{HOST}:{port}")).env("ARGOCD_OPTS", "--plaintext");
+        Run::of(shell.args(["120", "sh", "-c", line]))
+    }
+
+    fn serve(&self, role: &str, user: &str, flags: &str) -> Process {
         let mut server = self.command("argocd", user);
         let folder = |name: &str| {
             let folder = self.home.path().join(name);
@@ -127,10 +147,9 @@ impl ArgoCd {
             ("ARGOCD_FAKE_IN_CLUSTER", "true"),
             ("ARGOCD_GPG_ENABLED", "false"),
             ("ARGOCD_SYNC_WAVE_DELAY", "0"),
-            ("GOGC", "400"),
         ]);
         let log = self.home.path().join(format!("{role}.log"));
-        self.servers.insert(0, Process::start(&mut server, &log));
+        Process::start(server.arg("--loglevel=warn"), &log)
     }
 
     /// A command that acts on this cluster as `user`.
@@ -223,15 +242,6 @@ impl ArgoCd {
         let reply =
             agent.post(format!("{}/v3/kv/{call}", self.plane.store)).send(request.to_string());
         serde_json::from_str(&reply.unwrap().body_mut().read_to_string().unwrap()).unwrap()
-    }
-
-    /// The end of each server's log.
-    pub fn logs(&self) -> String {
-        let end = |role: &str| {
-            let log = self.home.read(&format!("{role}.log"));
-            log.lines().skip(log.lines().count().saturating_sub(8)).collect::<Vec<_>>().join("\n")
-        };
-        ["repo-server", "application-controller", "applicationset-controller"].map(end).join("\n\n")
     }
 }
 

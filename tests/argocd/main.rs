@@ -6,6 +6,12 @@ mod support;
 #[path = "../control_plane/mod.rs"]
 mod control_plane;
 
+#[path = "../fixtures/edits.rs"]
+mod edits;
+#[path = "../fixtures/tree.rs"]
+#[allow(dead_code)]
+mod tree;
+
 mod by_hand;
 mod fixtures;
 mod generator;
@@ -13,13 +19,17 @@ mod installation;
 mod layout;
 mod merge;
 mod origin;
+mod remedies;
 mod turns;
 mod verdict;
 
+use std::cell::OnceCell;
+use std::ops::Deref;
 use std::process::{Command, ExitCode};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::{Arguments, Completion, Trial};
+use parking_lot::Mutex;
 
 use self::control_plane::{SERVERS, api, effects, node, plane, tenant, world};
 use self::installation::ArgoCd;
@@ -41,11 +51,35 @@ const IS_ISOLATED: &str = "VCTLINT_IS_ISOLATED";
 /// Each has a control plane and an Argo CD to itself.
 const TESTS_AT_ONCE: usize = 3;
 
+/// Why a test does not apply to its fixture.
+type LeftOut = &'static str;
+type Body = Box<dyn FnOnce(&Lease) -> Result<(), LeftOut> + Send>;
+
 struct Test {
     name: String,
-    body: Box<dyn FnOnce(&ArgoCd) + Send>,
+    body: Body,
     /// Whether it runs only under `--include-ignored`.
     is_slow: bool,
+}
+
+/// An Argo CD for one test. It is started, or taken from the idle ones, when it is first used.
+struct Lease {
+    idle: Arc<Mutex<Vec<ArgoCd>>>,
+    own: OnceCell<ArgoCd>,
+}
+
+impl Deref for Lease {
+    type Target = ArgoCd;
+    fn deref(&self) -> &ArgoCd {
+        let taken = || self.idle.lock().pop();
+        self.own.get_or_init(|| taken().unwrap_or_else(ArgoCd::start))
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.idle.lock().extend(self.own.take());
+    }
 }
 
 fn main() -> ExitCode {
@@ -79,13 +113,10 @@ fn run_tests() -> ExitCode {
     let trials = tests.into_iter().map(|Test { name, body, is_slow }| {
         let idle = Arc::clone(&idle);
         let run = move || {
-            let taken = idle.lock().unwrap().pop();
-            let argo = taken.unwrap_or_else(ArgoCd::start);
-            let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| body(&argo)));
-            idle.lock().unwrap().push(argo);
-            result.map_err(|panic| std::panic::resume_unwind(panic))
+            let result = body(&Lease { idle, own: OnceCell::new() });
+            Ok(result.map_or_else(Completion::ignored_with, |()| Completion::Completed))
         };
-        Trial::test(name, run).with_ignored_flag(is_slow)
+        Trial::ignorable_test(name, run).with_ignored_flag(is_slow)
     });
     let mut arguments = Arguments::from_args();
     arguments.test_threads.get_or_insert(TESTS_AT_ONCE);

@@ -11,7 +11,7 @@ use crate::installation::ArgoCd;
 use crate::origin::Origin;
 use crate::support::text;
 use crate::tenant::list;
-use crate::turns::{is_set, path, settings};
+use crate::turns::{Manual, is_set, path, settings};
 use crate::world::{is_terminating, items, name};
 
 const CLASSES: &str = "/apis/storage.k8s.io/v1/storageclasses";
@@ -54,6 +54,7 @@ pub struct Observed {
 pub struct Cluster<'a> {
     argo: &'a ArgoCd,
     origin: &'a Origin,
+    pub manual: Manual,
     /// The deployers that were applied by hand.
     applied: Vec<Value>,
     /// Who applies each deployer.
@@ -159,7 +160,13 @@ impl<'a> Cluster<'a> {
         if objects_near(root, DEFAULT_CLASS).is_empty() {
             add_class("assumed", json!({ DEFAULT_CLASS: "true" }));
         }
-        let mut cluster = Self { argo, origin, applied: vec![], parents: BTreeMap::new() };
+        let mut cluster = Self {
+            argo,
+            origin,
+            manual: Manual::Synced,
+            applied: vec![],
+            parents: BTreeMap::new(),
+        };
         let refused = cluster.settle(None).refused;
         assert!(refused.is_empty(), "base does not sync: {refused:#?}");
         for claim in argo.world().claims.values() {
@@ -174,7 +181,10 @@ impl<'a> Cluster<'a> {
     pub fn follow(&mut self, first: Option<&Actor>) -> Synced {
         let mut synced = self.settle(first);
         // An edit of a hook starts no sync. It takes effect with whatever sync comes next.
-        if synced.acted.is_empty() && !objects_near(self.origin.repo.path(), "/hook:").is_empty() {
+        if synced.acted.is_empty()
+            && self.manual == Manual::Synced
+            && !objects_near(self.origin.repo.path(), "/hook:").is_empty()
+        {
             self.argo
                 .deployers()
                 .iter()
@@ -215,7 +225,7 @@ impl<'a> Cluster<'a> {
             let (has_acted, state) = match live.iter().find(|it| actor(it) == next) {
                 None => (self.apply_roots(&live), Value::Null),
                 Some(deployer) => {
-                    let turn = self.argo.take_turn(deployer);
+                    let turn = self.argo.take_turn(deployer, self.manual);
                     synced.refused.remove(name(deployer));
                     synced.refused.extend(turn.refusal.map(|it| (name(deployer).to_owned(), it)));
                     (turn.has_acted, settings(deployer))

@@ -17,6 +17,14 @@ const STALL: Duration = Duration::from_secs(4);
 /// An Application that heals itself may never be in sync.
 const MOST_SYNCS: usize = 3;
 
+/// What becomes of an Application that has no auto-sync.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Manual {
+    /// A person syncs it, with no pruning.
+    Synced,
+    LeftAlone,
+}
+
 /// What an Application's or a set's turn came to.
 #[derive(Default)]
 pub struct Turn {
@@ -57,8 +65,9 @@ impl ArgoCd {
         [all("applications"), all("applicationsets")].concat()
     }
 
-    pub fn take_turn(&self, deployer: &Value) -> Turn {
-        let turn = if is_set(deployer) { self.generate(deployer) } else { self.sync(deployer) };
+    pub fn take_turn(&self, deployer: &Value, manual: Manual) -> Turn {
+        let turn =
+            if is_set(deployer) { self.generate(deployer) } else { self.sync(deployer, manual) };
         if turn.has_acted {
             self.finish_deletions();
             self.world();
@@ -66,12 +75,12 @@ impl ArgoCd {
         turn
     }
 
-    fn annotate(&self, deployer: &Value, annotations: Value) {
+    pub fn annotate(&self, deployer: &Value, annotations: Value) {
         let patch = json!({ "metadata": { "annotations": annotations } });
         self.plane.send("PATCH", &path(deployer), &patch);
     }
 
-    fn sync(&self, application: &Value) -> Turn {
+    fn sync(&self, application: &Value, manual: Manual) -> Turn {
         let projects = format!("{GROUP}/namespaces/{NAMESPACE}/appprojects");
         let own = application["spec"]["project"].as_str().unwrap_or("default");
         if own != "default" && self.plane.send("POST", &projects, &project(own)).0 == 201 {
@@ -91,7 +100,10 @@ impl ArgoCd {
                 turn.has_acted = true;
                 break;
             };
-            if round == 0 && !is_automated(&live) && live["status"]["sync"]["status"] == "OutOfSync"
+            if round == 0
+                && manual == Manual::Synced
+                && !is_automated(&live)
+                && live["status"]["sync"]["status"] == "OutOfSync"
             {
                 self.request_sync(&live);
                 live = self.wait_for(application).unwrap_or_default();
@@ -143,7 +155,7 @@ impl ArgoCd {
                     && stillness.has_stalled((state["message"].clone(), self.read_world())));
             match is_done && live["metadata"]["annotations"][REFRESH].is_null() {
                 true => Ok(Some(live)),
-                false => Err(format!("{live}\n{}", self.logs())),
+                false => Err(live.to_string()),
             }
         })
     }
@@ -167,7 +179,7 @@ impl ArgoCd {
                     && !text(&it["message"]).contains("ValidatingAdmissionPolicy")
             });
             let is_done = live["metadata"]["annotations"][REFRESH_SET].is_null();
-            if is_done || has_failed { Ok(()) } else { Err(format!("{live}\n{}", self.logs())) }
+            if is_done || has_failed { Ok(()) } else { Err(live.to_string()) }
         });
         let after = own();
         after.iter().for_each(|it| self.annotate(it, json!({ HELD_FROM_SET: "true" })));

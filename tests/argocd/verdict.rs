@@ -9,13 +9,17 @@ use serde_json::Value;
 use crate::effects::reported;
 use crate::installation::ArgoCd;
 use crate::merge::{Observed, observe};
-use crate::support::{Repo, files, text};
+use crate::support::{Repo, Run, files, text};
 use crate::world::items;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Group {
     Fixtures,
     Generated,
+    /// The merges that a remedy splits a change into.
+    MergesOfRemedies,
+    /// Remedies with commands.
+    Procedures,
 }
 
 /// What some order of the syncs does.
@@ -39,13 +43,9 @@ pub fn compare(argo: &ArgoCd, group: Group, folder: &Path) {
         resized: resized - deleted,
         is_refused: !refused.is_empty(),
     };
-    let counts =
-        [1, orders.len(), deleted.len().min(1), resized.len().min(1), refused.len().min(1)];
-    let add = |sums: &mut [usize; 5]| sums.iter_mut().zip(counts).for_each(|(sum, it)| *sum += it);
-    add(TALLY.lock().unwrap().entry(group).or_default());
+    count(group, &seen);
 
-    let run =
-        Repo::of_fixture(folder).check(&["--base=HEAD~1", &argo.targets[0], &argo.targets[1]]);
+    let run = check(argo, folder);
     let mut findings = run.list("findings");
     // The rest is about folders that Argo CD does not deploy, or about a later commit.
     findings.retain(|it| {
@@ -71,6 +71,17 @@ pub fn compare(argo: &ArgoCd, group: Group, folder: &Path) {
             kept_copy(folder)
         );
     }
+}
+
+pub fn check(argo: &ArgoCd, folder: &Path) -> Run {
+    Repo::of_fixture(folder).check(&["--base=HEAD~1", &argo.targets[0], &argo.targets[1]])
+}
+
+pub fn count(group: Group, Observed { deleted, resized, refused, orders, .. }: &Observed) {
+    let counts =
+        [1, orders.len(), deleted.len().min(1), resized.len().min(1), refused.len().min(1)];
+    let add = |sums: &mut [usize; 5]| sums.iter_mut().zip(counts).for_each(|(sum, it)| *sum += it);
+    add(TALLY.lock().unwrap().entry(group).or_default());
 }
 
 /// Copies a change to where it outlasts the test, so that `VCTLINT_CASES` can name it.

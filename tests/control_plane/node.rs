@@ -19,7 +19,7 @@ impl Node {
     pub fn start(api: Api) -> Self {
         let (stop, stopped) = channel();
         let run = move || {
-            while stopped.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
+            while stopped.recv_timeout(2 * POLL) == Err(RecvTimeoutError::Timeout) {
                 tick(&api);
             }
         };
@@ -44,8 +44,9 @@ fn path(plural: &str, object: &Value) -> String {
 }
 
 fn tick(api: &Api) {
-    let (pods, claims) = (api.list("/api/v1/pods"), api.list("/api/v1/persistentvolumeclaims"));
-    let volumes = api.list(VOLUMES);
+    // The server's cache is recent enough for these, and spares etcd.
+    let [pods, claims, volumes] = ["/api/v1/pods", "/api/v1/persistentvolumeclaims", VOLUMES]
+        .map(|it| api.list(&format!("{it}?resourceVersion=0")));
     claims.iter().for_each(|claim| drive_claim(api, claim, &volumes));
     pods.iter().for_each(|pod| drive_pod(api, pod, &claims));
     for volume in volumes.iter().filter(|it| is_reclaimable(it)) {

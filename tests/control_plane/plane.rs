@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::json;
 
@@ -39,12 +40,23 @@ pub fn server_version() -> String {
     said.trim().trim_start_matches("Kubernetes v").split(['-', '+']).next().unwrap().to_owned()
 }
 
+/// One beneath those that the system gives to clients, so that none takes it before its server.
+pub fn free_port() -> u16 {
+    static TRIED: AtomicU32 = AtomicU32::new(0);
+    let next =
+        || 20_000 + (std::process::id() * 64 + TRIED.fetch_add(1, Ordering::SeqCst)) % 12_000;
+    std::iter::repeat_with(|| next() as u16)
+        .find(|it| TcpListener::bind((HOST, *it)).is_ok())
+        .unwrap()
+}
+
 pub struct Process(Child);
 
 impl Process {
     pub fn start(command: &mut Command, log: &Path) -> Self {
         let log = File::create(log).unwrap();
-        command.stdout(log.try_clone().unwrap()).stderr(log);
+        // Go's servers spend less time on collecting garbage, and more memory.
+        command.env("GOGC", "300").stdout(log.try_clone().unwrap()).stderr(log);
         Self(command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}")))
     }
 }
@@ -66,8 +78,7 @@ impl Plane {
     pub fn start_with(flags: &[&str], prepare: impl FnOnce(&Self)) -> Self {
         let home = Repo::folder();
         let path = |name: &str| home.path().join(name).display().to_string();
-        let listeners = [(); 3].map(|()| TcpListener::bind((HOST, 0)).unwrap());
-        let [client, peer, port] = listeners.map(|it| it.local_addr().unwrap().port());
+        let [client, peer, port] = [(); 3].map(|()| free_port());
         let (client, peer) = (format!("http://{HOST}:{client}"), format!("http://{HOST}:{peer}"));
         let token =
             format!("{:x}", std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), port));
@@ -102,6 +113,7 @@ impl Plane {
                 "--service-cluster-ip-range=10.0.0.0/16".into(),
                 "--authorization-mode=RBAC".into(),
                 "--endpoint-reconciler-type=none".into(),
+                "--enable-priority-and-fairness=false".into(),
                 "--disable-admission-plugins=ServiceAccount".into(),
             ]
             .into_iter()

@@ -1,0 +1,111 @@
+//! Follows the printed steps of a finding on Argo CD, command for command.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::LeftOut;
+use crate::edits::Change;
+use crate::installation::{ArgoCd, HELD};
+use crate::merge::{Cluster, observe};
+use crate::origin::Origin;
+use crate::support::{Repo, ref_trees, text};
+use crate::tree::Tree;
+use crate::turns::{Manual, is_set};
+use crate::verdict::{self, Group};
+use crate::world::{World, items, name, size, templated_claims, uid};
+
+pub fn follow(argo: &ArgoCd, fixture: &Path) -> Result<(), LeftOut> {
+    let mut errors = verdict::check(argo, fixture).list("findings");
+    errors.retain(|it| it["severity"] == "error");
+    let [finding] = errors.as_slice() else { return Err("it has not exactly one error") };
+    let steps = items(&finding["steps"]);
+    let has = |action: &str| steps.iter().any(|it| it["action"] == action);
+    if ref_trees(fixture).next().is_some() {
+        return Err("a pin would have to move too");
+    }
+    if steps.iter().any(|it| it["destroysData"] == true) {
+        return Err("a step destroys data");
+    }
+    let mut change = Change::read(fixture, finding);
+    let first = change.base.clone();
+    for edit in steps.iter().filter(|it| it["action"] == "edit") {
+        change.make(text(&edit["text"]), finding);
+    }
+    let trees = [&first, &change.base, &change.head];
+    if has("sync") {
+        return run_procedure(argo, trees, finding);
+    }
+    if !has("edit") || has("run") {
+        return Err("its error has only advice");
+    }
+    merge_in_turn(argo, trees);
+    Ok(())
+}
+
+/// No order of syncs may delete a PVC in either merge.
+fn merge_in_turn(argo: &ArgoCd, [first, second, third]: [&Tree; 3]) {
+    for (base, head) in [(first, second), (second, third)] {
+        let change = Repo::folder();
+        base.write_to(&change, "base");
+        head.write_to(&change, "head");
+        let seen = observe(argo, change.path());
+        verdict::count(Group::MergesOfRemedies, &seen);
+        assert!(seen.deleted.is_empty(), "{seen:?}");
+    }
+}
+
+/// Every deployer gets a turn after each step, and so may undo it.
+fn run_procedure(argo: &ArgoCd, trees: [&Tree; 3], finding: &Value) -> Result<(), LeftOut> {
+    let (files, origin) = (Repo::folder(), Origin::new(Path::new("")));
+    let merge = |number: usize| {
+        trees[number].write_to(&files, &number.to_string());
+        origin.commit(&files.path().join(number.to_string()));
+    };
+    merge(0);
+    let mut cluster = Cluster::install(argo, &origin);
+    if argo.deployers().iter().all(|it| name(it) != finding["deployment"]) {
+        return Err("its error is about no Application of this cluster");
+    }
+    let before = argo.world();
+    cluster.manual = Manual::LeftAlone;
+    merge(1);
+    let mut synced = cluster.follow(None);
+    for step in items(&finding["steps"]) {
+        if step["action"] == "sync" {
+            merge(2);
+            synced = cluster.follow(None);
+        }
+        for command in items(&step["commands"]).iter().map(text) {
+            let own = argo
+                .deployers()
+                .into_iter()
+                .filter(|it| !is_set(it) && command.starts_with("argocd"));
+            let own: Vec<Value> = own.filter(|it| name(it) == finding["deployment"]).collect();
+            own.iter().for_each(|it| argo.annotate(it, json!({ HELD: null })));
+            let run = argo.shell(command);
+            assert_eq!(run.status, 0, "{command}\n{}\n{}", run.stdout, run.stderr);
+            synced = cluster.follow(None);
+        }
+    }
+    assert!(synced.refused.is_empty(), "{:?}", synced.refused);
+    let own =
+        argo.deployers().into_iter().find(|it| !is_set(it) && name(it) == finding["deployment"]);
+    let left = own.iter().flat_map(|it| items(&it["status"]["resources"]));
+    let unsynced: Vec<_> =
+        left.filter(|it| it["status"] == "OutOfSync" && it["requiresPruning"] != true).collect();
+    assert!(unsynced.is_empty(), "not synced: {unsynced:?}");
+    check_volumes(&before, &argo.world());
+    verdict::count(Group::Procedures, &Default::default());
+    Ok(())
+}
+
+fn check_volumes(before: &World, after: &World) {
+    let [old, new] = [before, after].map(|it| it.volumes.iter().map(uid).collect::<BTreeSet<_>>());
+    assert!(old.is_subset(&new), "a volume is lost");
+    for (claim, template) in after.workloads.iter().flat_map(templated_claims) {
+        let (claim, wanted) = (&after.claims[&claim], &template["spec"]["resources"]["requests"]);
+        assert!(size(&claim["status"]["capacity"]) >= size(wanted), "not grown: {claim}");
+    }
+}
