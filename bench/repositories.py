@@ -38,6 +38,7 @@ NO_VOLUME = re.compile(
 
 KIND = re.compile(r"(?m)^kind: *(\w+)")
 NAME = re.compile(r"(?m)^(metadata:\n(?:[ #].*\n)*?  name: *(?:&\w+ )?[\"']?)([\w.${}-]+)")
+# Kustomize refuses a file with nothing in it, and Argo CD prunes no Application to nothing.
 STAND_IN = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: stand-in\n"
 
 Json = dict[str, Any]
@@ -149,6 +150,9 @@ class Holder:
     text: str
     title: str
 
+    def replaced(self, text: str) -> dict[Path, str]:
+        return {self.file: self.file.read_text(errors="surrogateescape").replace(self.text, text)}
+
 
 def holders(file: Path) -> Iterator[Holder]:
     sized = {line for _, line, _ in shrunk_versions(file)}
@@ -158,40 +162,41 @@ def holders(file: Path) -> Iterator[Holder]:
             yield Holder(file, text, f"{kind[1]} {name[2]}")
 
 
-def restructurings(holder: Holder, others: list[Holder]) -> Iterator[tuple[str, dict[Path, str]]]:
-    """Each edit of one manifest, with the new text of the files that it touches."""
-    whole = holder.file.read_text(errors="surrogateescape")
-    # Kustomize refuses a file with nothing in it, and Argo CD an Application with nothing left.
-    without = {holder.file: whole.replace(holder.text, STAND_IN)}
-    yield "remove", without
-    renamed = NAME.sub(r"\1\2-renamed", holder.text, count=1)
-    yield "rename", {holder.file: whole.replace(holder.text, renamed)}
-    # The nearest other folder is the most likely to be in the same namespace.
-    elsewhere = [other.file for other in others if other.file.parent != holder.file.parent]
-    if elsewhere:
-        target = max(elsewhere, key=lambda file: len(os.path.commonpath([file, holder.file])))
-        text = target.read_text(errors="surrogateescape")
-        yield "move", {**without, target: f"{text}\n---\n{holder.text}"}
-
-
 def restructure(binary: Path, clone: Path, most: int) -> str:
     tally: Counter[str] = Counter()
     with scratch_copy(clone) as (copy, files):
+
+        def judge(edit: str, holder: Holder, texts: dict[Path, str]) -> set[str]:
+            """Checks the files with these texts. Returns the deployments that it reports on."""
+            for file, text in texts.items():
+                file.write_text(text, errors="surrogateescape")
+            run = check(binary, copy, "--base", "HEAD")
+            git(copy, "checkout", "--quiet", ".")
+            deletes = any("deleted" in finding["effects"] for finding in run.findings)
+            result = "deleted" if deletes else run.result().value
+            tally[result] += 1
+            if not deletes:
+                said = [describe(finding)[:300] for finding in run.findings]
+                said += [item["reason"][:200] for item in run.unchecked]
+                paths = " to ".join(str(file.relative_to(copy)) for file in texts)
+                print(f"{result}: {edit} {holder.title} in {paths}", *said[:1], sep="\n  ")
+            return {finding["deployment"] for finding in run.findings}
+
         found = [holder for file in files for holder in holders(file)]
-        for holder in found[:: -(-len(found) // most) or 1]:
-            for edit, texts in restructurings(holder, found):
-                for file, text in texts.items():
-                    file.write_text(text, errors="surrogateescape")
-                run = check(binary, copy, "--base", "HEAD")
-                git(copy, "checkout", "--quiet", ".")
-                deletes = any("deleted" in finding["effects"] for finding in run.findings)
-                result = "deleted" if deletes else run.result().value
-                tally[result] += 1
-                if not deletes:
-                    said = [describe(finding)[:300] for finding in run.findings]
-                    said += [item["reason"][:200] for item in run.unchecked]
-                    place = f"{holder.title} in {holder.file.relative_to(copy)}"
-                    print(f"{result}: {edit} {place}", *said[:1], sep="\n  ", flush=True)
+        chosen = found[:: -(-len(found) // most) or 1]
+        owners = {holder: judge("remove", holder, holder.replaced(STAND_IN)) for holder in chosen}
+        for holder in chosen:
+            judge("rename", holder, holder.replaced(NAME.sub(r"\1\2-new", holder.text, count=1)))
+            others = [
+                other.file
+                for other in chosen
+                if other.file != holder.file and owners[other] - owners[holder]
+            ]
+            if others:
+                # The nearest is the most likely to be in the same namespace.
+                target = max(others, key=lambda file: len(os.path.commonpath([file, holder.file])))
+                joined = f"{target.read_text(errors='surrogateescape')}\n---\n{holder.text}"
+                judge("move", holder, {**holder.replaced(STAND_IN), target: joined})
     counts = ", ".join(f"{count} {result}" for result, count in sorted(tally.items()))
     return f"{tally.total()} edits, of {len(found)} manifests: {counts}"
 
