@@ -320,6 +320,31 @@ fn a_refusal_moves_with_the_folder() {
 }
 
 #[test]
+fn a_refusal_outlasts_a_copy_and_a_move_with_edits() {
+    let refused = || {
+        let repo = guarded();
+        repo.edit("shop/db.yaml", "100Gi", "200Gi").commit();
+        repo
+    };
+    let repo = refused();
+    repo.write("store/db.yaml", repo.read("shop/db.yaml")).commit().remove("shop/db.yaml").commit();
+    generate(&repo, "store", &[], &[]).assert_refuses("100Gi → 200Gi");
+
+    let repo = refused();
+    let edited = repo.read("shop/db.yaml") + &"# A new remark.\n".repeat(20);
+    repo.write("store/db.yaml", edited).remove("shop/db.yaml").commit();
+    generate(&repo, "store", &[], &[]).assert_refuses("100Gi → 200Gi");
+}
+
+#[test]
+fn a_folder_that_takes_a_file_from_another_is_new() {
+    let repo = guarded();
+    repo.write("shop/settings.yaml", settings("v0")).commit();
+    repo.remove("shop/settings.yaml").write("web/settings.yaml", settings("v0")).commit();
+    generate(&repo, "web", &[], &[]).assert_deploys();
+}
+
+#[test]
 fn an_acceptance_in_a_commit_of_its_own_counts_once_it_is_tidied_away() {
     let repo = guarded();
     let blocked = sync(repo.edit("shop/db.yaml", "100Gi", "200Gi").commit());

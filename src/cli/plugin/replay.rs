@@ -152,6 +152,12 @@ impl Replay<'_, '_> {
             self.adopt(&step.commit, decision);
             return Ok(1);
         }
+        // What only resembles an earlier folder inherits its refusal, but is otherwise a first sync.
+        let may_be_new = |it: &Move| it.commit == step.commit && !it.is_plain_rename;
+        if !self.progress.is_refused && self.moves.iter().any(may_be_new) {
+            self.adopt(&step.commit, Decision::Unchanged);
+            return Ok(1);
+        }
         let bumps = rest.iter().take_while(|it| it.kind == StepKind::Bump);
         if let Some((position @ 1.., last)) = bumps.enumerate().last() {
             let decision = self.compare(&last.commit)?;

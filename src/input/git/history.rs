@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::program::Git;
 use super::repository::work_tree_root;
 use crate::common::{Problem, RepoPath};
@@ -35,11 +37,13 @@ pub struct Link {
     parent: Option<String>,
 }
 
-/// A commit that renamed a folder.
+/// A commit that made a folder out of another one.
 pub struct Move {
     pub commit: String,
     pub from: RepoPath,
-    /// The old and the new path of each file that the commit renamed.
+    /// Whether it renamed the files nearly as they were. Otherwise it may have begun something new.
+    pub is_plain_rename: bool,
+    /// The old and the new path of each file that it renamed or copied.
     pub files: Vec<(RepoPath, RepoPath)>,
 }
 
@@ -88,29 +92,30 @@ impl Branch<'_> {
         Ok(lines)
     }
 
-    /// The commit that made `folder` out of another one, by renaming half of its files or more.
+    /// The commit that took half of the files of `folder`, or more, from a folder that is gone.
     pub fn move_to(&self, folder: &RepoPath) -> Result<Option<Move>, Problem> {
         let Some(commit) = self.addition_of(folder)? else { return Ok(None) };
         let Some(parent) = self.git.commit(&format!("{commit}^"))? else { return Ok(None) };
-        let options = ["diff-tree", "-r", "-z", "--name-status", "--diff-filter=AR", "-M90%"];
-        let listing = self.git.output(&[&options[..], &[&parent, &commit]].concat())?;
-        let listing = String::from_utf8_lossy(&listing);
-        let (mut fields, mut files, mut count) = (listing.split('\0'), Vec::new(), 0);
-        while let (Some(status), Some(first)) = (fields.next(), fields.next()) {
-            let second = if status.starts_with('R') { fields.next() } else { None };
-            count += usize::from(RepoPath::new(second.unwrap_or(first)).is_within(folder));
-            files.extend(second.map(|new| (RepoPath::new(first), RepoPath::new(new))));
-        }
-        let mut origins: BTreeMap<&str, usize> = BTreeMap::new();
-        for (old, new) in &files {
-            let origin = new.below(folder).and_then(|it| old.as_str().strip_suffix(it));
-            if let Some(origin) = origin.and_then(|it| it.strip_suffix('/')) {
-                *origins.entry(origin).or_default() += 1;
+        // Each with the commit by which the old folder must be gone. Only exact copies are found
+        // without reading every file of the repository.
+        let ways: [(&[&str], &str); 3] = [
+            (&["-M90%"], &commit),
+            (&["-M30%"], &commit),
+            (&["-C100%", "--find-copies-harder"], "HEAD"),
+        ];
+        for (number, (search, end)) in ways.into_iter().enumerate() {
+            let options = ["diff-tree", "-r", "-z", "--name-status", "--diff-filter=ACR"];
+            let listing = self.git.output(&[&options[..], search, &[&parent, &commit]].concat())?;
+            let Some((from, files)) = origin_of(folder, &String::from_utf8_lossy(&listing)) else {
+                continue;
+            };
+            let old = format!("{end}:{}", from.as_str());
+            if self.git.answer(&["rev-parse", "--verify", "--quiet", &old])?.is_none() {
+                let (commit, is_plain_rename) = (commit.clone(), number == 0);
+                return Ok(Some(Move { commit, from, is_plain_rename, files }));
             }
         }
-        let from = origins.into_iter().find(|(_, renamed)| 2 * renamed >= count);
-        let from = from.map(|(origin, _)| RepoPath::new(origin));
-        Ok(from.map(|from| Move { commit, from, files }))
+        Ok(None)
     }
 
     /// Newest first.
@@ -136,6 +141,22 @@ impl Branch<'_> {
         };
         self.names.iter().any(|own| Some(own.as_str()) == name)
     }
+}
+
+/// Where half of the files of `folder` come from, and all renames and copies of git's `listing`.
+fn origin_of(folder: &RepoPath, listing: &str) -> Option<(RepoPath, Vec<(RepoPath, RepoPath)>)> {
+    let (mut fields, mut files, mut count) = (listing.split('\0'), Vec::new(), 0);
+    while let (Some(status), Some(first)) = (fields.next(), fields.next()) {
+        let second = if status == "A" { None } else { fields.next() };
+        count += usize::from(RepoPath::new(second.unwrap_or(first)).is_within(folder));
+        files.extend(second.map(|new| (RepoPath::new(first), RepoPath::new(new))));
+    }
+    let origins = files
+        .iter()
+        .filter_map(|(old, new)| old.as_str().strip_suffix(new.below(folder)?)?.strip_suffix('/'));
+    let (moved, from) = origins.sorted().dedup_with_count().max()?;
+    let from = RepoPath::new(from);
+    (2 * moved >= count).then_some((from, files))
 }
 
 struct Logged {
