@@ -13,6 +13,7 @@ use super::index::{
     Deployed, Deployment, DeploymentSearch, Deployments, Lifecycle, Pair, PossibleHolder, SearchKey,
 };
 use super::lifecycle;
+use super::sync_order::SyncOrder;
 use crate::common::{Problem, Side, Sides};
 use crate::discover::argocd::sets;
 use crate::discover::{
@@ -20,8 +21,9 @@ use crate::discover::{
     RevisionDiff, Scenario,
 };
 use crate::model::k8s::Object;
-use crate::render::FailureKind;
-use crate::sync::{SyncSettings, dependency_names, waits_for};
+use crate::model::remedy::Step;
+use crate::render::{FailureKind, RenderSource};
+use crate::sync::SyncSettings;
 
 /// What one deployer's sync leads to while all others are still as in base.
 pub struct Interim {
@@ -30,8 +32,8 @@ pub struct Interim {
     /// The deployer, as a message names it.
     pub deployer: String,
     pub settings: SyncSettings,
-    /// Whether its settings differ in what it renders, and not only in how it syncs that.
-    pub renders_otherwise: bool,
+    /// The first of two merges that would give it its settings before its files.
+    pub settings_first: Option<Step>,
     /// For each deployment that goes, the owner that its deployer deletes.
     pub deleted_owners: HashMap<DeploymentId, Object>,
     /// The objects that it loses to another deployer.
@@ -86,9 +88,9 @@ struct Merge<'a> {
     diff: &'a RevisionDiff<'a>,
     pairs: &'a DeploymentPairs,
     departures: Departures<'a>,
-    /// The deployments of base, by the one that holds their owner, and by their owner's name.
+    /// The deployments of base, by the one that holds their owner.
     children: HashMap<&'a DeploymentId, Vec<&'a PlannedDeployment>>,
-    by_name: HashMap<&'a str, Vec<&'a Plan>>,
+    order: SyncOrder<'a>,
 }
 
 /// A deployment of base, and how it syncs. With no plan of its own, that is as head has it.
@@ -115,7 +117,7 @@ pub fn states(
         pairs,
         departures: departures(pairs, &live, objects),
         children: owned.into_group_map(),
-        by_name: live.iter().map(|it| (&*it.plan.id.name, &it.plan)).into_group_map(),
+        order: SyncOrder::new(pairs),
     };
     let generated = live.iter().copied().filter(|it| it.plan.generation.is_some());
     let set_of = |it: &&PlannedDeployment| {
@@ -126,7 +128,7 @@ pub fn states(
         states.extend(merge.of_set(&applications.collect_vec(), &mut syncs));
     }
     for live in live {
-        syncs.extend(merge.under_live_settings(live));
+        syncs.extend(merge.under_live_settings(live).map(|plan| Sync { live, plan: Some(plan) }));
         if pairs.successor(&live.plan).is_some() && merge.departures.contains_key(&live.plan.id) {
             syncs.push(Sync { live, plan: None });
         }
@@ -193,7 +195,7 @@ impl<'a> Merge<'a> {
             deployments: [deleted.collect(), Deployments::default()],
             deployer: set.to_string(),
             settings: SyncSettings::Live,
-            renders_otherwise: true,
+            settings_first: None,
             deleted_owners: HashMap::new(),
             moves: vec![],
             obstacle: None,
@@ -211,54 +213,45 @@ impl<'a> Merge<'a> {
         }
     }
 
-    /// The sync of a deployer that sees new files before it has its new settings.
-    fn under_live_settings(&self, live: &'a PlannedDeployment) -> Option<Sync<'a>> {
+    /// How a deployer syncs that sees new files before it has its new settings.
+    fn under_live_settings(&self, live: &PlannedDeployment) -> Option<Plan> {
         let (plan, head) = (&live.plan, self.diff.revision(Side::Head));
-        let sees_change = || {
-            live.reads_any(self.diff.files)
-                || plan.folders().any(|folder| self.diff.beneath(folder).next().is_some())
-        };
-        let parent = || self.pairs.plans.parent(Side::Base, plan);
-        if !plan.deployer.follows_commits()
-            || !self.has_new_settings(plan)
-            || !sees_change()
+        let sees_change = live.reads_any(self.diff.files)
+            || plan.folders().any(|folder| self.diff.beneath(folder).next().is_some());
+        if !sees_change
+            || !self.order.may_sync_early(plan)
             || !plan.folders().all(|folder| head.tree.is_folder(folder))
-            || parent().is_some_and(|parent| self.waits_for(plan, &parent.plan))
         {
             return None;
         }
-        let sources =
-            sets::plan_in(plan, head).map_or_else(|| plan.sources.clone(), |it| it.sources);
-        Some(Sync { live, plan: Some(Plan { sources, ..plan.clone() }) })
-    }
-
-    fn has_new_settings(&self, live: &Plan) -> bool {
-        self.pairs.successor(live).is_none_or(|PlannedDeployment { plan: next, .. }| {
-            let [old, new] = [live, next].map(|it| it.owner.iter().flat_map(dependency_names));
-            !live.syncs_like(next) || !old.eq(new)
-        })
-    }
-
-    /// Whether `plan` depends on `other`, directly or through other live deployers.
-    fn waits_for(&self, plan: &Plan, other: &Plan) -> bool {
-        let (mut open, mut seen) = (Vec::from_iter(&plan.owner), BTreeSet::new());
-        while let Some(owner) = open.pop() {
-            if other.owner.as_ref().is_some_and(|it| waits_for(owner, it)) {
-                return true;
-            }
-            let named = dependency_names(owner).filter_map(|it| self.by_name.get(it)).flatten();
-            for between in named.filter(|it| it.id.root == plan.id.root) {
-                let awaited = between.owner.as_ref().filter(|it| waits_for(owner, it));
-                open.extend(awaited.filter(|_| seen.insert(&between.id)));
+        let mut early = plan.clone();
+        early.sources = sets::plan_in(plan, head).map_or(early.sources, |it| it.sources);
+        if let Some(PlannedDeployment { plan: merged, .. }) = self.pairs.successor(plan) {
+            early.deployer = plan.deployer.with_files_of(&merged.deployer);
+            // A variable that the change brings in is surely not set yet, and so is empty.
+            for source in &mut early.sources {
+                let RenderSource::Kustomize(own) = &mut source.renderer else { continue };
+                for (own, new) in own.variables.iter_mut().zip(merged.variables()) {
+                    for name in new.values.keys() {
+                        own.values.entry(name.clone()).or_insert(Some(String::new()));
+                    }
+                }
             }
         }
-        false
+        Some(early)
+    }
+
+    /// Whether a deployment has PVCs, or what their owners are made by.
+    fn has_stake(&self, live: &PlannedDeployment) -> bool {
+        let base = self.diff.revision(Side::Base);
+        self.diff.may_hold_storage(Side::Base, live)
+            || live.inputs.files.iter().any(|file| base.may_define_kinds(file))
     }
 
     fn after(&self, Sync { live, plan }: Sync<'a>) -> Option<Interim> {
         let (diff, merged) = (self.diff, self.pairs.successor(&live.plan));
         let has_children = self.children.contains_key(&live.plan.id);
-        if !has_children && !diff.may_hold_storage(Side::Base, live) {
+        if !has_children && !self.has_stake(live) {
             return None;
         }
         let settings = if plan.is_some() { SyncSettings::Live } else { SyncSettings::Merged };
@@ -266,7 +259,9 @@ impl<'a> Merge<'a> {
             diff.revision(Side::Head),
             plan.or(merged.map(|it| it.plan.clone()))?,
         );
-        let alike = merged.filter(|it| it.plan.renders_like(&next.plan));
+        let alike = merged.filter(|it| {
+            it.plan.renders_like(&next.plan) && it.inputs.ignored == next.inputs.ignored
+        });
         next.state = match alike {
             Some(merged) => self.state(Side::Head, merged),
             None => diff.render(Side::Head, &next),
@@ -297,7 +292,7 @@ impl<'a> Merge<'a> {
             deployments: [all.collect(), head.into_iter().collect()],
             deployer,
             settings,
-            renders_otherwise: alike.is_none(),
+            settings_first: self.order.settings_first(&live.plan),
             deleted_owners,
             moves,
             obstacle: failure.map(|it| it.problem.clone()),
@@ -312,17 +307,30 @@ impl<'a> Merge<'a> {
         settings: SyncSettings,
     ) -> Vec<ObjectMove> {
         // New settings come from a sync of the parent, which also applies what moves up to it.
-        let mut earlier = vec![];
-        if settings == SyncSettings::Merged && self.has_new_settings(&live.plan) {
-            earlier.extend(next.ownership.parent.as_ref());
-        }
+        let is_updated =
+            settings == SyncSettings::Merged && self.order.has_new_settings(&live.plan);
+        let earlier = if is_updated { next.ownership.parent.as_ref() } else { None };
         let departures = self.departures.get(&live.plan.id).into_iter().flatten();
-        let each = departures.map(|(object, new)| ObjectMove {
-            object: (*object).clone(),
+        let each = departures.map(|&(object, new)| ObjectMove {
+            object: object.clone(),
             to: title(&self.pairs.deployment(&new.plan)),
-            is_in_time: earlier.contains(&&new.plan.id) || self.waits_for(next, &new.plan),
+            is_in_time: earlier == Some(&new.plan.id)
+                || (self.order.waits_for(next, &new.plan) && !self.may_miss(new, object)),
         });
         each.collect()
+    }
+
+    /// Whether the new owner of `object` can finish the commit without it, under its old settings.
+    fn may_miss(&self, new: &PlannedDeployment, object: &Object) -> bool {
+        let Some(live) = self.pairs.paired(Side::Base, &new.plan.id) else { return false };
+        if live.plan.renders_like(&new.plan) || !self.order.may_sync_early(&live.plan) {
+            return false;
+        }
+        let early = PlannedDeployment::new(self.diff.revision(Side::Head), live.plan.clone());
+        let early = early.with_state(self.diff.render(Side::Head, &early));
+        early
+            .output()
+            .is_some_and(|it| it.objects.iter().all(|own| own.identity() != object.identity()))
     }
 
     /// The deployments whose owners are deleted, and those beneath them as far as that reaches.
@@ -336,7 +344,7 @@ impl<'a> Merge<'a> {
             let Some(lifecycle) = lifecycle::if_deleted(self.pairs, live, above) else { continue };
             let children = self.children_of(live).filter(|it| seen.insert(&it.plan.id));
             open.extend(children.map(|child| (child, Some(lifecycle.clone()), owner)));
-            if self.diff.may_hold_storage(Side::Base, live) {
+            if self.has_stake(live) {
                 let live = live.with_state(self.state(Side::Base, live));
                 let [base, _] = self.deployments([Some(&live), None]);
                 all.extend(base.map(|it| (Deployment { lifecycle, ..it }, owner)));

@@ -19,6 +19,7 @@ mod object_pairs;
 mod pins;
 mod possible_holders;
 mod search;
+mod sync_order;
 mod undeployed;
 
 use std::collections::BTreeSet;

@@ -65,11 +65,16 @@ impl Predictor<'_> {
         }
         let mut added = Vec::new();
         for state in states {
-            let log = UncheckedLog::default();
-            let mut has_gap = false;
-            for mut object in self.judge(state, &is_wanted, &log, unchecked) {
+            for (mut object, log) in self.judge(state, unchecked) {
                 let Some(&base) = object.pair.base() else { continue };
+                // `all` has an object that moves if either of its places is wanted.
                 let in_merge = merged.get(&key(&base));
+                if in_merge.is_none() && !is_wanted(&object.pair) {
+                    continue;
+                }
+                if object.pair.head().is_none() {
+                    unchecked.append(log);
+                }
                 let is_known = |it: &Prediction| {
                     in_merge.is_some_and(|own| {
                         own.predictions.iter().any(|other| other.rule == it.rule)
@@ -78,9 +83,7 @@ impl Predictor<'_> {
                 let last = in_merge.map_or(Some(base), |it| it.pair.head().copied());
                 object.predictions.retain_mut(|it| {
                     if it.rule.is_unjudged() {
-                        let is_new = object.pair.head().is_none() && !is_known(it);
-                        has_gap |= is_new;
-                        is_new
+                        object.pair.head().is_none() && !is_known(it)
                     } else if it.deletes_now() {
                         let is_new = ![&certain, &in_some_order]
                             .iter()
@@ -95,9 +98,6 @@ impl Predictor<'_> {
                 object.is_checked &= in_merge.is_none();
                 added.extend((!object.predictions.is_empty()).then_some(object));
             }
-            if has_gap {
-                unchecked.append(log);
-            }
         }
         // What a deleted PVC would have become in another order is of no use to anyone.
         for ObjectPredictions { pair, predictions, .. } in &mut *all {
@@ -111,14 +111,12 @@ impl Predictor<'_> {
         all.extend(added);
     }
 
-    /// What the one sync of `state` does. `log` takes what is not known about its objects.
+    /// What the one sync of `state` does to each object, and what is not known about that.
     fn judge<'a>(
         &self,
         state: &'a Interim,
-        is_wanted: impl Fn(&Pair<Deployed<'_>>) -> bool,
-        log: &UncheckedLog,
         unchecked: &UncheckedLog,
-    ) -> Vec<ObjectPredictions<'a>> {
+    ) -> Vec<(ObjectPredictions<'a>, UncheckedLog)> {
         let own = Side::Base.of(&state.deployments).first();
         if let Some((problem, own)) = state.obstacle.clone().zip(own) {
             let message = format!("under its settings of base, {}", problem.message);
@@ -131,20 +129,13 @@ impl Predictor<'_> {
         let adopted: Vec<ObjectId<'_>> = in_time.map(|it| it.object.identity()).collect();
         pairs.retain(|it| !adopted.contains(&it.latest().object.identity()));
         let search = &InterimSearch { state, rest: self.search };
-        let predictor = Predictor { search, ..*self };
-        let mut all = predictor.predict(&pairs, |it| it.head().is_some() || is_wanted(it), log);
-        let is_refused = |it: &ObjectPredictions<'_>| {
-            // A variable that the live deployer lacks is empty, and leaves a name such as `-data`.
-            let name = &it.pair.latest().object.name;
+        let all: Vec<_> = Predictor { search, ..*self }.predict_with_logs(&pairs).collect();
+        let is_refused = |(it, _): &(ObjectPredictions<'_>, _)| {
             it.predictions.iter().any(Prediction::is_refusal)
-                || name.trim_matches(['-', '.']) != name
+                || matches!(it.pair, Pair::Added(new) if is_half_filled(new.object, &pairs))
         };
-        if own.is_some_and(|it| it.deployer.applies_all_or_nothing()) && all.iter().any(is_refused)
-        {
-            return vec![];
-        }
-        all.retain(|it| is_wanted(&it.pair));
-        all
+        let stops = own.is_some_and(|it| it.deployer.stops_at_refusal());
+        if stops && all.iter().any(is_refused) { vec![] } else { all }
     }
 
     /// Whether `prediction` grows a volume beyond what the merge ends with, and if so, says that.
@@ -164,9 +155,24 @@ impl Predictor<'_> {
         }
         prediction.rule = Rule::UpdateRejected;
         prediction.effects.insert(0, Effect::Rejected(Refusal::Immutable));
-        prediction.reason.push(Statement::Text("The size in git is then refused".to_owned()));
+        let sentence = format!(
+            "{} will be expanded beyond the size in git, which is then refused",
+            head.object
+        );
+        prediction.reason = vec![Statement::Text(sentence)];
         true
     }
+}
+
+/// Whether a new object lacks what the new settings would fill in, so that the server refuses it:
+/// its name is like `-data` or `${APP}`, or it has lost its namespace.
+fn is_half_filled(new: &Object, pairs: &[Pair<Deployed<'_>>]) -> bool {
+    let mut old = pairs.iter().filter_map(Pair::base).map(|it| it.object);
+    let was_placed =
+        |it: &Object| (it.kind(), &it.name) == (new.kind(), &new.name) && it.namespace.is_some();
+    new.name.trim_matches(['-', '.']) != new.name
+        || new.name.contains('$')
+        || (new.namespace.is_none() && old.any(was_placed))
 }
 
 fn key<'a>(object: &Deployed<'a>) -> (&'a DeploymentId, ObjectId<'a>) {
@@ -195,20 +201,21 @@ fn explain(prediction: &mut Prediction, base: &Deployed<'_>, state: &Interim) {
             *effect = Effect::Deleted(Deletion::Loss);
         }
     }
-    let own = Side::Head.of(&state.deployments).first();
-    let owner = own.and_then(|it| Some((&it.deployer, &it.owner.as_ref()?.object)));
-    let step = match (own, owner, &base.deployment.lifecycle) {
-        (Some(own), ..) if moved.is_some() || *settings == SyncSettings::Merged => {
-            Some(own.deployer.protection(lost, DeletedBy::Prune))
-        }
-        (_, Some((_, owner)), _) if !state.renders_otherwise => Some(Step::edit(format!(
-            "First sync the edit of {owner} alone, in a commit of its own."
-        ))),
-        (_, Some((deployer, owner)), _) => Some(deployer.hold_until_updated(owner)),
-        (.., Lifecycle::Deleted { protection, .. }) => protection.clone(),
-        _ => None,
+    let is_of_settings = moved.is_none() && *settings == SyncSettings::Live;
+    let step = match (&state.settings_first, Side::Head.of(&state.deployments).first()) {
+        (Some(step), _) if is_of_settings => Some(step.clone()),
+        (_, Some(own)) => Some(own.deployer.protection(lost, DeletedBy::Prune)),
+        (_, None) => match &base.deployment.lifecycle {
+            Lifecycle::Deleted { protection, .. } => protection.clone(),
+            Lifecycle::Synced | Lifecycle::Abandoned(_) => None,
+        },
     };
-    let lead_in = Step::from("Make this change in two merges.");
+    let lead_in = Step::from(match moved {
+        Some(_) if state.moves.len() > 1 && !lost.is_namespaced() => {
+            "Make this change in two merges. What moves along with it needs the same mark."
+        }
+        _ => "Make this change in two merges.",
+    });
     prediction.remedy =
         Remedy { advice: [lead_in].into_iter().chain(step).collect(), steps: vec![] };
 }

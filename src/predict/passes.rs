@@ -34,6 +34,17 @@ impl Predictor<'_> {
         is_wanted: impl Fn(&Pair<Deployed<'_>>) -> bool,
         unchecked: &UncheckedLog,
     ) -> Vec<ObjectPredictions<'a>> {
+        let wanted = self.predict_with_logs(pairs).filter(|(it, _)| is_wanted(&it.pair));
+        let (all, logs): (Vec<_>, Vec<_>) = wanted.unzip();
+        logs.into_iter().for_each(|log| unchecked.append(log));
+        all
+    }
+
+    /// For each pair, its predictions and what could not be checked about it.
+    pub(super) fn predict_with_logs<'a>(
+        &self,
+        pairs: &[Pair<Deployed<'a>>],
+    ) -> impl Iterator<Item = (ObjectPredictions<'a>, UncheckedLog)> + use<'a> {
         let (mut all, mut logs) =
             self.predict_each(pairs, pairs.iter().map(|it| (Some(*it), None)));
         for (object, log) in all.iter_mut().zip(&logs) {
@@ -43,13 +54,7 @@ impl Predictor<'_> {
             (all, logs) = self.predict_live(pairs, &all);
         }
         remedies::finish(&mut all);
-        all.retain(|object| is_wanted(&object.pair));
-        pairs
-            .iter()
-            .zip(logs)
-            .filter(|(pair, _)| is_wanted(pair))
-            .for_each(|(_, log)| unchecked.append(log));
-        all
+        all.into_iter().zip(logs)
     }
 
     /// `in_git` has the predictions for each of `pairs` with no snapshot.

@@ -8,6 +8,7 @@ use super::syncs::Syncs;
 use crate::common::{Side, UncheckedLog};
 use crate::compare::Lifecycle;
 use crate::compare::index::Move;
+use crate::model::k8s::Kind;
 use crate::model::outcome::{
     Adjustment, Assumption, Cause, Deletion, Effect, Outcome, Prediction, Statement, pvc_amount,
 };
@@ -105,6 +106,10 @@ fn left_behind<'a>(
 /// An unpruned workload goes on using its PVCs. An unpruned PVC may be left with no user.
 fn left_running(registry: &Registry<'_>, removal: &Removal<'_>, reason: &str) -> Outcome {
     let ModelledObject { context, model } = removal.base;
+    if context.object.is(Kind::PVC) && context.cluster(Side::Head).other_copy().is_some() {
+        // Its other owner goes on declaring it.
+        return Outcome { is_withheld: true, ..Outcome::default() };
+    }
     let declared = model.volumes.iter().filter(|volume| volume.origin == Origin::Declared);
     let mut outcome = left_behind(removal, declared, reason);
     let has_pvcs = !model.volumes.is_empty() || cascade::takes_others(context.object);

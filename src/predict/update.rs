@@ -6,6 +6,7 @@ use super::entry::Update;
 use super::hooks;
 use super::replace::Replace;
 use super::syncs::Syncs;
+use crate::common::Side;
 use crate::common::yaml::{Difference, Edit, edits};
 use crate::common::{Problem, Unchecked};
 use crate::compare::Lifecycle;
@@ -16,7 +17,7 @@ use crate::model::remedy::Step;
 use crate::model::storage::RetentionPolicy;
 use crate::render::helm::VersionSuffix;
 use crate::sync::flux::ApplyMethod;
-use crate::sync::{ApplyMode, DeletedBy, SyncOption, configures_other_objects};
+use crate::sync::{ApplyMode, DeletedBy, SyncOption, configures_other_objects, waits_for};
 
 impl Update<'_> {
     /// `outcome` is what a plain apply would do.
@@ -44,8 +45,29 @@ impl Update<'_> {
         match suspension {
             Some(suspension) => outcome.withheld(&Withholding::NotSentYet(suspension.to_string())),
             None if hook.is_some() => outcome,
-            None => self.applied(outcome, syncs),
+            None => self.moved(self.applied(outcome, syncs), syncs),
         }
+    }
+
+    /// A new deployer that is refused never takes the object over, so the old one prunes it.
+    fn moved(self, outcome: Outcome, syncs: &Syncs<'_>) -> Outcome {
+        let (old, new, object) = (self.base.deployment, self.head.deployment, self.base.object);
+        let left = self.base.search.reached(Side::Head).with_id(&old.id).first();
+        let is_pruned = left.is_some_and(|it| {
+            let owners = it.owner.as_ref().zip(new.owner.as_ref());
+            it.deployer.is_known()
+                && it.deployer.prunes_now(object, syncs.is_emptied(it))
+                && !owners.is_some_and(|(own, other)| waits_for(&own.object, &other.object))
+        });
+        if old.id == new.id || !is_pruned || outcome.refusals().next().is_none() {
+            return outcome;
+        }
+        let reason = format!(
+            "{object} moves to {} with an edit that is refused, so {} prunes it and it is made again",
+            new.name, old.name
+        );
+        let way_out = vec![old.deployer.protection(object, DeletedBy::Prune)];
+        self.replaced(Replace::new(reason, outcome.causes(), way_out), outcome)
     }
 
     fn applied(self, outcome: Outcome, syncs: &Syncs<'_>) -> Outcome {

@@ -1,11 +1,9 @@
 //! A merge is many syncs. Each deployer learns of a commit by itself, waits for no parent, and
 //! prunes what it no longer has. Only Flux's `dependsOn` puts two of them in order.
 
-use super::argocd::APPLICATION_SET;
 use super::deployer::Deployer;
 use super::flux::KUSTOMIZATION;
 use crate::model::k8s::Object;
-use crate::model::remedy::Step;
 
 /// The settings under which a deployer syncs the files of head.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -16,23 +14,28 @@ pub enum SyncSettings {
 }
 
 impl Deployer {
-    /// Whether it syncs a new commit as soon as it sees one.
+    /// Whether it syncs the files of a new commit as soon as it sees them.
     pub fn follows_commits(&self) -> bool {
-        matches!(self, Self::Application(_) | Self::Kustomization(_)) && self.syncs_by_itself()
+        match self {
+            Self::Application(_) | Self::Kustomization(_) => self.syncs_by_itself(),
+            Self::HelmRelease(_) => self.suspension().is_none(),
+            Self::ResourceSet(_) | Self::Helm | Self::Unknown { .. } => false,
+        }
     }
 
-    /// How to keep it from syncing new files until it has its new settings.
-    pub fn hold_until_updated(&self, owner: &Object) -> Step {
-        let edit = match self {
-            Self::Application(_) if owner.is(APPLICATION_SET) => {
-                format!("{owner} without `spec.template.spec.syncPolicy.automated`")
-            }
-            Self::Application(_) => format!("{owner} without `spec.syncPolicy.automated`"),
-            _ => format!("`spec.suspend: true` on {owner}"),
-        };
-        Step::edit(format!(
-            "First sync {edit}, in a commit of its own. Then undo that edit in this change."
-        ))
+    /// Itself once it has seen the files of head, where `merged` is what head makes of it. Flux builds
+    /// a chart's new version before a release has its new values.
+    pub fn with_files_of(&self, merged: &Self) -> Self {
+        let mut own = self.clone();
+        if let (Self::HelmRelease(own), Some(merged)) = (&mut own, merged.helm_release()) {
+            own.awaited_chart_version.clone_from(&merged.awaited_chart_version);
+        }
+        own
+    }
+
+    /// Whether one refused object keeps it from pruning.
+    pub fn stops_at_refusal(&self) -> bool {
+        matches!(self, Self::Kustomization(_) | Self::HelmRelease(_))
     }
 }
 

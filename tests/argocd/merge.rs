@@ -66,29 +66,39 @@ pub struct Cluster<'a> {
 pub struct Synced {
     pub refused: BTreeMap<String, String>,
     acted: Vec<Actor>,
+    /// The deployers that each one pruned in its first turn.
+    pruned: BTreeMap<Actor, Vec<String>>,
 }
 
 pub fn observe(argo: &ArgoCd, folder: &Path) -> Observed {
     let origin = Origin::new(folder);
     let [base, head] = ["base", "head"].map(|side| origin.commit(&folder.join(side)));
     let mut all = Observed::default();
-    let mut play = |first: Option<&Actor>| {
+    let mut play = |first: Option<&Actor>, children: &[String]| {
         origin.move_to(&base);
         let mut cluster = Cluster::install(argo, &origin);
         let (before, old) = (argo.world(), argo.deployers());
         let parents = cluster.parents.clone();
         origin.move_to(&head);
-        let Synced { refused, acted } = cluster.follow(first);
+        // A sync prunes before it applies. A child's cascade can run in between, which no hold can force.
+        for child in children {
+            argo.plane.send("DELETE", child, &json!({ "propagationPolicy": "Background" }));
+        }
+        argo.finish_deletions();
+        let Synced { refused, acted, pruned } = cluster.follow(first);
         let (mut effects, new) = (between(&before, &argo.world()), argo.deployers());
         all.deleted.extend(effects.remove("deleted").unwrap_or_default());
         all.resized.extend(effects.remove("resized").unwrap_or_default());
         all.refused.extend(refused);
         all.applications.extend(old.iter().chain(&new).map(|it| name(it).to_owned()));
         all.orders.push(acted.clone());
-        others_to_go_first(&acted, &old, &new, &parents)
+        let mut others = others_to_go_first(&acted, &old, &new, &parents);
+        others.extend(pruned.iter().filter(|it| !it.1.is_empty()).map(|it| it.0.clone()));
+        (others, pruned)
     };
-    for first in play(None) {
-        play(Some(&first));
+    let (others, pruned) = play(None, &[]);
+    for first in others {
+        play(Some(&first), pruned.get(&first).map_or(&[], Vec::as_slice));
     }
     all
 }
@@ -226,6 +236,7 @@ impl<'a> Cluster<'a> {
                 None => (self.apply_roots(&live), Value::Null),
                 Some(deployer) => {
                     let turn = self.argo.take_turn(deployer, self.manual);
+                    synced.pruned.entry(next.clone()).or_insert(turn.pruned);
                     synced.refused.remove(name(deployer));
                     synced.refused.extend(turn.refusal.map(|it| (name(deployer).to_owned(), it)));
                     (turn.has_acted, settings(deployer))

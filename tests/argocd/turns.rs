@@ -11,6 +11,7 @@ use crate::support::text;
 use crate::world::{World, is_terminating, items, name, uid};
 
 const REFRESH: &str = "argocd.argoproj.io/refresh";
+const NUDGE: &str = "example.com/nudge";
 const REFRESH_SET: &str = "argocd.argoproj.io/application-set-refresh";
 /// What has said for this long that it waits, with nothing moving, waits for a person.
 const STALL: Duration = Duration::from_secs(4);
@@ -31,6 +32,8 @@ pub struct Turn {
     pub has_acted: bool,
     /// What the server said, if the last sync failed.
     pub refusal: Option<String>,
+    /// The Applications and sets that it pruned, by their paths.
+    pub pruned: Vec<String>,
 }
 
 pub fn is_set(deployer: &Value) -> bool {
@@ -113,6 +116,11 @@ impl ArgoCd {
                 break;
             }
             turn.has_acted = true;
+            let results = items(&state["syncResult"]["resources"]).iter();
+            let pruned =
+                results.filter(|it| it["status"] == "Pruned" && it["group"] == "argoproj.io");
+            turn.pruned
+                .extend(pruned.map(|it| path(&json!({ "kind": it["kind"], "metadata": it }))));
             if state["phase"] != "Succeeded" {
                 let is_refused = state["phase"] != "Running" || state["retryCount"].is_number();
                 turn.refusal = is_refused.then(|| state["message"].to_string());
@@ -140,10 +148,16 @@ impl ArgoCd {
     /// Until it has refreshed and its sync has ended, failed once, or come to wait. `None` if it is
     /// deleted.
     fn wait_for(&self, application: &Value) -> Option<Value> {
-        let mut stillness = Stillness(None);
+        let (mut stillness, mut silence) = (Stillness(None), Stillness(None));
         wait_until(|| {
             let live = self.plane.get(&path(application));
             let Some(live) = live.filter(|it| !is_terminating(it)) else { return Ok(None) };
+            // The controller can miss a request that comes while it writes the Application.
+            if !live["metadata"]["annotations"][REFRESH].is_null()
+                && silence.has_stalled(live.clone())
+            {
+                self.annotate(application, json!({ NUDGE: live["metadata"]["resourceVersion"] }));
+            }
             let state = &live["status"]["operationState"];
             let is_waiting = state["message"].to_string().to_lowercase().contains("waiting for");
             if is_waiting {
@@ -166,13 +180,20 @@ impl ArgoCd {
             self.deployers().into_iter().filter(is_own).collect::<Vec<_>>()
         };
         let before = own();
-        before.iter().for_each(|it| self.annotate(it, json!({ HELD_FROM_SET: null })));
+        let release = |all: &[Value]| {
+            let held =
+                all.iter().filter(|it| !it["metadata"]["annotations"][HELD_FROM_SET].is_null());
+            held.for_each(|it| self.annotate(it, json!({ HELD_FROM_SET: null })));
+        };
+        release(&before);
         let status = format!("{}/status", path(set));
         // Errors from the time when it was held may still come in, so only its generators' count.
         self.plane.send("PATCH", &status, &json!({ "status": { "conditions": null } }));
         self.annotate(set, json!({ REFRESH_SET: "true" }));
         wait_until(|| {
             let Some(live) = self.plane.get(&path(set)) else { return Ok(()) };
+            // What it makes meanwhile is held too.
+            release(&own());
             let has_failed = items(&live["status"]["conditions"]).iter().any(|it| {
                 it["type"] == "ErrorOccurred"
                     && it["status"] == "True"
@@ -184,7 +205,7 @@ impl ArgoCd {
         let after = own();
         after.iter().for_each(|it| self.annotate(it, json!({ HELD_FROM_SET: "true" })));
         let settings = |all: &[Value]| all.iter().map(settings).collect::<Vec<_>>();
-        Turn { has_acted: settings(&before) != settings(&after), refusal: None }
+        Turn { has_acted: settings(&before) != settings(&after), ..Turn::default() }
     }
 
     /// What is deleted takes its objects along at once, before any other deployer can adopt them.

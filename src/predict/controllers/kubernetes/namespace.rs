@@ -1,9 +1,9 @@
 //! A Namespace that is pruned takes every PVC in it along, whatever their retention says.
 
-use crate::common::Problem;
+use crate::common::{Problem, Unchecked};
 use crate::compare::index::{Answers, Neighbour, Unrendered};
 use crate::model::k8s::{Kind, Object};
-use crate::model::outcome::{Deletion, Effect, Outcome, ReleasedPvcs};
+use crate::model::outcome::{Deletion, Effect, Outcome, Prediction, ReleasedPvcs};
 use crate::model::storage::PvcGroup;
 use crate::predict::controllers::context::{ModelledObject, Removal};
 use crate::predict::controllers::controller::{Controller, Verdict};
@@ -42,7 +42,7 @@ impl Controller for Namespaces {
             );
             context.not_checked(Problem::new(message).help("Look for PVCs there before the sync."));
         }
-        let (mut outcome, mut pvcs) = (Outcome::default(), Vec::new());
+        let (mut outcome, mut pvcs, mut unjudged) = (Outcome::default(), Vec::new(), None);
         for inner in known.iter().map(Neighbour::deployed) {
             let object = inner.object;
             match context.model_of(inner, context.side) {
@@ -59,10 +59,18 @@ impl Controller for Namespaces {
                         context.object
                     );
                     let help = "Back them up, or keep the Namespace's manifest.";
-                    context.not_checked(object.problem(message, help));
+                    let problem = object.problem(message, help);
+                    if context.kinds.holds_unmodelled_storage(object) && unjudged.is_none() {
+                        unjudged =
+                            Some(Unchecked::unknowable(object.span().path(), problem.clone()));
+                    }
+                    context.not_checked(problem);
                 }
             }
         }
+        outcome
+            .predictions
+            .extend(unjudged.map(|why| Prediction::unjudged(&why, removal.causes())));
         let claims = known.iter().map(Neighbour::deployed).filter(|it| it.object.is(Kind::PVC));
         let claims: Vec<_> = claims.filter_map(|it| context.of(it).modelled()).collect();
         let clause = format!("{}, which deletes all that is in it", removal.clause());
