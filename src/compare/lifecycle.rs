@@ -12,7 +12,7 @@ use crate::model::remedy::{Step, kubectl};
 use crate::render::RenderSource;
 use crate::render::helm::ValuesFile;
 use crate::sync::Replacement;
-use crate::sync::argocd::{API, APPLICATION};
+use crate::sync::argocd::{API, APPLICATION, Policy};
 
 /// A live deployment that has an owner, and what takes its place.
 struct Transition<'a> {
@@ -169,6 +169,7 @@ impl Transition<'_> {
                 let reason = "its cluster is removed from Argo CD, which deletes nothing there";
                 return Some(reason.to_owned());
             }
+            let is_pruned = self.policy_in_head().map_or(is_pruned, |it| it.deletes);
             return (!is_pruned).then(|| format!("{owner} does not delete Applications"));
         }
         let reason = match (parents.first().map(|it| &it.plan), above) {
@@ -178,10 +179,25 @@ impl Transition<'_> {
             (Some(parent), Lifecycle::Deleted { .. }) => parent.deployer.spares_from_cascade(owner),
             (Some(parent), Lifecycle::Synced) => {
                 let latest = pairs.successor(parent).map_or(parent, |head| &head.plan);
+                let policy = live.generation.as_ref().map(|it| it.policy);
+                if policy.is_some_and(|it| latest.deployer.releases_applications_of(owner, it)) {
+                    return Some(format!("{owner} lets its Applications go when it is pruned"));
+                }
                 latest.deployer.spares_from_prune(owner)
             }
         };
         reason.map(|reason| format!("{owner} is not deleted, as {reason}"))
+    }
+
+    /// A set acts on its new generators and its new policy at once.
+    fn policy_in_head(&self) -> Option<Policy> {
+        let Self { pairs, live, owner, .. } = *self;
+        let is_it = |it: &&Object| it.identity() == owner.identity();
+        let set = match &live.ownership.parent {
+            Some(parent) => pairs.planned(Side::Head, parent)?.objects().iter().find(is_it),
+            None => pairs.plans.all(Side::Head).flat_map(|it| &it.plan.owner).find(is_it),
+        };
+        Some(live.generation.as_ref()?.controller.policy(set?))
     }
 
     /// Whether it deploys its own owner, which head has under another name. Its own sync then

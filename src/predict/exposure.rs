@@ -53,8 +53,7 @@ impl Exposure {
             let is_labelled = volume.is_some_and(|it| {
                 deployer.tracks_pvcs(object, it, by, &modelled.config) == Tracked::Yes
             });
-            let orphans =
-                if by == DeletedBy::Cascade { deployer.orphans_pvcs_of(object) } else { None };
+            let orphans = deployer.orphans_pvcs_of(object, by);
             let guard = deployer.guard(object, by).or(orphans.map(DeletionGuard::Setting));
             match (retention.policy, guard) {
                 (RetentionPolicy::Kept, _) if !is_labelled => PvcFate::Retention(retention.clone()),

@@ -8,7 +8,7 @@ use super::syncs::Syncs;
 use crate::common::{Side, UncheckedLog};
 use crate::compare::Lifecycle;
 use crate::compare::index::Move;
-use crate::model::k8s::Kind;
+use crate::model::k8s::{Kind, Object};
 use crate::model::outcome::{
     Adjustment, Assumption, Cause, Deletion, Effect, Outcome, Prediction, Statement, pvc_amount,
 };
@@ -52,11 +52,15 @@ pub fn as_deployed(registry: &Registry<'_>, removal: &Removal<'_>, syncs: &Syncs
         return outcome;
     }
     let is_uninstalled = matches!(deployment.lifecycle, Lifecycle::Deleted { .. });
-    let mut outcome = match deployment.deployer.orphans_pvcs_of(object) {
-        Some(reason) if is_uninstalled => {
-            left_behind(removal, removal.base.model.volumes.iter(), reason)
-        }
-        _ => registry.remove(removal),
+    let orphaning = match is_uninstalled {
+        true => deployment.deployer.orphans_pvcs_of(object, DeletedBy::Cascade),
+        false => deployer.orphans_pvcs_of(object, DeletedBy::Prune),
+    };
+    let owner = next.and_then(|it| deployer.inferred_owner(object, &it.objects));
+    let mut outcome = match (orphaning, owner) {
+        (Some(reason), _) => left_behind(removal, removal.base.model.volumes.iter(), reason),
+        (None, Some(set)) if !is_uninstalled => return pruned_with(set, removal, deployer),
+        (None, _) => registry.remove(removal),
     };
     label_tracking::prune_released(removal.base, None, &mut outcome);
     match (&deployment.lifecycle, &deployment.moved, &deployment.owner) {
@@ -85,6 +89,20 @@ fn explain(outcome: &mut Outcome, reason: &str, way_out: Option<&Step>) {
         release.reason.owner_deleted = Some(reason.to_owned());
         let way_out = if release.deletes() { way_out } else { None };
         release.remedy.advice.splice(..0, way_out.cloned());
+    }
+}
+
+/// The PVC keeps Argo CD's tracking mark, so it is pruned once its StatefulSet is gone.
+fn pruned_with(set: &Object, removal: &Removal<'_>, deployer: &Deployer) -> Outcome {
+    let (object, pvcs) = (removal.base.object, removal.base.model.pvcs());
+    let sentence = format!(
+        "{object} stays only as long as {set} does: Argo CD prunes it then, whatever the retention policy"
+    );
+    let hazard =
+        Prediction::hazard(Rule::ProtectionLost, sentence).causes(removal.causes()).pvcs(pvcs);
+    Outcome {
+        is_withheld: true,
+        ..Outcome::of([hazard.help(deployer.protection(object, DeletedBy::Prune))])
     }
 }
 

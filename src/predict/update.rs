@@ -1,6 +1,7 @@
 //! How the deployer changes a controller's verdict on an update: it may force it, skip it, send
 //! only a part or the whole, or reinstall.
 
+use super::controllers::lacking_mounts;
 use super::controllers::{ModelledObject, refused};
 use super::entry::Update;
 use super::hooks;
@@ -32,7 +33,7 @@ impl Update<'_> {
         if let Some(reinstall) = self.reinstall(syncs)
             && suspension.is_none()
         {
-            return match base.deployment.deployer.orphans_pvcs_of(base.object) {
+            return match base.deployment.deployer.orphans_pvcs_of(base.object, DeletedBy::Cascade) {
                 Some(why) => outcome.withheld(&Withholding::NeverSent(why.to_owned())),
                 None => self.replaced(reinstall, outcome),
             };
@@ -102,6 +103,21 @@ impl Update<'_> {
                 })
             }
             ApplyMode::Put(option) => self.put_by_argo_cd(&option, outcome),
+            ApplyMode::Impossible(option)
+                if self.is_changed() && outcome.is_applied() && head.model.has_storage() =>
+            {
+                let sentence = format!(
+                    "Every sync of {} will fail: {} cannot be used with server-side apply",
+                    head.object, option.title
+                );
+                let refusal = Prediction::rejected(Refusal::Denied, sentence)
+                    .causes(outcome.causes())
+                    .causes([option.cause()]);
+                Outcome::of([refusal.pvcs(base.model.pvcs()).help(format!(
+                    "Remove `Force=true` from {}, in git and on the live object.",
+                    head.object
+                ))])
+            }
             _ => self.with_flux_advice(outcome),
         }
     }
@@ -147,9 +163,13 @@ impl Update<'_> {
         };
         let (context, controller) =
             (head.about(&sent, head.side), registry.controller_of(head.object));
-        let updated = controller
-            .model(&context)
-            .and_then(|model| controller.update(base, &ModelledObject { context, model }));
+        let updated = controller.model(&context).and_then(|model| {
+            let sent = ModelledObject { context, model };
+            match lacking_mounts(head, &sent) {
+                Some(refusal) => Ok(Outcome::of([refusal.causes(outcome.causes())])),
+                None => controller.update(base, &sent),
+            }
+        });
         let mut adjusted = updated.unwrap_or_else(|problem| head.without_verdict(problem));
         let remaining = adjusted.causes();
         for Prediction { mut causes, pvcs, .. } in
@@ -207,8 +227,17 @@ impl Update<'_> {
     }
 
     fn put_by_argo_cd(self, option: &SyncOption, outcome: Outcome) -> Outcome {
-        if !self.is_changed() || !outcome.is_applied() || !self.head.object.is_pvc_without_volume()
-        {
+        let Self { base, head, .. } = self;
+        let (old, new) = (&base.deployment.deployer, &head.deployment.deployer);
+        let was_so = matches!(old.apply_mode(base.object, base.object), ApplyMode::Put(_));
+        let is_sent_anew = self.is_changed() || !(was_so || new.skips_unchanged());
+        if !is_sent_anew || !outcome.is_applied() || !head.object.is_pvc_without_volume() {
+            return outcome;
+        }
+        // A rule of `ignoreDifferences` may put the live volume's name into what is sent.
+        let root = base.object.root.with_at("spec.volumeName", base.object.root.with_text("live"));
+        let sent = new.sent(&Object { root, ..base.object.clone() }, head.object, &head.config);
+        if sent.is_ok_and(|it| it.at("spec.volumeName").is_some()) {
             return outcome;
         }
         let way_out =

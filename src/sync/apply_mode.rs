@@ -12,6 +12,8 @@ pub enum ApplyMode {
     ForceWhenRefused(SyncOption),
     /// Deleted and created on every sync.
     AlwaysReplace(SyncOption),
+    /// kubectl cannot force a server-side apply, so the sync fails.
+    Impossible(SyncOption),
     /// Never sent once the object exists.
     Skip(SyncOption),
 }

@@ -1,12 +1,14 @@
 //! Who syncs a deployment, and what that does to each object.
 
 use super::apply_mode::ApplyMode;
+use super::argocd::PRUNE_AS_ORPHANS;
 use super::argocd::{ARGO_MARKS, ApplicationSync, Automation, KINDS};
 use super::flux::reconcilers::suspend_steps;
 use super::flux::{
     ApplyMethod, FLUX_MARKS, KustomizationSync, ReleaseSync, ResourceSetSync, Suspension, kinds,
     resource_set,
 };
+use super::guard::DeletedBy;
 use super::tool::{Owner, Tool};
 use crate::common::yaml::Node;
 use crate::model::k8s::{Kind, Object};
@@ -98,10 +100,18 @@ impl Deployer {
         }
     }
 
-    /// Why deleting the release deletes this StatefulSet alone, as a clause.
-    pub fn orphans_pvcs_of(&self, live: &Object) -> Option<&'static str> {
-        let orphans = self.helm_release()?.uninstall_orphans && live.is(Kind::STATEFUL_SET);
-        orphans.then_some("`deletionPropagation: orphan` leaves its pods and PVCs as they are")
+    /// Why a deletion takes this StatefulSet alone, as a clause.
+    pub fn orphans_pvcs_of(&self, live: &Object, by: DeletedBy) -> Option<&'static str> {
+        match (self, by) {
+            _ if !live.is(Kind::STATEFUL_SET) => None,
+            (Self::HelmRelease(own), DeletedBy::Cascade) if own.uninstall_orphans => {
+                Some("`deletionPropagation: orphan` leaves its pods and PVCs as they are")
+            }
+            (Self::Application(own), DeletedBy::Prune) if own.options.has(PRUNE_AS_ORPHANS) => {
+                Some("`PrunePropagationPolicy=orphan` leaves its pods and PVCs as they are")
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn application(&self) -> Option<&ApplicationSync> {

@@ -52,6 +52,9 @@ impl Deployer {
         match self.apply_mode(live, live) {
             ApplyMode::AlwaysReplace(option) => Some(replaced(&option.title)),
             ApplyMode::Skip(option) => Some(format!("under {} no edit is sent", option.title)),
+            ApplyMode::Impossible(option) => {
+                Some(format!("under {} every edit fails", option.title))
+            }
             ApplyMode::Put(option) if live.is_pvc_without_volume() => {
                 Some(format!("under {} every edit is refused", option.title))
             }
@@ -159,6 +162,12 @@ impl Deployer {
             return Some(DeletionGuard::Exempt(format!("{} does not prune a hook", hook.tool)));
         }
         let setting = match self {
+            Self::Application(own)
+                if live.is(Kind::NAMESPACE)
+                    && own.managed_namespace.as_ref() == Some(&live.name) =>
+            {
+                Some("its Application manages it through `managedNamespaceMetadata`")
+            }
             Self::Application(own) => match own.automation {
                 Some(automation) if automation.prunes => None,
                 Some(_) => Some("its Application does not prune by itself"),

@@ -3,12 +3,14 @@
 use super::apply_mode::SyncOption;
 use super::argocd::Tracked;
 use super::argocd::options::{APPLY_OUT_OF_SYNC_ONLY, FAIL_ON_SHARED};
+use super::argocd::{FINALIZER, PRUNE_AS_ORPHANS, PRUNE_IN_BACKGROUND, Policy};
 use super::deployer::Deployer;
 use super::flux::reconcilers::{ApplyMethod, ChartVersion, Suspension};
 use super::guard::DeletionGuard;
 use super::tool::Tool;
 use crate::common::yaml::Node;
 use crate::model::k8s::{ClusterConfig, Object};
+use crate::model::k8s::{Kind, Objects};
 use crate::model::outcome::{Cause, ReleasePart, Subject};
 
 impl Deployer {
@@ -44,6 +46,42 @@ impl Deployer {
         self.suspension().is_none()
             && self.spares_from_prune(live).is_none()
             && !(is_emptied && self.spares_all_from_prune().is_some())
+    }
+
+    /// Whether the Applications of `set` stay when it prunes the set. A set that may not delete them
+    /// lets them go while its finalizer holds it, unless the prune deletes them first.
+    pub fn releases_applications_of(&self, set: &Object, policy: Policy) -> bool {
+        let mut finalizers = set.root.items_at("metadata.finalizers").iter();
+        let lets_go = !policy.deletes && finalizers.any(|it| it.text() == Some(FINALIZER));
+        match self.application() {
+            Some(own) => {
+                own.options.has(PRUNE_AS_ORPHANS)
+                    || (lets_go && own.options.has(PRUNE_IN_BACKGROUND))
+            }
+            None => lets_go,
+        }
+    }
+
+    /// The StatefulSet among `objects` that Argo CD takes for the owner of a PVC, by the names of its
+    /// claim templates. It prunes nothing that has an owner.
+    pub fn inferred_owner<'a>(&self, pvc: &Object, objects: &'a Objects) -> Option<&'a Object> {
+        let (stem, ordinal) = pvc.name.rsplit_once('-')?;
+        if self.application().is_none() || !pvc.is(Kind::PVC) || ordinal.parse::<u32>().is_err() {
+            return None;
+        }
+        objects.iter().filter(|it| it.is(Kind::STATEFUL_SET)).find(|set| {
+            let templates = set.root.items_at("spec.volumeClaimTemplates").iter();
+            let mut names = templates.filter_map(|it| it.text_at("metadata.name"));
+            set.namespace == pvc.namespace
+                && names.any(|name| stem == format!("{name}-{}", set.name))
+        })
+    }
+
+    /// The wave in which it applies an object. It starts a wave once the earlier ones are healthy.
+    pub fn wave_of(&self, object: &Object) -> Option<i64> {
+        self.application()?;
+        let written = object.annotation("argocd.argoproj.io/sync-wave");
+        Some(written.and_then(|it| it.scalar()?.trim().parse().ok()).unwrap_or(0))
     }
 
     pub fn skips_unchanged(&self) -> bool {

@@ -93,6 +93,7 @@ fn obstacle(folder: &Path) -> Option<LeftOut> {
             "a generator of it asks a service",
         ),
         (has_namesakes(&folder.join("base")), "it has two installations of Argo CD"),
+        (text.contains("argocd-cmd-params-cm"), "it sets the flags of a controller"),
         (text.contains("plugin:"), "it needs a plugin"),
         (text.contains("sourceHydrator:"), "it needs the commit server"),
     ];

@@ -164,10 +164,9 @@ impl<'a> Application<'a> {
 fn remote_chart(source: &Node) -> Option<RemoteChart> {
     let url = source.text_at("repoURL").unwrap_or_default();
     let (repository, name) = match source.filled_at("chart") {
+        // Such an address is the chart's own, and Argo CD does not read `chart` beside it.
+        _ if url.starts_with("oci://") => url.rsplit_once('/').map(|(at, it)| (at, it.into()))?,
         Some(name) => (url, name),
-        None if url.starts_with("oci://") => {
-            url.rsplit_once('/').map(|(at, it)| (at, it.into()))?
-        }
         None => return None,
     };
     let scheme = if repository.contains("://") { "" } else { "oci://" };

@@ -59,6 +59,7 @@ fn sync_settings(object: &Object, spec: &Node, context: &DeployerContext<'_>) ->
         let text = |text| Some(rule.with_text(text));
         Some(rule.with("group", text(group)).with("kind", text(kind)))
     });
+    let options = SyncOptions::of_application(spec);
     let own_rules = spec.items_at("ignoreDifferences").iter().cloned();
     let mut finalizers = object.root.items_at("metadata.finalizers").iter().filter_map(Node::text);
     let setting = |key| data?.get(key)?.text().filter(|it| !it.is_empty());
@@ -66,7 +67,11 @@ fn sync_settings(object: &Object, spec: &Node, context: &DeployerContext<'_>) ->
         name: object.name.clone(),
         automation,
         cascades: finalizers.any(|name| name.starts_with(FINALIZER)),
-        options: SyncOptions::of_application(spec),
+        managed_namespace: spec
+            .at("syncPolicy.managedNamespaceMetadata")
+            .and(options.get("CreateNamespace=true"))
+            .and(spec.filled_at("destination.namespace")),
+        options,
         ignore_rules: own_rules.chain(shared_rules).collect(),
         tracking: setting(TRACKING_METHOD)
             .map(|method| if method == "label" { Tracking::Label } else { Tracking::Annotation }),

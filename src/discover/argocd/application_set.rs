@@ -21,7 +21,9 @@ use crate::model::outcome::Assumption;
 use crate::render::gotemplate::{Data, UNKNOWN};
 use crate::render::helm::Values;
 use crate::render::{GapKind, RenderSource};
-use crate::sync::argocd::{APPLICATION, ApplicationSync, PRESERVE, Policy};
+use crate::sync::argocd::{
+    APPLICATION, ApplicationSync, FINALIZER, PARAMETERS, PRESERVE, SetController,
+};
 use crate::sync::{Deployer, DeploymentKind};
 
 const MOST_CASES: usize = 500;
@@ -61,6 +63,7 @@ pub fn generate(
 ) -> (Vec<Plan>, Option<Obstacle>) {
     let Some(spec) = set.root.get("spec") else { return (vec![], None) };
     let (words, clusters) = (unseen::words(spec), clusters::in_view(set, context));
+    let controller = &SetController::of(context.find(set, "ConfigMap", None, PARAMETERS).as_ref());
     let assumes_cluster = only.is_some()
         || (context.revision.outside.clusters.is_empty()
             && clusters.iter().all(|it| it.is_local()));
@@ -75,6 +78,7 @@ pub fn generate(
             let generators = Generators {
                 context,
                 syntax: Syntax::of(spec),
+                controller,
                 clusters: &clusters,
                 assumes_cluster,
                 unseen: AssumedInputs::new(&case, &words),
@@ -176,7 +180,12 @@ fn filled(
     parameters: &Parameters,
     generators: &Generators<'_>,
 ) -> Result<Node, String> {
-    let application = generators.fill(template, parameters)?;
+    let mut application = generators.fill(template, parameters)?;
+    // The controller adds its finalizer first, so a patch can add to it or take it away.
+    if application.items_at("metadata.finalizers").is_empty() && !set.root.is_true_at(PRESERVE) {
+        let finalizers = application.with_items([application.with_text(FINALIZER)]);
+        application = application.with_at("metadata.finalizers", finalizers);
+    }
     let Some(patch) = set.root.at("spec.templatePatch") else { return Ok(application) };
     match yaml::embedded(&generators.fill(patch, parameters)?).first() {
         None => Ok(application),
@@ -220,7 +229,8 @@ fn plan(
         return Err(lacks_value);
     }
     let generation = Generation {
-        policy: Policy::of(set),
+        policy: generators.controller.policy(set),
+        controller: generators.controller.clone(),
         case: parameters.unseen.map(|_| generators.unseen.case.clone()),
         has_secret: parameters.has_cluster && parameters.unseen.is_none(),
         application: filled.clone(),
@@ -255,10 +265,6 @@ pub fn plan_of(
         ..Object::new(&set.gvk.api_version(), &APPLICATION.name, name, filled.clone())
     };
     let mut plan = application_plan::plan(&object, context)?;
-    let has_own_finalizers = !filled.items_at("metadata.finalizers").is_empty();
-    if let Deployer::Application(sync) = &mut plan.deployer {
-        sync.cascades |= !has_own_finalizers && !set.root.is_true_at(PRESERVE);
-    }
     plan.origin = PlanOrigin::Generated { is_pruned: generation.policy.deletes };
     plan.owner = Some(set.clone());
     plan.generation = Some(Arc::new(generation));

@@ -5,7 +5,8 @@ use crate::discover::fields::{FieldTable, unmodelled};
 use crate::discover::plan::UnmodelledField;
 use crate::model::k8s::Object;
 use crate::sync::argocd::{
-    APPLICATION, APPLICATION_SET, RESPECT_IGNORED, SyncOptions, exempt_paths, is_sync_policy,
+    APPLICATION, APPLICATION_SET, PRUNE_AS_ORPHANS, RESPECT_IGNORED, SyncOptions, exempt_paths,
+    is_sync_policy,
 };
 
 /// A plugin, jsonnet and each generator that is not evaluated have gaps of their own.
@@ -33,12 +34,12 @@ pub static TABLES: [FieldTable; 2] = [
             source.kustomize.commonAnnotationsEnvsubst source.kustomize.forceCommonAnnotations
             source.kustomize.forceCommonLabels
             syncPolicy.automated.allowEmpty syncPolicy.automated.enabled syncPolicy.automated.prune
-            syncPolicy.automated.selfHeal syncPolicy.syncOptions",
+            syncPolicy.automated.selfHeal syncPolicy.managedNamespaceMetadata syncPolicy.syncOptions",
         harmless: "
             info project revisionHistoryLimit source.name source.helm.passCredentials
             source.helm.skipCrds source.helm.skipSchemaValidation source.helm.skipTests
             source.helm.version source.kustomize.version
-            syncPolicy.managedNamespaceMetadata syncPolicy.retry",
+            syncPolicy.retry",
         not_modelled: "source.directory.disableExtensionFilter source.tagPrefix",
     },
     FieldTable {
@@ -110,8 +111,8 @@ fn exempt_fields(spec: &Node) -> Option<UnmodelledField> {
 fn unknown_option(option: &Node) -> Option<UnmodelledField> {
     let text = option.text()?;
     let name = text.split('=').next().unwrap_or_default();
-    // Orphaning leaves the PVCs that a deleted workload owns.
-    let is_understood = SYNC_OPTIONS.contains(&name) && text != "PrunePropagationPolicy=orphan";
+    // Orphaning is modelled for StatefulSets, but not for what operators make.
+    let is_understood = SYNC_OPTIONS.contains(&name) && text != PRUNE_AS_ORPHANS;
     let reason = format!("its sync option `{text}` is not modelled");
     let help = "Look up whether it changes what this sync does to PVCs.";
     (!is_understood).then(|| UnmodelledField::new(name, reason, help, option))

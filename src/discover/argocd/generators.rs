@@ -11,6 +11,7 @@ use crate::discover::context::DeployerContext;
 use crate::model::k8s::selects;
 use crate::model::outcome::UnseenSource;
 use crate::render::gotemplate::{Data, UNKNOWN};
+use crate::sync::argocd::SetController;
 
 pub const MAX_APPLICATIONS: usize = 10_000;
 
@@ -36,6 +37,7 @@ pub struct Parameters {
 pub struct Generators<'a> {
     pub context: &'a DeployerContext<'a>,
     pub syntax: Syntax,
+    pub controller: &'a SetController,
     pub clusters: &'a [Cluster],
     /// Whether there may be a cluster besides those.
     pub assumes_cluster: bool,

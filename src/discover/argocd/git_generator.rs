@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use globset::GlobBuilder;
+use globset::{Glob, GlobBuilder, GlobMatcher};
 
 use super::generators::{Generators, Parameters};
-use crate::common::RepoPath;
 use crate::common::yaml::{Node, Value};
+use crate::common::{RepoPath, Star, go_glob};
 use crate::discover::context::DeployerContext;
+use crate::input::git::Blob;
+use crate::input::revision::Revision;
 use crate::render::gotemplate::normalized;
 use crate::render::{RenderSource, Source};
 
@@ -39,20 +41,22 @@ impl Generators<'_> {
         let folders: BTreeSet<RepoPath> = match generator.items_at("directories") {
             [] => BTreeSet::new(),
             _ => files()
+                .filter(|it| !is_in_linked_folder(it, revision))
                 .flat_map(|it| it.parent().ancestors())
                 .filter(|folder| !folder.is_root() && !folder.parts().any(|it| it.starts_with('.')))
                 .collect(),
         };
         let blank = generator.only(&[]);
         let of_folder = |it| Parameters::known(with_path(&blank, generator, it, None), None);
-        let folders = matching(generator.items_at("directories"), folders.iter(), true);
+        let folders = matching(generator.items_at("directories"), folders.iter(), Pattern::GoPath);
         let mut all: Vec<Parameters> = folders.into_iter().map(of_folder).collect();
-        for file in matching(generator.items_at("files"), files(), false) {
+        let of_files = if self.controller.globs_files { Pattern::Glob } else { Pattern::Pathspec };
+        for file in matching(generator.items_at("files"), files(), of_files) {
             let content = revision.document(file).and_then(Result::ok);
             let content = content.ok_or_else(|| format!("`{file}` does not parse"))?;
-            let entries = match content.items() {
-                [] => std::slice::from_ref(&content),
-                several => several,
+            let entries = match &content.value {
+                Value::List(entries) => entries,
+                _ => std::slice::from_ref(&content),
             };
             all.extend(entries.iter().map(|entry| {
                 let node = with_path(entry, generator, &file.parent(), Some(file.file_name()));
@@ -79,21 +83,58 @@ fn with_path(parameters: &Node, generator: &Node, folder: &RepoPath, file: Optio
     }
 }
 
-/// An exclusion wins. For folders `*` stays in one segment; for files it does not.
+/// The generator follows no link to a folder. A file in one lies elsewhere under the same name, as
+/// do all the others beside it.
+fn is_in_linked_folder(file: &RepoPath, revision: &Revision) -> bool {
+    let is_elsewhere = |listed: &RepoPath, blob: &Blob| {
+        blob.path != *listed && blob.path.file_name() == listed.file_name()
+    };
+    revision.tree.get(file).is_some_and(|blob| is_elsewhere(file, blob))
+        && revision.tree.beneath(&file.parent()).all(|(listed, blob)| is_elsewhere(listed, blob))
+}
+
+/// How Argo CD reads a generator's `path`.
+#[derive(Clone, Copy)]
+enum Pattern {
+    /// Go's `path.Match` on the text as it is written, so `./apps/*` matches nothing.
+    GoPath,
+    /// As `git ls-files` does: `*` crosses folders, and a folder's name takes all beneath it.
+    Pathspec,
+    /// With `**` and braces.
+    Glob,
+}
+
+impl Pattern {
+    fn compile(self, text: &str) -> Vec<GlobMatcher> {
+        let cleaned = RepoPath::default().join(text).unwrap_or_default();
+        let cleaned = cleaned.as_str();
+        match self {
+            Self::GoPath => Vec::from_iter(go_glob(text, Star::WithinName)),
+            Self::Pathspec => {
+                let beneath = (!cleaned.contains(['*', '?', '['])).then(|| format!("{cleaned}/*"));
+                let all = beneath.into_iter().chain([cleaned.replace("[!", "[^")]);
+                all.filter_map(|it| go_glob(&it, Star::AcrossSlashes)).collect()
+            }
+            Self::Glob => {
+                let glob = GlobBuilder::new(cleaned).literal_separator(true).build();
+                glob.iter().map(Glob::compile_matcher).collect()
+            }
+        }
+    }
+}
+
+/// An exclusion wins.
 fn matching<'a>(
     patterns: &[Node],
     paths: impl Iterator<Item = &'a RepoPath>,
-    is_segmented: bool,
+    pattern: Pattern,
 ) -> Vec<&'a RepoPath> {
-    let compile = |pattern: &Node| {
-        let text = pattern.text_at("path")?.trim_start_matches("./");
-        let text = if is_segmented { text.replace("**", "*") } else { text.to_owned() };
-        let glob = GlobBuilder::new(&text).literal_separator(is_segmented).build().ok()?;
-        Some((glob.compile_matcher(), pattern.is_true_at("exclude")))
-    };
-    let globs: Vec<_> = patterns.iter().filter_map(compile).collect();
-    let has = |path: &RepoPath, excludes: bool| {
-        globs.iter().any(|it| it.1 == excludes && it.0.is_match(path.as_str()))
-    };
-    paths.filter(|path| has(path, false) && !has(path, true)).collect()
+    let [included, excluded] = [false, true].map(|excludes| {
+        let own = patterns.iter().filter(|it| it.is_true_at("exclude") == excludes);
+        let texts = own.filter_map(|it| it.text_at("path"));
+        texts.flat_map(|text| pattern.compile(text)).collect::<Vec<_>>()
+    });
+    let has =
+        |globs: &[GlobMatcher], path: &RepoPath| globs.iter().any(|it| it.is_match(path.as_str()));
+    paths.filter(|path| has(&included, path) && !has(&excluded, path)).collect()
 }

@@ -15,7 +15,7 @@ use crate::input::revision::Revision;
 use crate::model::k8s::selects;
 use crate::render::gotemplate::{UNKNOWN, normalized};
 use crate::render::kustomize::KustomizeSource;
-use crate::sync::argocd::Policy;
+use crate::sync::argocd::{Policy, SetController};
 
 /// The parameters that are taken as given, by their flattened keys.
 pub type Case = BTreeMap<String, String>;
@@ -228,6 +228,7 @@ pub struct Generation {
     /// The filled template.
     pub application: Node,
     pub policy: Policy,
+    pub controller: SetController,
     /// What was supposed of a cluster or a service that git does not show.
     pub case: Option<Case>,
     /// Whether it is for a cluster that git or the settings show.

@@ -258,7 +258,7 @@ fn git_pin(spec: &Node) -> Pin {
     let at = |key| spec.get("ref")?.filled_at(key);
     (at("commit").or(at("name")).map(Pin::Name))
         .or(at("tag").map(Pin::Tag))
-        .or(at("semver").map(Pin::Range))
+        .or(at("semver").map(Pin::StrictRange))
         .unwrap_or_else(|| Pin::Branch(at("branch").unwrap_or_else(|| "master".to_owned())))
 }
 
@@ -266,6 +266,6 @@ fn git_pin(spec: &Node) -> Pin {
 fn artifact_pin(spec: &Node) -> Option<Pin> {
     let at = |key| spec.get("ref")?.filled_at(key);
     (at("digest").map(Pin::Tag))
-        .or(at("semver").map(Pin::Range))
+        .or(at("semver").map(Pin::StrictRange))
         .or(at("tag").filter(|tag| tag != "latest").map(Pin::Name))
 }

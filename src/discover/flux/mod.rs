@@ -5,6 +5,7 @@ mod artifact_copy;
 mod chart;
 pub mod fields;
 mod helm_release;
+mod instance;
 mod kustomization;
 mod references;
 mod resource_set;
@@ -20,7 +21,7 @@ use crate::input::revision::{Revision, has_manifest_name};
 use crate::model::k8s::Object;
 use crate::sync::flux::kinds::inline_values;
 use crate::sync::flux::{
-    HELM_API, HELM_RELEASE, KUSTOMIZATION, KUSTOMIZE_API, OPERATOR_API, RESOURCE_SET,
+    HELM_API, HELM_RELEASE, INSTANCE, KUSTOMIZATION, KUSTOMIZE_API, OPERATOR_API, RESOURCE_SET,
 };
 
 /// The kinds that a HelmRelease takes its chart or values from.
@@ -34,6 +35,7 @@ pub fn plans(object: &Object, context: &DeployerContext<'_>) -> Vec<Plan> {
     Vec::from_iter(match object {
         _ if object.is(KUSTOMIZATION) => kustomization::plan(object, context),
         _ if object.is(HELM_RELEASE) => helm_release::plan(object, context),
+        _ if object.is(INSTANCE) => instance::plan(object, context),
         _ if object.is(RESOURCE_SET) => resource_set::plan(object, context),
         _ => None,
     })
@@ -66,7 +68,7 @@ pub fn may_read_other_files<'a>(
     };
     let refers = || referred_names().iter().any(names);
     holds(KUSTOMIZE_API)
-        || (holds(OPERATOR_API) && holds(&RESOURCE_SET.name))
+        || (holds(OPERATOR_API) && (holds(&RESOURCE_SET.name) || holds(&INSTANCE.name)))
         || (holds(HELM_API) && (names_files() || refers()))
 }
 

@@ -8,7 +8,7 @@ use super::fields;
 use crate::common::TextFile;
 use crate::common::yaml::{self, Entry, Node, Value};
 use crate::discover::context::DeployerContext;
-use crate::discover::plan::{Plan, References};
+use crate::discover::plan::{Plan, References, UnmodelledField};
 use crate::model::k8s::{Object, selects};
 use crate::model::outcome::{Assumption, OptionKey, UnseenSource};
 use crate::render::RenderSource;
@@ -29,8 +29,16 @@ pub fn plan(set: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
     let providers = found.clone().unwrap_or_default();
     let data = if providers.is_empty() { Data::Known } else { Data::WithStandIns };
     let made = found.and_then(|it| objects(spec, &combined(set, &it)?, data));
+    let is_unmatched =
+        made.is_ok() && providers.is_empty() && !spec.items_at("inputsFrom").is_empty();
+    let unmatched = is_unmatched.then(|| {
+        let reason = "no provider in git matches its `inputsFrom`".to_owned();
+        let help = "If one in the cluster does, add that one to git.";
+        UnmodelledField::new("inputsFrom", reason, help, spec)
+    });
+    let caveats = providers.iter().chain([set]).flat_map(fields::caveats);
     let references = References {
-        unmodelled_fields: providers.iter().chain([set]).flat_map(fields::caveats).collect(),
+        unmodelled_fields: caveats.chain(unmatched).collect(),
         value_files: providers.iter().map(|it| it.span().path().clone()).collect(),
         // An edit of a provider is accounted for only if something was made from it.
         objects: if made.is_ok() { providers.clone() } else { vec![] },
@@ -137,9 +145,7 @@ fn providers(set: &Object, context: &DeployerContext<'_>) -> Result<Vec<Object>,
             (None, Some(selector)) => selected(set, selector, context),
             (name, _) => Vec::from_iter(name),
         };
-        if names.is_empty() {
-            return Err("no provider in git matches its `inputsFrom`".to_owned());
-        }
+
         for name in names {
             let provider = context.find(set, kind, None, &name);
             let missing = || format!("its {kind} `{name}` is not in git");
@@ -176,7 +182,10 @@ fn combined(set: &Object, providers: &[Object]) -> Result<Vec<Node>, String> {
         [(set, own.collect())].into_iter().chain(exported).collect();
     let blank = set.root.only(&[]);
     if groups.iter().all(|(_, inputs)| inputs.is_empty()) {
-        return Ok(vec![blank]);
+        // A set whose selectors match nothing makes nothing, and prunes all that it made.
+        return Ok(Vec::from_iter(
+            set.root.items_at("spec.inputsFrom").is_empty().then_some(blank),
+        ));
     }
     match set.root.text_at("spec.inputStrategy.name") {
         None | Some("Flatten") => Ok(groups.into_iter().flat_map(|(_, inputs)| inputs).collect()),

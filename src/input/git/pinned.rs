@@ -74,7 +74,9 @@ impl<'a> PinReader<'a> {
             _ if pin.is_full_commit() => format!("`git fetch origin {pin}`"),
             Pin::Branch(_) => branch,
             Pin::Name(_) => format!("{tags}, or for a branch {branch}"),
-            Pin::Tag(_) | Pin::Range(_) | Pin::Chart { .. } => tags.to_owned(),
+            Pin::Tag(_) | Pin::Range(_) | Pin::StrictRange(_) | Pin::Chart { .. } => {
+                tags.to_owned()
+            }
         };
         Problem::new(format!("its source is pinned to `{pin}`, which is not in the clone"))
             .help(format!("If it exists, get it with {command}."))

@@ -113,6 +113,15 @@ pub fn refused_update(
     refused(head.object, Refusal::Invalid, &reason)
 }
 
+/// The refusal of `sent`, which is `head` with some live fields, if that breaks its pods.
+pub fn lacking_mounts(head: &ModelledObject<'_>, sent: &ModelledObject<'_>) -> Option<Prediction> {
+    let (tolerated, mut faults) = (pod_faults(head), pod_faults(sent));
+    faults.retain(|fault| !tolerated.contains(fault));
+    let reason = format!("Argo CD sends the live claim templates, so {}", listed(&faults));
+    let help = "Take the rule for the claim templates out of `ignoreDifferences`, and check again.";
+    (!faults.is_empty()).then(|| refused(head.object, Refusal::Invalid, &reason).help(help))
+}
+
 /// Why the API server would refuse `head` as a new object, each as a clause.
 fn refusals(head: &ModelledObject<'_>) -> Vec<String> {
     let root = &head.object.root;

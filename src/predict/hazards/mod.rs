@@ -8,6 +8,7 @@ mod mounts;
 mod protection;
 mod rollouts;
 mod volatile;
+mod waves;
 
 use std::collections::HashMap;
 
@@ -54,6 +55,7 @@ fn of_object(
     if base.is_none() {
         found.extend(volatile::volatile_template(head));
         found.extend(hooks::introduced(head));
+        found.extend(waves::introduced(head));
     }
     found.extend(delete_policy::delete_policy(base, head));
     found.extend(autoscalers::introduced(base, head));

@@ -18,7 +18,7 @@ use crate::common::{hex, yaml};
 const BUILT_IN: &str = "eq ne lt le gt ge html js print printf println slice urlquery";
 const OWN: &str = "
     add add1 append b64dec b64enc base cat coalesce compact concat contains default dict dig dir
-    div empty first fromJson fromYaml fromYamlArray get has hasKey hasPrefix hasSuffix indent int
+    div empty ext first fromJson fromYaml fromYamlArray get has hasKey hasPrefix hasSuffix indent int
     int64 join keys kindIs last list lower max min mod mul mustToJson mustToYaml nindent normalize
     nospace omit pick quote regexFind regexMatch regexReplaceAll replace sha256sum slugify
     sortAlpha split splitList squote sub substr ternary toJson toString toYaml trim trimAll
@@ -85,6 +85,10 @@ fn on_texts(name: &str, texts: &[&str]) -> Option<Value> {
         ("normalize", [text]) => normalized(text).into(),
         ("slugify", [text]) => slug(text)?.into(),
         ("atoi", [text]) => Value::Int(text.parse().unwrap_or(0)),
+        ("ext", [text]) => {
+            let name = text.rsplit('/').next()?;
+            name.rfind('.').and_then(|dot| name.get(dot..)).unwrap_or_default().into()
+        }
         ("base", [text]) => {
             text.trim_end_matches('/').rsplit('/').next().filter(|it| !it.is_empty())?.into()
         }

@@ -27,6 +27,8 @@ pub struct ApplicationSync {
     pub automation: Option<Automation>,
     pub cascades: bool,
     pub options: SyncOptions,
+    /// The Namespace whose metadata it manages, and which it so never prunes.
+    pub managed_namespace: Option<String>,
     /// Entries of `ignoreDifferences`, those of argocd-cm included.
     pub ignore_rules: Vec<Node>,
     /// `None` when argocd-cm does not say.
@@ -62,11 +64,11 @@ impl ApplicationSync {
                 Some(ApplyMode::AlwaysReplace(SyncOption { title, ..force }))
             }
             (None, Some(replace)) => Some(ApplyMode::Put(replace)),
-            // kubectl cannot force a server-side apply.
-            (Some(force), None) if !self.applies_server_side(wanted) => {
-                Some(ApplyMode::ForceWhenRefused(force))
+            (Some(force), None) if self.applies_server_side(wanted) => {
+                Some(ApplyMode::Impossible(force))
             }
-            _ => None,
+            (Some(force), None) => Some(ApplyMode::ForceWhenRefused(force)),
+            (None, None) => None,
         }
     }
 

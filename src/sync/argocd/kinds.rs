@@ -16,6 +16,20 @@ pub const PRESERVE: &str = "spec.syncPolicy.preserveResourcesOnDeletion";
 
 pub const POLICY: &str = "spec.syncPolicy.applicationsSync";
 
+/// The ConfigMap with the flags of Argo CD's controllers.
+pub const PARAMETERS: &str = "argocd-cmd-params-cm";
+
+/// How the ApplicationSet controller is set up.
+#[derive(Clone, Default)]
+pub struct SetController {
+    /// The policy of a set that has none.
+    usual_policy: Option<String>,
+    /// Whether that counts for every set, whatever its own says.
+    imposes_policy: bool,
+    /// Whether the pattern of a git generator's files is a glob, and not a pathspec of git.
+    pub globs_files: bool,
+}
+
 /// What a set does to the Applications that exist.
 #[derive(Clone, Copy)]
 pub struct Policy {
@@ -23,10 +37,28 @@ pub struct Policy {
     pub deletes: bool,
 }
 
-impl Policy {
-    pub fn of(set: &Object) -> Self {
-        let policy = set.root.text_at(POLICY);
+impl SetController {
+    /// `parameters` is that ConfigMap, if git has it.
+    pub fn of(parameters: Option<&Object>) -> Self {
+        let flag = |name: &str| {
+            let data = parameters?.root.get("data")?;
+            let value = data.get(&format!("applicationsetcontroller.{name}"))?.scalar()?;
+            (!value.is_empty()).then(|| value.into_owned())
+        };
+        let is_on = |name| flag(name).is_some_and(|it| it.eq_ignore_ascii_case("true"));
+        let (usual_policy, allows_own) = (flag("policy"), "enable.policy.override");
+        let is_decided = usual_policy.is_some() || flag(allows_own).is_some();
         Self {
+            usual_policy,
+            imposes_policy: is_decided && !is_on(allows_own),
+            globs_files: is_on("enable.new.git.file.globbing"),
+        }
+    }
+
+    pub fn policy(&self, set: &Object) -> Policy {
+        let own = if self.imposes_policy { None } else { set.root.text_at(POLICY) };
+        let policy = own.or(self.usual_policy.as_deref());
+        Policy {
             updates: !matches!(policy, Some("create-only" | "create-delete")),
             deletes: !matches!(policy, Some("create-only" | "create-update")),
         }

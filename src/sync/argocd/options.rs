@@ -11,6 +11,8 @@ pub const FORCE: &str = "Force=true";
 pub const REPLACE: &str = "Replace=true";
 pub const RESPECT_IGNORED: &str = "RespectIgnoreDifferences=true";
 pub const APPLY_OUT_OF_SYNC_ONLY: &str = "ApplyOutOfSyncOnly=true";
+pub const PRUNE_AS_ORPHANS: &str = "PrunePropagationPolicy=orphan";
+pub const PRUNE_IN_BACKGROUND: &str = "PrunePropagationPolicy=background";
 pub const FAIL_ON_SHARED: &str = "FailOnSharedResource=true";
 
 /// The sync options of an Application or of one object, each by its text, such as `Prune=false`.

@@ -1,7 +1,7 @@
 //! How to keep Argo CD from syncing one Application, in a way that nothing undoes.
 
 use super::application::{ApplicationSync, Automation};
-use super::kinds::{APPLICATION_SET, Policy};
+use super::kinds::{APPLICATION_SET, SetController};
 use crate::common::shell_word;
 use crate::common::yaml::Node;
 use crate::model::k8s::Object;
@@ -58,7 +58,9 @@ impl ApplicationSync {
                 && exempt_paths(rule).any(is_sync_policy)
         };
         let entry = serde_json::json!({ "name": self.name, "jsonPointers": [SYNC_POLICY] });
-        (Policy::of(set).updates && !set.root.items_at(EXEMPTIONS).iter().any(exempts)).then(|| {
+        (SetController::default().policy(set).updates
+            && !set.root.items_at(EXEMPTIONS).iter().any(exempts))
+        .then(|| {
             Step::edit(format!(
                 "First sync `{entry}` as an entry of `{EXEMPTIONS}` on {set}. Otherwise the set \
                  undoes the pause of this one Application."

@@ -11,6 +11,8 @@ pub const RESOURCE_SET: Kind = Kind::new("fluxcd.controlplane.io", "ResourceSet"
 
 pub const INPUT_PROVIDER: Kind = Kind::new("fluxcd.controlplane.io", "ResourceSetInputProvider");
 
+pub const INSTANCE: Kind = Kind::new("fluxcd.controlplane.io", "FluxInstance");
+
 pub const KUSTOMIZE_API: &str = "kustomize.toolkit.fluxcd.io/v";
 
 pub const HELM_API: &str = "helm.toolkit.fluxcd.io/v";

@@ -5,7 +5,7 @@ pub mod reconcilers;
 pub mod resource_set;
 
 pub use self::kinds::{
-    HELM_API, HELM_RELEASE, INPUT_PROVIDER, KUSTOMIZATION, KUSTOMIZE_API, OPERATOR_API,
+    HELM_API, HELM_RELEASE, INPUT_PROVIDER, INSTANCE, KUSTOMIZATION, KUSTOMIZE_API, OPERATOR_API,
     RESOURCE_SET,
 };
 pub use self::reconcilers::{
