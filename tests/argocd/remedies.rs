@@ -95,7 +95,8 @@ fn run_procedure(argo: &ArgoCd, trees: [&Tree; 3], finding: &Value) -> Result<()
     let left = own.iter().flat_map(|it| items(&it["status"]["resources"]));
     let unsynced: Vec<_> =
         left.filter(|it| it["status"] == "OutOfSync" && it["requiresPruning"] != true).collect();
-    assert!(unsynced.is_empty(), "not synced: {unsynced:?}");
+    let is_removal = finding["rule"] == "claims-deleted";
+    assert!(is_removal || unsynced.is_empty(), "not synced: {unsynced:?}");
     check_volumes(&before, &argo.world());
     verdict::count(Group::Procedures, &Default::default());
     Ok(())

@@ -91,7 +91,8 @@ impl ArgoCd {
             std::thread::sleep(Duration::from_millis(500));
         }
         // A sync that failed would be tried again.
-        if application["status"]["operationState"]["phase"] == "Failed" {
+        let has_failed = application["status"]["operationState"]["phase"] == "Failed";
+        if has_failed {
             let patch = json!({ "status": { "operationState": null } });
             self.plane.send("PATCH", &path(application), &patch);
         }
@@ -103,11 +104,12 @@ impl ArgoCd {
                 turn.has_acted = true;
                 break;
             };
-            if round == 0
-                && manual == Manual::Synced
+            let is_asked = manual == Manual::Synced
                 && !is_automated(&live)
-                && live["status"]["sync"]["status"] == "OutOfSync"
-            {
+                && live["status"]["sync"]["status"] == "OutOfSync";
+            let is_retried =
+                has_failed && is_automated(&live) && live["status"]["operationState"].is_null();
+            if round == 0 && (is_asked || is_retried) {
                 self.request_sync(&live);
                 live = self.wait_for(application).unwrap_or_default();
             }
@@ -190,10 +192,15 @@ impl ArgoCd {
         // Errors from the time when it was held may still come in, so only its generators' count.
         self.plane.send("PATCH", &status, &json!({ "status": { "conditions": null } }));
         self.annotate(set, json!({ REFRESH_SET: "true" }));
+        let mut silence = Stillness(None);
         wait_until(|| {
             let Some(live) = self.plane.get(&path(set)) else { return Ok(()) };
             // What it makes meanwhile is held too.
             release(&own());
+            // After a refused write, the controller waits for minutes.
+            if silence.has_stalled(live.clone()) {
+                self.annotate(set, json!({ NUDGE: live["metadata"]["resourceVersion"] }));
+            }
             let has_failed = items(&live["status"]["conditions"]).iter().any(|it| {
                 it["type"] == "ErrorOccurred"
                     && it["status"] == "True"
