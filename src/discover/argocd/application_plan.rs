@@ -67,6 +67,7 @@ fn sync_settings(object: &Object, spec: &Node, context: &DeployerContext<'_>) ->
         name: object.name.clone(),
         automation,
         cascades: finalizers.any(|name| name.starts_with(FINALIZER)),
+        has_source_list: !spec.items_at("sources").is_empty(),
         managed_namespace: spec
             .at("syncPolicy.managedNamespaceMetadata")
             .and(options.get("CreateNamespace=true"))

@@ -122,8 +122,9 @@ fn patches_are_not_undone(
     let reserved = volumes.iter().map(|it| it.deployed().object).filter(is_reserved).cloned();
     let named = Reclaim::in_git(base, names, claim)
         .filter(|it| it.decided_by.is(Kind::VOLUME) && it.policy == RetentionPolicy::Deleted);
+    let deleting = named.into_iter().chain(Reclaim::of_unreserved(base, claim));
     let titles: BTreeSet<String> =
-        reserved.chain(named.map(|it| it.decided_by)).map(|it| it.to_string()).collect();
+        reserved.chain(deleting.map(|it| it.decided_by)).map(|it| it.to_string()).collect();
     if titles.is_empty() {
         return Requirement::VolumesAreRetained.holds();
     }
@@ -225,9 +226,12 @@ pub fn through_removal(base: &ModelledObject<'_>) -> Vec<Step> {
         _ if let Some(reclaim) = declared_volume(base) => {
             sync_leaving_volumes(retain_in_git(&reclaim))
         }
-        _ => sync_leaving_volumes(
-            kubectl::names(&pvcs).map(|it| retain_volumes(&base.object.kubectl(), &it)),
-        ),
+        _ => {
+            let live = kubectl::names(&pvcs).map(|it| retain_volumes(&base.object.kubectl(), &it));
+            sync_leaving_volumes(
+                live.into_iter().flat_map(|it| retain_unreserved(base).into_iter().chain([it])),
+            )
+        }
     }
 }
 
@@ -252,6 +256,14 @@ fn retain_in_git(Reclaim { policy, decided_by: volume, edit }: &Reclaim) -> Opti
     }))
 }
 
+fn retain_unreserved(owner: &ModelledObject<'_>) -> Vec<Step> {
+    let claims = owner.model.volumes.iter();
+    let volumes = claims.flat_map(|it| Reclaim::of_unreserved(owner, &it.claim));
+    let mut steps = Vec::new();
+    extend_unique(&mut steps, volumes.filter_map(|it| retain_in_git(&it)));
+    steps
+}
+
 /// The sync, after the steps that retain the volumes.
 fn sync_leaving_volumes(retaining: impl IntoIterator<Item = Step>) -> Vec<Step> {
     let text = "Sync this change. The PVCs go, and their volumes stay as Released.";
@@ -264,7 +276,9 @@ fn sync_leaving_volumes(retaining: impl IntoIterator<Item = Step>) -> Vec<Step> 
 pub fn through_namespace_removal(namespace: &Object, contents: &[ModelledObject<'_>]) -> Vec<Step> {
     let declared = contents.iter().filter_map(|it| retain_in_git(&declared_volume(it)?));
     let live = retain_volumes(&format!("kubectl -n {}", shell_word(&namespace.name)), "");
-    sync_leaving_volumes(declared.chain([live]))
+    let mut steps: Vec<Step> = declared.collect();
+    extend_unique(&mut steps, contents.iter().flat_map(retain_unreserved));
+    sync_leaving_volumes(steps.into_iter().chain([live]))
 }
 
 fn retain_volumes(kubectl: &str, names: &str) -> Step {

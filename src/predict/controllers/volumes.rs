@@ -92,6 +92,22 @@ impl Reclaim {
         Some(Self::after_sync(old, new))
     }
 
+    /// The volumes in git that delete their data, and that `claim` may have got by its class alone.
+    pub fn of_unreserved(context: &ObjectContext<'_>, claim: &PvcSpec) -> Vec<Self> {
+        if volume_name(claim).is_some() {
+            return vec![];
+        }
+        let word = RECLAIM_POLICY.strip_prefix("spec.");
+        let volumes = context.cluster(Side::Base).neighbours(&Kind::VOLUME, word).known;
+        let may_be_bound = |volume: &&Object| {
+            let class = volume.root.text_at("spec.storageClassName").unwrap_or_default();
+            volume.root.at("spec.claimRef").is_none() && claim.class().is_none_or(|it| it == class)
+        };
+        let all = volumes.iter().map(|it| it.deployed().object).filter(may_be_bound);
+        let all = all.map(|it| Self::after_sync(it.clone(), None));
+        all.filter(|it| it.policy == RetentionPolicy::Deleted).collect()
+    }
+
     /// `new` is the manifest that the sync applies to the volume, if there is one.
     fn after_sync(old: Object, new: Option<&Object>) -> Self {
         let edit = new.and_then(|new| old.edit(new, RECLAIM_POLICY));

@@ -26,6 +26,8 @@ pub struct ApplicationSync {
     /// `None` when it is synced by hand.
     pub automation: Option<Automation>,
     pub cascades: bool,
+    /// Whether it has `sources`, and not `source`.
+    pub has_source_list: bool,
     pub options: SyncOptions,
     /// The Namespace whose metadata it manages, and which it so never prunes.
     pub managed_namespace: Option<String>,

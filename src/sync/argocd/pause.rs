@@ -23,7 +23,10 @@ impl ApplicationSync {
             [(" --auto-prune", prunes), (" --self-heal", heals), (" --allow-empty", allows_empty)];
         let flags: String =
             flags.iter().filter_map(|(flag, is_on)| is_on.then_some(*flag)).collect();
-        let set = |policy: &str| [format!("argocd app set {name} --sync-policy {policy}")];
+        // The command demands a position then, although it changes no source.
+        let position = if self.has_source_list { " --source-position 1" } else { "" };
+        let set =
+            |policy: &str| [format!("argocd app set {name}{position} --sync-policy {policy}")];
         let by_command = |edit, text: &str| PauseSteps {
             edit,
             pause: Some(Step::run(text, set("none"))),
