@@ -122,7 +122,7 @@ fn others_to_go_first(
         })
     };
     let existed = |it: &Actor| *it == Actor::Hand || old.iter().any(|live| actor(live) == *it);
-    let mut concerned: BTreeSet<Actor> = acted.iter().cloned().filter(existed).collect();
+    let mut concerned: BTreeSet<Actor> = acted.iter().filter(|it| existed(it)).cloned().collect();
     concerned.extend(old.iter().filter(has_lost).map(actor));
     if let Some(first) = acted.first() {
         // The first order was already its own, unless another came between it and those above it.

@@ -46,7 +46,7 @@ pub fn follow(argo: &ArgoCd, fixture: &Path) -> Result<(), LeftOut> {
 
 /// No order of syncs may delete a PVC in either merge.
 fn merge_in_turn(argo: &ArgoCd, [first, second, third]: [&Tree; 3]) {
-    for (base, head) in [(first, second), (second, third)] {
+    for (base, head) in [(first, second), (second, third)].into_iter().filter(|(a, b)| a != b) {
         let change = Repo::folder();
         base.write_to(&change, "base");
         head.write_to(&change, "head");

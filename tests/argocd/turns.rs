@@ -151,6 +151,7 @@ impl ArgoCd {
     /// deleted.
     fn wait_for(&self, application: &Value) -> Option<Value> {
         let (mut stillness, mut silence) = (Stillness(None), Stillness(None));
+        let mut operation = Stillness(None);
         wait_until(|| {
             let live = self.plane.get(&path(application));
             let Some(live) = live.filter(|it| !is_terminating(it)) else { return Ok(None) };
@@ -162,13 +163,14 @@ impl ArgoCd {
             }
             let state = &live["status"]["operationState"];
             let is_waiting = state["message"].to_string().to_lowercase().contains("waiting for");
-            if is_waiting {
+            // A forced replace waits for its deletion without saying so.
+            if is_waiting || (state["phase"] == "Running" && operation.has_stalled(state.clone())) {
                 self.finish_deletions();
             }
             let is_done = (live["operation"].is_null() && state["phase"] != "Running")
                 || (state["phase"] == "Running" && state["retryCount"].is_number())
                 || (is_waiting
-                    && stillness.has_stalled((state["message"].clone(), self.read_world())));
+                    && stillness.has_stalled((state["message"].clone(), self.progress())));
             match is_done && live["metadata"]["annotations"][REFRESH].is_null() {
                 true => Ok(Some(live)),
                 false => Err(live.to_string()),
@@ -244,6 +246,15 @@ impl ArgoCd {
                 world.dying_namespaces.is_empty() && stillness.has_stalled((names.clone(), world));
             if is_stuck { Ok(()) } else { Err(format!("{names:?} are not gone")) }
         });
+    }
+
+    /// A sync that waits for a PVC to go keeps writing to it, which is no progress.
+    fn progress(&self) -> World {
+        let mut world = self.read_world();
+        for claim in world.claims.values_mut().filter(|it| is_terminating(it)) {
+            *claim = uid(claim).into();
+        }
+        world
     }
 
     fn read_world(&self) -> World {
