@@ -9,6 +9,7 @@ use crate::LeftOut;
 use crate::edits::Change;
 use crate::installation::{ArgoCd, HELD};
 use crate::merge::{Cluster, observe};
+use crate::node::VOLUMES;
 use crate::origin::Origin;
 use crate::support::{Repo, ref_trees, text};
 use crate::tree::Tree;
@@ -97,13 +98,15 @@ fn run_procedure(argo: &ArgoCd, trees: [&Tree; 3], finding: &Value) -> Result<()
         left.filter(|it| it["status"] == "OutOfSync" && it["requiresPruning"] != true).collect();
     let is_removal = finding["rule"] == "claims-deleted";
     assert!(is_removal || unsynced.is_empty(), "not synced: {unsynced:?}");
-    check_volumes(&before, &argo.world());
+    check_volumes(argo, &before);
     verdict::count(Group::Procedures, &Default::default());
     Ok(())
 }
 
-fn check_volumes(before: &World, after: &World) {
-    let [old, new] = [before, after].map(|it| it.volumes.iter().map(uid).collect::<BTreeSet<_>>());
+fn check_volumes(argo: &ArgoCd, before: &World) {
+    // A world lacks the volumes of a Namespace that is gone.
+    let (after, left) = (argo.world(), argo.plane.list(VOLUMES));
+    let [old, new] = [&before.volumes, &left].map(|it| it.iter().map(uid).collect::<BTreeSet<_>>());
     assert!(old.is_subset(&new), "a volume is lost");
     for (claim, template) in after.workloads.iter().flat_map(templated_claims) {
         let (claim, wanted) = (&after.claims[&claim], &template["spec"]["resources"]["requests"]);
