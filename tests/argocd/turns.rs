@@ -199,6 +199,11 @@ impl ArgoCd {
             let Some(live) = self.plane.get(&path(set)) else { return Ok(()) };
             // What it makes meanwhile is held too.
             release(&own());
+            // So is an Application of another owner that it takes over by name.
+            let errors = live["status"]["conditions"].to_string();
+            let is_wanted =
+                |it: &Value| errors.contains(&format!("\\\"{}\\\" is forbidden", name(it)));
+            release(&self.deployers().into_iter().filter(is_wanted).collect::<Vec<_>>());
             // After a refused write, the controller waits for minutes.
             if silence.has_stalled(live.clone()) {
                 self.annotate(set, json!({ NUDGE: live["metadata"]["resourceVersion"] }));
