@@ -59,7 +59,7 @@ pub fn append(file: &Path, text: &str) -> io::Result<()> {
 
 /// The body of a request.
 pub fn request_body(body: &serde_json::Value) -> String {
-    redacted(&body.to_string())
+    redacted(&format!("{body:#}"))
 }
 
 /// Writes a second form of the report, beside the one that is printed.

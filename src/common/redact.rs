@@ -5,21 +5,23 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
+use rangemap::RangeSet;
 use regex::bytes::{Regex, RegexBuilder};
 
 /// What is shown in the place of a secret.
 pub const HIDDEN: &str = "…";
 
-/// No match reaches across a quote or a `\n`, so that JSON stays valid.
+/// No match reaches across white space. JSON stays valid, as long as it is printed with indentation.
 const PATTERNS: [&str; 7] = [
     // The user of an SSH address is no secret.
     r"ssh://[\w.-]+@",
-    // A password, which may hold a `/` or an `@`, or else a token in the place of the user.
-    r#"://(?<login>[^\s"`/:\\]*:(?:[^\s"`\\]|\\[^\s"n])*|[^\s"`/\\]+)@"#,
+    // A password, which may hold any sign, or else a token in the place of the user.
+    r#"://(?<login>[^\s"`/:\\]*:\S*|[^\s/]+)@"#,
     // A token with a `/`. A host would have a dot.
     r"://(?<slashed>[\w+=-]+/[\w+/=-]*)@[\w-]+\.[a-z]",
     // A login with no scheme, as Argo CD's registries and Kustomize's bases have it.
-    r#"\b(?<bare>[\w.%+-]+:[^\s"`/:\\][^\s"`\\]*)@\w"#,
+    r#"\b(?<bare>[\w.%+-]+:[^\s"`/:\\]\S*)@\w"#,
     r#"\?(?<query>[\w.%\[\]-]+[=&][^\s"'`\\]*)"#,
     // A query that is nothing but a token.
     r"\b\?(?<token>[\w%+/=-]{4,})",
@@ -51,19 +53,47 @@ pub fn redacted_part(text: &str, part: Range<usize>) -> String {
 pub fn secrets_in(text: &str) -> Vec<Range<usize>> {
     static ANY: LazyLock<Option<Regex>> =
         LazyLock::new(|| RegexBuilder::new(&PATTERNS.join("|")).unicode(false).build().ok());
+    let mut secrets = tokens_in_paths(text);
     // Most runs then need not build the expression.
     if !text.contains(['@', '?']) && !text.contains("invalid port") {
-        return vec![];
+        return secrets;
     }
-    let mut secrets = Vec::new();
     for found in ANY.iter().flat_map(|any| any.captures_iter(text.as_bytes())) {
         let group = |name| found.name(name).map(|it| it.range());
         secrets.extend(group("login").or(group("bare")).and_then(|it| login(text, it)));
         secrets.extend(group("query").into_iter().flat_map(|it| query_values(text, it)));
         secrets.extend(group("port").or(group("token")).or(group("slashed")));
     }
-    secrets.retain(|it| text.get(it.clone()).is_some_and(|it| !it.starts_with(HIDDEN)));
-    secrets
+    secrets.retain(|it| {
+        text.get(it.clone()).is_some_and(|it| !it.is_empty() && !it.starts_with(HIDDEN))
+    });
+    secrets.into_iter().collect::<RangeSet<usize>>().into_iter().collect()
+}
+
+/// Some registries take a token as a folder of the path, where only its looks can show it.
+fn tokens_in_paths(text: &str) -> Vec<Range<usize>> {
+    let mut tokens = Vec::new();
+    for (at, mark) in text.match_indices("://") {
+        let mut start = at + mark.len();
+        let is_end = |it: char| it.is_whitespace() || "\"'`\\?#,)".contains(it);
+        let address = text.get(start..).and_then(|rest| rest.split(is_end).next());
+        for part in address.unwrap_or_default().split('/') {
+            tokens.extend(is_random(part).then(|| start..start + part.len()));
+            start += part.len() + '/'.len_utf8();
+        }
+    }
+    tokens
+}
+
+/// Whether it switches between capitals, small letters and digits more often than a name does.
+fn is_random(word: &str) -> bool {
+    const SHORTEST: usize = 16;
+    let class = |it: char| (it.is_ascii_uppercase(), it.is_ascii_lowercase());
+    let classes = || word.chars().filter(char::is_ascii_alphanumeric).map(class);
+    word.len() >= SHORTEST
+        && word.chars().all(|it| it.is_ascii_alphanumeric() || "-_".contains(it))
+        && [(true, false), (false, true)].iter().all(|case| classes().contains(case))
+        && 5 * classes().dedup().count() > 2 * word.len()
 }
 
 /// The last `@` of `db:1.2@sha256:…` and of `oci://host:5000/db@sha256:…` ends no login.
@@ -111,6 +141,10 @@ mod tests {
             ("https://a.test:8443/v?user=me@b.test&token=XX c", "https://… c"),
             ("https://a.test/v?a%5Fb=XX&c[d]=XX", "https://a.test/v?a%5Fb=…&c[d]=…"),
             ("https://a.test/v.yaml?XXXX c", "https://a.test/v.yaml?… c"),
+            (r#"https://ci:X"X`X\"X@a.test/b"#, "https://…@a.test/b"),
+            (r#"ci:X"X@a.test/b"#, "…@a.test/b"),
+            ("https://a.test/Xq3ZbT8mWk1LpR7c/b", "https://a.test/…/b"),
+            ("https://ci:XX@a.test/Xq3ZbT8mWk1LpR7c?t=XX", "https://…@a.test/…?t=…"),
             ("https://XX/XX@a.test/b", "https://…@a.test/b"),
             ("ssh://git:XX@a.test/b", "ssh://…@a.test/b"),
             ("oci://ci:XX@a.test/b@sha256:00", "oci://…@a.test/b@sha256:00"),
@@ -136,7 +170,7 @@ mod tests {
             "db:1.2@sha256:00",
             "oci://a.test:5000/db@sha256:00",
             "https://a.test/b//c?ref=v1&timeout=90s",
-            r#""https://a.test:8443\nme@b.test""#,
+            "https://a.test/MyOrg2Infrastructure/0123456789abcdef0123456789abcdef01234567",
             "::error title=vctlint::me@b.test",
         ] {
             assert_eq!(redacted(text), text);
