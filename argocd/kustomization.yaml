@@ -1,4 +1,6 @@
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
+resources:
+  - role.yaml
 patches:
   - path: sidecar.yaml

@@ -20,6 +20,8 @@ spec:
           env:
             - name: ARGOCD_ASK_PASS_SOCK
               value: /var/run/vctlint/ask-pass.sock
+            - name: VCTLINT_SERVICE_ACCOUNT
+              value: /var/run/secrets/vctlint
           securityContext:
             runAsNonRoot: true
             runAsUser: 999
@@ -42,8 +44,24 @@ spec:
               mountPath: /var/run/vctlint
             - name: vctlint-tmp
               mountPath: /tmp
+            # At the usual path, Helm would find the token and take its namespace for the default.
+            - name: vctlint-token
+              mountPath: /var/run/secrets/vctlint
+              readOnly: true
       volumes:
         - name: vctlint-ask-pass
           emptyDir: {}
         - name: vctlint-tmp
           emptyDir: {}
+        - name: vctlint-token
+          projected:
+            sources:
+              - serviceAccountToken:
+                  path: token
+              - configMap:
+                  name: kube-root-ca.crt
+              - downwardAPI:
+                  items:
+                    - path: namespace
+                      fieldRef:
+                        fieldPath: metadata.namespace

@@ -1,6 +1,4 @@
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
-resources:
-  - role.yaml
 patches:
-  - path: token.yaml
+  - path: cache.yaml

@@ -1,11 +1,11 @@
 //! The way through the stages, from two trees to findings.
 
 use crate::common::{PathScope, Problem, Sides, Unchecked, UncheckedLog};
-use crate::compare::accounting::{EditedPlace, Unjudged, unjudged_edits};
-use crate::compare::index::{Deployed, Pair};
+use crate::compare::accounting::{EditedPlace, UncheckedEdit, unjudged_edits};
+use crate::compare::index::{Deployed, Deployment, Pair};
 use crate::compare::{AffectedDeployments, Comparison, pair_objects};
 use crate::discover::argocd::clusters;
-use crate::discover::{DEPLOYER_WORDS, DeploymentId, Selection};
+use crate::discover::{DEPLOYER_WORDS, Selection};
 use crate::input::config::Settings;
 use crate::input::git::{Blob, FileTreePair};
 use crate::input::live::LiveClusters;
@@ -32,8 +32,10 @@ pub struct Checked {
     pub unbuilt: usize,
     /// On each side, whether a deployment that the change reaches did not render.
     pub has_failed: Sides<bool>,
-    /// The name of each Argo CD Application that was rendered, with the id of its deployment.
-    pub applications: Vec<(String, DeploymentId)>,
+    /// For the plugin, the Argo CD Applications of head that were rendered.
+    pub applications: Vec<Deployment>,
+    /// The names of all those that deploy the selected folder.
+    pub applications_of_folder: Vec<String>,
 }
 
 pub fn check(
@@ -78,7 +80,10 @@ pub fn check(
         _ => true,
     });
     predictions.extend(
-        unjudged.iter().filter_map(Unjudged::object_predictions).filter(|it| is_wanted(&it.pair)),
+        unjudged
+            .iter()
+            .filter_map(UncheckedEdit::object_predictions)
+            .filter(|it| is_wanted(&it.pair)),
     );
 
     if let Input::Revisions { trees, .. } = input {
@@ -96,16 +101,22 @@ pub fn check(
 
     let AffectedDeployments { deployments: [_, head], has_failed, unbuilt, .. } =
         &comparison.reached;
-    let applications = head.iter().filter_map(|deployment| {
-        Some((deployment.deployer.application_name()?.to_owned(), deployment.id.clone()))
-    });
+    let (rendered, applications_of_folder) = match input {
+        Input::Revisions { selection: Selection::Folder(folder), .. } => {
+            (Some(head), comparison.applications_of(folder))
+        }
+        _ => (is_selected.then_some(head), vec![]),
+    };
+    let applications = rendered.into_iter().flat_map(|all| all.iter());
+    let applications = applications.filter(|it| it.deployer.application_name().is_some());
     let checked = Checked {
         findings,
         unchecked: unchecked.into_sorted(),
         objects,
         unbuilt: *unbuilt,
         has_failed: *has_failed,
-        applications: applications.collect(),
+        applications: applications.map(|it| Deployment::clone(it)).collect(),
+        applications_of_folder,
     };
     comparison.discard();
     Ok(checked)

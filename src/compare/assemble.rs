@@ -93,6 +93,7 @@ pub fn reached(
             }
             gaps::note_left_out(diff, pair, &sides, &mut reached.coverage, unchecked);
             gaps::note_stand_ins(diff, pair, unchecked);
+            gaps::note_unseen_input(diff, &pairs.plans, pair, unchecked);
             append(&mut deployments, sides);
         }
     }
@@ -184,6 +185,7 @@ pub fn both_sides(
             |it: &StandIn| Assumption::StandsIn(it.folder.clone(), it.wanted.name.clone());
         base.assumptions.extend(output.stand_ins.iter().map(assumed));
         base.lifecycle = lifecycle::of(pairs, &pairs.plans.lineage(Side::Base, old));
+        base.assumptions.extend(lifecycle::assumption(pairs, &old.plan));
     }
     if let (Some(head), [_, Some(new)]) = (&mut head, sides) {
         let (charts, known) = (&new.inputs.charts, &diff.revision(Side::Base).charts);

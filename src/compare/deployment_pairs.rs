@@ -169,7 +169,17 @@ impl DeploymentPairs {
         self.paired(Side::Head, &plan.id)
     }
 
+    /// A deployment that another tool takes over has its cluster by the name that that tool has for it.
     pub fn cluster(&self, plan: &Plan) -> Option<ClusterName> {
+        let own = self.named_cluster(plan)?;
+        let taken_over = self.successor(plan).and_then(|head| {
+            let theirs = self.named_cluster(&head.plan)?;
+            own.may_be_named_by_other_tool(&theirs, [&plan.id, &head.plan.id]).then_some(theirs)
+        });
+        taken_over.or(Some(own))
+    }
+
+    fn named_cluster(&self, plan: &Plan) -> Option<ClusterName> {
         let Some(own) = &plan.cluster else {
             // A file that is applied by hand says nothing of the cluster, wherever it moves.
             let is_by_hand =

@@ -4,8 +4,9 @@
 use super::coverage::Coverage;
 use super::index::{Deployment, Lifecycle};
 use crate::common::{Problem, RepoPath, Side, Sides, Unchecked, UncheckedKind, UncheckedLog};
+use crate::discover::argocd::sets::{self, MayRemain};
 use crate::discover::{
-    DeploymentPair, PlanOrigin, PlannedDeployment, RevisionDiff, UnmodelledField, downloads,
+    DeploymentPair, PlanOrigin, PlannedDeployment, Plans, RevisionDiff, UnmodelledField, downloads,
 };
 use crate::model::heuristics::StorageFields;
 use crate::model::k8s::{Kind, Object};
@@ -78,6 +79,25 @@ pub fn note_stand_ins(diff: &RevisionDiff<'_>, pair: DeploymentPair<'_>, uncheck
             let help = "Run with `--fetch` once both versions are published.";
             unchecked.add(unknowable(pair, &new.plan.path, reason, help));
         }
+    }
+}
+
+/// An Application whose set now reads what git does not show is deleted unless that gives it too.
+pub fn note_unseen_input(
+    diff: &RevisionDiff<'_>,
+    plans: &Plans,
+    pair: DeploymentPair<'_>,
+    unchecked: &UncheckedLog,
+) {
+    if let [Some(old), None] = pair.sides
+        && let Some(set) = &old.plan.owner
+        && sets::may_remain(plans, &old.plan) == Some(MayRemain::InputIsUnseen)
+        && diff.may_hold_storage(Side::Base, old)
+    {
+        let reason =
+            format!("it is deleted unless {set} still generates it, which git does not show");
+        let help = "Declare each `[[cluster]]` in vctlint.toml, or compare the names with `argocd appset generate`.";
+        unchecked.add(unknowable(pair, set.span().path(), reason, help));
     }
 }
 

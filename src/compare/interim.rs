@@ -18,7 +18,7 @@ use crate::common::{Problem, Side, Sides};
 use crate::discover::argocd::sets;
 use crate::discover::{
     DeploymentId, DeploymentPair, OwnerId, Plan, PlanOrigin, PlannedDeployment, RenderState,
-    RevisionDiff, Scenario,
+    RevisionDiff, Scenario, ValueSources, child_plans,
 };
 use crate::model::k8s::Object;
 use crate::model::remedy::Step;
@@ -31,6 +31,8 @@ pub struct Interim {
     pub deployments: Sides<Deployments>,
     /// The deployer, as a message names it.
     pub deployer: String,
+    /// The deployer whose settings are those of base: this one, or one that gives it its own.
+    pub decider: String,
     pub settings: SyncSettings,
     /// The first of two merges that would give it its settings before its files.
     pub settings_first: Option<Step>,
@@ -93,10 +95,19 @@ struct Merge<'a> {
     order: SyncOrder<'a>,
 }
 
-/// A deployment of base, and how it syncs. With no plan of its own, that is as head has it.
-struct Sync<'a> {
+/// One sync of a deployment of base, with the files of head.
+struct Turn<'a> {
     live: &'a PlannedDeployment,
-    plan: Option<Plan>,
+    plan: Plan,
+    settings: SyncSettings,
+    /// The deployment whose settings decide `plan`: this one, or one above it.
+    decider: &'a PlannedDeployment,
+}
+
+impl<'a> Turn<'a> {
+    fn new(live: &'a PlannedDeployment, plan: Plan, settings: SyncSettings) -> Self {
+        Self { live, plan, settings, decider: live }
+    }
 }
 
 /// Only a deployer whose settings change, or that loses an object to another, has such a state.
@@ -123,17 +134,26 @@ pub fn states(
     let set_of = |it: &&PlannedDeployment| {
         (it.plan.id.root.clone(), it.plan.owner.as_ref().map(OwnerId::of))
     };
-    let (mut states, mut syncs) = (Vec::new(), Vec::new());
+    let (mut states, mut turns) = (Vec::new(), Vec::new());
     for (_, applications) in &generated.sorted_by_cached_key(set_of).chunk_by(set_of) {
-        states.extend(merge.of_set(&applications.collect_vec(), &mut syncs));
+        states.extend(merge.of_set(&applications.collect_vec(), &mut turns));
     }
     for live in live {
-        syncs.extend(merge.under_live_settings(live).map(|plan| Sync { live, plan: Some(plan) }));
-        if pairs.successor(&live.plan).is_some() && merge.departures.contains_key(&live.plan.id) {
-            syncs.push(Sync { live, plan: None });
+        let early = merge.under_live_settings(live);
+        turns.extend(early.map(|plan| Turn::new(live, plan, SyncSettings::Live)));
+        if let Some(merged) = pairs.successor(&live.plan)
+            && merge.departures.contains_key(&live.plan.id)
+        {
+            turns.push(Turn::new(live, merged.plan.clone(), SyncSettings::Merged));
         }
     }
-    states.par_extend(syncs.into_par_iter().filter_map(|sync| merge.after(sync)));
+    // Each round is one level further down the deployers of base.
+    while !turns.is_empty() {
+        let (found, of_children): (Vec<_>, Vec<Vec<_>>) =
+            turns.into_par_iter().filter_map(|turn| merge.after(turn)).unzip();
+        states.extend(found);
+        turns = of_children.into_iter().flatten().collect();
+    }
     states.retain(|it| !Side::Base.of(&it.deployments).is_empty());
     states
 }
@@ -170,7 +190,7 @@ impl<'a> Merge<'a> {
     fn of_set(
         &self,
         applications: &[&'a PlannedDeployment],
-        syncs: &mut Vec<Sync<'a>>,
+        turns: &mut Vec<Turn<'a>>,
     ) -> Option<Interim> {
         let first = &applications.first()?.plan;
         let set = first.owner.as_ref().filter(|it| !self.keeps_its_owner(first, it))?;
@@ -183,9 +203,7 @@ impl<'a> Merge<'a> {
             match (before.get(name), after.remove(name)) {
                 (Some(_), None) if live.plan.origin == deletes => dropped.push(live),
                 (Some(old), Some(new)) if !old.syncs_like(&new) => {
-                    let Plan { sources, namespace, deployer, .. } = new;
-                    let plan = Plan { sources, namespace, deployer, ..live.plan.clone() };
-                    syncs.push(Sync { live, plan: Some(plan) });
+                    turns.push(Turn::new(live, rewritten(live, new), SyncSettings::Live));
                 }
                 _ => {}
             }
@@ -194,6 +212,7 @@ impl<'a> Merge<'a> {
         Some(Interim {
             deployments: [deleted.collect(), Deployments::default()],
             deployer: set.to_string(),
+            decider: set.to_string(),
             settings: SyncSettings::Live,
             settings_first: None,
             deleted_owners: HashMap::new(),
@@ -248,17 +267,15 @@ impl<'a> Merge<'a> {
             || live.inputs.files.iter().any(|file| base.may_define_kinds(file))
     }
 
-    fn after(&self, Sync { live, plan }: Sync<'a>) -> Option<Interim> {
+    /// The state, and the turns of the children to which it gives settings that neither side has.
+    fn after(&self, turn: Turn<'a>) -> Option<(Interim, Vec<Turn<'a>>)> {
+        let Turn { live, plan, settings, decider } = turn;
         let (diff, merged) = (self.diff, self.pairs.successor(&live.plan));
         let has_children = self.children.contains_key(&live.plan.id);
         if !has_children && !self.has_stake(live) {
             return None;
         }
-        let settings = if plan.is_some() { SyncSettings::Live } else { SyncSettings::Merged };
-        let mut next = PlannedDeployment::new(
-            diff.revision(Side::Head),
-            plan.or(merged.map(|it| it.plan.clone()))?,
-        );
+        let mut next = PlannedDeployment::new(diff.revision(Side::Head), plan);
         let alike = merged.filter(|it| {
             it.plan.renders_like(&next.plan) && it.inputs.ignored == next.inputs.ignored
         });
@@ -267,6 +284,12 @@ impl<'a> Merge<'a> {
             None => diff.render(Side::Head, &next),
         };
         let moves = self.moves(live, &next.plan, settings);
+        let (dropped, turns) = match alike {
+            None if has_children && next.output().is_some() => {
+                self.children_under(live, &next, decider)
+            }
+            _ => Default::default(),
+        };
         let live = live.with_state(self.state(Side::Base, live));
         let [Some(base), head] = self.deployments([Some(&live), Some(&next)]) else { return None };
         // Files that do not render are not synced.
@@ -283,20 +306,68 @@ impl<'a> Merge<'a> {
                 && head.unread.is_empty()
                 && head.deployer.prunes_now(owner, kept.is_empty())
         };
-        let deleted = self.deleted(self.children_of(&live).filter(is_pruned).collect());
+        let deleted =
+            self.deleted(self.children_of(&live).filter(is_pruned).chain(dropped).collect());
         let deleted_owners =
             deleted.iter().map(|(it, owner)| (it.id.clone(), (*owner).clone())).collect();
         let (deployer, own) = (title(&base), Deployment { lifecycle: Lifecycle::Synced, ..base });
         let all = [own].into_iter().chain(deleted.into_iter().map(|(deployment, _)| deployment));
-        Some(Interim {
+        let state = Interim {
             deployments: [all.collect(), head.into_iter().collect()],
             deployer,
+            decider: title(&self.pairs.deployment(&decider.plan)),
             settings,
-            settings_first: self.order.settings_first(&live.plan),
+            settings_first: self.order.settings_first(&decider.plan),
             deleted_owners,
             moves,
             obstacle: failure.map(|it| it.problem.clone()),
-        })
+        };
+        Some((state, turns))
+    }
+
+    /// What `next`, a render that neither side has, does to the children of `live`: those that its
+    /// sets no longer generate, and the turns of those that it rewrites.
+    fn children_under(
+        &self,
+        live: &PlannedDeployment,
+        next: &PlannedDeployment,
+        decider: &'a PlannedDeployment,
+    ) -> (Vec<&'a PlannedDeployment>, Vec<Turn<'a>>) {
+        let plans = &self.pairs.plans;
+        let lineage = [next].into_iter().chain(plans.lineage(Side::Base, live).into_iter().skip(1));
+        let sources = ValueSources::among(plans.all(Side::Base), [].iter(), &BTreeSet::new());
+        let all = child_plans(self.diff.revision(Side::Head), &lineage.collect_vec(), &sources);
+        let are_sets_known = all.iter().all(|it| !it.id.kind.is_generator());
+        let mut by_id: HashMap<_, _> = all.into_iter().map(|it| (it.id.clone(), it)).collect();
+        let (mut dropped, mut turns) = (Vec::new(), Vec::new());
+        for child in self.children_of(live) {
+            let Some(PlannedDeployment { plan: merged, .. }) = self.pairs.successor(&child.plan)
+            else {
+                continue;
+            };
+            let is_owner = |it: &Object| {
+                child.plan.owner.as_ref().is_some_and(|own| own.identity() == it.identity())
+            };
+            match by_id.remove(&child.plan.id) {
+                Some(new) if new.syncs_like(&child.plan) || new.syncs_like(merged) => {}
+                Some(new)
+                    if new.deployer.follows_commits() && new.cluster == child.plan.cluster =>
+                {
+                    turns.push(Turn {
+                        decider,
+                        ..Turn::new(child, rewritten(child, new), SyncSettings::Live)
+                    });
+                }
+                None if are_sets_known
+                    && child.plan.origin == (PlanOrigin::Generated { is_pruned: true })
+                    && next.objects().iter().any(is_owner) =>
+                {
+                    dropped.push(child)
+                }
+                _ => {}
+            }
+        }
+        (dropped, turns)
     }
 
     /// What leaves `live`, which syncs as `next`.
@@ -369,6 +440,12 @@ impl<'a> Merge<'a> {
             done => done.clone(),
         }
     }
+}
+
+/// The plan of `live`, once its owner has been given the settings of `new`.
+fn rewritten(live: &PlannedDeployment, new: Plan) -> Plan {
+    let Plan { sources, namespace, deployer, .. } = new;
+    Plan { sources, namespace, deployer, ..live.plan.clone() }
 }
 
 /// An Application of a set has the set for its owner, and so goes by its own name.

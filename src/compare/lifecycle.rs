@@ -7,12 +7,11 @@ use crate::common::yaml::{Node, Written};
 use crate::discover::argocd::sets;
 use crate::discover::{Plan, PlanOrigin, PlannedDeployment};
 use crate::model::k8s::Object;
-use crate::model::outcome::{Cause, Subject};
-use crate::model::remedy::{Step, kubectl};
+use crate::model::outcome::{Assumption, Cause, Subject};
+use crate::model::remedy::Step;
 use crate::render::RenderSource;
 use crate::render::helm::ValuesFile;
-use crate::sync::Replacement;
-use crate::sync::argocd::{API, APPLICATION, Policy};
+use crate::sync::{Policy, Replacement};
 
 /// A live deployment that has an owner, and what takes its place.
 struct Transition<'a> {
@@ -59,6 +58,13 @@ pub fn of(pairs: &DeploymentPairs, lineage: &[&PlannedDeployment]) -> Lifecycle 
         }
         (fate, None) => fate.unwrap_or_default(),
     }
+}
+
+/// Whether a set deletes an Application that it no longer generates is up to its controller too.
+pub fn assumption(pairs: &DeploymentPairs, live: &Plan) -> Option<Assumption> {
+    let (generation, set) = live.generation.as_ref().zip(live.owner.as_ref())?;
+    let is_dropped = pairs.successor(live).is_none() && pairs.still_has(live, set);
+    (is_dropped && !generation.controller.is_known).then_some(Assumption::SetDecidesPolicy)
 }
 
 /// What becomes of `live` if its owner is deleted, by itself or with the deployment `above` it.
@@ -215,15 +221,9 @@ impl Transition<'_> {
     /// How to make the owner's deletion leave all that it deployed. A release has no such way.
     fn protection(&self) -> Option<Step> {
         let Self { live, owner, .. } = *self;
-        if live.generation.as_ref().is_some_and(|it| !it.policy.updates) {
-            let application = Object {
-                namespace: owner.namespace.clone(),
-                ..Object::new(API, &APPLICATION.name, &live.id.name, owner.root.only(&[]))
-            };
-            let patch = r#"--type merge -p '{"metadata":{"finalizers":null}}'"#;
-            let text =
-                format!("First take the finalizer off by hand, since {owner} updates nothing:");
-            return Some(Step::run(text, [kubectl::on(&application, "patch", patch)]));
+        let policy = live.generation.as_ref().map(|it| it.policy);
+        if let Some(step) = policy.and_then(|it| it.step_against_cascade(owner, &live.id.name)) {
+            return Some(step);
         }
         let edit = live.deployer.edit_against_cascade(owner)?;
         let patcher = self.parents.first().filter(|it| patches_deletion(&it.plan));

@@ -120,6 +120,13 @@ impl<'a> Comparison<'a> {
             .unwrap_or_default()
     }
 
+    /// The names of the Applications of head that deploy `folder`, rendered or not.
+    pub fn applications_of(&self, folder: &RepoPath) -> Vec<String> {
+        let plans = self.rest.iter().flat_map(|it| it.pairs.plans.all(Side::Head));
+        let own = plans.filter(|it| it.plan.folders().any(|own| own == folder));
+        own.filter_map(|it| it.plan.deployer.application_name()).map(str::to_owned).collect()
+    }
+
     fn searchable(&self) -> Option<&RepositorySearch<'a>> {
         if self.is_searchable { self.rest.as_ref() } else { None }
     }

@@ -15,7 +15,7 @@ use crate::discover::{
 };
 use crate::model::k8s::{Kind, Object};
 use crate::render::{RenderOutput, Source};
-use crate::sync::flux::HELM_RELEASE;
+use crate::sync::has_releases;
 
 /// The most deployments that one question may cause to be rendered at a time.
 const MOST_RENDERED: usize = 100;
@@ -67,7 +67,7 @@ impl<'a> RepositorySearch<'a> {
         key: &SearchKey,
     ) -> Vec<PossibleHolder> {
         let parent = &parent.deployment;
-        if parent.objects.of_kind(&HELM_RELEASE).next().is_none() {
+        if !has_releases(&parent.objects) {
             return vec![];
         }
         let releases =

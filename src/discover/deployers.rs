@@ -29,8 +29,20 @@ pub fn plans_of(object: &Object, context: &DeployerContext<'_>) -> Vec<Plan> {
     plans
 }
 
+/// The git address and the folder of each source of a deployer, as far as its own file has them.
+pub fn written_sources<'a>(deployer: &'a Object, file: &'a [Object]) -> Vec<(&'a str, RepoPath)> {
+    let written = argocd::written_sources(deployer).chain(flux::written_source(deployer, file));
+    let located = |(url, path): (&'a str, &str)| {
+        Some((url, RepoPath::default().join(path.trim_start_matches('/'))?))
+    };
+    written.filter_map(located).collect()
+}
+
 /// A file with a deployer's object in it holds one of these.
 pub const DEPLOYER_WORDS: [&str; 4] = [API, KUSTOMIZE_API, HELM_API, OPERATOR_API];
+
+/// A file with a deployer's object, or with one of the sources that it names, holds one of these.
+pub const DEPLOYER_GROUPS: [&str; 2] = ["argoproj.io", "fluxcd.io"];
 
 /// The files that may hold a deployer which reads other files: one that names a path of this
 /// repository, or that refers to an object with one of `referred_names`.

@@ -7,7 +7,6 @@ use super::plan::UnmodelledField;
 use crate::common::yaml::{Node, Value};
 use crate::common::{Memo, RepoPath};
 use crate::model::k8s::{Kind, Object};
-use crate::sync::argocd::APPLICATION;
 
 /// The fields beneath `spec`, as dotted paths between blanks. A path stands for all that is beneath
 /// it, and list items have no segment of their own.
@@ -74,9 +73,6 @@ impl FieldTable {
                         Some(status);
                 }
             }
-            // Argo CD's `sources` is a list of what `source` is.
-            let source = if self.kind == APPLICATION { root.fields.get("source") } else { None };
-            root.fields.extend(source.cloned().map(|it| ("sources", it)));
             Arc::new(root)
         })
     }

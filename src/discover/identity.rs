@@ -53,6 +53,14 @@ impl ClusterName {
         text
     }
 
+    /// Flux has no name for its own cluster, so that may be the one that Argo CD runs in.
+    pub fn may_be_named_by_other_tool(&self, other: &Self, ids: [&DeploymentId; 2]) -> bool {
+        let [own, theirs] = ids.map(|id| id.kind.tool());
+        self != other
+            && [self, other].contains(&&Self::in_cluster())
+            && own.zip(theirs).is_some_and(|(own, theirs)| own != theirs)
+    }
+
     /// Git does not show which address a name stands for, so the two may be one cluster.
     pub fn may_respell(&self, other: &Self) -> bool {
         match (self, other) {

@@ -28,7 +28,7 @@ pub mod walk;
 
 pub use self::context::DeployerContext;
 pub use self::deployed_paths::DeployedPaths;
-pub use self::deployers::DEPLOYER_WORDS;
+pub use self::deployers::{DEPLOYER_WORDS, written_sources};
 pub use self::diff::{ChangedFile, Relation, RevisionDiff, Selection};
 pub use self::generated::ValueSources;
 pub use self::identity::{ClusterName, DeploymentId, OwnerId};
@@ -37,5 +37,5 @@ pub use self::plan::{ChartUsers, Plan, PlanOrigin, Scenario, Trigger, Unmodelled
 pub use self::planned::{PlannedDeployment, RenderState};
 pub use self::plans::{DeploymentPair, Plans};
 pub use self::promotion::{PendingPromotion, Promotion};
-pub use self::upstream::{upstream_urls, written_sources};
+pub use self::upstream::upstream_urls;
 pub use self::walk::Discovered;

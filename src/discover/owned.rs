@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::context::DeployerContext;
 use super::deployed_paths::DeployedPaths;
-use super::deployers::plans_of;
+use super::deployers::{DEPLOYER_GROUPS, plans_of};
 use super::generated::ValueSources;
 use super::identity::ClusterName;
 use super::plan::{Ownership, Plan, Scenario};
@@ -84,7 +84,7 @@ pub fn child_plans(
     let is_deployers = |file: &&RepoPath| {
         matches!(state, RenderState::Failed(_))
             && !revision.is_in_chart(file)
-            && (revision.holds(file, "argoproj.io") || revision.holds(file, "fluxcd.io"))
+            && DEPLOYER_GROUPS.iter().any(|group| revision.holds(file, group))
     };
     let files = inputs.files.iter().filter(is_deployers);
     let written = Objects::from(files.flat_map(|it| revision.whole_objects(it)).collect_vec());

@@ -3,13 +3,10 @@
 
 use std::collections::BTreeSet;
 
-use super::deployers::DEPLOYER_WORDS;
+use super::deployers::{DEPLOYER_WORDS, written_sources};
 use crate::common::RepoPath;
 use crate::input::git::Address;
 use crate::input::revision::Revision;
-use crate::model::k8s::Object;
-use crate::sync::argocd::APPLICATION;
-use crate::sync::flux::KUSTOMIZATION;
 
 /// Empty if the files name one of the remotes, as every other address is then another repository's.
 pub fn upstream_urls(revision: &Revision) -> BTreeSet<String> {
@@ -45,27 +42,6 @@ pub fn upstream_urls(revision: &Revision) -> BTreeSet<String> {
         }
     }
     urls
-}
-
-/// The git address and the folder of each source of a deployer, as far as its own file has them.
-pub fn written_sources<'a>(deployer: &'a Object, file: &'a [Object]) -> Vec<(&'a str, RepoPath)> {
-    let root = &deployer.root;
-    let written = if deployer.is(APPLICATION) {
-        let sources = root.items_at("spec.sources").iter().chain(root.at("spec.source"));
-        sources.filter_map(|it| it.text_at("repoURL").zip(it.text_at("path"))).collect()
-    } else if deployer.is(KUSTOMIZATION) {
-        let is_source = |it: &&Object| {
-            it.kind() == "GitRepository" && root.text_at("spec.sourceRef.name") == Some(&it.name)
-        };
-        let url = file.iter().find(is_source).and_then(|it| it.root.text_at("spec.url"));
-        Vec::from_iter(url.zip(root.text_at("spec.path")))
-    } else {
-        vec![]
-    };
-    let located = |(url, path): (&'a str, &str)| {
-        Some((url, RepoPath::default().join(path.trim_start_matches('/'))?))
-    };
-    written.into_iter().filter_map(located).collect()
 }
 
 /// The words outside comments that may be the address of a git repository.

@@ -296,7 +296,9 @@ impl Walk<'_> {
             return Some(Need::Objects);
         }
         let is_selected = match self.selection {
-            Selection::Folder(folder) => present(sides).any(|(_, it)| it.plan.path == *folder),
+            Selection::Folder(folder) => present(sides).any(|(_, it)| {
+                it.plan.path == *folder || it.plan.folders().any(|own| own == folder)
+            }),
             Selection::All | Selection::Application(_) => true,
         };
         let is_unwanted = present(sides)

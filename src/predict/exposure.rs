@@ -2,7 +2,7 @@
 
 use super::controllers::{ModelledObject, Registry};
 use crate::model::storage::{OwnedPvcs, Retention, RetentionPolicy};
-use crate::sync::argocd::Tracked;
+use crate::sync::Tracked;
 use crate::sync::{DeletedBy, DeletionGuard, Deployer};
 
 /// What would become of PVCs if their object were removed, lost its owner or were scaled down.

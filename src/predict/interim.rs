@@ -181,7 +181,7 @@ fn key<'a>(object: &Deployed<'a>) -> (&'a DeploymentId, ObjectId<'a>) {
 
 /// Says which order it takes, and replaces the remedy with the order of merges that avoids it.
 fn explain(prediction: &mut Prediction, base: &Deployed<'_>, state: &Interim) {
-    let Interim { deployer, settings, .. } = state;
+    let Interim { deployer, decider, settings, .. } = state;
     let deleted = state.deleted_owners.get(&base.deployment.id);
     let lost = deleted.unwrap_or(base.object);
     let moved = state.moves.iter().find(|it| it.object.identity() == lost.identity());
@@ -191,7 +191,7 @@ fn explain(prediction: &mut Prediction, base: &Deployed<'_>, state: &Interim) {
             deleted.map_or("It".to_owned(), Object::to_string)
         ),
         None => format!(
-            "That happens if {deployer} sees this commit before it has its new settings, which \
+            "That happens if {decider} sees this commit before it has its new settings, which \
              nothing prevents"
         ),
     };

@@ -12,7 +12,7 @@ use crate::model::remedy::Remedy;
 use crate::model::rules::Rule;
 use crate::model::storage::{OwnedPvcs, PvcGroup};
 use crate::sync::DeletedBy;
-use crate::sync::argocd::{TRACKING_METHOD, Tracked};
+use crate::sync::{TRACKING_METHOD, Tracked};
 
 const WAY_OUT: &str = "First switch `application.resourceTrackingMethod` to `annotation`, or mark \
                        each PVC `Prune=false,Delete=false`.";

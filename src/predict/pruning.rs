@@ -15,7 +15,7 @@ use crate::model::outcome::{
 use crate::model::remedy::{Precondition, Step};
 use crate::model::rules::Rule;
 use crate::model::storage::{DecidedBy, Origin, OwnedPvcs, PvcGroup, Retention, RetentionPolicy};
-use crate::sync::flux::Suspension;
+use crate::sync::Suspension;
 use crate::sync::{DeletedBy, Deployer, Owner};
 
 pub fn as_deployed(registry: &Registry<'_>, removal: &Removal<'_>, syncs: &Syncs<'_>) -> Outcome {

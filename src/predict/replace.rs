@@ -13,7 +13,7 @@ use crate::model::outcome::{
 use crate::model::remedy::{Action, Precondition, Remedy, Step, kubectl};
 use crate::model::rules::Rule;
 use crate::model::storage::{OwnedPvcs, PvcEdit, PvcGroup, RetentionPolicy, pvc_spec};
-use crate::sync::argocd::{FORCE, REPLACE};
+
 use crate::sync::{ApplyMode, SyncOption};
 
 pub struct Replace {
@@ -197,9 +197,7 @@ fn removal_steps(head: &ModelledObject<'_>, option: &SyncOption, is_new: bool) -
         OptionKey::Annotation(key) => ("annotate", "annotations", key),
     };
     // Other sync options, such as Prune=false, may be all that protects it.
-    let written = option.node.text().unwrap_or_default().split(',').map(str::trim);
-    let (forcing, others): (Vec<&str>, Vec<&str>) =
-        written.partition(|it| !it.contains('=') || [FORCE, REPLACE].contains(it));
+    let (forcing, others) = option.forcing_and_others();
     let (what, change) = match others.join(",") {
         rest if rest.is_empty() => (key.clone(), shell_word(&format!("{key}-")).into_owned()),
         rest => {

@@ -3,7 +3,7 @@
 use super::entry::ObjectPredictions;
 use crate::common::{Unchecked, UncheckedKind, UncheckedLog};
 use crate::compare::Lifecycle;
-use crate::compare::accounting::{EditedPlace, Unjudged};
+use crate::compare::accounting::{EditedPlace, UncheckedEdit};
 use crate::compare::index::{Deployed, Pair};
 use crate::model::heuristics::StorageFields;
 use crate::model::outcome::{Cause, Prediction};
@@ -51,7 +51,7 @@ fn covers(judged: &Cause, edit: &Cause) -> bool {
     is_beneath || (judged.old == edit.old && judged.new == edit.new)
 }
 
-impl Unjudged {
+impl UncheckedEdit {
     /// `None` for an edit of a file, which is no object's.
     pub fn object_predictions(&self) -> Option<ObjectPredictions<'_>> {
         let EditedPlace::Object(deployment, object) = &self.place else { return None };

@@ -17,7 +17,7 @@ use crate::model::outcome::{Cause, Intent, Outcome, Prediction, Refusal, Subject
 use crate::model::remedy::Step;
 use crate::model::storage::RetentionPolicy;
 use crate::render::helm::VersionSuffix;
-use crate::sync::flux::ApplyMethod;
+use crate::sync::ApplyMethod;
 use crate::sync::{ApplyMode, DeletedBy, SyncOption, configures_other_objects, waits_for};
 
 impl Update<'_> {

@@ -15,9 +15,11 @@ mod replacement;
 mod tool;
 
 pub use self::apply_mode::{ApplyMode, SyncOption};
+pub use self::argocd::{ARGO_CD, Policy, TRACKING_METHOD, Tracked};
 pub use self::deployer::{ANY_CHANGE_WORDS, Deployer, configures_other_objects};
+pub use self::flux::{ApplyMethod, Suspension, kinds::inline_values};
 pub use self::guard::{DeletedBy, DeletionGuard, RESOURCE_POLICY};
 pub use self::hook::Hook;
 pub use self::order::{SyncSettings, dependency_names, waits_for};
 pub use self::replacement::Replacement;
-pub use self::tool::{DeploymentKind, Owner, Tool, marks_installation};
+pub use self::tool::{DeploymentKind, Owner, Tool, has_releases, marks_installation};

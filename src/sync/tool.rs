@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use crate::model::k8s::{Kind, Object};
+use super::argocd::APPLICATION_SET;
+use super::flux::HELM_RELEASE;
+use crate::model::k8s::{Kind, Object, Objects};
 
 /// The program that writes an object, and whose marks count.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,6 +21,13 @@ pub struct Owner {
     pub object: Object,
     /// Whether a deployer applies it by itself, and so undoes what is changed in it by hand.
     pub is_reapplied: bool,
+}
+
+impl Owner {
+    /// Whether something deletes it once it has left git: its parent, or its set.
+    pub fn is_pruned(&self) -> bool {
+        self.is_reapplied || self.object.is(APPLICATION_SET)
+    }
 }
 
 /// The kind of object that a deployment comes from, if any.
@@ -73,6 +82,11 @@ impl DeploymentKind {
     pub fn is_generator(self) -> bool {
         self == Self::ApplicationSet
     }
+}
+
+/// Whether one of `objects` installs a chart.
+pub fn has_releases(objects: &Objects) -> bool {
+    objects.of_kind(&HELM_RELEASE).next().is_some()
 }
 
 /// Whether each installation of a tool has one such object, so that two mean two installations.

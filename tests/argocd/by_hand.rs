@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::installation::SECRET_TYPE;
 use crate::support::{Run, command, files};
 use crate::world::items;
 
@@ -36,7 +37,7 @@ pub fn objects_near(root: &Path, word: &str) -> Vec<(PathBuf, Value)> {
     found
 }
 
-/// The deployers in `root` that are in no folder which another one names.
+/// The Secrets of clusters and the deployers in `root` that are in no folder which a deployer names.
 pub fn roots(root: &Path) -> Vec<Value> {
     let mut all = objects_near(root, "argoproj.io/v1alpha1");
     all.retain(|(_, it)| it["kind"] == "Application" || it["kind"] == "ApplicationSet");
@@ -61,5 +62,7 @@ pub fn roots(root: &Path) -> Vec<Value> {
     let roots: Vec<_> = all.iter().filter(|(file, own)| !is_held(file, own)).collect();
     // One of a loop starts it.
     let roots = if roots.is_empty() { all.iter().take(1).collect() } else { roots };
-    roots.into_iter().map(|(_, it)| it.clone()).collect()
+    let mut secrets = objects_near(root, SECRET_TYPE);
+    secrets.retain(|(file, it)| it["kind"] == "Secret" && !is_held(file, it));
+    secrets.iter().chain(roots).map(|(_, it)| it.clone()).collect()
 }

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 use serde_json::Value;
 
-use crate::by_hand::roots;
-use crate::origin::OWN_ADDRESS;
+use crate::by_hand::{objects_near, roots};
+use crate::installation::Parameters;
+use crate::origin::{MIRROR, OWN_ADDRESS};
 use crate::support::{files, project};
 use crate::turns::path;
 use crate::verdict::Group;
@@ -16,8 +17,8 @@ use crate::{LeftOut, Test, remedies, verdict};
 
 /// The variable that names another folder of cases.
 pub const CHOSEN: &str = "VCTLINT_CASES";
-/// The family that is replayed in every run.
-const SAMPLE: &str = "merges";
+/// What is replayed in every run.
+const SAMPLE: [&str; 2] = ["merges", "sources/create-delete-element-removed"];
 
 /// One fixture for each way in which a procedure pauses auto-sync.
 const SAMPLE_OF_REMEDIES: [&str; 4] = [
@@ -38,25 +39,35 @@ pub fn tests() -> Vec<Test> {
         if !text_of(&folder).contains("kind: Application") {
             continue;
         }
-        let is_slow = chosen.is_none() && !path.starts_with(SAMPLE);
+        let is_slow = chosen.is_none() && !SAMPLE.iter().any(|it| path.starts_with(it));
         let (own, obstacle) =
             (folder.clone(), move |folder: &Path| obstacle(folder).map_or(Ok(()), Err));
         tests.push(Test {
             name: format!("replay/{name}"),
             body: Box::new(move |argo| {
-                obstacle(&own).map(|()| verdict::compare(argo, Group::Fixtures, &own))
+                obstacle(&own)
+                    .map(|()| verdict::compare(argo.with(parameters(&own)), Group::Fixtures, &own))
             }),
             is_slow,
         });
         tests.push(Test {
             name: format!("remedy/{name}"),
             body: Box::new(move |argo| {
-                obstacle(&folder).and_then(|()| remedies::follow(argo, &folder))
+                obstacle(&folder)
+                    .and_then(|()| remedies::follow(argo.with(parameters(&folder)), &folder))
             }),
             is_slow: is_slow && !SAMPLE_OF_REMEDIES.iter().any(|it| path.starts_with(it)),
         });
     }
     tests
+}
+
+/// The flags that base gives to the controllers.
+fn parameters(folder: &Path) -> Parameters {
+    let name = "argocd-cmd-params-cm";
+    let mut objects = objects_near(&folder.join("base"), name).into_iter();
+    let own = objects.find(|(_, it)| it["metadata"]["name"] == name);
+    own.map(|(_, it)| serde_json::from_value(it["data"].clone()).unwrap()).unwrap_or_default()
 }
 
 fn text_of(folder: &Path) -> String {
@@ -65,7 +76,7 @@ fn text_of(folder: &Path) -> String {
         .collect()
 }
 
-/// What a case needs that one cluster with only Argo CD on it lacks.
+/// What a case needs besides Argo CD, its clusters and its repository.
 fn obstacle(folder: &Path) -> Option<LeftOut> {
     let text = &text_of(folder);
     let expect: Value =
@@ -77,10 +88,9 @@ fn obstacle(folder: &Path) -> Option<LeftOut> {
     };
     let obstacles = [
         (!items(&expect["args"]).is_empty(), "it is checked with flags"),
-        (has_other("repoURL", OWN_ADDRESS), "it names another repository"),
         (
-            has_other("server", r"^https://kubernetes\.default\.svc|^\{\{ ?\.?server"),
-            "it names another cluster",
+            has_other("repoURL", &format!("{OWN_ADDRESS}|{MIRROR}")),
+            "its files are in a registry or another repository",
         ),
         (
             has_other("apiVersion", r"^(v[0-9]|apps/|argoproj\.io|batch/|autoscaling/|.*k8s\.io)"),
@@ -93,7 +103,6 @@ fn obstacle(folder: &Path) -> Option<LeftOut> {
             "a generator of it asks a service",
         ),
         (has_namesakes(&folder.join("base")), "it has two installations of Argo CD"),
-        (text.contains("argocd-cmd-params-cm"), "it sets the flags of a controller"),
         (text.contains("plugin:"), "it needs a plugin"),
         (text.contains("sourceHydrator:"), "it needs the commit server"),
     ];

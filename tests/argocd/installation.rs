@@ -2,17 +2,19 @@
 //! the test gives it a turn.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::net::TcpStream;
+use std::path::PathBuf;
 use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::api::{HOST, wait_until};
-use crate::plane::{Plane, Process, free_port, server_version};
+use crate::plane::{Plane, Process, TOKEN, free_port, server_version};
+use crate::remotes::{MAKES_NAMESPACES, Remotes};
+use crate::store::Contents;
 use crate::support::{Repo, Run, command, text};
-use crate::world::items;
 
 pub const NAMESPACE: &str = "argocd";
 pub const GROUP: &str = "/apis/argoproj.io/v1alpha1";
@@ -24,13 +26,17 @@ pub const HELD_FROM_SET: &str = "example.com/held-from-set";
 const SERVER_FLAGS: [&str; 3] = [
     "--feature-gates=MutatingAdmissionPolicy=true",
     "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
-    // The fixtures take their namespaces for granted.
-    "--enable-admission-plugins=NamespaceAutoProvision",
+    MAKES_NAMESPACES,
 ];
 const SETTINGS: &str = "/api/v1/namespaces/argocd/configmaps/argocd-cm";
 /// The users that the policies tell apart from the test.
 const DEPLOYER: &str = "deployer";
 const SET_CONTROLLER: &str = "applicationset-controller";
+
+pub const SECRET_TYPE: &str = "argocd.argoproj.io/secret-type";
+
+/// The data of `argocd-cmd-params-cm`. Argo CD's manifests pass each to a server as a variable.
+pub type Parameters = BTreeMap<String, String>;
 
 pub struct ArgoCd {
     // In the order in which they end.
@@ -40,15 +46,17 @@ pub struct ArgoCd {
     backends: String,
     servers: Vec<Process>,
     pub plane: Plane,
+    pub remotes: Remotes,
+    pub parameters: Parameters,
     /// The flags that tell vctlint which versions these are.
     pub targets: [String; 2],
     home: Repo,
     /// All that etcd held before the first test.
-    lasting: BTreeSet<String>,
+    empty: Contents,
 }
 
 impl ArgoCd {
-    pub fn start() -> Self {
+    pub fn start(parameters: Parameters) -> Self {
         let plane = Plane::start_with(&SERVER_FLAGS, install);
         let home = Repo::folder();
         let said = Run::of(
@@ -75,11 +83,13 @@ impl ArgoCd {
             plane,
             targets,
             home,
-            lasting: BTreeSet::new(),
+            remotes: Remotes::start(),
+            parameters,
+            empty: Contents::default(),
         };
         argo.start_servers();
         argo.wait_until_held();
-        argo.lasting = argo.keys().into_iter().collect();
+        argo.empty = Contents::of(&argo.plane);
         argo
     }
 
@@ -99,8 +109,7 @@ impl ArgoCd {
         self.backends = format!("{cache} --repo-server={HOST}:{repo} --repo-server-plaintext");
         let flags = format!(
             "{} --metrics-port={metrics} --app-resync=0 --app-resync-jitter=0 \
-             --self-heal-backoff-timeout-seconds=0 --repo-error-grace-period-seconds=0 \
-             --enable-k8s-event=none --application-namespaces=*",
+             --repo-error-grace-period-seconds=0 --application-namespaces=*",
             self.backends
         );
         self.servers.insert(0, self.serve("application-controller", DEPLOYER, &flags));
@@ -129,25 +138,40 @@ impl ArgoCd {
         Run::of(shell.args(["120", "sh", "-c", line]))
     }
 
+    /// A folder that its servers share.
+    pub fn folder(&self, name: &str) -> PathBuf {
+        let folder = self.home.path().join(name);
+        std::fs::create_dir_all(&folder).unwrap();
+        folder
+    }
+
     fn serve(&self, role: &str, user: &str, flags: &str) -> Process {
         let mut server = self.command("argocd", user);
-        let folder = |name: &str| {
-            let folder = self.home.path().join(name);
-            std::fs::create_dir_all(&folder).unwrap();
-            folder
-        };
-        let path = ["VCTLINT_ARGOCD_PATH", "PATH"].map(std::env::var_os).into_iter().flatten();
-        server.args(flags.split(' ')).env("PATH", path.collect::<Vec<_>>().join(":".as_ref()));
+        server.args(flags.split(' ')).env("PATH", with_own_helm(std::env::var("PATH").unwrap()));
         for place in ["TMPDIR", "ARGOCD_TLS_DATA_PATH", "ARGOCD_SSH_DATA_PATH"] {
-            server.env(place, folder(place));
+            server.env(place, self.folder(place));
         }
-        server.env("ARGOCD_PLUGINSOCKFILEPATH", folder("plugins"));
-        server.env("ARGOCD_ASK_PASS_SOCK", folder("login").join("socket"));
+        server.env("ARGOCD_PLUGINSOCKFILEPATH", self.folder("plugins"));
+        server.env("ARGOCD_ASK_PASS_SOCK", self.folder("vctlint-ask-pass").join("ask-pass.sock"));
+        // Older releases lack the flags for the last two.
         server.env("ARGOCD_BINARY_NAME", format!("argocd-{role}")).envs([
             ("ARGOCD_FAKE_IN_CLUSTER", "true"),
             ("ARGOCD_GPG_ENABLED", "false"),
             ("ARGOCD_SYNC_WAVE_DELAY", "0"),
+            ("ARGOCD_APPLICATION_CONTROLLER_SELF_HEAL_BACKOFF_TIMEOUT_SECONDS", "0"),
+            ("ARGOCD_ENABLE_K8S_EVENT", "none"),
         ]);
+        server.envs(
+            (role == "application-controller").then_some(("HTTPS_PROXY", &self.remotes.proxy)),
+        );
+        // Its pod has no token, and Helm would take the namespace from one.
+        if role == "repo-server" {
+            server.env_remove("KUBECONFIG");
+        }
+        for (key, value) in &self.parameters {
+            let key = key.replace("reposerver.", "").replace("setcontroller", "set.controller");
+            server.env(format!("ARGOCD_{}", key.replace('.', "_").to_uppercase()), value);
+        }
         let log = self.home.path().join(format!("{role}.log"));
         Process::start(server.arg("--loglevel=warn"), &log)
     }
@@ -186,25 +210,9 @@ impl ArgoCd {
         });
     }
 
-    /// Deletes all that a test has made. That goes straight to etcd, past every finalizer.
+    /// Deletes all that a test has made.
     pub fn reset(&self) {
-        wait_until(|| {
-            let is_made = |key: &String| {
-                let key = String::from_utf8(BASE64_STANDARD.decode(key).unwrap()).unwrap();
-                !["leases/", "/kube-system/", "/kube-public/"].iter().any(|it| key.contains(it))
-            };
-            let made: Vec<String> = self
-                .keys()
-                .into_iter()
-                .filter(|it| !self.lasting.contains(it) && is_made(it))
-                .collect();
-            // etcd takes no more in one transaction.
-            for keys in made.chunks(128) {
-                let delete = |key| json!({ "request_delete_range": { "key": key } });
-                self.etcd("txn", &json!({ "success": keys.iter().map(delete).collect::<Value>() }));
-            }
-            if made.is_empty() { Ok(()) } else { Err(format!("{} objects to go", made.len())) }
-        });
+        self.empty.restore(&self.plane);
         // A test may have changed or pruned these.
         for (path, object) in settings() {
             let path_of_it = format!("{path}/{}", text(&object["metadata"]["name"]));
@@ -225,24 +233,15 @@ impl ArgoCd {
     }
 
     pub fn tracks_by_label(&self) -> bool {
-        self.plane
-            .get(SETTINGS)
-            .is_some_and(|it| it["data"]["application.resourceTrackingMethod"] == "label")
+        let settings = self.plane.get(SETTINGS).unwrap_or_default();
+        let method = settings["data"]["application.resourceTrackingMethod"].as_str();
+        method.map_or(self.targets[0].contains("=2."), |it| it == "label")
     }
+}
 
-    /// In base64.
-    fn keys(&self) -> Vec<String> {
-        let [key, end] = ["/registry/", "/registry0"].map(|it| BASE64_STANDARD.encode(it));
-        let reply = self.etcd("range", &json!({ "key": key, "range_end": end, "keys_only": true }));
-        items(&reply["kvs"]).iter().map(|it| text(&it["key"]).to_owned()).collect()
-    }
-
-    fn etcd(&self, call: &str, request: &Value) -> Value {
-        let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
-        let reply =
-            agent.post(format!("{}/v3/kv/{call}", self.plane.store)).send(request.to_string());
-        serde_json::from_str(&reply.unwrap().body_mut().read_to_string().unwrap()).unwrap()
-    }
+/// `path`, after the folder with the Helm that this Argo CD can run.
+pub fn with_own_helm(path: String) -> String {
+    std::env::var("VCTLINT_ARGOCD_PATH").map_or(path.clone(), |own| format!("{own}:{path}"))
 }
 
 fn wait_for_port(port: u16) {
@@ -281,6 +280,49 @@ fn install(plane: &Plane) {
         plane.create(&path, &object);
     }
     install_holds(plane);
+    install_logins(plane);
+}
+
+/// Whatever login the Secret of a cluster has in git, it gets the one that the planes take.
+fn install_logins(plane: &Plane) {
+    let login = json!({ "bearerToken": *TOKEN, "tlsClientConfig": { "insecure": true } });
+    let patch = format!(
+        "[JSONPatch{{op: 'add', path: '/data/config', value: '{}'}}]",
+        BASE64_STANDARD.encode(login.to_string())
+    );
+    let spec = json!({
+        "reinvocationPolicy": "Never",
+        "matchConstraints": { "objectSelector": { "matchLabels": { SECRET_TYPE: "cluster" } } },
+        "mutations": [{ "patchType": "JSONPatch", "jsonPatch": { "expression": patch } }],
+    });
+    install_policy(plane, "logins", ("", "secrets"), ["CREATE", "UPDATE"], spec);
+}
+
+/// It validates or mutates, as `spec` says.
+fn install_policy(
+    plane: &Plane,
+    name: &str,
+    (group, plural): (&str, &str),
+    operations: [&str; 2],
+    mut spec: Value,
+) {
+    let mut binding = json!({ "policyName": name });
+    let kind = if spec["mutations"].is_null() {
+        binding["validationActions"] = json!(["Deny"]);
+        "v1/validating"
+    } else {
+        "v1beta1/mutating"
+    };
+    spec["matchConstraints"]["resourceRules"] = json!([{
+        "apiGroups": [group],
+        "apiVersions": ["*"],
+        "resources": [plural],
+        "operations": operations,
+    }]);
+    for (plural, spec) in [("policies", spec), ("policybindings", binding)] {
+        let path = format!("/apis/admissionregistration.k8s.io/{kind}admission{plural}");
+        plane.create(&path, &json!({ "metadata": { "name": name }, "spec": spec }));
+    }
 }
 
 /// What Argo CD needs in order to start, each with the path that makes it.
@@ -314,30 +356,12 @@ pub fn project(name: &str) -> Value {
 
 /// A new Application is held from its first moment, and no deployer can take a hold off.
 fn install_holds(plane: &Plane) {
-    let install = |kind: &str, version: &str, name: &str, operations: Value, mut spec: Value| {
-        let path = format!("/apis/admissionregistration.k8s.io/{version}/{kind}admissionpolic");
-        spec["matchConstraints"] = json!({ "resourceRules": [{
-            "apiGroups": ["argoproj.io"],
-            "apiVersions": ["*"],
-            "resources": ["applications"],
-            "operations": operations,
-        }] });
-        let mut binding = json!({ "policyName": name });
-        if kind == "validating" {
-            binding["validationActions"] = json!(["Deny"]);
-        }
-        for (plural, spec) in [("ies", spec), ("ybindings", binding)] {
-            plane.create(
-                &format!("{path}{plural}"),
-                &json!({ "metadata": { "name": name }, "spec": spec }),
-            );
-        }
-    };
+    let applications = ("argoproj.io", "applications");
     let was = |mark| format!("oldObject.metadata.?annotations['{mark}'].hasValue()");
     let rule =
         format!("request.userInfo.username != '{SET_CONTROLLER}' || !{}", was(HELD_FROM_SET));
     let spec = json!({ "validations": [{ "expression": rule }] });
-    install("validating", "v1", "sets", json!(["UPDATE", "DELETE"]), spec);
+    install_policy(plane, "sets", applications, ["UPDATE", "DELETE"], spec);
     for (name, mark) in [("sets", HELD_FROM_SET), ("applications", HELD)] {
         let condition =
             format!("request.userInfo.username != 'test' && (oldObject == null || {})", was(mark));
@@ -352,6 +376,6 @@ fn install_holds(plane: &Plane) {
             "matchConditions": [{ "name": "held", "expression": condition }],
             "mutations": [{ "patchType": "JSONPatch", "jsonPatch": { "expression": patch } }],
         });
-        install("mutating", "v1beta1", name, json!(["CREATE", "UPDATE"]), spec);
+        install_policy(plane, name, applications, ["CREATE", "UPDATE"], spec);
     }
 }

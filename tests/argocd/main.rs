@@ -19,7 +19,13 @@ mod installation;
 mod layout;
 mod merge;
 mod origin;
+mod plugin;
 mod remedies;
+mod remotes;
+mod set_generator;
+mod sets;
+mod sidecar;
+mod store;
 mod turns;
 mod verdict;
 
@@ -32,7 +38,7 @@ use libtest_mimic::{Arguments, Completion, Trial};
 use parking_lot::Mutex;
 
 use self::control_plane::{SERVERS, api, effects, node, plane, tenant, world};
-use self::installation::ArgoCd;
+use self::installation::{ArgoCd, Parameters};
 
 const PROGRAMS: [&str; 3] = ["argocd", "redis-server", "bwrap"];
 /// Argo CD's controller listens on every address, so all of this runs where there is only loopback.
@@ -68,17 +74,29 @@ struct Lease {
     own: OnceCell<ArgoCd>,
 }
 
+impl Lease {
+    /// One whose servers are started with `parameters`. No other test can use that.
+    fn with(&self, parameters: Parameters) -> &ArgoCd {
+        let taken = if parameters.is_empty() && self.own.get().is_none() {
+            self.idle.lock().pop()
+        } else {
+            None
+        };
+        self.own.get_or_init(|| taken.unwrap_or_else(|| ArgoCd::start(parameters)))
+    }
+}
+
 impl Deref for Lease {
     type Target = ArgoCd;
     fn deref(&self) -> &ArgoCd {
-        let taken = || self.idle.lock().pop();
-        self.own.get_or_init(|| taken().unwrap_or_else(ArgoCd::start))
+        self.with(Parameters::new())
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.idle.lock().extend(self.own.take());
+        self.own.get().inspect(|it| it.remotes.close());
+        self.idle.lock().extend(self.own.take().filter(|it| it.parameters.is_empty()));
     }
 }
 
@@ -108,7 +126,11 @@ fn run_tests() -> ExitCode {
     let idle: Arc<Mutex<Vec<ArgoCd>>> = Arc::default();
     let mut tests = fixtures::tests();
     if std::env::var_os(fixtures::CHOSEN).is_none() {
-        tests.extend(generator::tests());
+        // The plugin's tests take longest, and so start first.
+        tests = [plugin::tests(), tests, generator::tests(), sets::tests()]
+            .into_iter()
+            .flatten()
+            .collect();
     }
     let trials = tests.into_iter().map(|Test { name, body, is_slow }| {
         let idle = Arc::clone(&idle);
@@ -122,5 +144,6 @@ fn run_tests() -> ExitCode {
     arguments.test_threads.get_or_insert(TESTS_AT_ONCE);
     let conclusion = libtest_mimic::run(&arguments, trials.collect());
     verdict::print_tally();
+    sets::print_tally();
     conclusion.exit_code()
 }

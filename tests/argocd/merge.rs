@@ -3,19 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::by_hand::{objects_near, roots};
 use crate::effects::between;
-use crate::installation::ArgoCd;
+use crate::installation::{ArgoCd, SECRET_TYPE};
 use crate::origin::Origin;
+use crate::remotes::{DEFAULT_CLASS, add_class};
 use crate::support::text;
 use crate::tenant::list;
 use crate::turns::{Manual, is_set, path, settings};
 use crate::world::{is_terminating, items, name};
 
-const CLASSES: &str = "/apis/storage.k8s.io/v1/storageclasses";
-const DEFAULT_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
+const SECRETS: &str = "/api/v1/namespaces/argocd/secrets";
 /// Deployers that undo each other's work never come to rest.
 const MOST_TURNS: usize = 60;
 
@@ -48,6 +49,8 @@ pub struct Observed {
     pub applications: BTreeSet<String>,
     /// For each order, the turns in which something was done.
     pub orders: Vec<Vec<Actor>>,
+    /// How many PVCs base had, summed over the orders.
+    pub claims: usize,
 }
 
 /// Follows the commits of one repository, from an empty cluster on.
@@ -59,6 +62,8 @@ pub struct Cluster<'a> {
     applied: Vec<Value>,
     /// Who applies each deployer.
     parents: BTreeMap<Actor, Actor>,
+    /// The names of the clusters that git or the test has registered.
+    clusters: BTreeSet<String>,
 }
 
 /// What the deployers did with one commit.
@@ -77,7 +82,7 @@ pub fn observe(argo: &ArgoCd, folder: &Path) -> Observed {
     let mut play = |first: Option<&Actor>, children: &[String]| {
         origin.move_to(&base);
         let mut cluster = Cluster::install(argo, &origin);
-        let (before, old) = (argo.world(), argo.deployers());
+        let (before, old) = (argo.worlds(), argo.deployers());
         let parents = cluster.parents.clone();
         origin.move_to(&head);
         // A sync prunes before it applies. A child's cascade can run in between, which no hold can force.
@@ -86,9 +91,13 @@ pub fn observe(argo: &ArgoCd, folder: &Path) -> Observed {
         }
         argo.finish_deletions();
         let Synced { refused, acted, pruned } = cluster.follow(first);
-        let (mut effects, new) = (between(&before, &argo.world()), argo.deployers());
-        all.deleted.extend(effects.remove("deleted").unwrap_or_default());
-        all.resized.extend(effects.remove("resized").unwrap_or_default());
+        let (after, new) = (argo.worlds(), argo.deployers());
+        for (host, before) in &before {
+            let mut effects = between(before, &after[host]);
+            all.deleted.extend(effects.remove("deleted").unwrap_or_default());
+            all.resized.extend(effects.remove("resized").unwrap_or_default());
+            all.claims += before.claims.len();
+        }
         all.refused.extend(refused);
         all.applications.extend(old.iter().chain(&new).map(|it| name(it).to_owned()));
         all.orders.push(acted.clone());
@@ -152,23 +161,15 @@ impl<'a> Cluster<'a> {
     /// Brings an empty cluster to the commit that main is at.
     pub fn install(argo: &'a ArgoCd, origin: &'a Origin) -> Self {
         argo.reset();
+        argo.remotes.open();
         let root = origin.repo.path();
         for (_, object) in objects_near(root, "argocd-cm") {
             if object["kind"] == "ConfigMap" && name(&object) == "argocd-cm" {
                 argo.configure(&object["data"]);
             }
         }
-        // What vctlint assumes: there is a default class, and a class that git lacks can expand.
-        let add_class = |name: &str, annotations: Value| {
-            let class = json!({
-                "metadata": { "name": name, "annotations": annotations },
-                "provisioner": "csi.example.com",
-                "allowVolumeExpansion": true,
-            });
-            argo.plane.send("POST", CLASSES, &class);
-        };
         if objects_near(root, DEFAULT_CLASS).is_empty() {
-            add_class("assumed", json!({ DEFAULT_CLASS: "true" }));
+            add_class(&argo.plane, "assumed", json!({ DEFAULT_CLASS: "true" }));
         }
         let mut cluster = Self {
             argo,
@@ -176,14 +177,15 @@ impl<'a> Cluster<'a> {
             manual: Manual::Synced,
             applied: vec![],
             parents: BTreeMap::new(),
+            clusters: BTreeSet::new(),
         };
         let refused = cluster.settle(None).refused;
         assert!(refused.is_empty(), "base does not sync: {refused:#?}");
-        for claim in argo.world().claims.values() {
-            if let Some(class) = claim["spec"]["storageClassName"].as_str() {
-                add_class(class, Value::Null);
-            }
-        }
+        argo.on_each_cluster(|plane| {
+            let claims = plane.list("/api/v1/persistentvolumeclaims");
+            let classes = claims.iter().filter_map(|it| it["spec"]["storageClassName"].as_str());
+            classes.for_each(|class| add_class(plane, class, Value::Null));
+        });
         cluster
     }
 
@@ -221,6 +223,8 @@ impl<'a> Cluster<'a> {
             let mut live = self.argo.deployers();
             self.note_parents(&live);
             live.retain(|it| !is_terminating(it));
+            let clusters = self.register_clusters(&live);
+            let settings = |deployer: &Value| json!([settings(deployer), clusters]);
             let leading = first.map(|it| lineage(it, &self.parents)).unwrap_or_default();
             let rank = |it: &Actor| {
                 let place = leading.iter().position(|own| own == it).unwrap_or(usize::MAX);
@@ -246,6 +250,46 @@ impl<'a> Cluster<'a> {
             seen.insert(next, state);
         }
         panic!("the deployers do not come to rest: {:?}", synced.acted)
+    }
+
+    /// Gives Argo CD each destination that git has no Secret for. Returns all that it knows.
+    fn register_clusters(&mut self, live: &[Value]) -> Value {
+        let named = Regex::new(
+            r#"(?:https://|with this name: |\{"name":")([a-z]+)(\.[a-z.]*example[a-z.]*)?"#,
+        )
+        .unwrap();
+        for deployer in live {
+            let errors =
+                items(&deployer["status"]["conditions"]).iter().map(|it| it["message"].to_string());
+            let mut texts: Vec<String> =
+                errors.filter(|it| it.contains("destination spec")).collect();
+            let destination = &deployer["spec"]["destination"];
+            texts.push(json!([{ "name": destination["name"] }, destination["server"]]).to_string());
+            for found in texts.iter().flat_map(|it| named.captures_iter(it)) {
+                let (name, domain) =
+                    (&found[1], found.get(2).map_or(".example.com", |it| it.as_str()));
+                let is_in_git = || {
+                    objects_near(self.origin.repo.path(), SECRET_TYPE)
+                        .iter()
+                        .any(|it| it.1["kind"] == "Secret" && it.1.to_string().contains(name))
+                };
+                if !["kubernetes", "in"].contains(&name)
+                    && self.clusters.insert(name.to_owned())
+                    && !is_in_git()
+                {
+                    let secret = json!({
+                        "metadata": { "name": name, "labels": { SECRET_TYPE: "cluster" } },
+                        "stringData": { "name": name, "server": format!("https://{name}{domain}") },
+                    });
+                    self.argo.plane.send("POST", SECRETS, &secret);
+                }
+            }
+        }
+        let secrets = self.argo.plane.list(&format!("{SECRETS}?labelSelector={SECRET_TYPE}"));
+        let known = |it: &Value| {
+            json!([it["data"], it["metadata"]["labels"], it["metadata"]["annotations"]])
+        };
+        secrets.iter().map(known).collect()
     }
 
     fn note_parents(&mut self, live: &[Value]) {

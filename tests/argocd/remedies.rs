@@ -69,6 +69,9 @@ fn run_procedure(argo: &ArgoCd, trees: [&Tree; 3], finding: &Value) -> Result<()
     if argo.deployers().iter().all(|it| name(it) != finding["deployment"]) {
         return Err("its error is about no Application of this cluster");
     }
+    if !argo.remotes.all().is_empty() {
+        return Err("its commands are for another cluster");
+    }
     let before = argo.world();
     cluster.manual = Manual::LeftAlone;
     merge(1);

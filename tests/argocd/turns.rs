@@ -1,12 +1,13 @@
 //! Lets one Application or ApplicationSet see the newest commit, and waits for what it does.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use crate::api::wait_until;
 use crate::installation::{ArgoCd, GROUP, HELD, HELD_FROM_SET, NAMESPACE, project};
+use crate::plane::Plane;
 use crate::support::text;
 use crate::world::{World, is_terminating, items, name, uid};
 
@@ -73,7 +74,7 @@ impl ArgoCd {
             if is_set(deployer) { self.generate(deployer) } else { self.sync(deployer, manual) };
         if turn.has_acted {
             self.finish_deletions();
-            self.world();
+            self.worlds();
         }
         turn
     }
@@ -246,44 +247,63 @@ impl ArgoCd {
             if names.is_empty() {
                 return Ok(());
             }
-            let world = self.read_world();
-            let is_stuck =
-                world.dying_namespaces.is_empty() && stillness.has_stalled((names.clone(), world));
+            let worlds = self.on_each_cluster(read_world);
+            let is_stuck = worlds.values().all(|it| it.dying_namespaces.is_empty())
+                && stillness.has_stalled((names.clone(), worlds));
             if is_stuck { Ok(()) } else { Err(format!("{names:?} are not gone")) }
         });
     }
 
     /// A sync that waits for a PVC to go keeps writing to it, which is no progress.
-    fn progress(&self) -> World {
-        let mut world = self.read_world();
-        for claim in world.claims.values_mut().filter(|it| is_terminating(it)) {
-            *claim = uid(claim).into();
-        }
-        world
+    fn progress(&self) -> BTreeMap<String, World> {
+        let mut worlds = self.on_each_cluster(read_world);
+        let claims = worlds.values_mut().flat_map(|it| it.claims.values_mut());
+        claims.filter(|it| is_terminating(it)).for_each(|claim| *claim = uid(claim).into());
+        worlds
     }
 
-    fn read_world(&self) -> World {
-        let all = self.plane.list("/api/v1/namespaces");
-        let names = all.iter().map(name).filter(|it| !it.starts_with("kube-"));
-        World::read(&self.plane, &names.map(str::to_owned).collect::<BTreeSet<_>>())
-    }
-
-    /// The cluster once Kubernetes has done all that it can. A pod whose PVC is gone never starts.
+    /// Its own cluster, once Kubernetes has done all that it can.
     pub fn world(&self) -> World {
-        let mut stillness = Stillness(None);
-        wait_until(|| {
-            let world = self.read_world();
-            match world.unfinished() {
-                Some(work)
-                    if !world.dying_namespaces.is_empty()
-                        || !stillness.has_stalled(world.clone()) =>
-                {
-                    Err(work)
-                }
-                _ => Ok(world),
-            }
-        })
+        settled(&self.plane)
     }
+
+    pub fn worlds(&self) -> BTreeMap<String, World> {
+        self.on_each_cluster(settled)
+    }
+
+    pub fn on_each_cluster<T>(&self, action: impl Fn(&Plane) -> T) -> BTreeMap<String, T> {
+        let remotes = self.remotes.all().into_iter().map(|(host, it)| (host, action(&it.plane)));
+        remotes.chain([("in-cluster".to_owned(), action(&self.plane))]).collect()
+    }
+
+    /// Has it render again, past Argo CD's cache.
+    pub fn refresh_hard(&self, application: &Value) {
+        self.annotate(application, json!({ HELD: null, REFRESH: "hard" }));
+        self.wait_for(application);
+        self.annotate(application, json!({ HELD: "true" }));
+    }
+}
+
+fn read_world(plane: &Plane) -> World {
+    let all = plane.list("/api/v1/namespaces");
+    let names = all.iter().map(name).filter(|it| !it.starts_with("kube-"));
+    World::read(plane, &names.map(str::to_owned).collect::<BTreeSet<_>>())
+}
+
+/// A pod whose PVC is gone never starts.
+fn settled(plane: &Plane) -> World {
+    let mut stillness = Stillness(None);
+    wait_until(|| {
+        let world = read_world(plane);
+        match world.unfinished() {
+            Some(work)
+                if !world.dying_namespaces.is_empty() || !stillness.has_stalled(world.clone()) =>
+            {
+                Err(work)
+            }
+            _ => Ok(world),
+        }
+    })
 }
 
 /// All that decides what a deployer does with a commit.

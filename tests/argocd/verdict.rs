@@ -37,13 +37,16 @@ static TALLY: Mutex<BTreeMap<Group, [usize; 5]>> = Mutex::new(BTreeMap::new());
 /// `folder` has a `base` and a `head`.
 pub fn compare(argo: &ArgoCd, group: Group, folder: &Path) {
     let seen = observe(argo, folder);
-    let Observed { deleted, resized, refused, applications, orders } = &seen;
+    let Observed { deleted, resized, refused, applications, orders, .. } = &seen;
     let happened = Verdict {
         deleted: deleted.clone(),
         resized: resized - deleted,
         is_refused: !refused.is_empty(),
     };
     count(group, &seen);
+    if seen.claims == 0 {
+        println!("{} has no PVC in base", folder.display());
+    }
 
     let run = check(argo, folder);
     let mut findings = run.list("findings");

@@ -298,3 +298,17 @@ fn a_deployer_that_does_not_render_leaves_its_chart_to_the_values_files() {
     let run = repo.commit().write("apps/values-prod.yaml", "size: 6Gi\n").check(&[]);
     assert!(run.findings().contains(&"error update-rejected".to_owned()), "{run:#?}");
 }
+
+#[test]
+fn a_set_that_still_names_a_moved_folder_is_broken_by_the_change() {
+    let secret = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: local\n  labels: \
+                  {argocd.argoproj.io/secret-type: cluster}\nstringData: {name: in-cluster, server: \
+                  'https://kubernetes.default.svc'}\n";
+    let set = crate::support::manifests::application_set("db", "{clusters: {}}", "db");
+    let files =
+        [("argocd/local.yaml", secret), ("argocd/set.yaml", &set), ("db/db.yaml", &statefulset())];
+    let repo = Repo::deployed(&files);
+    repo.git(&["mv", "db", "orders"]);
+    let run = repo.check(&[]);
+    assert!(run.status == 2 && run.unchecked()[0].contains("`db` does not exist"), "{run:#?}");
+}

@@ -228,3 +228,21 @@ fn an_oci_reference_goes_by_digest_then_range_then_tag() {
         assert!(run.stdout.contains(mend), "{run:#?}");
     }
 }
+
+#[test]
+fn an_oci_address_is_pulled_as_it_is_whatever_chart_says() {
+    let server = serve();
+    let release = application(&format!("oci://{}/db", server.address()));
+    let repo = Repo::with(&[("db.yaml", &release)]);
+    repo.edit("db.yaml", "1.0.0", "2.0.0").check(&["--fetch"]).assert_rejected();
+}
+
+#[test]
+fn an_index_is_downloaded_once_for_all_its_versions() {
+    let server = serve();
+    let repo = Repo::with(&[("db.yaml", &application(&server.url()))]);
+    repo.edit("db.yaml", "1.0.0", "2.0.0").check(&["--fetch"]).assert_rejected();
+    let mut asked: Vec<String> = server.requests().into_iter().map(|it| it.url).collect();
+    asked.sort();
+    assert_eq!(asked, ["/db-1.0.0.tgz", "/db-2.0.0.tgz", "/index.yaml"]);
+}

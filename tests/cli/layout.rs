@@ -136,6 +136,17 @@ fn a_module_imports_only_those_before_it() {
 }
 
 #[test]
+fn only_the_code_of_a_tool_uses_its_kinds_and_settings() {
+    let own = ["sync", "discover/argocd", "discover/flux", "discover/deployers"];
+    let is_of_tool = |path: &&Path| matches!(&path[..], [a, b, ..] if a == "sync" && (b == "argocd" || b == "flux"));
+    let source = Source::read();
+    let users = source.used.iter().filter(|(_, used)| used.iter().any(|it| is_of_tool(&it)));
+    let (allowed, others): (Vec<_>, Vec<_>) =
+        users.map(|it| it.0.join("/")).partition(|file| own.iter().any(|it| file.starts_with(it)));
+    assert!(!allowed.is_empty() && others.is_empty(), "ask a `Deployer` instead: {others:?}");
+}
+
+#[test]
 fn files_import_each_other_in_no_cycle() {
     let mut edges = Source::read().edges();
     assert!(edges["predict/update"].contains("predict/hooks"), "imports in braces are not seen");

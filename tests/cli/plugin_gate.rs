@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Instant;
 
-use crate::support::manifests::config_map;
+use crate::support::manifests::{application, config_map};
 use crate::support::plugin::{generate, generate_in};
 use crate::support::{
     ORIGIN, Repo, Run, claim, command, overlays, program, statefulset, write_chart,
@@ -149,9 +149,63 @@ fn an_application_in_the_repository_is_read_by_both_checks() {
     let reviewed = repo.fingerprints(&[]);
     repo.commit();
     assert_eq!(printed_acceptance(&sync()), reviewed);
-    // This Application does not prune, which only its manifest shows.
+    // Whoever syncs it by hand may prune.
     repo.remove("shop/more/files.yaml").commit();
-    sync().assert_deploys();
+    sync().assert_refuses("claims-deleted");
+}
+
+/// With the address that the Applications name as its remote.
+fn sync_deployed(repo: &Repo, path: &str) -> Run {
+    let clone = repo.commit().cloned(&[]);
+    clone.git(&["remote", "set-url", "origin", ORIGIN]);
+    generate_in(&clone, path, &[], &[])
+}
+
+#[test]
+fn what_came_before_the_application_is_not_refused() {
+    let repo = guarded();
+    repo.edit("shop/db.yaml", "100Gi", "200Gi").commit().write("README.md", "").commit();
+    repo.write("apps/shop.yaml", application("shop", "shop", ""));
+    sync_deployed(&repo, "shop").assert_warns("is new");
+    sync_deployed(repo.write("shop/notes.yaml", config_map("notes")), "shop").assert_deploys();
+    sync_deployed(repo.edit("shop/db.yaml", "200Gi", "300Gi"), "shop")
+        .assert_refuses("200Gi → 300Gi");
+
+    // A new name makes no new start, as the objects are live.
+    let repo = guarded();
+    repo.write("apps/shop.yaml", application("store", "shop", "")).commit();
+    repo.edit("shop/db.yaml", "100Gi", "200Gi").commit();
+    repo.write("apps/shop.yaml", application("shop", "shop", ""));
+    sync_deployed(&repo, "shop").assert_refuses("100Gi → 200Gi");
+}
+
+#[test]
+fn a_claim_may_move_between_the_sources_of_an_application_in_git() {
+    let source = |path| format!("{{repoURL: {ORIGIN}, path: {path}, plugin: {{name: vctlint}}}}");
+    let application = format!(
+        "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {{name: shop}}\nspec:\n  \
+         destination: {{namespace: shop}}\n  syncPolicy: {{automated: {{prune: true}}}}\n  \
+         sources: [{}, {}]\n",
+        source("shop"),
+        source("other")
+    );
+    let repo = guarded();
+    repo.write("apps/shop.yaml", application)
+        .write("other/notes.yaml", config_map("notes"))
+        .commit();
+    repo.git(&["mv", "other/files.yaml", "shop"]);
+    sync_deployed(&repo, "other").assert_deploys();
+    sync_deployed(repo.remove("shop/files.yaml"), "shop").assert_refuses("claims-deleted");
+}
+
+#[test]
+fn verdicts_are_for_the_version_of_the_cluster() {
+    let repo = guarded();
+    repo.write("vctlint.toml", "targets.kubernetes = '1.34'").commit();
+    repo.edit("shop/db.yaml", "  replicas: 2", "  replicas: 2\n  revisionHistoryLimit: 3").commit();
+    generate(&repo, "shop", &[], &[("KUBE_VERSION", "1.34.1")]).assert_deploys();
+    generate(&repo, "shop", &[], &[("KUBE_VERSION", "v1.31.3-eks-1")])
+        .assert_refuses("revisionHistoryLimit");
 }
 
 #[test]
@@ -388,6 +442,8 @@ fn a_replay_that_runs_out_of_time_refuses_and_the_next_goes_on() {
             ("VCTLINT_CACHE_DIR", cache.to_str().unwrap()),
             ("VCTLINT_NO_RENDER_CACHE", "1"),
             ("VCTLINT_DEADLINE", deadline),
+            // Argo CD gives another at each commit, which must not make the replay begin again.
+            ("ARGOCD_APP_REVISION", deadline),
         ];
         generate(&repo, "shop", parameters, &env)
     };
@@ -479,12 +535,8 @@ fn a_refusal_outlasts_new_parameters() {
 
 #[test]
 fn an_error_stands_unless_the_pull_request_saw_the_same_object() {
-    let sync = |repo: &Repo| {
-        let clone = repo.commit().cloned(&[]);
-        clone.git(&["remote", "set-url", "origin", ORIGIN]);
-        generate_in(&clone, "shop", &[], &[])
-    };
-    let application = crate::support::manifests::application("shop", "shop", "");
+    let sync = |repo: &Repo| sync_deployed(repo, "shop");
+    let application = application("shop", "shop", "");
     let repo = Repo::deployed(&[("vctlint.toml", ""), ("app.yaml", &application)]);
     write_chart(&repo, "shop", "1.0.0", "100Gi");
     let only_there = r#"{{ if eq .Capabilities.KubeVersion.Version "v1.33.2" }}{{ .Values.size }}{{ else }}1Gi{{ end }}"#;

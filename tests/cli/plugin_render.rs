@@ -2,11 +2,9 @@
 
 use serde_json::Value;
 
-use crate::support::plugin::{generate, plainly};
+use crate::support::plugin::{generate, installed, of_kind, plainly};
 use crate::support::server::{Reply, Server};
-use crate::support::{
-    Repo, claim, documents, files, overlays, project, statefulset, text, write_chart,
-};
+use crate::support::{Repo, claim, documents, overlays, project, statefulset, text, write_chart};
 
 fn guarded(repo: Repo) -> Repo {
     repo.write("vctlint.toml", "").commit();
@@ -169,20 +167,8 @@ fn every_announced_parameter_is_taken_with_its_default() {
 
 #[test]
 fn the_components_add_the_sidecar_and_its_token() {
-    let folder = Repo::new();
-    for (path, file) in files(&project("argocd")) {
-        folder.write(format!("vctlint/{}", path.display()), std::fs::read(file).unwrap());
-    }
-    let server = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: \
-                  argocd-repo-server}\nspec:\n  template:\n    spec:\n      containers: [{name: \
-                  argocd-repo-server}]\n      volumes: [{name: var-files}, {name: plugins}, \
-                  {name: ssh-known-hosts}, {name: tls-certs}]\n";
-    folder.write("server.yaml", server).write(
-        "kustomization.yaml",
-        "namespace: argocd\nresources: [server.yaml]\ncomponents: [vctlint, vctlint/last-sync]\n",
-    );
-    let objects = output_of(folder.commit(), "kustomize build");
-    let pod = &objects.last().unwrap()["spec"]["template"]["spec"];
+    let objects = installed(&["vctlint"]);
+    let pod = &of_kind(&objects, "Deployment")["spec"]["template"]["spec"];
     let names = |list: &Value| {
         list.as_array()
             .unwrap()
@@ -191,22 +177,45 @@ fn the_components_add_the_sidecar_and_its_token() {
             .collect::<std::collections::BTreeSet<_>>()
     };
     let [server, sidecar] = pod["containers"].as_array().unwrap().as_slice() else { panic!() };
-    assert_eq!((objects.len(), text(&server["name"])), (3, "argocd-repo-server"));
+    assert_eq!(server["name"], "argocd-repo-server");
     assert_eq!(names(&sidecar["volumeMounts"]), names(&pod["volumes"]));
 
     // Git asks the repo server for a login through a socket, which both must see.
-    let plugin = documents(&folder.read("vctlint/plugin.yaml")).remove(0);
+    let plugin = shipped("plugin.yaml");
     assert_eq!(plugin["spec"]["provideGitCreds"], true);
     let volume_of = |container: &Value, path: &str| {
         let mut mounts = container["volumeMounts"].as_array().unwrap().iter();
         text(&mounts.find(|it| it["mountPath"] == path).unwrap()["name"]).to_owned()
     };
     assert_eq!(server["env"][0]["name"], "ARGOCD_ASK_PASS_SOCK");
-    assert_eq!(server["env"], sidecar["env"]);
+    assert_eq!(server["env"][0], sidecar["env"][0]);
     let socket = text(&server["env"][0]["value"]).rsplit_once('/').unwrap().0;
     assert_eq!(volume_of(server, socket), volume_of(sidecar, socket));
     assert_eq!(volume_of(sidecar, "/app/config/ssh"), "ssh-known-hosts");
     assert_eq!(volume_of(sidecar, "/app/config/tls"), "tls-certs");
+}
+
+fn shipped(file: &str) -> Value {
+    documents(&std::fs::read_to_string(project("argocd").join(file)).unwrap()).remove(0)
+}
+
+#[test]
+fn the_values_for_the_chart_add_what_the_components_add() {
+    let objects = installed(&["vctlint", "vctlint/last-sync"]);
+    let mut pod = of_kind(&objects, "Deployment")["spec"]["template"]["spec"].clone();
+    let values = &shipped("values.yaml")["repoServer"];
+    pod["containers"][1]["image"] = values["extraContainers"][0]["image"].clone();
+    pod["volumes"].as_array_mut().unwrap().retain(|it| text(&it["name"]).starts_with("vctlint"));
+    let wanted = serde_json::json!({
+        "env": pod["containers"][0]["env"],
+        "volumeMounts": pod["containers"][0]["volumeMounts"],
+        "extraContainers": [pod["containers"][1]],
+        "volumes": pod["volumes"],
+        "rbac": of_kind(&objects, "Role")["rules"],
+    });
+    assert_eq!(*values, wanted);
+    let parameters = &shipped("last-sync/values.yaml")["configs"]["params"];
+    assert!(parameters.is_object() && *parameters == of_kind(&objects, "ConfigMap")["data"]);
 }
 
 /// Helm 3 and 4 render some charts differently, and each Argo CD release has its own.

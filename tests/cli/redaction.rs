@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use crate::action::pull_request;
 use crate::fetching::{application, helm_release, serve};
+use crate::support::manifests::application_set;
 use crate::support::plugin::generate;
 use crate::support::runner::{Job, comments_api};
 use crate::support::server::{Reply, Server};
@@ -13,7 +16,7 @@ use crate::support::{BINARY, Repo, Run, command, holds, statefulset, write_chart
 const MARK: &str = "zqzq";
 
 /// Addresses on `server`, with a secret in each place that can hold one.
-fn addresses(server: &Server) -> [String; 5] {
+fn addresses(server: &Server) -> [String; 7] {
     let (host, long) = (server.address(), MARK.repeat(40));
     [
         format!("http://ci:{MARK}_{long}@{host}/team"),
@@ -21,6 +24,8 @@ fn addresses(server: &Server) -> [String; 5] {
         format!("http://ci:{MARK}/{MARK}@{host}/team"),
         format!("http://{host}/team?private_token={MARK}"),
         format!("oci://ci:{MARK}@{host}/team"),
+        format!("http://ci:{MARK}\"{MARK}@{host}/team"),
+        format!("http://{host}/X3bT8m{MARK}Wk1LpR7c/team"),
     ]
 }
 
@@ -202,4 +207,20 @@ fn values_given_to_diff_are_not_cached() {
     Run::fed(diff.env("VCTLINT_CACHE_DIR", cache.path()), &format!("password: {MARK}"))
         .assert_rejected();
     assert!(!holds(cache.path(), MARK));
+}
+
+#[test]
+fn a_login_in_the_address_of_a_cluster_is_not_shown() {
+    let server = BASE64_STANDARD.encode(format!("https://ci:{MARK}@east.example.com"));
+    let secret = format!(
+        "apiVersion: v1\nkind: Secret\nmetadata:\n  name: east\n  labels: \
+         {{argocd.argoproj.io/secret-type: cluster}}\ndata: {{name: ZWFzdA==, server: {server}}}\n"
+    );
+    let set = application_set("db", "{clusters: {}}", "db")
+        .replace("name: in-cluster", "server: '{{server}}'");
+    let files =
+        [("argocd/east.yaml", &*secret), ("argocd/set.yaml", &set), ("db/db.yaml", &statefulset())];
+    let run = Repo::deployed(&files).check(&["inventory"]);
+    assert!(run.stdout.contains("east.example.com"), "{run:#?}");
+    assert_hidden(&run);
 }

@@ -49,7 +49,7 @@ impl<'a> Argo<'a> {
         plane.create("/api/v1/namespaces", &json!({ "metadata": { "name": "argocd" } }));
         let accounts = "/api/v1/namespaces/argocd/serviceaccounts";
         plane.create(accounts, &json!({ "metadata": { "name": "argocd-repo-server" } }));
-        let role = std::fs::read_to_string(project("argocd/last-sync/role.yaml")).unwrap();
+        let role = std::fs::read_to_string(project("argocd/role.yaml")).unwrap();
         assert_eq!(plane.kubectl("argocd", &["create", "-f", "-"], &role).status, 0);
         let token =
             plane.create(&format!("{accounts}/argocd-repo-server/token"), &json!({ "spec": {} }));
@@ -165,7 +165,9 @@ fn the_applications_own_settings_count(argo: &Argo<'_>) {
     let status = json!({ "history": [synced(&repo, "HEAD")] });
     repo.remove("shop/files.yaml").commit();
     argo.set(pruning(), status.clone()).generate(&repo, &[], &[]).assert_refuses("claims-deleted");
-    argo.set(json!({}), status).generate(&repo, &[], &[]).assert_deploys();
+    // Whoever syncs by hand may prune.
+    argo.set(json!({}), status.clone()).generate(&repo, &[], &[]).assert_refuses("claims-deleted");
+    argo.set(json!({ "automated": {} }), status).generate(&repo, &[], &[]).assert_deploys();
 
     // The same commit, with other parameters.
     let repo = Repo::new();

@@ -2,9 +2,11 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::json;
@@ -16,6 +18,10 @@ use crate::tenant::Reservations;
 
 const CONTROLLERS: &str = "statefulset,deployment,replicaset,garbagecollector,namespace,\
                            persistentvolume-binder,pvc-protection,pv-protection,ephemeral-volume";
+/// One for all planes of a run, so that an Argo CD can be given it before a plane has started.
+pub static TOKEN: LazyLock<String> =
+    LazyLock::new(|| format!("{:x}", RandomState::new().hash_one(0)));
+
 pub struct Plane {
     // In the order in which they end.
     node: Option<Node>,
@@ -80,8 +86,7 @@ impl Plane {
         let path = |name: &str| home.path().join(name).display().to_string();
         let [client, peer, port] = [(); 3].map(|()| free_port());
         let (client, peer) = (format!("http://{HOST}:{client}"), format!("http://{HOST}:{peer}"));
-        let token =
-            format!("{:x}", std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), port));
+        let token = TOKEN.clone();
         home.write("tokens.csv", format!("{token},test,test,system:masters\n"));
         let mut processes = vec![spawn(
             home.path(),

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{Repo, Run, command, documents, path_with_binary, project, text};
+use super::{Repo, Run, command, documents, files, path_with_binary, project, text};
 
 /// Lines of values that YAML parsers read in different ways.
 #[rustfmt::skip]
@@ -17,6 +17,35 @@ pub const ODD_SCALARS: [&str; 41] = [
     "ae: 1_0.5", r#"af: !!int "12""#, "ag: !custom 12", "ah: =", "ai: 18446744073709551615",
     "aj: -0x1F", "ak: 0.1e-7", "al: 00", "am: 1e+3", "an: +12", "ao: 0O17",
 ];
+
+/// What Kustomize makes of the parts of Argo CD that the plugin's `components` patch.
+pub fn installed(components: &[&str]) -> Vec<Value> {
+    let folder = Repo::folder();
+    for (path, file) in files(&project("argocd")) {
+        folder.write(format!("vctlint/{}", path.display()), fs::read(file).unwrap());
+    }
+    let volumes =
+        ["var-files", "plugins", "ssh-known-hosts", "tls-certs"].map(|it| json!({ "name": it }));
+    let pod = json!({ "containers": [{ "name": "argocd-repo-server" }], "volumes": volumes });
+    let server = json!({
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": { "name": "argocd-repo-server" },
+        "spec": { "template": { "spec": pod } },
+    });
+    let parameters = "{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cmd-params-cm}}";
+    let kustomization =
+        json!({ "namespace": "argocd", "resources": ["argocd.yaml"], "components": components });
+    folder.write("argocd.yaml", format!("---\n{server}\n---\n{parameters}\n"));
+    folder.write("kustomization.yaml", kustomization.to_string());
+    let run = Run::of(command("kustomize", folder.path()).arg("build"));
+    assert_eq!(run.status, 0, "{}", run.stderr);
+    documents(&run.stdout)
+}
+
+pub fn of_kind<'a>(objects: &'a [Value], kind: &str) -> &'a Value {
+    objects.iter().find(|it| it["kind"] == kind).unwrap()
+}
 
 /// Runs `script` in a fresh clone, with a home of its own and no part of vctlint.
 pub fn plainly(repo: &Repo, script: &str) -> Run {

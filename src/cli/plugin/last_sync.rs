@@ -1,37 +1,27 @@
 //! Finds the base in the Application itself: its last successful sync.
 
-use std::fs;
-use std::path::Path;
-
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use super::request::{application_with, native};
+use super::live_application::{LiveApplication, items, path_of, text};
+use super::request::{application_with, native, with_namespace};
 use super::sync_check::{Decision, SyncCheck};
 use crate::cli::environment::variable;
-use crate::cli::http::{Api, Connection};
-use crate::common::{Problem, RepoPath};
+use crate::common::Problem;
+use crate::discover::argocd::plugin;
+use crate::model::k8s::Object;
 use crate::model::rules::Severity;
 use crate::report::findings::Finding;
 
-const NOT_IN_A_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-');
-
 pub fn decide(
     check: &SyncCheck<'_>,
-    account: &Path,
+    live: &LiveApplication<'_>,
     warnings: &mut Vec<String>,
 ) -> Result<Decision, Problem> {
-    let live = fetch(check, account)?;
-    let state = |pointer: &str| live.pointer(&format!("/status/operationState{pointer}"));
-    let is_dry_run = state("/operation/sync/dryRun").is_some_and(|it| it == true);
-    let attempt = if !is_dry_run { state("/syncResult") } else { None };
-    let is_whole = state("/phase").is_some_and(|it| it == "Succeeded")
-        && items(&live, "/status/operationState/operation/sync/resources").is_empty();
-    let keeps_no_history = live.pointer("/spec/revisionHistoryLimit").is_some_and(|it| it == 0);
-    // The history holds only full syncs that succeeded, and `revisionHistoryLimit` may empty it.
-    let last = items(&live, "/status/history").last().or(if is_whole { attempt } else { None });
+    let (last, attempt) = (live.last_sync(), live.attempt());
+    let keeps_no_history =
+        live.root.pointer("/spec/revisionHistoryLimit").is_some_and(|it| it == 0);
     let mut decision = match last {
-        Some(last) => since(check, &live, last)?,
+        Some(last) => since(check, live, last)?,
         None if keeps_no_history => Decision::Unknown(
             Problem::new(
                 "the Application keeps no history, and its last operation is no full sync",
@@ -55,14 +45,14 @@ pub fn decide(
     };
     let is_ahead = |finding: &Finding| {
         items(attempt, "/resources").iter().any(|resource| {
-            let has = |key, value: &str| resource.get(key).and_then(Value::as_str) == Some(value);
+            let has = |key, value: &str| text(resource, key) == Some(value);
             has("status", "Synced")
                 && has("kind", &finding.object.kind)
                 && has("name", &finding.object.name)
                 && finding.object.namespace.as_ref().is_none_or(|it| has("namespace", it))
         })
     };
-    let mut ahead = match since(check, &live, attempt)? {
+    let mut ahead = match since(check, live, attempt)? {
         Decision::Passed(report) | Decision::Blocked(report) => Some(report),
         Decision::Unchanged => None,
         Decision::Broken(_) | Decision::Unknown(_) => return Ok(decision),
@@ -84,59 +74,84 @@ pub fn decide(
     Ok(if is_blocked { Decision::Blocked(report) } else { Decision::Passed(report) })
 }
 
-/// Head against the revision and source of one sync.
-fn since(check: &SyncCheck<'_>, live: &Value, sync: &Value) -> Result<Decision, Problem> {
-    let request = check.request;
-    let several = items(sync, "/sources").iter().zip(items(sync, "/revisions"));
-    let is_this_path = |(source, _): &(&Value, &Value)| {
-        let path = source.get("path").and_then(Value::as_str);
-        path.and_then(|it| RepoPath::default().join(it)).as_ref() == Some(&request.path)
-    };
-
-    let found = match items(sync, "/sources") {
-        [] => sync.get("source").zip(sync.get("revision")),
-        _ => several.into_iter().find(is_this_path),
-    };
-    // A source that the last sync did not have is synced for the first time.
-    let Some((source, Value::String(revision))) = found else { return Ok(Decision::Unchanged) };
-    let commit = check.git.commit(revision)?.ok_or_else(|| {
-        Problem::new(format!("the commit `{revision}`, which was synced last, is not in the clone"))
-            .help("It may have been force-pushed away, or the repository's `depth` is too low.")
+/// Head against the revision and sources of one sync. Objects move between the sources of one
+/// repository and revision with no harm, so those are checked together.
+fn since(
+    check: &SyncCheck<'_>,
+    live: &LiveApplication<'_>,
+    sync: &Value,
+) -> Result<Decision, Problem> {
+    // A repository that the last sync did not have is synced for the first time.
+    let Some((own, synced)) = live.synced(sync) else { return Ok(Decision::Unchanged) };
+    let commit = check.git.commit(own.revision)?.ok_or_else(|| {
+        Problem::new(format!(
+            "the commit `{}`, which was synced last, is not in the clone",
+            own.revision
+        ))
+        .help("It may have been force-pushed away, or the repository's `depth` is too low.")
     })?;
-    let old = application_with(live, native(source)?)?;
-    let new = application_with(live, request.source.clone())?;
+    let listed: Vec<&Value> = live.listed_sources().collect();
+    let rendered = listed.iter().position(|it| live.has_own_path(it));
+    let branch =
+        rendered.and_then(|at| listed.get(at)).unwrap_or(&own.source).get("targetRevision");
+    let is_apart = |source: &Value| {
+        let is_it = |other: &Value| path_of(other) == path_of(source);
+        let has_other_plugin =
+            source.get("plugin").is_some_and(|it| text(it, "name") != Some(plugin::NAME));
+        source != own.source
+            && !live.has_own_path(source)
+            && (has_other_plugin
+                || synced.iter().any(|it| is_it(it.source) && it.revision != own.revision)
+                || listed.iter().any(|it| is_it(it) && it.get("targetRevision") != branch))
+    };
+    let sources = |all: &[&Value]| -> Result<Vec<_>, Problem> {
+        all.iter().filter(|it| !is_apart(it)).map(|it| native(it)).collect()
+    };
+    let before = sources(&Vec::from_iter(synced.iter().map(|it| it.source)))?;
+    let mut after = sources(&listed)?;
+    // The API server renders an edited source before it stores it.
+    let source = &check.request.source;
+    if !after.contains(source) {
+        after.retain(|it| it.get("path") != source.get("path"));
+        after.push(source.clone());
+    }
+    let old = application_with(&live.root, native(own.source)?, before)?;
+    let new = application_with(&live.root, source.clone(), after)?;
+    let namespace = variable("ARGOCD_APP_NAMESPACE").unwrap_or_default();
+    let earlier = earlier_namespace(check, live, &commit, &old, &namespace)?;
+    let old = with_namespace(&old, earlier.as_deref().unwrap_or(&namespace));
+    let new = with_namespace(&new, &namespace);
     if commit == check.head && old.root == new.root {
         return Ok(Decision::Unchanged);
     }
     check.compare(&commit, &check.head, &[old, new])
 }
 
-fn items<'a>(value: &'a Value, pointer: &str) -> &'a [Value] {
-    value.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
-}
-
-fn fetch(check: &SyncCheck<'_>, account: &Path) -> Result<Value, Problem> {
-    let failed = |reason: String| {
-        Problem::new(format!("cannot read the Application: {reason}")).help(
-            "The mode last-sync needs a token in the sidecar, and a Role with `get` on \
-             applications.",
-        )
+/// The history has no destination. But if an object was synced to another namespace than `current`
+/// would put it in, the destination has changed.
+fn earlier_namespace(
+    check: &SyncCheck<'_>,
+    live: &LiveApplication<'_>,
+    commit: &str,
+    application: &Object,
+    current: &str,
+) -> Result<Option<String>, Problem> {
+    let lists = ["/status/operationState/syncResult/resources", "/status/resources"]
+        .map(|pointer| items(&live.root, pointer));
+    let mut namespaces = lists.into_iter().flatten().filter_map(|it| text(it, "namespace"));
+    let Some(other) = namespaces.find(|it| !it.is_empty() && *it != current) else {
+        return Ok(None);
     };
-    let read = |name: &str| {
-        fs::read_to_string(account.join(name))
-            .map_err(|error| failed(format!("{}: {error}", account.join(name).display())))
+    let objects =
+        check.objects(commit, &[other, current].map(|it| with_namespace(application, it)))?;
+    let moved_from = |synced: &[Value], object: &Object| {
+        let is_it = |it: &&Value| {
+            [text(it, "kind"), text(it, "name")] == [object.kind(), &object.name].map(Some)
+        };
+        let places: Vec<&str> =
+            synced.iter().filter(is_it).filter_map(|it| text(it, "namespace")).collect();
+        let has_moved = object.is_namespaced() && !places.contains(&object.effective_namespace());
+        has_moved.then_some(places.first()?.to_string())
     };
-    let (token, authority) = (read("token")?, read("ca.crt")?);
-    let namespace = check.request.namespace.clone().map_or_else(|| read("namespace"), Ok)?;
-    let (host, port) = variable("KUBERNETES_SERVICE_HOST")
-        .zip(variable("KUBERNETES_SERVICE_PORT"))
-        .ok_or_else(|| failed("KUBERNETES_SERVICE_HOST is not set".into()))?;
-    let host = if host.contains(':') { format!("[{host}]") } else { host };
-    let address = format!("https://{host}:{port}");
-    let [namespace, name] =
-        [namespace.trim(), &check.request.name].map(|it| utf8_percent_encode(it, NOT_IN_A_NAME));
-    let path = format!("/apis/argoproj.io/v1alpha1/namespaces/{namespace}/applications/{name}");
-    Api::new(&address, &token, Some(authority.as_bytes()), Connection::Direct)
-        .get(&path)
-        .map_err(|error| failed(error.to_string()))
+    Ok(lists.into_iter().find_map(|list| objects.iter().find_map(|it| moved_from(list, it))))
 }

@@ -4,6 +4,7 @@ mod bump;
 mod helm_commands;
 mod kustomize_commands;
 mod last_sync;
+mod live_application;
 mod manifests;
 mod parameters;
 mod progress;
@@ -16,6 +17,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
+use self::live_application::LiveApplication;
 use self::manifests::{Generated, generate_manifests};
 use self::parameters::Mode;
 use self::repo_server::RepoServer;
@@ -62,11 +64,18 @@ fn run(args: &GenerateArgs) -> Result<Output, Problem> {
 
     let parameters = &request.parameters;
     let mut warnings = Vec::new();
+    let live = || LiveApplication::read(&request, &args.service_account);
     let decision = match SyncCheck::new(&request, &mut toolchain, inputs) {
         Err(decision) => Ok(decision),
         Ok(mut check) => match parameters.mode {
-            Mode::Replay => replay::decide(&mut check, &parameter_files, deadline),
-            Mode::LastSync => last_sync::decide(&check, &args.service_account, &mut warnings),
+            Mode::Replay => {
+                // Under `warn-only` everything is synced, and the warning has to outlast that.
+                let live = if parameters.warns_only { None } else { live().ok() };
+                replay::decide(&mut check, live.as_ref(), &parameter_files, deadline, &mut warnings)
+            }
+            Mode::LastSync => {
+                live().and_then(|live| last_sync::decide(&check, &live, &mut warnings))
+            }
         },
     };
     let is_strict = parameters.is_strict && !parameters.warns_only;

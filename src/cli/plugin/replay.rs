@@ -6,16 +6,19 @@ use std::time::Instant;
 use serde_json::json;
 
 use super::bump::is_bump;
+use super::live_application::LiveApplication;
 use super::progress::{Progress, ProgressFile};
 use super::request::Request;
 use super::sync_check::{Decision, SyncCheck};
 use crate::cli::environment::variable;
 use crate::common::yaml::Value;
 use crate::common::{Problem, RepoPath, shortcuts};
+use crate::discover::argocd::{KUBE_API_VERSIONS, KUBE_VERSION};
 use crate::input::config::SETTINGS_FILE;
 use crate::input::git::history::{self, Branch, Link, Move};
 use crate::input::revision::{CHART_FILE, KUSTOMIZATION_FILES};
 use crate::model::k8s::Object;
+use crate::report::formats::Report;
 
 const DEPTH_HELP: &str = "Set the repository's `depth` to 0 in Argo CD, set `since` to a later \
                           commit that was synced, or use the mode last-sync.";
@@ -46,21 +49,62 @@ struct Replay<'a, 'b> {
     decision: Decision,
 }
 
+/// What was synced, or came before the Application, is never refused. `live` is `None` where the
+/// Application cannot be read, and git alone has to tell.
 pub fn decide(
     check: &mut SyncCheck<'_>,
+    live: Option<&LiveApplication<'_>>,
     parameter_files: &[RepoPath],
     deadline: Instant,
+    warnings: &mut Vec<String>,
 ) -> Result<Decision, Problem> {
     let git = check.git.clone();
     let names = ["main", "master"].map(str::to_owned).into_iter();
     let names = names.chain(variable("ARGOCD_APP_SOURCE_TARGET_REVISION")).collect();
     let branch = Branch { git: &git, names };
-    let base = match anchor(check, &branch)? {
-        Ok(base) => base,
-        Err(decision) => return Ok(decision),
+    let synced = live.and_then(|it| it.synced(it.last_sync()?));
+    let synced = synced.map(|(own, _)| git.commit(own.revision)).transpose()?.flatten();
+    let base = match (anchor(check, &branch)?, synced) {
+        (Ok(anchor), Some(synced)) if !git.is_ancestor(&synced, &anchor)? => synced,
+        (Err(Decision::Broken(_)), Some(base)) | (Ok(base), _) => base,
+        (Err(decision), _) => return Ok(decision),
     };
     // The commits that a replay did not get to may hold a refusal.
-    Ok(replay(check, &branch, &base, parameter_files, deadline).unwrap_or_else(Decision::Broken))
+    let from = |check: &mut SyncCheck<'_>, base: &str| {
+        replay(check, &branch, base, parameter_files, deadline).unwrap_or_else(Decision::Broken)
+    };
+    let decision = from(check, &base);
+    let first = match (&decision, live) {
+        (Decision::Blocked(_) | Decision::Broken(_), Some(live)) => {
+            live.is_new().then(|| check.head.clone())
+        }
+        (Decision::Blocked(report), None) => first_deployed(check, &branch, report)?,
+        _ => None,
+    };
+    let Some(first) = first else { return Ok(decision) };
+    if first == check.head {
+        warnings.push("not checked: the Application is new, and so has no base".into());
+    }
+    Ok(from(check, &first))
+}
+
+/// The commit that brought the Application into git, if none deployed the base of `refusal`.
+fn first_deployed(
+    check: &SyncCheck<'_>,
+    branch: &Branch<'_>,
+    refusal: &Report,
+) -> Result<Option<String>, Problem> {
+    let Some(base) = &refusal.compared.base_commit else { return Ok(None) };
+    let is_undeployed =
+        |commit: &str| check.applications_at(commit).is_some_and(|it| it.is_empty());
+    let is_in_git =
+        check.applications_at(&check.head).is_some_and(|it| it.contains(&check.request.name));
+    // An Application of that time names the folder as it was called then.
+    if !is_in_git || branch.move_to(&check.request.path)?.is_some() || !is_undeployed(base) {
+        return Ok(None);
+    }
+    let line = branch.lines(base)?.into_iter().next().unwrap_or_default();
+    Ok(line.get(line.partition_point(|it| is_undeployed(&it.commit))).map(|it| it.commit.clone()))
 }
 
 /// Head is refused if it is on any way that the branch may have taken.
@@ -235,7 +279,10 @@ impl Replay<'_, '_> {
             env!("CARGO_PKG_VERSION"),
             self.progress.base,
             line,
-            request.application.root.to_json(),
+            // The rest of its environment names head, and so is new at each commit.
+            request.application.root.only(&["metadata", "spec"]).to_json(),
+            variable(KUBE_VERSION),
+            variable(KUBE_API_VERSIONS),
             request.parameters.accepted,
             inputs,
             self.check.settings_files(),

@@ -65,7 +65,6 @@ impl Request {
             "spec": {
                 "project": variable("ARGOCD_APP_PROJECT_NAME"),
                 "destination": { "namespace": variable("ARGOCD_APP_NAMESPACE") },
-                "syncPolicy": { "automated": { "prune": true, "allowEmpty": true } },
             },
         });
         Ok(Self {
@@ -75,28 +74,47 @@ impl Request {
             name: name.to_owned(),
             namespace: namespace.map(str::to_owned),
             parameters: Parameters::read(given.items_at("all"))?,
-            application: application_with(&application, source.clone())?,
+            application: application_with(&application, source.clone(), vec![])?,
             source,
         })
     }
 }
 
-/// `application` with `source` as its only one, and with what Argo CD told the plugin. The
-/// sidecar's other variables stay private.
-pub fn application_with(application: &Value, source: Node) -> Result<Object, Problem> {
+/// `application` with `source`, which is one of `all` if there are several, and with what Argo CD
+/// told the plugin. The sidecar's other variables stay private.
+pub fn application_with(
+    application: &Value,
+    source: Node,
+    all: Vec<Node>,
+) -> Result<Object, Problem> {
     let names = VARIABLES.into_iter().chain([KUBE_VERSION, KUBE_API_VERSIONS]);
     let environment = node(&names.map(|name| (name, variable(name))).collect())?;
-    let root = node(application)?.only(&["metadata", "spec"]);
+    let mut root = node(application)?.only(&["metadata", "spec"]);
+    // Whoever syncs by hand chooses to prune only after the render.
+    let automated = root.at("spec.syncPolicy.automated");
+    if automated
+        .is_none_or(|it| it.is_null() || it.filled_at("enabled").is_some_and(|it| it == "false"))
+    {
+        let pruning = node(&json!({ "prune": true, "allowEmpty": true }))?;
+        root = root.with_at("spec.syncPolicy.automated", pruning);
+    }
     let root = root.with(build_environment::KEY, Some(environment));
-    let spec = root.get("spec").map(|it| it.with("sources", None).with("source", Some(source)));
+    let all = (all.len() > 1).then(|| source.with_items(all));
+    let spec = root.get("spec").map(|it| it.with("sources", all).with("source", Some(source)));
     let name = root.text_at("metadata.name").unwrap_or_default();
     Ok(Object::new("argoproj.io/v1alpha1", "Application", name, root.with("spec", spec)))
+}
+
+pub fn with_namespace(application: &Object, namespace: &str) -> Object {
+    let root = &application.root;
+    let root = root.with_at("spec.destination.namespace", root.with_text(namespace));
+    Object { root, ..application.clone() }
 }
 
 /// A source as one in this copy, with no plugin.
 pub fn native(source: &Value) -> Result<Node, Problem> {
     let source = plugin::native_source(&node(source)?)?;
-    node(&source.only(&["path", "helm", "kustomize", "directory"]).to_json())
+    node(&source.only(&["path", "ref", "helm", "kustomize", "directory"]).to_json())
 }
 
 fn node(value: &Value) -> Result<Node, Problem> {

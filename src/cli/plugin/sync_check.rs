@@ -6,12 +6,15 @@ use std::time::Duration;
 use super::request::Request;
 use crate::cli::check::{Checked, Input, check};
 use crate::cli::checking::report_of;
+use crate::cli::environment::variable;
 use crate::common::{PathScope, Problem, RepoPath, Sides, UncheckedKind};
-use crate::discover::{DeploymentId, Selection};
+use crate::compare::index::Deployment;
+use crate::discover::Selection;
+use crate::discover::argocd::KUBE_VERSION;
 use crate::input::config::{SETTINGS_FILE, Settings};
-use crate::input::git::{Base, FileTree, FileTreePair, Git, Head, Repository, history};
+use crate::input::git::{Base, Compared, FileTree, FileTreePair, Git, Head, Repository, history};
 use crate::input::live::LiveClusters;
-use crate::model::k8s::Object;
+use crate::model::k8s::{Object, Version};
 use crate::model::outcome::Subject;
 use crate::model::rules::Severity;
 use crate::predict::controllers::built_in;
@@ -89,8 +92,7 @@ impl<'a> SyncCheck<'a> {
         commit: &str,
         application: &Sides<Object>,
     ) -> Result<Decision, Problem> {
-        let repository = Repository::open(&self.git, &Head::Revision(commit))?;
-        let (trees, compared) = repository.compare_with(Base::at(base, base))?;
+        let (trees, compared) = self.trees(Base::at(base, base), commit)?;
         let selection = Selection::Application(application);
         let mut checked = self.run(&trees, selection, &self.settings)?;
         if let Some(decision) = without_verdict(&trees, &checked, application) {
@@ -106,9 +108,33 @@ impl<'a> SyncCheck<'a> {
         let is_blocked = checked.findings.count(Severity::Error) > 0;
         let report = Box::new(Report {
             changed_files: trees.changed_count(),
+            excluded_files: trees.changed.iter().filter(|it| self.settings.is_excluded(it)).count(),
             ..report_of(checked, compared)
         });
         Ok(if is_blocked { Decision::Blocked(report) } else { Decision::Passed(report) })
+    }
+
+    /// What the second of two Applications deploys at `commit`, as far as it bears on storage.
+    pub fn objects(
+        &self,
+        commit: &str,
+        application: &Sides<Object>,
+    ) -> Result<Vec<Object>, Problem> {
+        let (trees, _) = self.trees(Base::at(commit, commit), commit)?;
+        let checked = self.run(&trees, Selection::Application(application), &self.settings)?;
+        Ok(checked.applications.iter().flat_map(|it| &it.objects).cloned().collect())
+    }
+
+    /// The names of the Applications in `commit` that deploy the folder. `None` if there may be more.
+    pub fn applications_at(&self, commit: &str) -> Option<Vec<String>> {
+        let (trees, _) = self.trees(Base::nothing("a search"), commit).ok()?;
+        let checked =
+            self.run(&trees, Selection::Folder(&self.request.path), &self.settings).ok()?;
+        (!checked.has_failed.contains(&true)).then_some(checked.applications_of_folder)
+    }
+
+    fn trees(&self, base: Base, commit: &str) -> Result<(FileTreePair, Compared), Problem> {
+        Repository::open(&self.git, &Head::Revision(commit))?.compare_with(base)
     }
 
     fn run(
@@ -166,13 +192,14 @@ impl<'a> SyncCheck<'a> {
         folder: &RepoPath,
         has_same_source: bool,
     ) -> bool {
-        let named = review.applications.iter().filter(|it| it.0 == self.request.name);
-        let own: Vec<&DeploymentId> = named.map(|it| &it.1).collect();
+        let is_named =
+            |it: &&Deployment| it.deployer.application_name() == Some(&self.request.name);
+        let own: Vec<&Deployment> = review.applications.iter().filter(is_named).collect();
         let is_own = |reviewed: &Finding| {
             if own.is_empty() {
                 reviewed.source == *folder
             } else {
-                own.contains(&&reviewed.deployment_id)
+                own.iter().any(|it| it.id == reviewed.deployment_id)
             }
         };
         let is_accepted = review
@@ -185,8 +212,18 @@ impl<'a> SyncCheck<'a> {
         let mut seen = review.findings.reported.iter().chain(accepted).filter(|it| is_own(it));
         let is_set_off =
             finding.causes.iter().any(|it| matches!(it.subject, Subject::Trigger { .. }));
+        // This source has lost the object, but another of the Application has it.
+        let is_removed = finding
+            .causes
+            .iter()
+            .any(|it| matches!(it.subject, Subject::Object { .. }) && it.new.is_none());
+        let mut objects = own.iter().flat_map(|it| &it.objects);
+        let has_moved = is_removed && objects.any(|it| it.full_name() == finding.object);
+        let may_be_pruned = is_removed && own.iter().any(|it| !it.deployer.syncs_by_itself());
         let is_judged = !own.is_empty()
+            && (has_moved || !may_be_pruned)
             && (is_set_off
+                || has_moved
                 || seen.any(|it| {
                     (&it.object.kind, &it.object.name)
                         == (&finding.object.kind, &finding.object.name)
@@ -254,6 +291,10 @@ fn is_like(reviewed: &Finding, own: &Finding) -> bool {
         })
 }
 
+/// The version that Argo CD gives for the cluster wins over theirs.
 fn read_settings(tree: &FileTree) -> Result<Settings, Problem> {
-    Settings::in_tree(tree, &RepoPath::new(SETTINGS_FILE), &built_in())
+    let version = variable(KUBE_VERSION).filter(|it| it.parse::<Version>().is_ok());
+    let targets = Vec::from_iter(version.map(|it| ("kubernetes".to_owned(), it)));
+    let settings = Settings::in_tree(tree, &RepoPath::new(SETTINGS_FILE), &built_in())?;
+    settings.with_flags(&built_in(), &targets, &[])
 }

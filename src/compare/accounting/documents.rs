@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::common::yaml::{self, Edit, Node};
 use crate::common::{RepoPath, Sides, TextFile};
-use crate::discover::ChangedFile;
+use crate::discover::{ChangedFile, flux};
 use crate::input::revision::Revision;
 use crate::model::heuristics::StorageFields;
 use crate::model::k8s::Object;
@@ -72,6 +72,8 @@ impl Document {
         let roots =
             if self.storage.has_own() { self.root.as_ref().zip(new.root.as_ref()) } else { None };
         edits.extend(roots.and_then(|(old, new)| Edit::at("metadata.namespace", old, new)));
+        let roots = self.root.iter().zip(&new.root);
+        edits.extend(roots.flat_map(|(old, new)| flux::root_edits(old, new)));
         edits
     }
 }

@@ -10,13 +10,13 @@ use super::commands::Commands;
 use super::documents::{Document, FileDocuments};
 use super::output::RenderedEdits;
 use super::pointers::{LFS_POINTER, lfs_pointer};
-use super::unjudged::Unjudged;
+use super::unjudged::UncheckedEdit;
 use super::{helmfile, references};
 use crate::common::yaml::Edit;
 use crate::common::{Problem, RepoPath, Side, Unchecked, UncheckedKind, UncheckedLog};
 use crate::compare::assemble::AffectedDeployments;
 use crate::compare::index::Deployment;
-use crate::discover::{DeploymentId, Relation, RevisionDiff};
+use crate::discover::{DeploymentId, Relation, RevisionDiff, flux};
 use crate::input::git::Blob;
 use crate::input::revision::{KUSTOMIZATION_FILES, PATCH_LISTS, has_manifest_name};
 use crate::model::k8s::Object;
@@ -48,7 +48,7 @@ pub fn account(
     diff: &RevisionDiff<'_>,
     reached: &AffectedDeployments,
     unchecked: &UncheckedLog,
-) -> Vec<Unjudged> {
+) -> Vec<UncheckedEdit> {
     let coverage = &reached.coverage;
     let no_settings: Vec<&str> = NO_SETTINGS.split(' ').collect();
     let may_be_input = |path: &&RepoPath| {
@@ -95,11 +95,12 @@ fn may_bear_on_storage(diff: &RevisionDiff<'_>, path: &RepoPath) -> bool {
         })
     };
     KUSTOMIZATION_FILES.contains(&path.file_name())
+        || flux::may_name_root(diff.revision(Side::Base), path)
         || diff.revisions.iter().filter_map(|it| it.tree.get(path)).any(matters)
 }
 
 impl Accounts<'_> {
-    fn unjudged(&self, documents: &FileDocuments) -> Vec<Unjudged> {
+    fn unjudged(&self, documents: &FileDocuments) -> Vec<UncheckedEdit> {
         let (file, coverage) = (&documents.file, &self.reached.coverage);
         let listed = self.unchecked.about(&file.path);
         if documents.is_same()
@@ -128,8 +129,9 @@ impl Accounts<'_> {
         let mut found = Vec::new();
         let mut warn = |object, edits: Vec<Edit>, why| {
             let causes: Vec<Cause> = edits.into_iter().map(Cause::from).collect();
-            found
-                .extend((!causes.is_empty()).then(|| Unjudged::in_file(file, object, causes, why)));
+            found.extend(
+                (!causes.is_empty()).then(|| UncheckedEdit::in_file(file, object, causes, why)),
+            );
         };
         let failed = coverage.gap_over(&file.path, |_, kind| kind.is_none());
         for (document, mut edits) in documents.edits(&self.files) {

@@ -11,7 +11,7 @@ mod pointers;
 mod references;
 mod unjudged;
 
-pub use self::unjudged::{EditedPlace, Unjudged};
+pub use self::unjudged::{EditedPlace, UncheckedEdit};
 use super::Comparison;
 use super::index::{Deployed, Pair};
 use super::search::RepositorySearch;
@@ -25,7 +25,7 @@ pub fn unjudged_edits(
     comparison: &Comparison<'_>,
     pairs: &[Pair<Deployed<'_>>],
     unchecked: &UncheckedLog,
-) -> Vec<Unjudged> {
+) -> Vec<UncheckedEdit> {
     let mut all = objects::unread_by_deployers(pairs, &comparison.reached);
     if let Some(RepositorySearch { diff, .. }) = &comparison.rest {
         all.extend(files::account(diff, &comparison.reached, unchecked));
@@ -34,7 +34,7 @@ pub fn unjudged_edits(
             let file = diff.file(&why.path, Relation::Own);
             match first_edit(&file) {
                 Some(edit) => {
-                    all.push(Unjudged::in_file(&file, None, vec![edit.into()], why.clone()))
+                    all.push(UncheckedEdit::in_file(&file, None, vec![edit.into()], why.clone()))
                 }
                 None => unchecked.add(why.clone()),
             }

@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use super::output::RenderedEdits;
-use super::unjudged::{EditedPlace, Unjudged};
+use super::unjudged::{EditedPlace, UncheckedEdit};
 use crate::common::{Problem, RepoPath, Side, Sides, Unchecked};
 use crate::compare::assemble::AffectedDeployments;
 use crate::compare::index::{Deployed, Deployment, Lifecycle, Pair};
@@ -18,7 +18,7 @@ use crate::sync::configures_other_objects;
 pub fn unread_by_deployers(
     pairs: &[Pair<Deployed<'_>>],
     reached: &AffectedDeployments,
-) -> Vec<Unjudged> {
+) -> Vec<UncheckedEdit> {
     let is_unread = |pair: &&Pair<Deployed<'_>>| {
         let object = pair.latest().object;
         configures_other_objects(object)
@@ -42,7 +42,7 @@ fn unjudged(
     base: Deployed<'_>,
     head: Option<Deployed<'_>>,
     reached: &AffectedDeployments,
-) -> Option<Unjudged> {
+) -> Option<UncheckedEdit> {
     let before = StorageFields::of_object(base.object);
     let causes: Vec<Cause> = match head {
         Some(head) => {
@@ -59,7 +59,7 @@ fn unjudged(
         None => Vec::from_iter(before.has_own().then(|| Cause::removal(base.object))),
     };
     let Deployed { deployment, object } = head.unwrap_or(base);
-    (!causes.is_empty()).then(|| Unjudged {
+    (!causes.is_empty()).then(|| UncheckedEdit {
         place: EditedPlace::Object(deployment.clone().into(), object.clone()),
         causes,
         why: Unchecked::unknowable(object.span().path(), why(object).at(object.span())),
@@ -85,7 +85,10 @@ fn unhashed(name: &str) -> &str {
     name.rsplit_once('-').filter(|(_, suffix)| is_hash(suffix)).map_or(name, |(stem, _)| stem)
 }
 
-pub fn deleted_deployers(diff: &RevisionDiff<'_>, reached: &AffectedDeployments) -> Vec<Unjudged> {
+pub fn deleted_deployers(
+    diff: &RevisionDiff<'_>,
+    reached: &AffectedDeployments,
+) -> Vec<UncheckedEdit> {
     let base = diff.revision(Side::Base);
     let may_be_deployed = |folder: &RepoPath| {
         !folder.is_root()
@@ -108,7 +111,7 @@ pub fn deleted_deployers(diff: &RevisionDiff<'_>, reached: &AffectedDeployments)
              `{folder}`, which holds storage"
         ))
         .help("If its address names this repository, add it as a `[[source]]` in vctlint.toml.");
-        Some(Unjudged {
+        Some(UncheckedEdit {
             place: EditedPlace::Object(deployment.clone().into(), object.clone()),
             causes: vec![Cause::removal(object)],
             why: Unchecked::unknowable(file, why.at(object.span())),

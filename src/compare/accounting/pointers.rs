@@ -1,7 +1,7 @@
 //! What git holds only a pointer to: submodules, and files in Git LFS.
 
 use super::documents::FileDocuments;
-use super::unjudged::Unjudged;
+use super::unjudged::UncheckedEdit;
 use crate::common::yaml::Written;
 use crate::common::{Problem, RepoPath, Span, TextFile, Unchecked, UncheckedLog};
 use crate::compare::assemble::AffectedDeployments;
@@ -16,7 +16,7 @@ pub fn submodules(
     diff: &RevisionDiff<'_>,
     reached: &AffectedDeployments,
     unchecked: &UncheckedLog,
-) -> Vec<Unjudged> {
+) -> Vec<UncheckedEdit> {
     let mut found = Vec::new();
     for (path, commits) in diff.submodules {
         let problem = Problem::new("the submodule points to another commit, and is not read")
@@ -31,7 +31,7 @@ pub fn submodules(
                     .map(|commit| Some(Written::name(&commit.as_ref()?.0, &line_of(&file, path))));
                 let cause = Cause { subject: Subject::Field("commit".into()), old, new };
                 let file = ChangedFile { path: path.clone(), ..file };
-                found.push(Unjudged::in_file(&file, None, vec![cause], why));
+                found.push(UncheckedEdit::in_file(&file, None, vec![cause], why));
             }
             _ => unchecked.add(why),
         }
@@ -48,7 +48,7 @@ fn line_of(modules: &ChangedFile, submodule: &RepoPath) -> Span {
 }
 
 /// A pointer in the place of a manifest that was there in base.
-pub fn lfs_pointer(documents: &FileDocuments) -> Option<Unjudged> {
+pub fn lfs_pointer(documents: &FileDocuments) -> Option<UncheckedEdit> {
     let file = &documents.file;
     let is_pointer = |text: &TextFile| text.text.starts_with(LFS_POINTER);
     let texts = || file.old.iter().chain(&file.new);
@@ -70,5 +70,10 @@ pub fn lfs_pointer(documents: &FileDocuments) -> Option<Unjudged> {
         "Take it out of LFS, or check out both revisions and compare them with `vctlint diff`.",
     );
     let cause = Cause { subject: Subject::Field("content".into()), old, new };
-    Some(Unjudged::in_file(file, None, vec![cause], Unchecked::unknowable(&file.path, problem)))
+    Some(UncheckedEdit::in_file(
+        file,
+        None,
+        vec![cause],
+        Unchecked::unknowable(&file.path, problem),
+    ))
 }

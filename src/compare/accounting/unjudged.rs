@@ -6,8 +6,8 @@ use crate::discover::ChangedFile;
 use crate::model::k8s::Object;
 use crate::model::outcome::{Cause, Prediction};
 
-/// A storage edit that no controller got to see, such as one in a jsonnet file.
-pub struct Unjudged {
+/// A storage edit that falls into something unchecked, such as a jsonnet file, and so gets a warning.
+pub struct UncheckedEdit {
     pub place: EditedPlace,
     pub causes: Vec<Cause>,
     /// Why there is no verdict, and what would get one.
@@ -23,7 +23,7 @@ pub enum EditedPlace {
     File(ChangedFile, Option<Object>),
 }
 
-impl Unjudged {
+impl UncheckedEdit {
     pub(super) fn in_file(
         file: &ChangedFile,
         object: Option<&Object>,

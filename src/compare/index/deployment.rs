@@ -96,6 +96,11 @@ impl Deployment {
 
     pub fn proximity(&self, other: &Self) -> Proximity {
         match self.cluster.as_ref().zip(other.cluster.as_ref()) {
+            Some((own, theirs))
+                if own.may_be_named_by_other_tool(theirs, [&self.id, &other.id]) =>
+            {
+                Proximity::Undetermined
+            }
             Some((own, theirs)) if own != theirs => Proximity::OtherCluster,
             // What waits for a promotion is not in the cluster beside what it will replace.
             _ if self.id.awaits_promotion() != other.id.awaits_promotion() => {

@@ -2,6 +2,7 @@
 
 use super::application::Application;
 use super::fields;
+use super::settings::{self, IGNORE_KEY, LABEL_KEY};
 use crate::common::yaml::{self, Node, Value};
 use crate::discover::context::DeployerContext;
 use crate::discover::fields::filled;
@@ -12,8 +13,6 @@ use crate::sync::argocd::{
     ApplicationSync, Automation, FINALIZER, SyncOptions, TRACKING_METHOD, Tracking,
 };
 use crate::sync::{Deployer, DeploymentKind};
-
-const IGNORE_KEY: &str = "resource.customizations.ignoreDifferences.";
 
 pub fn plan(object: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
     let spec = object.root.get("spec")?;
@@ -48,8 +47,8 @@ fn sync_settings(object: &Object, spec: &Node, context: &DeployerContext<'_>) ->
             heals: automated.is_true_at("selfHeal"),
             allows_empty: automated.is_true_at("allowEmpty"),
         });
-    let settings = context.find(object, "ConfigMap", None, "argocd-cm");
-    let data = settings.as_ref().and_then(|settings| settings.root.get("data"));
+    let settings = settings::general(object, context);
+    let data = settings.as_ref();
     let shared_rules = data.map_or(&[][..], Node::entries).iter().filter_map(|entry| {
         let (group, kind) = match entry.key.strip_prefix(IGNORE_KEY)? {
             "all" => ("*", "*"),
@@ -76,6 +75,6 @@ fn sync_settings(object: &Object, spec: &Node, context: &DeployerContext<'_>) ->
         ignore_rules: own_rules.chain(shared_rules).collect(),
         tracking: setting(TRACKING_METHOD)
             .map(|method| if method == "label" { Tracking::Label } else { Tracking::Annotation }),
-        instance_label: setting("application.instanceLabelKey").map(str::to_owned),
+        instance_label: setting(LABEL_KEY).map(str::to_owned),
     }
 }

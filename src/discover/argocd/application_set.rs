@@ -9,7 +9,7 @@ use super::generators::{self, Generators, MAX_APPLICATIONS, NO_VALUE, Parameters
 use super::open_sources::{Obstacle, sources, with_sources};
 use super::templating::{self, Syntax};
 use super::unseen::{self, AssumedInputs, Case, Generation};
-use super::{application_plan, clusters, fields, git_generator};
+use super::{application_plan, clusters, fields, git_generator, settings};
 use crate::common::RepoPath;
 use crate::common::yaml::{self, Node};
 use crate::discover::context::DeployerContext;
@@ -21,9 +21,7 @@ use crate::model::outcome::Assumption;
 use crate::render::gotemplate::{Data, UNKNOWN};
 use crate::render::helm::Values;
 use crate::render::{GapKind, RenderSource};
-use crate::sync::argocd::{
-    APPLICATION, ApplicationSync, FINALIZER, PARAMETERS, PRESERVE, SetController,
-};
+use crate::sync::argocd::{APPLICATION, ApplicationSync, FINALIZER, PRESERVE, SetController};
 use crate::sync::{Deployer, DeploymentKind};
 
 const MOST_CASES: usize = 500;
@@ -63,7 +61,7 @@ pub fn generate(
 ) -> (Vec<Plan>, Option<Obstacle>) {
     let Some(spec) = set.root.get("spec") else { return (vec![], None) };
     let (words, clusters) = (unseen::words(spec), clusters::in_view(set, context));
-    let controller = &SetController::of(context.find(set, "ConfigMap", None, PARAMETERS).as_ref());
+    let controller = &SetController::of(settings::parameters(set, context).as_ref());
     let assumes_cluster = only.is_some()
         || (context.revision.outside.clusters.is_empty()
             && clusters.iter().all(|it| it.is_local()));
@@ -91,8 +89,9 @@ pub fn generate(
             for parameters in all.iter().filter(|it| is_first || it.unseen.is_some()) {
                 let is_known = parameters.has_cluster && parameters.unseen.is_none();
                 match plan(set, &caveats, &template, parameters, &generators) {
-                    // Argo CD may be set not to deploy to its own cluster.
-                    Ok(plan) if is_known && assumes_cluster && plan.folders().any(is_missing) => {}
+                    // Argo CD may be set not to deploy to its own cluster, unless that has a Secret.
+                    Ok(plan)
+                        if is_known && clusters.is_empty() && plan.folders().any(is_missing) => {}
                     // A supposed cluster with no open settings would only repeat the known one.
                     Ok(plan) if has_known && !is_known && !has_open_settings(&plan) => {}
                     Ok(plan) => {
@@ -122,8 +121,22 @@ pub fn generate(
             obstacle = obstacle.or(unplaced).or(unmatched);
         }
     }
-    // Of two Applications with one name, the set makes only the first.
-    (plans.into_iter().unique_by(|plan| plan.id.name.clone()).collect(), obstacle)
+    (one_of_each_name(set, plans), obstacle)
+}
+
+/// Two Applications of one name are neither made nor updated, but a live one stays and syncs.
+fn one_of_each_name(set: &Object, plans: Vec<Plan>) -> Vec<Plan> {
+    let is_sure = |plan: &&Plan| plan.generation.as_ref().is_some_and(|it| it.case.is_none());
+    let repeated: BTreeSet<String> =
+        plans.iter().filter(is_sure).map(|it| it.id.name.clone()).duplicates().collect();
+    let mut plans: Vec<Plan> = plans.into_iter().unique_by(|plan| plan.id.name.clone()).collect();
+    for plan in plans.iter_mut().filter(|it| repeated.contains(&it.id.name)) {
+        let reason = format!("{set} generates its name twice, and so neither makes nor updates it");
+        let help = "Give each Application a name of its own. The first is checked here.";
+        let field = UnmodelledField::new("name", reason, help, &set.root.only(&[]));
+        plan.references.unmodelled_fields.push(field);
+    }
+    plans
 }
 
 fn selects_clusters(generator: &Node) -> bool {

@@ -6,7 +6,7 @@ use super::clusters::Cluster;
 use super::templating::{Syntax, flattened};
 use super::unseen::{AssumedInputs, Role, wanted_labels};
 use crate::common::RepoPath;
-use crate::common::yaml::{self, Node};
+use crate::common::yaml::{self, Entry, Node};
 use crate::discover::context::DeployerContext;
 use crate::model::k8s::selects;
 use crate::model::outcome::UnseenSource;
@@ -54,6 +54,15 @@ impl Parameters {
 
     pub fn data(&self) -> Data {
         if self.unseen.is_some() || self.is_encrypted { Data::WithStandIns } else { Data::Known }
+    }
+
+    /// A key to which both are known to give other values.
+    fn conflict_with(&self, other: &Self) -> Option<&str> {
+        let differs = |own: &&Entry| {
+            other.node.get(&own.key).is_some_and(|it| it.scalar() != own.node.scalar())
+        };
+        let are_known = self.data() == Data::Known && other.data() == Data::Known;
+        Some(&self.node.entries().iter().find(|it| are_known && differs(it))?.key)
     }
 
     /// `other` wins.
@@ -137,7 +146,7 @@ impl Generators<'_> {
             vec![Parameters { node: own.node.with(key, Some(value)), ..own }]
         };
         Ok(match kind {
-            "list" => list(generator)?,
+            "list" => list(generator, self.syntax)?,
             "git" => self.git(generator)?,
             "clusters" => self.clusters(generator)?,
             "clusterDecisionResource" => vec![service(UnseenSource::Cluster, "name server")],
@@ -165,7 +174,8 @@ impl Generators<'_> {
         let Some(values) = values else { return Ok(()) };
         let visible = outer.map_or_else(|| parameters.clone(), |outer| parameters.with(outer));
         let added = values.only(&[]).with("values", Some(self.fill(values, &visible)?));
-        parameters.node = parameters.node.overlaid_with(&self.syntax.shaped(added));
+        parameters.node =
+            parameters.node.with("values", None).overlaid_with(&self.syntax.shaped(added));
         Ok(())
     }
 
@@ -221,7 +231,14 @@ impl Generators<'_> {
         let mut all = Vec::new();
         for own in self.run(first, outer)? {
             let visible = outer.map_or_else(|| own.clone(), |outer| own.with(outer));
-            all.extend(self.run(second, Some(&visible))?.iter().map(|inner| inner.with(&own)));
+            for inner in self.run(second, Some(&visible))? {
+                if let Some(key) = own.conflict_with(&inner)
+                    && self.syntax == Syntax::Plain
+                {
+                    return Err(format!("the two generators of its matrix differ in `{key}`"));
+                }
+                all.push(inner.with(&own));
+            }
             if all.len() > MAX_APPLICATIONS {
                 return Err(format!("it generates more than {MAX_APPLICATIONS} Applications"));
             }
@@ -232,8 +249,9 @@ impl Generators<'_> {
     /// The first generator says which sets there are, and each later one overrides.
     fn merge(&self, merge: &Node, outer: Option<&Parameters>) -> Generated {
         let keys: Vec<&str> = merge.items_at("mergeKeys").iter().filter_map(Node::text).collect();
-        let ([first, later @ ..], [_, ..]) = (merge.items_at("generators"), &keys[..]) else {
-            return Err("a merge takes generators and `mergeKeys`".to_owned());
+        let generators = merge.items_at("generators");
+        let ([first, later @ ..], [_, _, ..], [_, ..]) = (generators, generators, &keys[..]) else {
+            return Err("a merge takes two generators or more, and `mergeKeys`".to_owned());
         };
         let key_of = |own: &Parameters| -> Vec<Option<String>> {
             keys.iter().map(|key| Some(merge_key(own.node.get(key)?))).collect()
@@ -288,8 +306,20 @@ fn matches(selector: &Node, label: impl Fn(&str) -> Option<String>) -> Result<bo
     selects(selector, label).map_err(|error| format!("its selector is invalid: {error}"))
 }
 
-fn list(generator: &Node) -> Generated {
+fn list(generator: &Node, syntax: Syntax) -> Generated {
     let mut elements = generator.items_at("elements").to_vec();
+    let is_text = |entry: &Entry| match &*entry.key {
+        "values" => entry.node.is_map() && entry.node.children().all(|it| it.text().is_some()),
+        _ => entry.node.text().is_some(),
+    };
+    let other = elements.iter().flat_map(Node::entries).find(|it| !is_text(it));
+    if let Some(Entry { key, .. }) = other
+        && syntax == Syntax::Plain
+    {
+        return Err(format!(
+            "`{key}` in its list is no string, which it must be without `goTemplate`"
+        ));
+    }
     match generator.get("elementsYaml").map(yaml::embedded).unwrap_or_default().first() {
         None => {}
         Some(Ok(more)) if matches!(more.value, yaml::Value::List(_)) => {

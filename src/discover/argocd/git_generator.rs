@@ -51,7 +51,13 @@ impl Generators<'_> {
         let folders = matching(generator.items_at("directories"), folders.iter(), Pattern::GoPath);
         let mut all: Vec<Parameters> = folders.into_iter().map(of_folder).collect();
         let of_files = if self.controller.globs_files { Pattern::Glob } else { Pattern::Pathspec };
-        for file in matching(generator.items_at("files"), files(), of_files) {
+        // Where both are given, the controller reads only `directories`.
+        let patterns = if generator.items_at("directories").is_empty() {
+            generator.items_at("files")
+        } else {
+            &[]
+        };
+        for file in matching(patterns, files(), of_files) {
             let content = revision.document(file).and_then(Result::ok);
             let content = content.ok_or_else(|| format!("`{file}` does not parse"))?;
             let entries = match &content.value {
@@ -69,12 +75,14 @@ impl Generators<'_> {
 
 fn with_path(parameters: &Node, generator: &Node, folder: &RepoPath, file: Option<&str>) -> Node {
     let text = |text: &str| Some(generator.with_text(text));
-    let path = (generator.with_value(Value::Null).with("path", text(&folder.to_string())))
-        .with("basename", text(folder.file_name()))
+    // At the top of the repository, each is `.`.
+    let whole = folder.to_string();
+    let path = (generator.with_value(Value::Null).with("path", text(&whole)))
+        .with("basename", whole.rsplit('/').next().and_then(text))
         .with("basenameNormalized", text(&normalized(folder.file_name())))
         .with("filename", file.and_then(text))
         .with("filenameNormalized", file.and_then(|it| text(&normalized(it))))
-        .with("segments", Some(generator.with_items(folder.parts().filter_map(text))));
+        .with("segments", Some(generator.with_items(whole.split('/').filter_map(text))));
     match generator.filled_at("pathParamPrefix") {
         Some(prefix) => {
             parameters.with(&prefix, Some(generator.only(&[]).with("path", Some(path))))

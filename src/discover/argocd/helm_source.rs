@@ -7,7 +7,6 @@ use crate::render::helm::{ChartSource, DependencyBuild, HelmSource, Values};
 use crate::render::{Capabilities, RenderSource};
 
 const WITHOUT_IT: &str = "The release is checked without it.";
-const LONGEST_RELEASE_NAME: usize = 53;
 
 impl Application<'_> {
     /// The release, then a stand-in for each file that is out of reach.
@@ -55,10 +54,7 @@ impl Application<'_> {
     /// The release with the values that are written in the source itself, and no files.
     pub fn release(&self, source: &Node, chart: ChartSource) -> HelmSource {
         let block = source.get("helm").cloned().unwrap_or_else(|| source.with_value(Value::Null));
-        let name = &self.object.name;
-        let release = block.filled_at("releaseName").unwrap_or_else(|| {
-            format!("{name:.LONGEST_RELEASE_NAME$}").trim_end_matches('-').to_owned()
-        });
+        let release = block.filled_at("releaseName").unwrap_or_else(|| self.object.name.clone());
         let inline = block.get("valuesObject").cloned().map(Values::Inline);
         let inline = inline.or_else(|| block.get("values").map(Values::written));
         let parameters = block.items_at("parameters").iter().map(|parameter| {

@@ -13,6 +13,7 @@ mod kustomize_source;
 mod open_sources;
 pub mod plugin;
 pub mod sets;
+mod settings;
 mod templating;
 mod unseen;
 mod value_files;
@@ -35,6 +36,14 @@ pub fn plans(object: &Object, context: &DeployerContext<'_>) -> Vec<Plan> {
         _ if object.is(APPLICATION_SET) => application_set::plans(object, context),
         _ => vec![],
     }
+}
+
+/// The address and the path of each source of an Application.
+pub fn written_sources(object: &Object) -> impl Iterator<Item = (&str, &str)> {
+    let root = object.is(APPLICATION).then_some(&object.root).into_iter();
+    let sources =
+        root.flat_map(|it| it.items_at("spec.sources").iter().chain(it.at("spec.source")));
+    sources.filter_map(|it| it.text_at("repoURL").zip(it.text_at("path")))
 }
 
 pub fn may_read_other_files(revision: &Revision, file: &RepoPath) -> bool {

@@ -79,7 +79,15 @@ pub fn loses_cluster(plans: &Plans, live: &Plan) -> bool {
 }
 
 /// Why an Application that head lacks may still be generated, by a set that head has.
-pub fn may_remain(plans: &Plans, live: &Plan) -> Option<&'static str> {
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+pub enum MayRemain {
+    #[strum(to_string = "fails or cannot be evaluated, and a set that fails deletes nothing")]
+    SetFails,
+    #[strum(to_string = "may still generate it, from what git does not show")]
+    InputIsUnseen,
+}
+
+pub fn may_remain(plans: &Plans, live: &Plan) -> Option<MayRemain> {
     let set = live.generation.as_ref().and(set_of(live))?;
     let is_new = |test: fn(&Plan) -> bool| {
         let has = |side| {
@@ -88,10 +96,10 @@ pub fn may_remain(plans: &Plans, live: &Plan) -> Option<&'static str> {
         has(Side::Head) && !has(Side::Base)
     };
     if is_new(|plan| plan.origin == PlanOrigin::FailedSet) {
-        return Some("fails or cannot be evaluated, and a set that fails deletes nothing");
+        return Some(MayRemain::SetFails);
     }
     let is_supposed = |plan: &Plan| plan.generation.as_ref().is_some_and(|it| it.case.is_some());
-    is_new(is_supposed).then_some("may still generate it, from what git does not show")
+    is_new(is_supposed).then_some(MayRemain::InputIsUnseen)
 }
 
 /// Whether the Secret of a cluster is rendered further in than a set of the same root is.

@@ -3,9 +3,40 @@
 use serde_json::json;
 
 use super::kustomization;
+use crate::common::yaml::{Edit, Node};
 use crate::discover::context::DeployerContext;
+use crate::discover::fields::filled;
 use crate::discover::plan::Plan;
 use crate::model::k8s::{Object, Objects};
+use crate::render::RenderSource;
+use crate::render::helm::{ChartSource, merged_values};
+
+/// The chart whose value `instance` is the `spec` of a FluxInstance.
+pub const CHART: &str = "flux-instance";
+/// The values of that chart that decide which files a cluster has.
+const DECIDING_VALUES: [&str; 3] = ["instance.sync.url", "instance.sync.ref", "instance.sync.path"];
+
+/// The root that a release of that chart makes. It is known without fetching the chart.
+pub fn plan_of_release(release: &Plan, context: &DeployerContext<'_>) -> Option<Plan> {
+    let (owner, helm) =
+        (release.owner.as_ref()?, release.renderers().find_map(RenderSource::helm)?);
+    if !matches!(&helm.chart, ChartSource::Remote(chart) if chart.name == CHART) {
+        return None;
+    }
+    let values = merged_values(context.revision, owner.root.only(&[]), &helm.values);
+    let sync = values.at("instance.sync").filter(|it| it.filled_at("url").is_some())?;
+    let sync = sync.with_json(&json!({ "kind": "GitRepository" })).overlaid_with(sync);
+    let root = owner.root.only(&["metadata"]).with_at("spec.sync", sync);
+    let instance = Object { namespace: helm.namespace.clone(), root, ..owner.clone() };
+    let mut plan = plan(&instance, context)?;
+    plan.references.value_files.extend_from_slice(&release.references.value_files);
+    Some(plan)
+}
+
+/// The edits of that chart's values that give a cluster other files.
+pub fn root_edits(old: &Node, new: &Node) -> impl Iterator<Item = Edit> {
+    DECIDING_VALUES.into_iter().filter_map(|field| Edit::at(field, old, new))
+}
 
 pub fn plan(instance: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
     let sync = instance.root.at("spec.sync")?;
@@ -13,7 +44,7 @@ pub fn plan(instance: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
         return None;
     }
     let namespace = instance.namespace.as_deref().unwrap_or("flux-system");
-    let name = sync.text_at("name").unwrap_or(namespace);
+    let name = filled(sync, "name").and_then(Node::text).unwrap_or(namespace);
     let made = |api_version, kind, spec| Object {
         namespace: Some(namespace.to_owned()),
         ..Object::new(api_version, kind, name, instance.root.with("spec", Some(spec)))

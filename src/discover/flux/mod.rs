@@ -13,6 +13,7 @@ mod resource_set;
 use std::collections::BTreeSet;
 
 pub use self::helm_release::preserve_values;
+pub use self::instance::root_edits;
 use super::context::DeployerContext;
 use super::plan::Plan;
 use crate::common::RepoPath;
@@ -32,13 +33,22 @@ const SYNC_PATHS: [&str; 3] =
     ["spec.sync.path", "instance.sync.path", "spec.values.instance.sync.path"];
 
 pub fn plans(object: &Object, context: &DeployerContext<'_>) -> Vec<Plan> {
-    Vec::from_iter(match object {
+    let own = match object {
         _ if object.is(KUSTOMIZATION) => kustomization::plan(object, context),
         _ if object.is(HELM_RELEASE) => helm_release::plan(object, context),
         _ if object.is(INSTANCE) => instance::plan(object, context),
         _ if object.is(RESOURCE_SET) => resource_set::plan(object, context),
         _ => None,
-    })
+    };
+    let root = own.as_ref().and_then(|release| instance::plan_of_release(release, context));
+    own.into_iter().chain(root).collect()
+}
+
+/// The address and the path of a Kustomization whose GitRepository is in the same `file`.
+pub fn written_source<'a>(object: &'a Object, file: &'a [Object]) -> Option<(&'a str, &'a str)> {
+    let name = object.is(KUSTOMIZATION).then_some(&object.root)?.text_at("spec.sourceRef.name")?;
+    let source = file.iter().find(|it| it.kind() == "GitRepository" && it.name == name)?;
+    source.root.text_at("spec.url").zip(object.root.text_at("spec.path"))
 }
 
 /// The ConfigMaps that a Kustomization takes variables from, or a HelmRelease values.
@@ -69,7 +79,7 @@ pub fn may_read_other_files<'a>(
     let refers = || referred_names().iter().any(names);
     holds(KUSTOMIZE_API)
         || (holds(OPERATOR_API) && (holds(&RESOURCE_SET.name) || holds(&INSTANCE.name)))
-        || (holds(HELM_API) && (names_files() || refers()))
+        || (holds(HELM_API) && (holds(instance::CHART) || names_files() || refers()))
 }
 
 /// Whether each HelmRelease in `file` names a chart by a path that the revision does not have.
@@ -103,10 +113,14 @@ pub fn has_release_with(revision: &Revision, word: &str) -> bool {
     holders.flat_map(|it| revision.objects(it)).filter_map(values).any(|text| text.contains(word))
 }
 
+pub fn may_name_root(revision: &Revision, file: &RepoPath) -> bool {
+    ["nstance", "sync:", "path:"].iter().all(|word| revision.holds(file, word))
+}
+
 /// The folders that FluxInstances start their clusters from.
 pub fn instance_paths(revision: &Revision) -> Vec<RepoPath> {
     let files = revision.files_with(&["sync:"]);
-    let texts = files.iter().filter(|it| revision.holds(it, "path:"));
+    let texts = files.iter().filter(|it| may_name_root(revision, it));
     let roots = texts.filter_map(|it| revision.text(it)).flat_map(|it| yaml::documents(&it));
     let paths = |root: Node| SYNC_PATHS.map(|it| RepoPath::default().join(root.text_at(it)?));
     roots.flatten().flat_map(paths).flatten().collect()

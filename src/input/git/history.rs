@@ -33,7 +33,7 @@ pub struct Branch<'a> {
 /// A commit, and the commit that the branch pointed to before it.
 #[derive(PartialEq)]
 pub struct Link {
-    commit: String,
+    pub commit: String,
     parent: Option<String>,
 }
 

@@ -46,6 +46,7 @@ pub enum Assumption {
     /// The deployer's source has the address of no remote, as in a fork.
     DeploysThisRepository,
     TracksByAnnotation,
+    SetDecidesPolicy,
     /// A chart of the repository, and the dependency that it stands in for.
     StandsIn(RepoPath, String),
     /// A range, and the tag that it was found to mean.
@@ -124,6 +125,9 @@ impl fmt::Display for Assumption {
             Self::SidecarIsInjected => "it has been injected into running pods".into(),
             Self::DeployerValidates => "the deployer validates fields, as kubectl does".into(),
             Self::PinIs { pin, tag } => format!("`{pin}` means {tag}"),
+            Self::SetDecidesPolicy => {
+                "the ApplicationSet controller imposes no policy on its sets".into()
+            }
             Self::DeployerPrunes => "the deployer prunes what leaves git".into(),
             Self::DeploysThisRepository => {
                 "the deployer's source is this repository, although no remote has its address"

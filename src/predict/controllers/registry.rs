@@ -17,8 +17,8 @@ use crate::model::heuristics::StorageFields;
 use crate::model::k8s::{Form, Kind, Object};
 use crate::model::outcome::{Outcome, Prediction};
 use crate::model::storage::Model;
-use crate::sync::argocd::ARGO_CD;
-use crate::sync::flux::kinds;
+use crate::sync::ARGO_CD;
+use crate::sync::inline_values;
 
 static BUILT_IN: [&dyn Controller; 12] = [
     &Definitions,
@@ -111,7 +111,7 @@ impl KnownKinds for Registry<'_> {
     }
 
     fn holds_unmodelled_storage(&self, object: &Object) -> bool {
-        let values = object.unfetched_values().or(kinds::inline_values(object));
+        let values = object.unfetched_values().or(inline_values(object));
         values.is_some_and(|it| !StorageFields::of(it).is_empty())
             || (self.registered(object).is_none() && unknown::has_storage(object))
     }

@@ -84,7 +84,7 @@ pub fn unpack(entry: &[u8]) -> Option<Downloaded> {
 pub type Files = Vec<(String, Vec<u8>)>;
 
 /// Which logins a download may use.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Logins {
     /// Whatever Helm and git find.
     Own,

@@ -22,7 +22,8 @@ const OWN: &str = "
     int64 join keys kindIs last list lower max min mod mul mustToJson mustToYaml nindent normalize
     nospace omit pick quote regexFind regexMatch regexReplaceAll replace sha256sum slugify
     sortAlpha split splitList squote sub substr ternary toJson toString toYaml trim trimAll
-    trimPrefix trimSuffix trunc until upper atoi";
+    trimPrefix trimSuffix trunc until upper atoi adler32sum initial kebabcase prepend
+    regexReplaceAllLiteral rest reverse uniq untilStep without mustFirst mustLast";
 /// A format's widths multiply its length.
 const LONGEST_FORMAT: usize = 512;
 
@@ -47,6 +48,11 @@ pub fn normalized(name: &str) -> String {
 pub fn call(name: &str, arguments: &[Value], dialect: Dialect) -> Result<Value, Error> {
     if BUILT_IN.split_whitespace().any(|own| own == name) {
         return built_in(name, arguments);
+    }
+    if name == "slugify" {
+        return slug(arguments, dialect)
+            .map(Value::from)
+            .ok_or_else(|| Error::Function(name.into()));
     }
     let texts: Option<Vec<&str>> = arguments.iter().map(Value::as_str).collect();
     (texts.and_then(|texts| on_texts(name, &texts)))
@@ -83,7 +89,13 @@ fn on_texts(name: &str, texts: &[&str]) -> Option<Value> {
         ("trim", [text]) => text.trim().into(),
         ("nospace", [text]) => text.replace(char::is_whitespace, "").into(),
         ("normalize", [text]) => normalized(text).into(),
-        ("slugify", [text]) => slug(text)?.into(),
+        ("adler32sum", [text]) => adler2::adler32_slice(text.as_bytes()).to_string().into(),
+        // Capitals and digits begin words, by rules that are not followed.
+        ("kebabcase", [text])
+            if text.chars().all(|c| c.is_ascii_lowercase() || "-_ ".contains(c)) =>
+        {
+            text.replace(['_', ' '], "-").into()
+        }
         ("atoi", [text]) => Value::Int(text.parse().unwrap_or(0)),
         ("ext", [text]) => {
             let name = text.rsplit('/').next()?;
@@ -123,7 +135,11 @@ fn on_texts(name: &str, texts: &[&str]) -> Option<Value> {
         ("regexFind", [pattern, text]) if text.is_ascii() => {
             text.get(regex(pattern)?.find(text.as_bytes()).map_or(0..0, |it| it.range()))?.into()
         }
-        ("regexReplaceAll", [pattern, text, new]) if text.is_ascii() && fits(text, new) => {
+        ("regexReplaceAll" | "regexReplaceAllLiteral", [pattern, text, new])
+            if text.is_ascii() && fits(text, new) =>
+        {
+            let new =
+                if name == "regexReplaceAll" { (*new).to_owned() } else { new.replace('$', "$$") };
             let replaced = regex(pattern)?.replace_all(text.as_bytes(), new.as_bytes());
             String::from_utf8(replaced.into_owned()).ok()?.into()
         }
@@ -131,13 +147,28 @@ fn on_texts(name: &str, texts: &[&str]) -> Option<Value> {
     })
 }
 
-/// Only where nothing is spelled out, as `&` is, and nothing is cut off.
-fn slug(text: &str) -> Option<String> {
+/// Only where nothing is spelled out, as `&` is. Argo CD normalizes the text first, so nothing is.
+fn slug(arguments: &[Value], dialect: Dialect) -> Option<String> {
+    use Value::{Bool, Int, String as Text};
     const LONGEST: usize = 50;
-    let lower = text.to_ascii_lowercase();
-    let mut words = lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
-    let is_simple = text.chars().all(|c| c.is_ascii_alphanumeric() || " -./:+".contains(c));
-    (is_simple && text.len() <= LONGEST).then(|| words.join("-"))
+    let is_simple = |text: &str| {
+        text.len() <= LONGEST
+            && text.chars().all(|c| c.is_ascii_alphanumeric() || " -./:+".contains(c))
+    };
+    let (longest, text) = match arguments {
+        [Text(text)] if dialect != Dialect::ResourceSet || is_simple(text) => (LONGEST, text),
+        [Int(most @ 1..), Text(text)] | [Int(most @ 1..), Bool(true), Text(text)]
+            if dialect != Dialect::ResourceSet =>
+        {
+            (usize::try_from(*most).ok()?, text)
+        }
+        _ => return None,
+    };
+    let whole = normalized(text).split(['-', '.']).filter(|it| !it.is_empty()).join("-");
+    // It is cut between two words, if it can be.
+    let end =
+        whole.get(..=longest).map_or(whole.len(), |start| start.rfind('-').unwrap_or(longest));
+    whole.get(..end).map(str::to_owned)
 }
 
 fn on_numbers(name: &str, arguments: &[Value]) -> Option<Value> {
@@ -159,6 +190,10 @@ fn on_numbers(name: &str, arguments: &[Value]) -> Option<Value> {
         ("mod", [one, other]) => one.checked_rem(*other)?,
         ("max", all) => *all.iter().max()?,
         ("min", all) => *all.iter().min()?,
+        ("untilStep", [start @ 0..=10_000, end @ 0..=10_000, step @ (1..)]) => {
+            let all = (*start..*end).step_by(usize::try_from(*step).ok()?);
+            return Some(Value::List(all.map(Value::Int).collect()));
+        }
         ("until", [count @ 0..=10_000]) => {
             return Some(Value::List((0..*count).map(Value::Int).collect()));
         }
@@ -170,8 +205,20 @@ fn on_collections(name: &str, arguments: &[Value]) -> Option<Value> {
     use Value::{Bool, List, String as Text};
     Some(match (name, arguments) {
         ("list", items) => List(items.into()),
-        ("first", [List(items)]) => items.first().cloned().unwrap_or(Value::Nil),
-        ("last", [List(items)]) => items.last().cloned().unwrap_or(Value::Nil),
+        ("first" | "mustFirst", [List(items)]) => items.first().cloned().unwrap_or(Value::Nil),
+        ("last" | "mustLast", [List(items)]) => items.last().cloned().unwrap_or(Value::Nil),
+        ("rest", [List(items)]) => List(items.split_first()?.1.into()),
+        ("initial", [List(items)]) => List(items.split_last()?.1.into()),
+        ("reverse", [List(items)]) => List(items.iter().rev().cloned().collect()),
+        ("prepend", [List(items), item]) => {
+            List([item].into_iter().chain(&**items).cloned().collect())
+        }
+        ("uniq", [List(all)]) => {
+            List(all.iter().unique_by(|it| to_json(it).to_string()).cloned().collect())
+        }
+        ("without", [List(all), others @ ..]) if others.len() <= 100 => {
+            List(all.iter().filter(|it| !others.contains(it)).cloned().collect())
+        }
         ("has", [wanted, List(items)]) => Bool(items.contains(wanted)),
         ("append", [List(items), item]) => List(items.iter().chain([item]).cloned().collect()),
         ("compact", [List(all)]) => List(all.iter().filter(|it| it.is_truthy()).cloned().collect()),

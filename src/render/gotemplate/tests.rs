@@ -32,6 +32,9 @@ const TEMPLATES: &str = r#"{{ .env | lower }} {{ upper .env | trunc 4 }} {{ trun
 {{ concat .zones (append (list 1) 2) }}
 {{ get .db "x" }} {{ hasKey .db "size" }} {{ keys .db | sortAlpha }} {{ pick .db "size" }}
 {{ omit (dict "a" 1 "b" 2) "a" }} {{ kindIs "map" .db }} {{ kindIs "string" .count }}
+{{ rest .zones }} {{ initial .zones }} {{ reverse .zones }} {{ prepend .zones 1 | mustFirst }}
+{{ uniq (list 1 2 1) }} {{ without .zones "" "b" }} {{ untilStep 1 6 2 }} {{ adler32sum .env }}
+{{ regexReplaceAllLiteral "(.)/" .path "${1}" }} {{ kebabcase "a_b c-d" }} {{ ext "a.b/c.d" }}
 {{ lt 1 2 }}"#;
 
 fn known(text: &str) -> Result<String, Error> {

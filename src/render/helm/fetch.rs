@@ -6,6 +6,7 @@ use std::process::Command;
 use std::{fs, io};
 
 use regex::bytes::RegexBuilder;
+use serde_json::json;
 use walkdir::WalkDir;
 
 use super::arguments::is_on_loopback;
@@ -17,6 +18,8 @@ use crate::render::failure::Failure;
 use crate::render::process::{Fetchable, Fetcher};
 
 const OCI: &str = "oci://";
+/// The name of a repository that the user has not added. Helm's messages have it before "index".
+const ENTRY: &str = "its";
 
 /// The mend, if `--fetch` cannot get the chart. `file://` could read outside the repository.
 pub fn obstacle(chart: &RemoteChart) -> Option<&'static str> {
@@ -110,13 +113,29 @@ fn pull(fetcher: &Fetcher<'_>, chart: &RemoteChart) -> Result<Command, Failure> 
         None => address.rsplit_once('/').unwrap_or_default(),
     };
     // Only a pull by the name of the user's own entry uses its login and certificates.
-    if let Some(entry) = own_entry(fetcher, repository)? {
-        update_index(fetcher, &entry)?;
-        command.arg("--").arg(format!("{entry}/{name}"));
-    } else {
-        command.env("HELM_REPOSITORY_CONFIG", workspace.path("no-repositories.yaml"));
-        command.arg(format!("--repo={repository}")).arg("--").arg(name);
+    let (entry, settings) = match own_entry(fetcher, repository)? {
+        Some(entry) => (entry, None),
+        None => {
+            let authority = toolchain.certificates.file_for(repository);
+            let entry = json!({ "name": ENTRY, "url": repository, "caFile": authority });
+            let text = json!({ "apiVersion": "", "repositories": [entry] }).to_string();
+            (ENTRY.to_owned(), Some(workspace.write("repositories.yaml", text.as_bytes())?))
+        }
+    };
+    let settings = settings.map(|file| ("HELM_REPOSITORY_CONFIG", file));
+    let index = format!("HELM_REPOSITORY_CACHE/{entry}-index.yaml");
+    // An index can be far larger than its charts, and a replay asks for many versions.
+    let known = toolchain.indexes.get_or_default(&(repository.to_owned(), fetcher.logins));
+    let mut known = known.lock();
+    match &*known {
+        Some(bytes) => drop(workspace.write(&index, bytes)?),
+        None => {
+            let mut update = helm(fetcher)?;
+            update.envs(settings.clone()).args(["repo", "update", "--", &entry]);
+            *known = Some(updated_index(fetcher, update, &index)?);
+        }
     }
+    command.envs(settings).arg("--").arg(format!("{entry}/{name}"));
     Ok(command)
 }
 
@@ -147,13 +166,16 @@ fn own_entry(fetcher: &Fetcher<'_>, repository: &str) -> Result<Option<String>, 
     Ok(own.map(|it| it.name))
 }
 
-fn update_index(fetcher: &Fetcher<'_>, entry: &str) -> Result<(), Failure> {
+/// Runs `command`, which writes the file `index`.
+fn updated_index(
+    fetcher: &Fetcher<'_>,
+    mut command: Command,
+    index: &str,
+) -> Result<Vec<u8>, Failure> {
     let Fetcher { toolchain, workspace, .. } = fetcher;
-    let mut command = helm(fetcher)?;
-    command.args(["repo", "update", "--", entry]);
     let finished = workspace.finish(&mut command, toolchain.time_limit).map_err(Failure::remote)?;
-    if workspace.path(&format!("HELM_REPOSITORY_CACHE/{entry}-index.yaml")).is_file() {
-        return Ok(());
+    if let Ok(bytes) = fs::read(workspace.path(index)) {
+        return Ok(bytes);
     }
     // Helm 3 succeeds all the same. Both it and Helm 4 indent the cause on standard output.
     let cause = finished.stdout.lines().find(|line| line.starts_with('\t'));

@@ -19,5 +19,6 @@ pub use self::chart::{DependencyBuild, DependencySource, OciSelector, RemoteChar
 pub use self::ignore::IgnoreRules;
 pub use self::source::{ChartSource, DEFAULT_RELEASE, HelmSource, Release, Values, add_chart};
 pub use self::staging::ChartStaging;
+pub use self::unfetched::merged_values;
 pub use self::value_set::{Key, Setting, Step, ValueSet};
 pub use self::version_suffix::VersionSuffix;

@@ -44,7 +44,7 @@ fn template(
     let (revision, toolchain) = (render.revision, render.context.toolchain);
     check_files(render, source)?;
     let blank = Node::synthetic(render.path);
-    let values = || unfetched::merged(revision, blank.clone(), &source.values);
+    let values = || unfetched::merged_values(revision, blank.clone(), &source.values);
     let release =
         Release { name: &source.release, namespace: source.namespace.as_deref(), values: &values };
     let mut staging = ChartStaging::new(render, staged);

@@ -60,7 +60,7 @@ impl Render<'_> {
 }
 
 /// Layers of values, merged as Helm merges them.
-pub fn merged(revision: &Revision, blank: Node, layers: &[Values]) -> Node {
+pub fn merged_values(revision: &Revision, blank: Node, layers: &[Values]) -> Node {
     let parsed = |documents: Vec<Result<Node, Problem>>| documents.into_iter().flatten().collect();
     let nodes = layers.iter().flat_map(|layer| match layer {
         Values::File(file) if revision.holds(file, "\n---") => {

@@ -75,7 +75,7 @@ impl Staging<'_, '_> {
             let problem = Problem::new(format!("`{release}` is not a release name"));
             return Err(problem.at(&entry.span).into());
         }
-        let values = || unfetched::merged(revision, Node::synthetic(folder), &layers);
+        let values = || unfetched::merged_values(revision, Node::synthetic(folder), &layers);
         let to = format!("repo/{folder}/{CHART_HOME}/{index}");
         let namespace =
             self.namespace.as_deref().or(text(root, "namespace")).or(text(entry, "namespace"));

@@ -2,12 +2,14 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use parking_lot::Mutex;
+
 use super::mirrors::Mirrors;
-use crate::common::Problem;
-use crate::render::cache::{DownloadCache, RenderCache};
+use crate::common::{Memo, Problem};
+use crate::render::cache::{DownloadCache, Logins, RenderCache};
 use crate::render::failure::Failure;
 
 /// Which programs to run, and how. Never set by a file of the repository.
@@ -26,7 +28,12 @@ pub struct Toolchain {
     pub skips_schemas: OnceLock<bool>,
     pub cache: RenderCache,
     pub downloads: DownloadCache,
+    /// The index of each Helm repository that this run has read, by its address.
+    pub indexes: Memo<(String, Logins), Index>,
 }
+
+/// Whoever holds the lock while it is empty downloads it.
+type Index = Arc<Mutex<Option<Vec<u8>>>>;
 
 impl Toolchain {
     pub fn helm(&self) -> Result<PathBuf, Failure> {
@@ -87,7 +94,7 @@ impl Certificates {
         self.file_for(&self.repository).map(|file| ("GIT_SSL_CAINFO", file))
     }
 
-    fn file_for(&self, url: &str) -> Option<PathBuf> {
+    pub fn file_for(&self, url: &str) -> Option<PathBuf> {
         let authority = url.strip_prefix("https://")?.split('/').next()?;
         let host = authority.rsplit('@').next()?.split(':').next()?;
         Some(self.folder.as_ref()?.join(host)).filter(|file| file.is_file())

@@ -7,7 +7,7 @@ use super::blame::Blame;
 use super::effects::severity_of;
 use super::finding::Finding;
 use crate::common::{Problem, RepoPath, Sides, Unchecked, UncheckedKind, UncheckedLog};
-use crate::compare::accounting::{EditedPlace, Unjudged};
+use crate::compare::accounting::{EditedPlace, UncheckedEdit};
 use crate::compare::index::{Deployed, Pair};
 use crate::discover::Scenario;
 use crate::input::config::Settings;
@@ -67,7 +67,7 @@ impl Softened {
 /// Of `unjudged`, this takes the edits of files. Those of objects are among `objects`.
 pub fn apply_policy<'a>(
     objects: Vec<ObjectPredictions<'a>>,
-    unjudged: &'a [Unjudged],
+    unjudged: &'a [UncheckedEdit],
     settings: &Settings,
     unchecked: &UncheckedLog,
 ) -> Findings {

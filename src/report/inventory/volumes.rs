@@ -18,7 +18,7 @@ use crate::predict::controllers::{
 use crate::predict::{Exposure, PvcFate};
 use crate::report::findings::source_line;
 use crate::sync::DeletedBy;
-use crate::sync::argocd::APPLICATION_SET;
+use crate::sync::Owner;
 
 /// One row of the inventory: a PVC, or the PVCs of one claim template.
 pub struct Volume {
@@ -171,10 +171,7 @@ fn row(
         on_removal: decide(&exposure.on_removal, Some(DeletedBy::Prune)),
         on_owner_removal,
         on_scale_down: exposure.on_scale_down.map(|it| decide(&it, None)),
-        is_owner_pruned: deployment
-            .owner
-            .as_ref()
-            .is_some_and(|it| it.is_reapplied || it.object.is(APPLICATION_SET)),
+        is_owner_pruned: deployment.owner.as_ref().is_some_and(Owner::is_pruned),
         data,
         drift: drift(own, &template.claim, &volume.claim, &live),
     }

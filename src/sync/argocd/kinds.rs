@@ -1,6 +1,8 @@
 //! Argo CD's kinds, and what an ApplicationSet may do to its Applications.
 
+use crate::common::yaml::Node;
 use crate::model::k8s::{Kind, Object};
+use crate::model::remedy::{Step, kubectl};
 
 pub const APPLICATION: Kind = Kind::new("argoproj.io", "Application");
 
@@ -16,9 +18,6 @@ pub const PRESERVE: &str = "spec.syncPolicy.preserveResourcesOnDeletion";
 
 pub const POLICY: &str = "spec.syncPolicy.applicationsSync";
 
-/// The ConfigMap with the flags of Argo CD's controllers.
-pub const PARAMETERS: &str = "argocd-cmd-params-cm";
-
 /// How the ApplicationSet controller is set up.
 #[derive(Clone, Default)]
 pub struct SetController {
@@ -28,6 +27,8 @@ pub struct SetController {
     imposes_policy: bool,
     /// Whether the pattern of a git generator's files is a glob, and not a pathspec of git.
     pub globs_files: bool,
+    /// False if git does not show its flags.
+    pub is_known: bool,
 }
 
 /// What a set does to the Applications that exist.
@@ -37,12 +38,24 @@ pub struct Policy {
     pub deletes: bool,
 }
 
+impl Policy {
+    /// For an Application that no edit of `set` reaches. `None` if the set updates it.
+    pub fn step_against_cascade(self, set: &Object, name: &str) -> Option<Step> {
+        let application = Object {
+            namespace: set.namespace.clone(),
+            ..Object::new(API, &APPLICATION.name, name, set.root.only(&[]))
+        };
+        let patch = r#"--type merge -p '{"metadata":{"finalizers":null}}'"#;
+        let text = format!("First take the finalizer off by hand, since {set} updates nothing:");
+        (!self.updates).then(|| Step::run(text, [kubectl::on(&application, "patch", patch)]))
+    }
+}
+
 impl SetController {
-    /// `parameters` is that ConfigMap, if git has it.
-    pub fn of(parameters: Option<&Object>) -> Self {
+    /// `parameters` is the data of `argocd-cmd-params-cm`, if git has it.
+    pub fn of(parameters: Option<&Node>) -> Self {
         let flag = |name: &str| {
-            let data = parameters?.root.get("data")?;
-            let value = data.get(&format!("applicationsetcontroller.{name}"))?.scalar()?;
+            let value = parameters?.get(&format!("applicationsetcontroller.{name}"))?.scalar()?;
             (!value.is_empty()).then(|| value.into_owned())
         };
         let is_on = |name| flag(name).is_some_and(|it| it.eq_ignore_ascii_case("true"));
@@ -52,6 +65,7 @@ impl SetController {
             usual_policy,
             imposes_policy: is_decided && !is_on(allows_own),
             globs_files: is_on("enable.new.git.file.globbing"),
+            is_known: parameters.is_some(),
         }
     }
 

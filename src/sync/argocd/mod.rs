@@ -12,12 +12,10 @@ pub use self::application::{
     ARGO_CD, ARGO_MARKS, ApplicationSync, Automation, Tracking, skip_option,
 };
 pub use self::kinds::{
-    API, APPLICATION, APPLICATION_SET, FINALIZER, KINDS, PARAMETERS, POLICY, PRESERVE, Policy,
-    SetController,
+    API, APPLICATION, APPLICATION_SET, FINALIZER, KINDS, POLICY, PRESERVE, Policy, SetController,
 };
 pub use self::options::{
-    FORCE, PRUNE_AS_ORPHANS, PRUNE_IN_BACKGROUND, REPLACE, RESPECT_IGNORED, SYNC_OPTIONS,
-    SyncOptions,
+    PRUNE_AS_ORPHANS, PRUNE_IN_BACKGROUND, RESPECT_IGNORED, SYNC_OPTIONS, SyncOptions,
 };
 pub use self::pause::{exempt_paths, is_sync_policy};
 pub use self::tracking::{INSTANCE_LABEL, TRACKING_METHOD, Tracked, inherited_label};

@@ -47,6 +47,14 @@ impl SyncOptions {
     }
 }
 
+impl SyncOption {
+    /// The parts of its mark that force, and the other options that share the mark.
+    pub fn forcing_and_others(&self) -> (Vec<&str>, Vec<&str>) {
+        comma_separated(&self.node)
+            .partition(|it| !it.contains('=') || [FORCE, REPLACE].contains(it))
+    }
+}
+
 fn entry(text: &str, key: &OptionKey, node: &Node) -> (String, SyncOption) {
     (text.to_owned(), SyncOption::new(format!("Argo CD's `{text}`"), key.clone(), node))
 }

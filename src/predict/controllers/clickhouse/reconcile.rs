@@ -16,7 +16,7 @@ use crate::model::remedy::{Requirement, Step};
 use crate::model::storage::{PvcEdit, PvcField, RetentionPolicy, pvc_spec};
 use crate::predict::controllers::classes::Class;
 use crate::predict::controllers::pvc_response::{ExistingPvcs, PvcResponse};
-use crate::sync::argocd::Tracked;
+use crate::sync::Tracked;
 
 /// The old replicas take their copies of the data along.
 fn migrate() -> Step {
