@@ -11,7 +11,7 @@ use crate::model::outcome::{Assumption, Cause, Subject};
 use crate::model::remedy::Step;
 use crate::render::RenderSource;
 use crate::render::helm::ValuesFile;
-use crate::sync::{Policy, Replacement};
+use crate::sync::Replacement;
 
 /// A live deployment that has an owner, and what takes its place.
 struct Transition<'a> {
@@ -64,7 +64,7 @@ pub fn of(pairs: &DeploymentPairs, lineage: &[&PlannedDeployment]) -> Lifecycle 
 pub fn assumption(pairs: &DeploymentPairs, live: &Plan) -> Option<Assumption> {
     let (generation, set) = live.generation.as_ref().zip(live.owner.as_ref())?;
     let is_dropped = pairs.successor(live).is_none() && pairs.still_has(live, set);
-    (is_dropped && !generation.controller.is_known).then_some(Assumption::SetDecidesPolicy)
+    is_dropped.then(|| Assumption::SetController(generation.controller.file.clone()))
 }
 
 /// What becomes of `live` if its owner is deleted, by itself or with the deployment `above` it.
@@ -175,10 +175,12 @@ impl Transition<'_> {
                 let reason = "its cluster is removed from Argo CD, which deletes nothing there";
                 return Some(reason.to_owned());
             }
-            let is_pruned = self.policy_in_head().map_or(is_pruned, |it| it.deletes);
+            let is_pruned = self.deletes_in_head().unwrap_or(is_pruned);
             return (!is_pruned).then(|| format!("{owner} does not delete Applications"));
         }
         let reason = match (parents.first().map(|it| &it.plan), above) {
+            // The operator deletes the root that it has made.
+            (None, _) if live.origin == PlanOrigin::Instance => None,
             (None, _) if self.renames_itself() => live.deployer.spares_from_prune(owner),
             (None, _) => return Some(format!("nothing deletes {owner}")),
             (_, Lifecycle::Abandoned(reason)) => return Some(reason),
@@ -195,15 +197,19 @@ impl Transition<'_> {
         reason.map(|reason| format!("{owner} is not deleted, as {reason}"))
     }
 
-    /// A set acts on its new generators and its new policy at once.
-    fn policy_in_head(&self) -> Option<Policy> {
+    /// A set acts on its new generators and its new policy at once, and its controller gets new flags
+    /// before or after that.
+    fn deletes_in_head(&self) -> Option<bool> {
         let Self { pairs, live, owner, .. } = *self;
         let is_it = |it: &&Object| it.identity() == owner.identity();
         let set = match &live.ownership.parent {
             Some(parent) => pairs.planned(Side::Head, parent)?.objects().iter().find(is_it),
             None => pairs.plans.all(Side::Head).flat_map(|it| &it.plan.owner).find(is_it),
         };
-        Some(live.generation.as_ref()?.controller.policy(set?))
+        let (set, later) = (set?, pairs.plans.all(Side::Head).map(|it| &it.plan));
+        let sibling =
+            later.filter(|it| it.id.root == live.id.root).find_map(|it| it.generation.as_ref());
+        Some(live.generation.iter().chain(sibling).any(|it| it.controller.policy(set).deletes))
     }
 
     /// Whether it deploys its own owner, which head has under another name. Its own sync then

@@ -8,7 +8,7 @@ use super::deployed_paths::DeployedPaths;
 use super::deployers::files_with_deployers;
 use super::diff::RevisionDiff;
 use super::generated::{generated_names, shared_config_files};
-use super::owned::root_plans;
+use super::owned::{hand_applied_plans, root_plans};
 use super::plan::{Plan, PlanOrigin};
 use super::{flux, standalone};
 use crate::common::yaml::Node;
@@ -62,6 +62,35 @@ pub fn roots(
     roots.iter().for_each(|plan| deployed.add(revision, plan));
     roots.extend(root_plans(revision, deployer_files, deployed));
     roots
+}
+
+/// A root that the change points at other files no longer deploys its own manifest, and so would
+/// be missed in head. But it applies that edit, and then syncs those files.
+pub fn keep_repointed_roots(
+    diff: &RevisionDiff<'_>,
+    deployer_files: &Sides<BTreeSet<RepoPath>>,
+    [base, head]: &mut Sides<Vec<Plan>>,
+) {
+    let is_namesake =
+        |one: &Plan, other: &Plan| (one.id.kind, &one.id.name) == (other.id.kind, &other.id.name);
+    let is_kept = |root: &Plan, head: &[Plan]| {
+        let is_new = |it: &Plan| base.iter().all(|old| old.id != it.id);
+        head.iter().any(|it| it.id == root.id || (is_namesake(it, root) && is_new(it)))
+    };
+    for root in base.iter().filter(|it| it.owner.is_some()) {
+        let repointed = |file: &RepoPath| {
+            let [old, new] = diff.revisions.each_ref().map(|revision| {
+                hand_applied_plans(revision, file).into_iter().find(|it| is_namesake(it, root))
+            });
+            new.filter(|new| old.is_some_and(|old| old.path == root.path && !old.renders_like(new)))
+        };
+        if !is_kept(root, head)
+            && let Some(plan) =
+                Side::Head.of(deployer_files).intersection(diff.files).find_map(repointed)
+        {
+            head.push(Plan { id: root.id.clone(), ownership: root.ownership.clone(), ..plan });
+        }
+    }
 }
 
 /// Of the plain folders, only those with a changed file or a deployer are planned.

@@ -10,7 +10,7 @@ use super::deployed_paths::DeployedPaths;
 use super::deployers::{DEPLOYER_GROUPS, plans_of};
 use super::generated::ValueSources;
 use super::identity::ClusterName;
-use super::plan::{Ownership, Plan, Scenario};
+use super::plan::{Ownership, Plan, PlanOrigin, Scenario};
 use super::planned::{PlannedDeployment, RenderState};
 use super::promotion::{Promoted, Promotion};
 use super::standalone::is_component;
@@ -20,7 +20,8 @@ use crate::model::k8s::{Object, Objects};
 use crate::render::Source;
 use crate::sync::Replacement;
 
-/// The plan of each deployer in `files` that deploys its own file: a cluster starts there. What
+/// The plan of each deployer in `files` that deploys its own file or is a FluxInstance: a cluster
+/// starts there. What
 /// any of the deployers names is added to `deployed`.
 pub fn root_plans(
     revision: &Revision,
@@ -34,14 +35,17 @@ pub fn root_plans(
         for plans in objects.iter().map(|object| plans_of(object, &context)) {
             plans.iter().for_each(|plan| named.add(revision, plan));
             let holds_itself = |plan: &&Plan| {
-                (plan.has_tree() || plan.folders().any(|folder| file.is_within(folder)))
-                    && plan.inputs(revision).files.contains(file)
+                plan.origin == PlanOrigin::Instance
+                    || ((plan.has_tree() || plan.folders().any(|folder| file.is_within(folder)))
+                        && plan.inputs(revision).files.contains(file))
             };
             // Where it is pinned, only the plan of its promotion reads this very file.
             let ids: BTreeSet<_> =
                 plans.iter().filter(holds_itself).map(|it| it.id.deployed()).collect();
             for mut plan in plans.into_iter().filter(|plan| ids.contains(&plan.id.deployed())) {
-                plan.id.root = plan.path.to_string();
+                if plan.origin != PlanOrigin::Instance {
+                    plan.id.root = plan.path.to_string();
+                }
                 roots.push(plan);
             }
         }

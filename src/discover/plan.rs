@@ -136,6 +136,8 @@ pub enum PlanOrigin {
     Generated { is_pruned: bool },
     /// It stands for the Applications of a set whose generator or template fails here.
     FailedSet,
+    /// The `sync` of a FluxInstance, which starts a cluster wherever it is written.
+    Instance,
     /// A values file beside a chart stands for it.
     ValuesFile(ValuesFile),
     /// The search for a published chart's values found it.

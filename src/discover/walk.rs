@@ -113,6 +113,7 @@ impl Walk<'_> {
         let mut hand_applied = HandApplied::new(self.diff, &self.deployer_files);
         let (mut plans, mut has_given_back) = (earlier, false);
         for round in 0..MOST_ROUNDS {
+            outermost::keep_repointed_roots(self.diff, &self.deployer_files, &mut roots);
             let free = |deployed: &DeployedPaths, is_leading: bool| {
                 let is_it =
                     |it: &&Plan| leading.contains(&it.id) == is_leading && !deployed.covers(it);

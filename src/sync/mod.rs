@@ -15,7 +15,7 @@ mod replacement;
 mod tool;
 
 pub use self::apply_mode::{ApplyMode, SyncOption};
-pub use self::argocd::{ARGO_CD, Policy, TRACKING_METHOD, Tracked};
+pub use self::argocd::{ARGO_CD, TRACKING_METHOD, Tracked};
 pub use self::deployer::{ANY_CHANGE_WORDS, Deployer, configures_other_objects};
 pub use self::flux::{ApplyMethod, Suspension, kinds::inline_values};
 pub use self::guard::{DeletedBy, DeletionGuard, RESOURCE_POLICY};

@@ -103,6 +103,10 @@ fn obstacle(folder: &Path) -> Option<LeftOut> {
             "a generator of it asks a service",
         ),
         (has_namesakes(&folder.join("base")), "it has two installations of Argo CD"),
+        (
+            text.contains("name: argo-cd") || text.contains("configs:"),
+            "it installs Argo CD's chart",
+        ),
         (text.contains("plugin:"), "it needs a plugin"),
         (text.contains("sourceHydrator:"), "it needs the commit server"),
     ];

@@ -18,6 +18,7 @@ pub fn tests() -> Vec<Test> {
         the_applications_own_settings_count(&argo);
         no_history_is_never_silent(&argo);
         no_answer_is_a_warning(&argo);
+        a_replay_asks_what_was_synced(&argo);
     })]
 }
 
@@ -215,4 +216,34 @@ fn no_answer_is_a_warning(argo: &Argo<'_>) {
     let elsewhere = [("ARGOCD_APP_NAME", "team_shop")];
     argo.generate(&repo, &[], &elsewhere).assert_warns("403");
     argo.generate(&repo, &[("strict", "true")], &elsewhere).assert_refuses("403");
+}
+
+fn a_replay_asks_what_was_synced(argo: &Argo<'_>) {
+    let repo = Repo::with(&[("vctlint.toml", ""), ("shop/db.yaml", &statefulset())]);
+    let first = synced(&repo, "HEAD");
+    repo.edit("shop/db.yaml", "100Gi", "200Gi").commit();
+    let (grown, replay) = (synced(&repo, "HEAD"), ("mode", "replay"));
+    let after = |status, more: &[(&str, &str)]| {
+        argo.set(pruning(), status).generate(&repo, &[&[replay], more].concat(), &[])
+    };
+    after(json!({ "history": [first] }), &[]).assert_refuses("100Gi → 200Gi");
+    after(json!({ "history": [first] }), &[("since", text(&grown["revision"]))]).assert_deploys();
+    after(json!({ "history": [grown] }), &[]).assert_deploys();
+
+    // A first sync passes, also while it runs and once it has failed.
+    let mut attempt = grown.clone();
+    attempt["resources"] = json!([{ "kind": "StatefulSet", "name": "db", "status": "Synced" }]);
+    for state in [Value::Null, json!({ "phase": "Running" }), json!({ "syncResult": attempt })] {
+        after(json!({ "operationState": state }), &[]).assert_warns("no full sync");
+    }
+    let live = json!([{ "kind": "StatefulSet", "name": "db", "requiresPruning": true }]);
+    after(json!({ "resources": live }), &[]).assert_refuses("100Gi → 200Gi");
+
+    // A rollback counts, also to the commit at which a replay would begin.
+    repo.edit("shop/db.yaml", "200Gi", "100Gi").commit();
+    let since = [("since", text(&first["revision"]))];
+    after(json!({ "history": [grown] }), &since).assert_refuses("200Gi → 100Gi");
+    let lost = json!({ "revision": "1".repeat(40), "source": { "path": "shop" } });
+    after(json!({ "history": [lost] }), &[]).assert_warns("from git alone");
+    argo.generate(&repo, &[replay], &[("ARGOCD_APP_NAME", "team_shop")]).assert_warns("403");
 }

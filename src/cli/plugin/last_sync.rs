@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::live_application::{LiveApplication, items, path_of, text};
+use super::live_application::{LiveApplication, SyncedSource, items, path_of, text};
 use super::request::{application_with, native, with_namespace};
 use super::sync_check::{Decision, SyncCheck};
 use crate::cli::environment::variable;
@@ -18,11 +18,10 @@ pub fn decide(
     warnings: &mut Vec<String>,
 ) -> Result<Decision, Problem> {
     let (last, attempt) = (live.last_sync(), live.attempt());
-    let keeps_no_history =
-        live.root.pointer("/spec/revisionHistoryLimit").is_some_and(|it| it == 0);
+
     let mut decision = match last {
         Some(last) => since(check, live, last)?,
-        None if keeps_no_history => Decision::Unknown(
+        None if live.keeps_no_history() => Decision::Unknown(
             Problem::new(
                 "the Application keeps no history, and its last operation is no full sync",
             )
@@ -83,13 +82,7 @@ fn since(
 ) -> Result<Decision, Problem> {
     // A repository that the last sync did not have is synced for the first time.
     let Some((own, synced)) = live.synced(sync) else { return Ok(Decision::Unchanged) };
-    let commit = check.git.commit(own.revision)?.ok_or_else(|| {
-        Problem::new(format!(
-            "the commit `{}`, which was synced last, is not in the clone",
-            own.revision
-        ))
-        .help("It may have been force-pushed away, or the repository's `depth` is too low.")
-    })?;
+    let commit = commit_of(check, own)?;
     let listed: Vec<&Value> = live.listed_sources().collect();
     let rendered = listed.iter().position(|it| live.has_own_path(it));
     let branch =
@@ -125,6 +118,16 @@ fn since(
         return Ok(Decision::Unchanged);
     }
     check.compare(&commit, &check.head, &[old, new])
+}
+
+pub fn commit_of(
+    check: &SyncCheck<'_>,
+    SyncedSource { revision, .. }: SyncedSource<'_>,
+) -> Result<String, Problem> {
+    check.git.commit(revision)?.ok_or_else(|| {
+        Problem::new(format!("the commit `{revision}`, which was synced last, is not in the clone"))
+            .help("It may have been force-pushed away, or the repository's `depth` is too low.")
+    })
 }
 
 /// The history has no destination. But if an object was synced to another namespace than `current`

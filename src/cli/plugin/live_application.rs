@@ -11,6 +11,7 @@ use super::request::Request;
 use crate::cli::environment::variable;
 use crate::cli::http::{Api, Connection};
 use crate::common::{Problem, RepoPath};
+use crate::input::git::Address;
 
 const NOT_IN_A_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-');
 
@@ -31,10 +32,8 @@ impl<'a> LiveApplication<'a> {
     /// `account` is the folder with the token.
     pub fn read(request: &'a Request, account: &Path) -> Result<Self, Problem> {
         let failed = |reason: String| {
-            Problem::new(format!("cannot read the Application: {reason}")).help(
-                "The mode last-sync needs a token in the sidecar, and a Role with `get` on \
-                 applications.",
-            )
+            Problem::new(format!("cannot read the Application: {reason}"))
+                .help("Give the sidecar a token, and a Role with `get` on applications.")
         };
         let read = |name: &str| {
             fs::read_to_string(account.join(name))
@@ -60,9 +59,17 @@ impl<'a> LiveApplication<'a> {
         }
     }
 
-    /// Whether no sync of it has ever begun.
+    pub fn keeps_no_history(&self) -> bool {
+        self.root.pointer("/spec/revisionHistoryLimit").is_some_and(|it| it == 0)
+    }
+
+    /// Whether it has had no full sync, and only its last attempt can have applied anything.
     pub fn is_new(&self) -> bool {
-        self.operation("").is_none() && self.last_sync().is_none()
+        let has_applied = self.attempt().is_some_and(|it| !items(it, "/resources").is_empty());
+        let mut objects = items(&self.root, "/status/resources").iter();
+        self.last_sync().is_none()
+            && !self.keeps_no_history()
+            && (has_applied || objects.all(|it| it.get("requiresPruning").is_none()))
     }
 
     /// The result of its last operation, which may have failed or been selective.
@@ -110,7 +117,10 @@ impl<'a> LiveApplication<'a> {
         let own = items(&self.root, "/spec/sources").iter().find(|it| self.has_own_path(it));
         let told = variable("ARGOCD_APP_SOURCE_REPO_URL");
         let url = told.as_deref().or(own.and_then(|it| text(it, "repoURL")));
-        text(source, "repoURL") == url && source.get("chart").is_none()
+        let addresses = text(source, "repoURL").zip(url);
+        let is_same =
+            addresses.is_some_and(|(one, other)| Address::of(one).is(&Address::of(other)));
+        (is_same || self.has_own_path(source)) && source.get("chart").is_none()
     }
 
     fn operation(&self, pointer: &str) -> Option<&Value> {

@@ -1,5 +1,6 @@
 //! The Argo CD plugin. A plugin is the renderer, so this prints the manifests or refuses.
 
+mod base;
 mod bump;
 mod helm_commands;
 mod kustomize_commands;
@@ -17,9 +18,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use self::live_application::LiveApplication;
 use self::manifests::{Generated, generate_manifests};
-use self::parameters::Mode;
+
 use self::repo_server::RepoServer;
 use self::request::Request;
 use self::sync_check::{Decision, SyncCheck};
@@ -64,19 +64,9 @@ fn run(args: &GenerateArgs) -> Result<Output, Problem> {
 
     let parameters = &request.parameters;
     let mut warnings = Vec::new();
-    let live = || LiveApplication::read(&request, &args.service_account);
     let decision = match SyncCheck::new(&request, &mut toolchain, inputs) {
         Err(decision) => Ok(decision),
-        Ok(mut check) => match parameters.mode {
-            Mode::Replay => {
-                // Under `warn-only` everything is synced, and the warning has to outlast that.
-                let live = if parameters.warns_only { None } else { live().ok() };
-                replay::decide(&mut check, live.as_ref(), &parameter_files, deadline, &mut warnings)
-            }
-            Mode::LastSync => {
-                live().and_then(|live| last_sync::decide(&check, &live, &mut warnings))
-            }
-        },
+        Ok(mut check) => base::decide(&mut check, args, &parameter_files, deadline, &mut warnings),
     };
     let is_strict = parameters.is_strict && !parameters.warns_only;
     let mut log = String::new();

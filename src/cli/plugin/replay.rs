@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde_json::json;
 
 use super::bump::is_bump;
-use super::live_application::LiveApplication;
+
 use super::progress::{Progress, ProgressFile};
 use super::request::Request;
 use super::sync_check::{Decision, SyncCheck};
@@ -49,11 +49,9 @@ struct Replay<'a, 'b> {
     decision: Decision,
 }
 
-/// What was synced, or came before the Application, is never refused. `live` is `None` where the
-/// Application cannot be read, and git alone has to tell.
+/// A commit from before the Application is never refused, where git shows when that came.
 pub fn decide(
     check: &mut SyncCheck<'_>,
-    live: Option<&LiveApplication<'_>>,
     parameter_files: &[RepoPath],
     deadline: Instant,
     warnings: &mut Vec<String>,
@@ -62,26 +60,17 @@ pub fn decide(
     let names = ["main", "master"].map(str::to_owned).into_iter();
     let names = names.chain(variable("ARGOCD_APP_SOURCE_TARGET_REVISION")).collect();
     let branch = Branch { git: &git, names };
-    let synced = live.and_then(|it| it.synced(it.last_sync()?));
-    let synced = synced.map(|(own, _)| git.commit(own.revision)).transpose()?.flatten();
-    let base = match (anchor(check, &branch)?, synced) {
-        (Ok(anchor), Some(synced)) if !git.is_ancestor(&synced, &anchor)? => synced,
-        (Err(Decision::Broken(_)), Some(base)) | (Ok(base), _) => base,
-        (Err(decision), _) => return Ok(decision),
+    let base = match anchor(check, &branch)? {
+        Ok(base) => base,
+        Err(decision) => return Ok(decision),
     };
     // The commits that a replay did not get to may hold a refusal.
     let from = |check: &mut SyncCheck<'_>, base: &str| {
         replay(check, &branch, base, parameter_files, deadline).unwrap_or_else(Decision::Broken)
     };
     let decision = from(check, &base);
-    let first = match (&decision, live) {
-        (Decision::Blocked(_) | Decision::Broken(_), Some(live)) => {
-            live.is_new().then(|| check.head.clone())
-        }
-        (Decision::Blocked(report), None) => first_deployed(check, &branch, report)?,
-        _ => None,
-    };
-    let Some(first) = first else { return Ok(decision) };
+    let Decision::Blocked(refusal) = &decision else { return Ok(decision) };
+    let Ok(Some(first)) = first_deployed(check, &branch, refusal) else { return Ok(decision) };
     if first == check.head {
         warnings.push("not checked: the Application is new, and so has no base".into());
     }

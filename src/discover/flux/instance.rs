@@ -3,10 +3,11 @@
 use serde_json::json;
 
 use super::kustomization;
+use crate::common::RepoPath;
 use crate::common::yaml::{Edit, Node};
 use crate::discover::context::DeployerContext;
 use crate::discover::fields::filled;
-use crate::discover::plan::Plan;
+use crate::discover::plan::{Plan, PlanOrigin};
 use crate::model::k8s::{Object, Objects};
 use crate::render::RenderSource;
 use crate::render::helm::{ChartSource, merged_values};
@@ -56,5 +57,11 @@ pub fn plan(instance: &Object, context: &DeployerContext<'_>) -> Option<Plan> {
     let spec = sync.with_json(&fixed).with("path", sync.get("path").cloned());
     let nearby = [&source].into_iter().chain(context.nearby.clone()?).collect();
     let root = made("kustomize.toolkit.fluxcd.io/v1", "Kustomization", spec);
-    kustomization::plan(&root, &DeployerContext { nearby: Some(nearby), ..context.clone() })
+    let mut plan =
+        kustomization::plan(&root, &DeployerContext { nearby: Some(nearby), ..context.clone() })?;
+    // The folder names the cluster, as it does for a root that deploys its own manifest.
+    let folder = RepoPath::default()
+        .join(sync.text_at("path").unwrap_or_default().trim_start_matches('/'))?;
+    (plan.id.root, plan.origin) = (folder.to_string(), PlanOrigin::Instance);
+    Some(plan)
 }

@@ -46,7 +46,8 @@ pub enum Assumption {
     /// The deployer's source has the address of no remote, as in a fork.
     DeploysThisRepository,
     TracksByAnnotation,
-    SetDecidesPolicy,
+    /// The file with the flags of the ApplicationSet controller, if git has one.
+    SetController(Option<RepoPath>),
     /// A chart of the repository, and the dependency that it stands in for.
     StandsIn(RepoPath, String),
     /// A range, and the tag that it was found to mean.
@@ -125,7 +126,10 @@ impl fmt::Display for Assumption {
             Self::SidecarIsInjected => "it has been injected into running pods".into(),
             Self::DeployerValidates => "the deployer validates fields, as kubectl does".into(),
             Self::PinIs { pin, tag } => format!("`{pin}` means {tag}"),
-            Self::SetDecidesPolicy => {
+            Self::SetController(Some(file)) => {
+                format!("the ApplicationSet controller is set up as in {file}")
+            }
+            Self::SetController(None) => {
                 "the ApplicationSet controller imposes no policy on its sets".into()
             }
             Self::DeployerPrunes => "the deployer prunes what leaves git".into(),

@@ -138,7 +138,11 @@ impl Toolchain {
         }
         let fetcher = Fetcher::new(self, Logins::Own)?;
         let files = wanted.download(&fetcher).map_err(|mut failure| {
-            failure.problem.message = self.mirrors.left_out_of(&failure.problem.message);
+            // A program may quote a token without the address that shows it to be one.
+            let (key, said) = (wanted.key(), self.mirrors.left_out_of(&failure.problem.message));
+            let secrets = redact::secrets_in(&key).into_iter().filter_map(|it| key.get(it));
+            failure.problem.message =
+                secrets.fold(said, |said, it| said.replace(it, redact::HIDDEN));
             failure
         })?;
         let is_fixed = wanted.is_fixed(&fetcher);

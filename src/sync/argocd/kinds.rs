@@ -1,5 +1,6 @@
 //! Argo CD's kinds, and what an ApplicationSet may do to its Applications.
 
+use crate::common::RepoPath;
 use crate::common::yaml::Node;
 use crate::model::k8s::{Kind, Object};
 use crate::model::remedy::{Step, kubectl};
@@ -27,8 +28,8 @@ pub struct SetController {
     imposes_policy: bool,
     /// Whether the pattern of a git generator's files is a glob, and not a pathspec of git.
     pub globs_files: bool,
-    /// False if git does not show its flags.
-    pub is_known: bool,
+    /// Where git shows its flags, if anywhere.
+    pub file: Option<RepoPath>,
 }
 
 /// What a set does to the Applications that exist.
@@ -65,7 +66,7 @@ impl SetController {
             usual_policy,
             imposes_policy: is_decided && !is_on(allows_own),
             globs_files: is_on("enable.new.git.file.globbing"),
-            is_known: parameters.is_some(),
+            file: parameters.map(|it| it.span.path().clone()),
         }
     }
 
