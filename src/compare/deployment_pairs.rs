@@ -107,7 +107,14 @@ impl DeploymentPairs {
             let tag = source.files.tree()?.found.clone()?;
             Some(Assumption::PinIs { pin: source.pin()?.to_string(), tag })
         });
+        let is_test =
+            outermost.any(|it| it.plan.origin == PlanOrigin::ValuesFile(ValuesFile::Test));
+        let has_rival = |owner| self.instances.has_elsewhere(owner, &plan.id.root);
+        let is_own_instance = !is_test
+            && plan.cluster == Some(ClusterName::in_cluster())
+            && plan.owner.as_ref().is_some_and(has_rival);
         Deployment {
+            instance: is_own_instance.then(|| self.root(&plan.id).to_owned()),
             id: self.successor(plan).map_or(plan, |head| &head.plan).id.clone(),
             name: self.name(&plan.id),
             cluster: self.cluster(plan),
@@ -121,7 +128,7 @@ impl DeploymentPairs {
                 Scenario::Promotion(_) => Scenario::Live,
                 own => own.clone(),
             },
-            is_test: outermost.any(|it| it.plan.origin == PlanOrigin::ValuesFile(ValuesFile::Test)),
+            is_test,
             assumptions: plan.assumptions.iter().cloned().chain(pinned).collect(),
             owner: plan.owner.clone().map(|object| {
                 let mut parents = plan.ownership.parent.iter().flat_map(|id| self.plans.both(id));

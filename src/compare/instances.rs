@@ -46,6 +46,12 @@ impl Instances {
                 || self.owners.iter().flat_map(BTreeMap::values).any(has_two))
     }
 
+    /// Whether another instance than that of `root` has an owner of this name.
+    pub fn has_elsewhere(&self, owner: &Object, root: &str) -> bool {
+        let roots = self.owners.iter().filter_map(|all| all.get(&OwnerId::of(owner)));
+        roots.flat_map(BTreeMap::keys).any(|other| self.are_apart(root, other))
+    }
+
     /// Whether head has `owner` in the instance of `root`.
     pub fn still_has(&self, owner: &Object, root: &str) -> bool {
         let roots = Side::Head.of(&self.owners).get(&OwnerId::of(owner));

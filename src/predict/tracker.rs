@@ -206,14 +206,16 @@ fn covers(reporter: &Entry<'_>, entry: &Entry<'_>) -> bool {
     }
 }
 
-/// A Namespace goes first, as it takes everything with it; an owner goes before a mere user.
-fn precedence(entry: &Entry<'_>, release: &ReleasedPvcs) -> (bool, bool, bool, bool) {
+/// A Namespace goes first, as it takes everything with it; an owner goes before a mere user,
+/// and what is deployed before the test of a chart.
+fn precedence(entry: &Entry<'_>, release: &ReleasedPvcs) -> impl Ord + use<> {
     let modelled = entry.earliest();
     (
         modelled.object.is_namespaced(),
         !release.deletes(),
         !release.effects.contains(&Effect::Orphaned(Orphaning::Replaced)),
         modelled.model.volumes.is_empty(),
+        modelled.deployment.is_test,
     )
 }
 

@@ -24,6 +24,8 @@ pub struct Deployment {
     pub path: RepoPath,
     /// `None` when nothing in the repository says where it goes.
     pub cluster: Option<ClusterName>,
+    /// Its root, if `in-cluster` means another cluster under another root that has its owner too.
+    pub instance: Option<String>,
     pub deployer: Deployer,
     pub owner: Option<Owner>,
     pub scenario: Scenario,
@@ -102,6 +104,14 @@ impl Deployment {
                 Proximity::Undetermined
             }
             Some((own, theirs)) if own != theirs => Proximity::OtherCluster,
+            _ if self
+                .instance
+                .as_ref()
+                .zip(other.instance.as_ref())
+                .is_some_and(|(own, theirs)| own != theirs) =>
+            {
+                Proximity::OtherCluster
+            }
             // What waits for a promotion is not in the cluster beside what it will replace.
             _ if self.id.awaits_promotion() != other.id.awaits_promotion() => {
                 Proximity::OtherCluster
