@@ -73,6 +73,9 @@ impl FieldTable {
                         Some(status);
                 }
             }
+            // A list `sources` holds what `source` is.
+            let source = root.fields.get("source").cloned();
+            root.fields.extend(source.map(|it| ("sources", it)));
             Arc::new(root)
         })
     }

@@ -31,8 +31,9 @@ struct Verdict {
     is_refused: bool,
 }
 
-/// How many changes and orders were played, and how many changes delete, resize and are refused.
-static TALLY: Mutex<BTreeMap<Group, [usize; 5]>> = Mutex::new(BTreeMap::new());
+/// How many changes and orders were played, and how many changes delete, resize, are refused, and
+/// have no PVC at stake.
+static TALLY: Mutex<BTreeMap<Group, [usize; 6]>> = Mutex::new(BTreeMap::new());
 
 /// `folder` has a `base` and a `head`.
 pub fn compare(argo: &ArgoCd, group: Group, folder: &Path) {
@@ -44,9 +45,6 @@ pub fn compare(argo: &ArgoCd, group: Group, folder: &Path) {
         is_refused: !refused.is_empty(),
     };
     count(group, &seen);
-    if seen.claims == 0 {
-        println!("{} has no PVC in base", folder.display());
-    }
 
     let run = check(argo, folder);
     let mut findings = run.list("findings");
@@ -80,10 +78,16 @@ pub fn check(argo: &ArgoCd, folder: &Path) -> Run {
     Repo::of_fixture(folder).check(&["--base=HEAD~1", &argo.targets[0], &argo.targets[1]])
 }
 
-pub fn count(group: Group, Observed { deleted, resized, refused, orders, .. }: &Observed) {
-    let counts =
-        [1, orders.len(), deleted.len().min(1), resized.len().min(1), refused.len().min(1)];
-    let add = |sums: &mut [usize; 5]| sums.iter_mut().zip(counts).for_each(|(sum, it)| *sum += it);
+pub fn count(group: Group, Observed { deleted, resized, refused, orders, claims, .. }: &Observed) {
+    let counts = [
+        1,
+        orders.len(),
+        deleted.len().min(1),
+        resized.len().min(1),
+        refused.len().min(1),
+        usize::from(*claims == 0 && !orders.is_empty()),
+    ];
+    let add = |sums: &mut [usize; 6]| sums.iter_mut().zip(counts).for_each(|(sum, it)| *sum += it);
     add(TALLY.lock().unwrap().entry(group).or_default());
 }
 
@@ -99,10 +103,10 @@ fn kept_copy(folder: &Path) -> String {
 }
 
 pub fn print_tally() {
-    for (group, [changes, orders, deleted, resized, refused]) in &*TALLY.lock().unwrap() {
+    for (group, [changes, orders, deleted, resized, refused, empty]) in &*TALLY.lock().unwrap() {
         println!(
             "{group:?}: {changes} changes in {orders} orders. {deleted} delete a PVC, {resized} \
-             resize one, and {refused} are refused."
+             resize one, and {refused} are refused. In {empty}, base has no PVC."
         );
     }
 }

@@ -154,7 +154,11 @@ fn earlier_namespace(
         let places: Vec<&str> =
             synced.iter().filter(is_it).filter_map(|it| text(it, "namespace")).collect();
         let has_moved = object.is_namespaced() && !places.contains(&object.effective_namespace());
-        has_moved.then_some(places.first()?.to_string())
+        // A namesake may have been there all along.
+        let is_taken = |place: &str| {
+            objects.iter().any(|it| it.name == object.name && it.effective_namespace() == place)
+        };
+        has_moved.then_some(places.into_iter().find(|it| !is_taken(it))?.to_owned())
     };
     Ok(lists.into_iter().find_map(|list| objects.iter().find_map(|it| moved_from(list, it))))
 }

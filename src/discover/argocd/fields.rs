@@ -85,13 +85,7 @@ pub fn caveats(object: &Object) -> Vec<UnmodelledField> {
     let ignored = ignored_managers(spec).into_iter().chain(exempt_fields(spec));
     let dry = spec.at("sourceHydrator.drySource").cloned();
     let spec = &dry.map_or_else(|| spec.clone(), |dry| spec.with("source", Some(dry)));
-    // `sources` is a list of what `source` is.
-    let list = if object.is(APPLICATION) { spec.get("sources") } else { None };
-    let listed = list.map(|all| spec.only(&[]).with("source", Some(all.clone())));
-    let parts =
-        [Some(if list.is_some() { spec.with("sources", None) } else { spec.clone() }), listed];
-    let fields = parts.iter().flatten().flat_map(|part| unmodelled(&TABLES, object, part));
-    fields.chain(options).chain(ignored).collect()
+    unmodelled(&TABLES, object, spec).into_iter().chain(options).chain(ignored).collect()
 }
 
 /// Only the cluster knows which fields a manager has. That matters only if they are not sent.
