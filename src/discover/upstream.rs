@@ -46,7 +46,9 @@ pub fn upstream_urls(revision: &Revision) -> BTreeSet<String> {
 
 /// The words outside comments that may be the address of a git repository.
 fn urls_in(text: &str) -> impl Iterator<Item = &str> {
-    let code = text.lines().flat_map(|line| line.split('#').next());
+    // Flux's own manifests are among these files, and have thousands of lines with no address.
+    let lines = text.lines().filter(|line| line.contains("://") || line.contains("git@"));
+    let code = lines.flat_map(|line| line.split('#').next());
     let words = code.flat_map(|line| line.split([' ', '\t', '"', '\'', ',', '{', '}', '[', ']']));
     words.filter(|word| {
         ["git@", "ssh://", "https://", "http://", "git://"].iter().any(|it| word.starts_with(it))

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use strum::VariantArray;
 use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use toml::de::{DeString, DeTable, DeValue};
 
 use crate::common::{Problem, RepoPath, Span, TextFile};
 
@@ -117,15 +117,16 @@ impl<'a> Item<'a> {
 
     pub fn entries(&self) -> Result<Vec<Self>, Problem> {
         let table = self.value.get_ref().as_table().ok_or_else(|| self.expected("a table"))?;
-        let item = |(key, value): (&'a Spanned<_>, _)| {
-            let name: &'a std::borrow::Cow<'a, str> = key.get_ref();
-            Self { file: self.file, key: name, key_range: key.span(), value }
-        };
-        Ok(table.iter().map(item).collect())
+        Ok(table.iter().map(|(key, value)| self.entry(key, value)).collect())
     }
 
     pub fn get(&self, key: &str) -> Option<Self> {
-        self.entries().ok()?.into_iter().find(|entry| entry.key == key)
+        let (key, value) = self.value.get_ref().as_table()?.get_key_value(key)?;
+        Some(self.entry(key, value))
+    }
+
+    fn entry(&self, key: &'a Spanned<DeString<'a>>, value: &'a Spanned<DeValue<'a>>) -> Self {
+        Self { file: self.file, key: key.get_ref(), key_range: key.span(), value }
     }
 
     pub fn list(&self, expectation: &str) -> Result<Vec<Self>, Problem> {

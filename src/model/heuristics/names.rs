@@ -24,6 +24,8 @@ const MEMBER_WORDS: &str = "pools nodepools racks zones instances nodes sets nod
 /// Keys under which operators take a claim template or a PVC's spec, in lower case.
 const TEMPLATE_KEYS: [&str; 5] =
     ["claimtemplate", "volumeclaimspec", "pvctemplate", "pvcspec", "persistentvolumeclaimspec"];
+/// What the key of a size ends in.
+const SIZE_WORDS: [&str; 3] = ["size", "capacity", "storage"];
 /// Sizes that are written with no unit.
 const BARE_SIZE_KEYS: [&str; 4] = ["disksize", "volumesize", "storagesize", "allocatedstorage"];
 
@@ -132,11 +134,11 @@ pub fn role(names: &[&str], node: &Node) -> Option<Role> {
 fn is_size(names: &[&str], key: &str, node: &Node, text: &str) -> bool {
     let unit = unit(text);
     // Most values end here, which spares reading every name above them.
-    if unit.is_none() && !["size", "capacity", "storage"].iter().any(|it| key.contains(it)) {
+    if unit.is_none() && !SIZE_WORDS.iter().any(|it| key.contains(it)) {
         return false;
     }
     let own = names.last().map(std::slice::from_ref).unwrap_or_default();
-    let is_size_key = ["size", "capacity", "storage"].iter().any(|end| key.ends_with(end));
+    let is_size_key = SIZE_WORDS.iter().any(|end| key.ends_with(end));
     match (unit, is_about_volume(names)) {
         (_, Some(false)) => false,
         (Some(Unit::Foreign), about) => {
