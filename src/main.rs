@@ -58,5 +58,6 @@ fn main() -> ExitCode {
         complain(&formats::render_problem(&problem, Terminal::of(&io::stderr(), cli.color)));
         Status::CouldNotCheck
     });
+    input::git::end_open_processes();
     ExitCode::from(status as u8)
 }

@@ -43,11 +43,6 @@ pub fn is_example_of(user: &RepoPath, chart: &RepoPath) -> bool {
 /// The folders and files that some kustomization or chart includes. A chart that only examples
 /// include has other users as well.
 pub fn included(revision: &Revision) -> BTreeSet<RepoPath> {
-    let kustomizations =
-        revision.kustomizations.iter().filter_map(|it| revision.kustomization_file(it));
-    let files = kustomizations.chain(revision.charts.iter().filter_map(|it| it.join(CHART_FILE)));
-    // This spares a git process for each. If it fails, so does the reading of each file.
-    drop(revision.tree.load(files.filter_map(|it| revision.tree.get(&it))));
     let taken_by = |user: &RepoPath, mut paths: Vec<RepoPath>| {
         paths.retain(|it| !(revision.charts.contains(it) && is_example_of(user, it)));
         paths

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{BINARY, Repo, Run, claim, command, files, statefulset, vctlint};
+use crate::support::{BINARY, Repo, Run, claim, command, files, program, statefulset, vctlint};
 
 const DB: &str = "apps/db/db.yaml";
 
@@ -330,4 +330,18 @@ fn a_file_that_git_stores_encoded_is_read_as_it_is_checked_out_after_a_move() {
     repo.git(&["mv", "next/files.coded.yaml", "prod/"]);
     repo.remove("prod/files.yaml").commit();
     repo.check(&["--base", "HEAD~1"]).assert_rejected();
+}
+
+#[test]
+fn no_git_process_outlives_the_check() {
+    let (repo, bin) = (Repo::with(&[("db.yaml", &statefulset())]), Repo::folder());
+    let (folder, real) = (bin.path().display(), program("git"));
+    // It would stay if only the end of its input were to end it.
+    let note = format!("echo $$ >'{folder}/id'; '{}' \"$@\"; exec sleep 30", real.display());
+    let open = format!("[ \"$*\" = 'cat-file --batch' ] && {{ {note}; }}");
+    bin.script("git", &format!("{open}\nexec '{}' \"$@\"", real.display()));
+    let path = format!("{folder}:{}", std::env::var("PATH").unwrap());
+    repo.edit("db.yaml", "100Gi", "200Gi").check_with(&[("PATH", &path)], &[]).assert_rejected();
+    let probe = ["-c", &format!("kill -0 {}", bin.read("id").trim())];
+    assert_ne!(Run::of(command("sh", bin.path()).args(probe)).status, 0);
 }

@@ -25,8 +25,8 @@ fn whichever_git_command_fails_its_message_is_shown() {
     folder.script(
         "git",
         &format!(
-            "echo \"$*\" >>{}\nif [ \"$*\" = \"$BROKEN\" ]; then \
-             echo 'fatal: the disk is gone' >&2; exit 128; fi\nexec {} \"$@\"",
+            "echo \"$*\" >>{}\ncase \"$*\" in \"${{BROKEN:-none}}\"*) \
+             echo 'fatal: the disk is gone' >&2; exit 128; esac\nexec {} \"$@\"",
             log.display(),
             program("git").display()
         ),

@@ -9,7 +9,8 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::program::{Git, GitObjectId, MAX_FILE_BYTES, Unreadable};
+use super::content::{MAX_FILE_BYTES, Unreadable};
+use super::program::{Git, GitObjectId};
 use crate::common::{Problem, RepoPath, encoding};
 
 /// Equal for two blobs only if what git stores of them is. A smudge filter may still differ.
@@ -45,7 +46,6 @@ impl Blob {
         Arc::new(Self { id, path, disk, content: OnceLock::new(), searchable: OnceLock::new() })
     }
 
-    /// Whether reading it by itself would cost a git process.
     pub fn is_only_in_git(&self) -> bool {
         self.disk.is_none()
     }

@@ -85,7 +85,7 @@ impl FileTree {
         path.is_root() || self.beneath(path).next().is_some()
     }
 
-    /// Makes the content of `blobs` available. Batch the calls: each may start a program.
+    /// Makes the content of `blobs` available. Many are read fastest in one call.
     pub fn load<'a>(&self, blobs: impl IntoIterator<Item = &'a Arc<Blob>>) -> Result<(), Problem> {
         blob::load(self.git.as_ref(), blobs)
     }

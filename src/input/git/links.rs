@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::blob::Blob;
+use super::content::Unreadable;
 use super::file_tree::FileTree;
-use super::program::Unreadable;
 use crate::common::{Problem, RepoPath};
 
 /// The kernel's own limit on links in one path.

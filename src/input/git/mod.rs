@@ -4,7 +4,9 @@ mod access;
 mod address;
 mod base;
 mod blob;
+mod cat_file;
 mod checkout;
+mod content;
 mod default_branch;
 mod file_tree;
 mod folder;
@@ -23,6 +25,7 @@ pub use self::access::{Access, Login, add_settings};
 pub use self::address::Address;
 pub use self::base::{Base, BaseChoice};
 pub use self::blob::{Blob, BlobId, ContentKey};
+pub use self::cat_file::end_open_processes;
 pub use self::default_branch::BranchSetting;
 pub use self::file_tree::FileTree;
 pub use self::folder::{

@@ -1,6 +1,6 @@
 //! Running `git`. Only the real program is right about every kind of clone and index.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Output, Stdio};
 use std::sync::Arc;
@@ -10,6 +10,8 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::access::{self, Access, Login};
+use super::cat_file::{self, Answer, read_answer};
+use super::content::Unreadable;
 use crate::common::Problem;
 
 /// The hash that names a git object.
@@ -27,6 +29,7 @@ pub struct Git {
 }
 
 const VERIFY: [&str; 4] = ["rev-parse", "--verify", "--quiet", "--end-of-options"];
+const CAT_FILE: [&str; 2] = ["cat-file", "--batch"];
 const NO_LAZY_FETCH: (&str, &str) = ("GIT_NO_LAZY_FETCH", "1");
 
 type Content = Result<Vec<u8>, Unreadable>;
@@ -182,23 +185,37 @@ impl Git {
         })
     }
 
-    /// `None` for each blob that is not on this machine.
-    fn cat_file(&self, names: &[&GitObjectId]) -> Result<Vec<Option<Content>>, Problem> {
+    fn cat_file(&self, names: &[&GitObjectId]) -> Result<Vec<Answer>, Problem> {
+        // For more blobs than this, a process that gets all names at once is faster.
+        const MOST_ONE_BY_ONE: usize = 50;
         // Git unpacks on one core. For fewer blobs than this, another process does not pay.
         const FEWEST: usize = 1000;
+        let (each, start) = (names.iter().map(|it| &*it.0), || self.cat_command(&CAT_FILE));
+        // A repository of our own is soon removed. If this fails, the batch below has git's reason.
+        if names.len() <= MOST_ONE_BY_ONE
+            && !self.is_apart
+            && let Ok(answers) = cat_file::read_each(&self.folder, each, start)
+        {
+            return Ok(answers);
+        }
         let size = names.len().div_ceil(rayon::current_num_threads()).max(FEWEST);
         let batches = names.par_chunks(size).map(|batch| self.cat_batch(batch));
         Ok(batches.collect::<Result<Vec<_>, _>>()?.into_iter().concat())
     }
 
-    fn cat_batch(&self, names: &[&GitObjectId]) -> Result<Vec<Option<Content>>, Problem> {
-        let args = ["cat-file", "--batch", "--buffer"];
-        let mut command = self.command(&args, None);
+    fn cat_command(&self, args: &[&str]) -> Command {
+        let mut command = self.command(args, None);
         // Left alone, a partial clone would fetch once for each blob.
         command.envs([NO_LAZY_FETCH]);
+        command
+    }
+
+    fn cat_batch(&self, names: &[&GitObjectId]) -> Result<Vec<Answer>, Problem> {
+        let args = [&CAT_FILE[..], &["--buffer"]].concat();
+        let command = self.cat_command(&args);
         let (contents, output) = converse(command, names.iter().map(|it| &*it.0), |stdout| {
             let mut stdout = BufReader::with_capacity(1 << 16, stdout);
-            names.iter().map(|_| read_batch_entry(&mut stdout)).collect::<io::Result<Vec<_>>>()
+            names.iter().map(|_| read_answer(&mut stdout)).collect::<io::Result<Vec<_>>>()
         })?;
         checked(&args, output)?;
         contents.map_err(cannot_read)
@@ -259,26 +276,6 @@ fn converse<'a, T>(
     })
 }
 
-fn read_batch_entry(stdout: &mut impl BufRead) -> io::Result<Option<Content>> {
-    let mut header = String::new();
-    stdout.read_line(&mut header)?;
-    let last_word = header.split_whitespace().next_back().unwrap_or_default();
-    if last_word == "missing" {
-        return Ok(None);
-    }
-    let size: u64 = last_word.parse().map_err(|_| io::ErrorKind::UnexpectedEof)?;
-    let content = if size > MAX_FILE_BYTES {
-        io::copy(&mut stdout.take(size), &mut io::sink())?;
-        Err(Unreadable::TooLarge)
-    } else {
-        let mut bytes = vec![0; size.try_into().map_err(io::Error::other)?];
-        stdout.read_exact(&mut bytes)?;
-        Ok(bytes)
-    };
-    stdout.read_exact(&mut [0])?;
-    Ok(Some(content))
-}
-
 /// Git says no with status 1, but some of its errors end that way too.
 fn answer(args: &[&str], mut command: Command) -> Result<Option<String>, Problem> {
     let output = command.output().map_err(cannot_start)?;
@@ -309,36 +306,4 @@ fn cannot_read(error: io::Error) -> Problem {
 fn cannot_start(error: io::Error) -> Problem {
     Problem::new(format!("cannot run git: {error}"))
         .help("Install git, or compare two folders with `vctlint diff OLD NEW`.")
-}
-
-pub const MAX_FILE_BYTES: u64 = 16 << 20;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Unreadable {
-    TooLarge,
-    LinkLeadsOut(String),
-    Io(String),
-}
-
-impl Unreadable {
-    pub fn problem(&self) -> Problem {
-        match self {
-            Self::TooLarge => {
-                Problem::new(format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20))
-                    .help("Split it, or list it under `exclude` in vctlint.toml.")
-            }
-            Self::LinkLeadsOut(target) => Problem::new(format!(
-                "the link to `{target}` leads to no file inside the repository"
-            ))
-            .help("Commit the file itself, or link to a file in the repository."),
-            Self::Io(error) => Problem::new(format!("the file cannot be read: {error}"))
-                .help("Check its permissions."),
-        }
-    }
-}
-
-impl From<io::Error> for Unreadable {
-    fn from(error: io::Error) -> Self {
-        Self::Io(error.to_string())
-    }
 }
