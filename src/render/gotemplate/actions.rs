@@ -19,7 +19,8 @@ pub fn actions(template: &[u8]) -> impl Iterator<Item = TemplateAction<'_>> {
     })
 }
 
-/// A string may hold `}}`, and a comment may hold a lone quote.
+/// A string may hold `}}`, and a comment may hold a lone quote. In a quoted YAML value that `tpl`
+/// expands, every quote of the action is escaped.
 fn length(text: &[u8]) -> usize {
     if text.trim_ascii_start().starts_with(b"/*") || text.starts_with(b"- /*") {
         return memmem::find(text, b"*/").unwrap_or(text.len());
@@ -29,7 +30,7 @@ fn length(text: &[u8]) -> usize {
         match (quote, *byte) {
             (None, b'}') if text.get(position + 1) == Some(&b'}') => return position,
             (None, b'"' | b'`') => quote = Some(*byte),
-            (Some(b'"'), b'\\') => drop(bytes.next()),
+            (None | Some(b'"'), b'\\') => drop(bytes.next()),
             (Some(open), close) if open == close => quote = None,
             _ => {}
         }
@@ -77,6 +78,13 @@ mod tests {
         };
         assert_eq!(calls("now"), [true, false, false]);
         assert_eq!(calls("keys"), [false; 3]);
+    }
+
+    #[test]
+    fn a_function_is_found_in_a_quoted_yaml_value() {
+        let text = br#"{id: "{{ printf \"%s-%s\" .Name (randAlpha 5) }}", other: "{{ .A }}"}"#;
+        let calls = actions(text).map(|it| it.functions().any(|own| own == "randAlpha"));
+        assert_eq!(calls.collect::<Vec<_>>(), [true, false]);
     }
 
     #[test]
