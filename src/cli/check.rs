@@ -35,6 +35,8 @@ pub struct Checked {
     pub bumps: Vec<BumpCount>,
     /// On each side, whether a deployment that the change reaches did not render.
     pub has_failed: Sides<bool>,
+    /// Whether a render with storage failed by no fault of the manifests.
+    pub lacks_program: bool,
     /// For the plugin, the Argo CD Applications of head that were rendered.
     pub applications: Vec<Deployment>,
     /// The names of all those that deploy the selected folder.
@@ -132,7 +134,7 @@ pub fn check(
         });
     }
 
-    let AffectedDeployments { deployments: [_, head], has_failed, unbuilt, .. } =
+    let AffectedDeployments { deployments: [_, head], has_failed, lacks_program, unbuilt, .. } =
         &comparison.reached;
     let (rendered, applications_of_folder) = match input {
         Input::Revisions { selection: Selection::Folder(folder), .. } => {
@@ -151,6 +153,7 @@ pub fn check(
         unbuilt: *unbuilt,
         bumps: comparison.reached.bumps.counts(),
         has_failed: *has_failed,
+        lacks_program: *lacks_program,
         applications: applications.map(|it| Deployment::clone(it)).collect(),
         applications_of_folder,
         published_releases: comparison.published_releases(),

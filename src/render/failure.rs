@@ -51,7 +51,7 @@ impl Failure {
 
 impl From<Problem> for Failure {
     fn from(problem: Problem) -> Self {
-        Self { kind: FailureKind::Broken, problem, is_repeatable: true }
+        Self { kind: FailureKind::Broken, problem, is_repeatable: false }
     }
 }
 

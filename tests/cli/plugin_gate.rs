@@ -525,6 +525,16 @@ fn a_renderer_that_failed_once_is_asked_again() {
 }
 
 #[test]
+fn a_base_that_the_machine_fails_to_render_lets_nothing_through() {
+    let (repo, bin) = (overlays(&["prod"]), Repo::folder());
+    repo.write("vctlint.toml", "").commit().edit("base/db.yaml", "100Gi", "200Gi").commit();
+    let real = program("kustomize");
+    let flaky = format!("grep -rq 100Gi . && kill -9 $$; exec {} \"$@\"", real.display());
+    let run = generate(&repo, "prod", &[], &[("VCTLINT_KUSTOMIZE", &bin.script("k", &flaky))]);
+    run.assert_refuses("was ended by");
+}
+
+#[test]
 fn a_random_value_from_a_values_file_is_never_printed() {
     let repo =
         Repo::with(&[("vctlint.toml", ""), ("env/prod.yaml", "class: a{{ randNumeric 9 }}\n")]);

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::support::manifests::{application, config_map, sized};
-use crate::support::{Repo, Run, command, files, program};
+use crate::support::{Repo, Run, command, files, program, write_chart};
 
 const ENVIRONMENTS: [&str; 3] = ["dev", "stage", "prod"];
 const PASSWORD: &str = "correct-horse";
@@ -142,15 +142,59 @@ fn a_damaged_entry_is_a_miss_and_is_replaced() {
 }
 
 #[test]
-fn a_failure_is_stored_unless_it_is_the_machines() {
-    for (message, is_stored) in [("no size", true), ("too many open files", false)] {
+fn a_failure_of_a_chart_is_stored_whatever_it_says() {
+    for message in ["no size", "set a limit, or it runs out of memory"] {
         let setup = Setup::new();
         setup.repo.write("db/templates/db.yaml", format!("{{{{ fail \"{message}\" }}}}"));
         let first = setup.check(&[]);
         assert!(first.status == 2 && first.stdout.contains(message), "{first:#?}");
         setup.outside.write("renders", "");
         assert_eq!(setup.check(&[]).stdout, first.stdout);
-        assert_eq!(setup.outside.read("renders").is_empty(), is_stored, "{message}");
+        assert_eq!(setup.outside.read("renders"), "", "{message}");
+    }
+}
+
+#[test]
+fn a_failure_of_a_chart_in_a_base_is_stored() {
+    let setup = Setup::new();
+    setup.outside.write("version", "v4.2.0");
+    let charts = "helmCharts: [{name: db, releaseName: db}]\n";
+    write_chart(&setup.repo, "base/charts/db", "1.0.0", "1Gi");
+    setup.repo.write("base/kustomization.yaml", charts);
+    setup.repo.write("root/templates/prod.yaml", application("prod", "prod", ""));
+    setup.repo.write("prod/kustomization.yaml", "resources: [../base]\n").commit();
+    setup.repo.write("base/charts/db/templates/check.yaml", r#"{{ fail "no size" }}"#);
+    let first = setup.check(&[]);
+    assert!(first.status == 2 && first.stdout.contains("no size"), "{first:#?}");
+    setup.outside.write("renders", "");
+    assert_eq!(setup.check(&[]).stdout, first.stdout);
+    assert_eq!(setup.outside.read("renders"), "");
+}
+
+#[test]
+fn a_helm_that_fails_under_kustomize_is_no_pass_and_is_asked_again() {
+    let faults = [
+        ("template", "kill -TERM $$"),
+        ("template", "echo 'Error: too many open files' >&2 && exit 1"),
+        ("template", "echo 'Error: no such version' >&2 && exit 126"),
+        ("version", "echo 'Error: unknown flag' >&2 && exit 1"),
+        ("version", "exec echo v9.0.0"),
+    ];
+    for (command, fault) in faults {
+        let (repo, outside) = (Repo::new(), Repo::folder());
+        write_chart(&repo, "app/charts/db", "1.0.0", "1Gi");
+        let charts = "helmCharts: [{name: db, releaseName: db, valuesInline: {size: 10Gi}}]\n";
+        repo.write("app/kustomization.yaml", charts).commit();
+        repo.edit("app/kustomization.yaml", "10Gi", "20Gi");
+        let (folder, real) = (outside.path().display(), program("helm"));
+        let fail = format!("[ \"$1\" = {command} ] && [ -e '{folder}/down' ] && {fault}");
+        let helm = outside.script("helm", &format!("{fail}\nexec '{}' \"$@\"", real.display()));
+        let cache = format!("{folder}/cache");
+        let check = || repo.check_with(&[("VCTLINT_CACHE_DIR", &cache)], &["--helm", &helm]);
+        outside.write("down", "");
+        assert_eq!(check().status, 2, "{fault}");
+        outside.remove("down");
+        assert_eq!(check().findings(), ["error update-rejected"], "{fault}");
     }
 }
 

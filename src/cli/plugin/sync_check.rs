@@ -256,7 +256,10 @@ fn without_verdict(
     Some(match (checked.has_failed, fatal.or(first)) {
         // An Application's folder is missing until its first sync.
         ([true, false], _) if !trees.base.is_folder(&folder_of(old)) => Decision::Unchanged,
-        ([true, _], Some(why)) => Decision::Unknown(Problem::new(why.reason())),
+        // A base that the machine failed to render may well be running.
+        ([true, _], Some(why)) if !checked.lacks_program => {
+            Decision::Unknown(Problem::new(why.reason()))
+        }
         (_, Some(why)) => {
             Decision::Broken(Problem { message: why.reason(), ..why.problem.clone() })
         }

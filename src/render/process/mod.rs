@@ -1,6 +1,7 @@
 //! Running the real programs, in a temporary copy and within limits.
 
 mod checkout;
+mod fault;
 mod fetch;
 mod message;
 mod mirrors;

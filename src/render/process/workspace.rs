@@ -14,25 +14,12 @@ use backon::{BlockingRetryable, ConstantBuilder};
 use tempfile::TempDir;
 use wait_timeout::ChildExt;
 
+use super::fault::Fault;
 use super::message;
 use crate::common::{Memo, Problem};
 use crate::render::failure::Failure;
 
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;
-/// What Go programs say when the manifests are not at fault.
-const MACHINE_FAULTS: [&str; 11] = [
-    "no space left on device",
-    "disk quota exceeded",
-    "file too large",
-    "out of memory",
-    "cannot allocate memory",
-    "too many open files",
-    "resource temporarily unavailable",
-    "failed to create new OS thread",
-    "input/output error",
-    "text file busy",
-    "signal: killed",
-];
 
 const POLL: Duration = Duration::from_millis(50);
 /// What version managers need to find the real program behind a shim.
@@ -193,15 +180,19 @@ impl Workspace {
     ) -> Result<String, Failure> {
         let (Finished { status, stdout, stderr }, program) = (finished, name_of(command));
         let stopped = |reason: String, help: &str| stopped(&program, &reason, help);
-        let is_the_machine = || MACHINE_FAULTS.iter().any(|it| stderr.contains(it));
+        let fault = Fault::of(&stderr);
         match status.code() {
             Some(0) => {
                 STARTS.get(&command.get_program().to_owned(), || true);
                 Ok(stdout)
             }
-            Some(_) if is_the_machine() => Err(stopped(
+            Some(_) if fault == Fault::Machine => Err(stopped(
                 format!("failed: {}", self.tidy(&stderr)),
                 "Check the machine's memory and TMPDIR.",
+            )),
+            Some(_) if fault == Fault::Helm => Err(stopped(
+                format!("cannot run Helm: {}", self.tidy(&stderr)),
+                "Check Helm's installation, and that this Kustomize supports its version.",
             )),
             // A shell or a version manager's shim ends so if it cannot start the program, or loses
             // it.
@@ -212,9 +203,7 @@ impl Workspace {
             )),
             Some(_) => {
                 let help = format!("That is the message of `{program}`.");
-                // Helm and Kustomize start a refusal so. Other words may be those of a wrapper.
-                let is_repeatable =
-                    stderr.lines().any(|it| it.starts_with("Error: ") || it.starts_with("error: "));
+                let is_repeatable = fault == Fault::Input;
                 Err(Failure { is_repeatable, ..Problem::new(self.tidy(&stderr)).help(help).into() })
             }
             None => Err(stopped(format!("was ended by {status}"), "Check the machine's memory.")),
