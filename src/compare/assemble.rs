@@ -41,7 +41,10 @@ pub fn reached(
     unchecked: &UncheckedLog,
 ) -> AffectedDeployments {
     let mut deployments: Sides<Vec<Deployment>> = Default::default();
-    let (mut reached, mut unparsed) = (AffectedDeployments::default(), BTreeSet::new());
+    let mut reached = AffectedDeployments::default();
+    let (mut unparsed, mut unparsed_of_named) = (BTreeSet::new(), BTreeSet::new());
+    // What is asked about may have its faults outside the paths, which `unchecked` would drop.
+    let of_named = UncheckedLog::default();
     reached.coverage.add_plans(diff, &pairs.plans);
     let moves = Moves::new(diff, pairs);
     for pair in pairs.iter() {
@@ -59,7 +62,10 @@ pub fn reached(
             }
             continue;
         }
-        if pair.any(|it| diff.scope.overlaps(&it.plan.path)) {
+        let is_named = diff.is_named(&pairs.plans, pair.sides);
+        let (unchecked, unparsed) =
+            if is_named { (&of_named, &mut unparsed_of_named) } else { (unchecked, &mut unparsed) };
+        if is_named || pair.any(|it| diff.scope.overlaps(&it.plan.path)) {
             reached.bumps.add(pair, || pairs.changed_inputs(diff, pair));
         }
         let mut add_unrendered = |why| {
@@ -86,7 +92,11 @@ pub fn reached(
             reached.lacks_program |=
                 why.kind == UncheckedKind::Fatal && kinds.any(|it| it == FailureKind::Environment);
             if why.kind == UncheckedKind::Fatal || failures::holds_storage(diff, pair) {
-                unchecked.add(why.clone());
+                let changes = pairs.changed_inputs(diff, pair);
+                let is_named_edit =
+                    changes.iter().any(|it| it.relation.is_direct() && diff.scope.holds(&it.path));
+                let log = if is_named_edit { &of_named } else { unchecked };
+                log.add(why.clone());
             }
             add_unrendered(why);
         } else if pair.any(|it| matches!(it.state, RenderState::NotSampled)) {
@@ -104,6 +114,8 @@ pub fn reached(
     }
 
     failures::note_broken(diff, unparsed, unchecked);
+    failures::note_broken(diff, unparsed_of_named, &of_named);
+    unchecked.append(of_named);
     share_changes(&mut deployments);
     AffectedDeployments { deployments: deployments.map(Deployments::from_iter), ..reached }
 }
@@ -163,6 +175,7 @@ pub fn both_sides(
     let rendered = pair.sides.map(|planned| planned.and_then(|it| Some((it, it.output()?))));
     let sides = rendered.map(|side| side.map(|(planned, _)| planned));
     let changes = pairs.changed_inputs(diff, DeploymentPair { sides, ..pair });
+    let is_named = diff.is_named(&pairs.plans, pair.sides);
     let deployment = |(planned, output): (&PlannedDeployment, &RenderOutput)| {
         let bare = pairs.deployment(&planned.plan);
         Deployment {
@@ -178,6 +191,7 @@ pub fn both_sides(
             },
             pin: pins::nearest(&pairs.plans, pair),
             moved_pin: pins::moved(&pairs.plans, pair),
+            is_named,
             ..bare
         }
     };

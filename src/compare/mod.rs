@@ -45,8 +45,10 @@ pub use self::upgrades::Upgrade;
 use crate::common::{
     Memo, PathScope, Problem, RepoPath, Side, Unchecked, UncheckedLog, drop_in_background, yaml,
 };
-use crate::discover::DeploymentId;
-use crate::discover::{Discovered, Plan, Plans, RevisionDiff, Selection, upstream_urls, walk};
+use crate::discover::{
+    DeploymentId, Discovered, Plan, PlannedDeployment, Plans, RevisionDiff, Selection,
+    upstream_urls, walk,
+};
 use crate::input::git::{Blob, FileTreePair, STDIN_NAME};
 use crate::input::live::LiveClusters;
 use crate::input::revision::{Manifest, Unread};
@@ -147,8 +149,12 @@ impl<'a> Comparison<'a> {
 
     /// Each deployment of head, rendered or not, without its objects.
     pub fn planned(&self) -> Vec<Deployment> {
-        let Some(RepositorySearch { pairs, .. }) = &self.rest else { return vec![] };
-        pairs.plans.all(Side::Head).map(|it| pairs.deployment(&it.plan)).collect()
+        let Some(RepositorySearch { diff, pairs, .. }) = &self.rest else { return vec![] };
+        let deployment = |own: &PlannedDeployment| Deployment {
+            is_named: diff.is_named(&pairs.plans, [None, Some(own)]),
+            ..pairs.deployment(&own.plan)
+        };
+        pairs.plans.all(Side::Head).map(deployment).collect()
     }
 
     /// The releases of published charts, each with the users that it stands for.

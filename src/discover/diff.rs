@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::identity::DeploymentId;
 use super::plan::Plan;
 use super::planned::{PlannedDeployment, RenderState};
+use super::plans::Plans;
 use super::promotion::Promotion;
 use crate::common::{PathScope, Problem, RepoPath, Side, Sides, TextFile};
 use crate::input::git::{FileTreePair, MovedSubmodules};
@@ -68,7 +69,7 @@ impl<'a> RevisionDiff<'a> {
         // The two share the blob of every other file.
         let changed = self.files.iter().filter(|file| Revision::is_searched(file));
         let old = changed.filter_map(|file| base.tree.get(file));
-        // Each chart's helpers are read to learn its inputs.
+        // Each chart's helpers are read to learn its inputs. A partial clone would fetch each alone.
         let of_charts = head.charts.iter().flat_map(|chart| head.tree.beneath(chart));
         let of_charts = of_charts
             .filter(|(path, blob)| blob.is_only_in_git() && !path.has_extension(&["tgz"]))
@@ -89,16 +90,14 @@ impl<'a> RevisionDiff<'a> {
     }
 
     /// The changed files beneath a folder.
-    pub fn beneath(&self, folder: &RepoPath) -> impl Iterator<Item = &RepoPath> {
-        let following = self.files.range::<RepoPath, _>(folder..);
-        let alike = following.take_while(|file| file.as_str().starts_with(folder.as_str()));
-        alike.filter(|file| file.is_within(folder))
+    pub fn beneath<'f>(&'f self, folder: &'f RepoPath) -> impl Iterator<Item = &'f RepoPath> {
+        beneath(self.files, folder)
     }
 
-    /// Whether the user asked about the deployment, or about a file that goes into it.
-    pub fn is_asked_about(&self, sides: &Sides<Option<PlannedDeployment>>) -> bool {
+    /// Whether a deployment may have a finding within the paths that the user asked about.
+    pub fn is_asked_about(&self, plans: &Plans, sides: &Sides<Option<PlannedDeployment>>) -> bool {
         let has_same_plan = matches!(sides, [Some(old), Some(new)] if old.plan.is_like(&new.plan));
-        sides.iter().flatten().any(|PlannedDeployment { plan, inputs, .. }| {
+        let may_be_within = |PlannedDeployment { plan, inputs, .. }: &PlannedDeployment| {
             let owner = plan.owner.as_ref().map(Object::span);
             let mut paths = [&plan.path].into_iter().chain(owner.map(|it| it.path()));
             // Any file of its parent may be why a rendered owner differs.
@@ -110,7 +109,40 @@ impl<'a> RevisionDiff<'a> {
                     .iter()
                     .chain(&plan.references.value_files)
                     .any(|it| self.scope.overlaps(it))
-        })
+        };
+        sides.iter().flatten().any(may_be_within)
+            || self.is_named(plans, sides.each_ref().map(Option::as_ref))
+    }
+
+    /// Whether the user asked about the whole deployment: a path holds its folder, its owner, or an
+    /// owner above that.
+    pub fn is_named(&self, plans: &Plans, sides: Sides<Option<&PlannedDeployment>>) -> bool {
+        let is_named_on = |(side, own): (Side, Option<&PlannedDeployment>)| {
+            let has_named_owner = |it: &PlannedDeployment| self.has_named_owner(plans, side, it);
+            own.is_some_and(|own| {
+                self.scope.holds(&own.plan.path)
+                    || plans.lineage(side, own).into_iter().any(has_named_owner)
+            })
+        };
+        !self.scope.0.is_empty() && Side::BOTH.into_iter().zip(sides).any(is_named_on)
+    }
+
+    fn has_named_owner(&self, plans: &Plans, side: Side, own: &PlannedDeployment) -> bool {
+        let Some(owner) = &own.plan.owner else { return false };
+        let parent = plans.parent(side, &own.plan).filter(|_| owner.span().file.is_rendered);
+        // A rendered owner has only its parent's folder, so its manifest is looked for.
+        let named_inputs = parent.into_iter().flat_map(|parent| {
+            self.scope.0.iter().flat_map(|path| beneath(&parent.inputs.files, path))
+        });
+        let revision = self.revision(side);
+        let mut written = named_inputs
+            .filter(|file| revision.holds(file, &owner.name))
+            .flat_map(|file| revision.objects(file));
+        let is_owner = |it: Object| {
+            (it.kind(), &it.name) == (owner.kind(), &owner.name)
+                && (it.namespace.is_none() || it.namespace == owner.namespace)
+        };
+        self.scope.holds(owner.span().path()) || written.any(is_owner)
     }
 
     pub fn revision(&self, side: Side) -> &Revision {
@@ -155,6 +187,15 @@ impl<'a> RevisionDiff<'a> {
             || base.reads_any(self.files)
             || head.reads_any(self.files)
     }
+}
+
+fn beneath<'a>(
+    files: &'a BTreeSet<RepoPath>,
+    folder: &'a RepoPath,
+) -> impl Iterator<Item = &'a RepoPath> {
+    let following = files.range::<RepoPath, _>(folder..);
+    let alike = following.take_while(|file| file.as_str().starts_with(folder.as_str()));
+    alike.filter(|file| file.is_within(folder))
 }
 
 /// A file that the change adds, edits or removes, with its text on each side.

@@ -23,7 +23,7 @@ use super::trees::Trees;
 use super::{downloads, flux, namesakes, outermost};
 use crate::common::{RepoPath, Side, Sides, drop_in_background, shortcuts};
 use crate::input::git::Blob;
-use crate::model::k8s::Object;
+use crate::model::k8s::{Kind, Object};
 
 /// A deployment with no storage in it is built only to see whether the change broke it. When a
 /// change reaches more of them than this, a sample is built, and the changed files are parsed.
@@ -86,14 +86,17 @@ pub fn plan_and_render(diff: &mut RevisionDiff<'_>, selection: Selection<'_>) ->
         && has_base
         && shortcuts::are_on();
     let found = walk(diff, selection);
+    // A generator gives these a new name with each edit, and nothing is lost when they move.
+    let may_move = |it: &&Object| !it.is(Kind::CONFIG_MAP) && !it.is(Kind::SECRET);
     let has_other_objects = |sides: &&PlanSides| {
         let [old, new] = sides.each_ref().map(|side| {
-            BTreeSet::from_iter(side.iter().flat_map(|it| it.objects()).map(Object::identity))
+            let objects = side.iter().flat_map(|it| it.objects()).filter(may_move);
+            BTreeSet::from_iter(objects.map(Object::identity))
         });
         old != new
     };
     let mut moving = found.plans.0.values().filter(has_other_objects);
-    if !(diff.is_narrowed && moving.any(|it| diff.is_asked_about(it))) {
+    if !(diff.is_narrowed && moving.any(|it| diff.is_asked_about(&found.plans, it))) {
         return found;
     }
     diff.is_narrowed = false;
@@ -290,7 +293,8 @@ impl Walk<'_> {
     }
 
     fn select(&self, plans: &mut Plans, ids: BTreeSet<DeploymentId>) -> Vec<DeploymentId> {
-        let needs = ids.into_par_iter().filter_map(|id| Some((self.need(plans.0.get(&id)?)?, id)));
+        let needs =
+            ids.into_par_iter().filter_map(|id| Some((self.need(plans, plans.0.get(&id)?)?, id)));
         let (mut wanted, storage_free): (Vec<_>, Vec<_>) =
             needs.partition_map(|(need, id)| match need {
                 Need::Objects => Either::Left(id),
@@ -311,7 +315,7 @@ impl Walk<'_> {
         wanted
     }
 
-    fn need(&self, sides: &PlanSides) -> Option<Need> {
+    fn need(&self, plans: &Plans, sides: &PlanSides) -> Option<Need> {
         let holds_deployers = present(sides).any(|(side, it)| {
             it.has_deployers_in_tree
                 || it.reads_any(side.of(&self.deployer_files))
@@ -332,8 +336,12 @@ impl Walk<'_> {
             }),
             Selection::All | Selection::Application(_) | Selection::Only { .. } => true,
         };
-        let is_unwanted = self.diff.is_narrowed && !self.diff.is_asked_about(sides);
-        if !is_selected || is_unwanted || !self.diff.reaches(sides) {
+        if !is_selected || !self.diff.reaches(sides) {
+            return None;
+        }
+        let is_unwanted =
+            matches!(self.selection, Selection::All) && !self.diff.is_asked_about(plans, sides);
+        if is_unwanted && self.diff.is_narrowed {
             return None;
         }
         // A deployer that names a folder which is not there fails, whatever the folder held.
@@ -342,7 +350,8 @@ impl Walk<'_> {
         if self.may_matter(sides) || Side::Head.of(sides).as_ref().is_some_and(is_lost) {
             return Some(Need::Objects);
         }
-        present(sides).any(|(_, it)| !it.inputs.is_plain()).then_some(Need::Soundness)
+        let may_break = present(sides).any(|(_, it)| !it.inputs.is_plain());
+        (may_break && !is_unwanted).then_some(Need::Soundness)
     }
 
     fn may_matter(&self, sides: &PlanSides) -> bool {

@@ -36,6 +36,7 @@ mod layout;
 mod limits;
 mod live;
 mod output;
+mod paths;
 mod pins;
 mod plan;
 mod planted;

@@ -1,9 +1,9 @@
-//! What spares work in a large repository, or under a `PATH`, must change no report.
+//! What spares work in a large repository must change no report.
 
 use serde_json::Value;
 
 use crate::support::manifests::application;
-use crate::support::{Repo, claim, overlays, program, statefulset, write_chart};
+use crate::support::{Repo, claim, write_chart};
 
 /// More than it takes for any index to be built.
 const MANY: usize = 110;
@@ -68,24 +68,9 @@ fn each_of_many_removed_namespaces_finds_what_other_applications_put_into_it() {
 }
 
 #[test]
-fn a_path_costs_the_builds_of_its_own_overlay() {
-    let (repo, tools) = (overlays(&["a", "b", "c"]), Repo::folder());
-    let (log, kustomize) = (tools.path().join("log"), program("kustomize"));
-    let body = format!("echo \"$1\" >>{}\nexec {} \"$@\"", log.display(), kustomize.display());
-    let counting = tools.script("kustomize", &body);
-    repo.edit("base/db.yaml", "100Gi", "200Gi");
-    let cost = |paths: &[&str]| {
-        tools.write("log", "");
-        let run = repo.check(&[&["--kustomize", &counting], paths].concat());
-        (run.findings().len(), tools.read("log").matches("build").count())
-    };
-    assert_eq!([cost(&[]), cost(&["b"])], [(3, 6), (1, 2)]);
-}
-
-#[test]
 fn other_charts_cost_no_git_process_in_a_commit() {
     let processes = |count: usize| {
-        let (repo, logs) = (Repo::new(), Repo::folder());
+        let (repo, logs) = (Repo::deployed(&[]), Repo::folder());
         for number in 0..count {
             let chart = format!("chart-{number}");
             write_chart(&repo, &chart, "1.0.0", "100Gi");
@@ -94,6 +79,9 @@ fn other_charts_cost_no_git_process_in_a_commit() {
                 format!("{{{{/* {number} */}}}}"),
             );
             repo.write(format!("{chart}/values-prod.yaml"), "");
+            repo.write(format!("{chart}/prod.values"), format!("number: {number}"));
+            let owner = application(&chart, &chart, "helm: {valueFiles: [prod.values]}");
+            repo.write(format!("apps/{chart}.yaml"), owner.replace("shop", &chart));
         }
         repo.commit().edit("chart-0/values.yaml", "100Gi", "200Gi").commit();
         let trace = logs.path().join("trace").display().to_string();
@@ -101,34 +89,5 @@ fn other_charts_cost_no_git_process_in_a_commit() {
         assert_eq!(run.status, 1, "{run:#?}");
         logs.read("trace").matches("cat-file").count()
     };
-    assert_eq!(processes(30), processes(3));
-}
-
-#[test]
-fn a_path_covers_what_its_applications_deploy() {
-    let repo = Repo::deployed(&[
-        ("apps/db/app.yaml", &application("db", "db", "")),
-        ("apps/files/app.yaml", &application("files", "files", "")),
-        ("db/db.yaml", &statefulset()),
-        ("files/files.yaml", &claim("files")),
-    ]);
-    repo.edit("db/db.yaml", "100Gi", "200Gi");
-    assert_eq!(repo.check(&["apps/db"]).findings(), ["error update-rejected"]);
-    assert!(repo.check(&["apps/files"]).findings().is_empty());
-}
-
-#[test]
-fn what_moves_out_of_a_path_is_not_removed() {
-    let repo = Repo::with(&[
-        ("a/kustomization.yaml", "resources: [db.yaml, files.yaml]\n"),
-        ("a/db.yaml", &statefulset()),
-        ("a/files.yaml", &claim("files")),
-        ("b/kustomization.yaml", "resources: [other.yaml]\n"),
-        ("b/other.yaml", &claim("other")),
-    ]);
-    repo.edit("a/kustomization.yaml", ", files.yaml", "").remove("a/files.yaml");
-    assert_eq!(repo.check(&["a"]).findings(), ["error claims-deleted"]);
-    repo.edit("b/kustomization.yaml", "]", ", files.yaml]").write("b/files.yaml", claim("files"));
-    assert_eq!(repo.check(&["a"]).list("findings"), repo.check(&[]).list("findings"));
-    assert_eq!(repo.check(&["a"]).status, 0);
+    assert_eq!(processes(60), processes(30));
 }

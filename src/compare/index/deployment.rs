@@ -56,6 +56,8 @@ pub struct Deployment {
     pub is_test: bool,
     /// Whether it is of a state between base and head, in which an object may be gone that git has.
     pub is_interim: bool,
+    /// Whether a `PATH` argument asks about all of it.
+    pub is_named: bool,
 }
 
 /// What becomes of a whole deployment: it syncs, is deleted with its owner, or is left behind.
@@ -172,13 +174,12 @@ impl Deployed<'_> {
         self.object.root.span.path()
     }
 
-    /// Whether it, what deploys it, or for rendered output a changed file of it, is in `scope`.
+    /// Whether it, its whole deployment, or for rendered output a changed file of it, is in `scope`.
     pub fn is_within(&self, scope: &PathScope) -> bool {
         let is_rendered = self.object.root.span.file.is_rendered;
         let mut edited = self.deployment.changes.iter().filter(|it| it.relation.is_direct());
-        let owner = self.deployment.owner.as_ref().map(|it| it.object.span().path());
         scope.overlaps(self.path())
-            || owner.is_some_and(|it| scope.holds(it))
+            || self.deployment.is_named
             || (is_rendered && edited.any(|it| scope.overlaps(&it.path)))
     }
 }

@@ -23,7 +23,8 @@ impl Clusters {
         let runs = |it: &&Deployment| {
             !it.is_test && !it.id.awaits_promotion() && it.scenario.is_deployed()
         };
-        for own in planned.iter().filter(runs).filter(|it| scope.overlaps(&it.path)) {
+        let is_wanted = |it: &&Deployment| it.is_named || scope.overlaps(&it.path);
+        for own in planned.iter().filter(runs).filter(is_wanted) {
             let kinds = clusters.deployers.entry(clusters.name_for(own)).or_default();
             *kinds.entry(own.id.kind).or_default() += 1;
         }
